@@ -1,0 +1,1 @@
+"""Conditional quantiles that never cross."""

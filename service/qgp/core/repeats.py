@@ -1,0 +1,41 @@
+"""Telling copies of a row from rows that agree by chance.
+
+A copy left in training makes its twin look easy to predict. But where x and y both take few
+values, equal rows are separate observations, and each must count.
+"""
+
+import numpy as np
+
+from qgp.core.data import Floats, Ints
+
+_MIN_DISTINCT = 10  # with fewer distinct rows than this, equal rows are the whole evidence
+_AGREEMENT = 0.9  # the share of repeated x with one y alone, above which chance is no explanation
+
+
+def row_keys(x: Floats) -> Ints:
+    """A 64-bit hash of each row of x (n, d), the same on every machine."""
+    keys = np.zeros(len(x), np.uint64)
+    for column in x.T:
+        bits = np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64)
+        keys = (keys ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        keys ^= keys >> np.uint64(29)
+    return keys
+
+
+def originals(x: Floats, y: Floats) -> Ints:
+    """For each row, the index of the first row that it is a copy of, or else its own."""
+    own, place = np.arange(len(y)), row_keys(x)
+    _, first, group, size = np.unique(
+        row_keys(np.c_[x, y]), return_index=True, return_inverse=True, return_counts=True
+    )
+    if len(first) == len(y) or len(first) < _MIN_DISTINCT:
+        return own
+    site = np.unique(place[first], return_inverse=True)[1]
+    repeated = np.bincount(site, size) > 1
+    x_fixes_y = np.mean(np.bincount(site)[repeated] == 1) > _AGREEMENT
+    y_is_continuous = len(np.unique(y)) > len(first) / 2 and np.median(size) > 1
+    if not (x_fixes_y or y_is_continuous):
+        return own
+    # A spike in y, such as zero, recurs at one x by chance even where other values do not.
+    chance = np.zeros(len(first), bool) if x_fixes_y else size > 4 * np.median(size)
+    return np.where(chance[group], own, first[group])
