@@ -1,1 +1,53 @@
 """Conditional quantiles that never cross."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from qgp import examples
+from qgp.errors import (
+    ConflictError,
+    FitError,
+    InputError,
+    LimitError,
+    NotFoundError,
+    QgpError,
+    QueueFullError,
+    UnavailableError,
+)
+
+if TYPE_CHECKING:
+    from qgp.client import Client
+    from qgp.core.scores import bayes_risk, pinball_loss, regret_bound
+    from qgp.estimator import QuantileGP as QuantileGP
+
+# QuantileGP is left out so that `from qgp import *` works without the scikit-learn extra.
+__all__ = [
+    "Client",
+    "ConflictError",
+    "FitError",
+    "InputError",
+    "LimitError",
+    "NotFoundError",
+    "QgpError",
+    "QueueFullError",
+    "UnavailableError",
+    "bayes_risk",
+    "examples",
+    "pinball_loss",
+    "regret_bound",
+]
+
+# Every process of the service imports this package, so the heavy names load on first use.
+_HOMES = {
+    "Client": "qgp.client",
+    "QuantileGP": "qgp.estimator",
+    "bayes_risk": "qgp.core.scores",
+    "pinball_loss": "qgp.core.scores",
+    "regret_bound": "qgp.core.scores",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'qgp' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
