@@ -1,0 +1,65 @@
+"""Every `QGP_*` variable of the server and the worker. docs/operations.md describes each."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, ByteSize, Field, NonNegativeInt, PositiveInt
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+def _words(value: object) -> object:
+    if isinstance(value, str):
+        return tuple(word.strip() for word in value.split(",") if word.strip())
+    return value
+
+
+Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_words)]
+Size = Annotated[ByteSize, Field(gt=0)]
+Duration = Annotated[float, Field(gt=0, le=1e9)]
+GIB = 2**30
+
+
+class Settings(BaseSettings):
+    # Keys and passwords stay out of reprs and validation errors, and so out of logs.
+    model_config = SettingsConfigDict(
+        env_prefix="QGP_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    data_dir: Path = Path("qgp-data")
+    database_url: str | None = Field(None, repr=False)
+    store_url: str | None = Field(None, repr=False)
+    cache_bytes: Size = ByteSize(GIB // 2)
+
+    workers: NonNegativeInt | None = None
+    threads: PositiveInt | None = None
+    max_queued_jobs: PositiveInt = 500
+    max_job_seconds: Duration = 3600
+    takeover_seconds: Duration = 20
+    drain_seconds: NonNegativeInt = 3
+
+    idempotency_hours: Duration = 24
+    retention_days: Annotated[float, Field(gt=0, le=36500)] | None = None
+
+    api_keys: Words = Field((), repr=False)
+    read_keys: Words = Field((), repr=False)
+    allowed_hosts: Words = ()
+    allow_keyless: bool = False
+
+    max_body_bytes: Size = ByteSize(2 * GIB)
+    max_unpacked_bytes: Size = ByteSize(4 * GIB)
+    max_rows: PositiveInt = 5_000_000
+    max_columns: PositiveInt = 2_000
+    max_cell_length: PositiveInt = 10_000
+    max_nesting: PositiveInt = 8
+    max_tau: PositiveInt = 10_000
+    max_reply_numbers: PositiveInt = 20_000_000
+    max_wait_seconds: Duration = 3600
+
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], BeforeValidator(lambda level: str(level).lower())
+    ] = "info"
+
+    @property
+    def upload_dir(self) -> Path:
+        """Where request bodies are spooled while they are read."""
+        return self.data_dir / "uploads"
