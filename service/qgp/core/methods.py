@@ -66,14 +66,14 @@ def check(method: str, settings: MethodSettings, rows: int, levels: Ints) -> Non
 
 
 def _check_fixed(fixed: Hyperparameters, columns: int) -> None:
-    if np.ndim(fixed.lengths or 0) and (given := np.size(fixed.lengths or 0)) not in (1, columns):
+    if fixed.lengths is not None and (given := np.size(fixed.lengths)) not in (1, columns):
         raise InputError(
             f"hyperparameters.lengths has {given} values, but the model has {columns} input columns; "
             "give one value for each, or one for all"
         )
     low, high = _FIXED_RANGE
     for name, value in asdict(fixed).items():
-        if value is not None and not (np.size(value) and all(low <= v <= high for v in np.ravel(value))):
+        if value is not None and not all(low <= item <= high for item in np.ravel(value)):
             raise InputError(f"hyperparameters.{name} must be from {low:g} to {high:g}, not {value}")
 
 

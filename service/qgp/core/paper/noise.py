@@ -7,13 +7,13 @@ import numpy as np
 from qgp.core.data import Floats
 from qgp.core.paper.encoding import Encoder, Points
 from qgp.core.paper.kernels import Kernel, Pullback, spread
-from qgp.core.paper.posterior import cholesky, solve
+from qgp.core.paper.posterior import cholesky, inverse, solve
 
 _LOCATIONS_PER_FEATURE = 10
 _MOST_LOCATIONS = 40
 _NUGGET = 1e-6  # of the kernel's variance; keeps close locations from making the gradient noisy
 _RANGE = 12.0  # the noise variance stays within exp(±12) of its level
-_PRIOR_SD_OF_LOG_VARIANCE = 1.0
+_PRIOR_SD_OF_LOG_VARIANCE = 2.0
 _PRIOR_SD_OF_LOG_LENGTH = 1.0
 
 
@@ -53,38 +53,42 @@ class NoiseField:
         return NoiseField(self.kernel.at(of_kernel), self.locations, whitened)
 
     def __call__(self, points: Points) -> Floats:
-        return self.with_pullback(points)[0]
+        coefficients = solve(self._factor(self.kernel(self.locations)), self.whitened, transposed=True)
+        return np.clip((self.kernel(points, self.locations) * coefficients).sum(axis=1), -_RANGE, _RANGE)
 
-    def with_pullback(self, points: Points) -> tuple[Floats, Pullback]:
-        """The field (n,), and the pullback to `parameters`."""
+    def with_prior(self, points: Points) -> tuple[Floats, float, Pullback]:
+        """The field (n,) at the training points, and −log prior of `parameters`, less its constant.
+
+        The pullback takes a loss's gradient in the field, and gives that of loss − log prior.
+        """
         gram, gram_pullback = self.kernel.with_pullback(self.locations)
         cross, cross_pullback = self.kernel.with_pullback(points, self.locations)
-        nugget = _NUGGET * self.kernel.variance
-        factor = cholesky(gram + nugget * np.eye(len(gram)))
-        coefficients = solve(factor, self.whitened, transposed=True)
-        field = (cross * coefficients).sum(axis=1)
+        factor = self._factor(gram)
+        basis = solve(factor, cross.T)
+        field = self.whitened @ basis
+        # Once Z is whitened, a wilder kernel costs nothing, and the joint maximum fits spikes. So the
+        # kernel's prior includes the Occam factor that integrating Z out would bring: each row
+        # carries information ½ about its log variance.
+        occam = cholesky(np.eye(len(gram)) + basis @ basis.T / 2)
+        centre, deviation = _prior(len(self.kernel.lengths))
+        score = (self.parameters[: len(centre)] - centre) / deviation
+        penalty = (score @ score + self.whitened @ self.whitened) / 2 + np.log(np.diag(occam)).sum()
 
         def pullback(gradient: Floats) -> Floats:
             gradient = np.where(np.abs(field) < _RANGE, gradient, 0)
-            by_whitened = solve(factor, gradient @ cross)
-            # Through the Cholesky factor: dL = L Φ(L⁻¹ dK L⁻ᵀ), Φ being the lower triangle with half
-            # the diagonal.
-            triangle = np.tril(np.outer(self.whitened, by_whitened))
+            by_basis = np.outer(self.whitened, gradient) + inverse(occam) @ basis / 2
+            # dL = L Φ(L⁻¹ dK L⁻ᵀ), where Φ keeps the lower triangle and half the diagonal.
+            triangle = np.tril(by_basis @ basis.T)
             triangle[np.diag_indices(len(gram))] /= 2
             by_gram = -solve(factor, solve(factor, triangle, transposed=True).T, transposed=True)
-            by_kernel = cross_pullback(np.outer(gradient, coefficients)) + gram_pullback(by_gram)
-            by_kernel[0] += nugget * np.trace(by_gram)
-            return np.asarray(np.r_[by_kernel, by_whitened])
+            by_kernel = cross_pullback(solve(factor, by_basis, transposed=True).T) + gram_pullback(by_gram)
+            by_kernel[0] += _NUGGET * self.kernel.variance * np.trace(by_gram)
+            return np.asarray(np.r_[by_kernel + score / deviation, basis @ gradient + self.whitened])
 
-        return np.clip(field, -_RANGE, _RANGE), pullback
+        return np.clip(field, -_RANGE, _RANGE), float(penalty), pullback
 
-    def penalty(self) -> tuple[float, Floats]:
-        """−log prior of `parameters`, less its constant, and its gradient."""
-        centre, deviation = _prior(len(self.kernel.lengths))
-        centre = np.pad(centre, (0, len(self.whitened)))
-        deviation = np.pad(deviation, (0, len(self.whitened)), constant_values=1)
-        score = (self.parameters - centre) / deviation
-        return float(score @ score / 2), score / deviation
+    def _factor(self, gram: Floats) -> Floats:
+        return cholesky(gram + _NUGGET * self.kernel.variance * np.eye(len(gram)))
 
 
 def _prior(features: int) -> tuple[Floats, Floats]:

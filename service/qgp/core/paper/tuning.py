@@ -53,11 +53,9 @@ class Objective:
             loss, by_kernel, by_log_noise = self._evidence(of_kernel, np.full(len(self.y), level))
             by_field = of_field
         else:
-            field = self.field.at(of_field)
-            offset, pullback = field.with_pullback(self.points)
+            offset, penalty, pullback = self.field.at(of_field).with_prior(self.points)
             loss, by_kernel, by_log_noise = self._evidence(of_kernel, level + offset)
-            penalty, by_prior = field.penalty()
-            loss, by_field = loss + penalty, pullback(by_log_noise) + by_prior
+            loss, by_field = loss + penalty, pullback(by_log_noise)
         return loss / len(self.y), np.r_[by_log_noise.sum(), by_kernel, by_field] / len(self.y)
 
     def split(self, parameters: Floats) -> tuple[float, Floats, Floats]:
