@@ -1,0 +1,111 @@
+"""The SVG fan chart."""
+
+import io
+import re
+import threading
+import warnings
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.dates import ConciseDateFormatter, DateFormatter, date2num
+from matplotlib.figure import Figure
+
+from qgp.charts.profiles import Profile
+from qgp.core.data import Floats
+from qgp.errors import InputError
+from qgp.models import Model
+from qgp.tables import from_python
+from qgp.tables.table import Cell
+
+_TAU = [0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95]
+_BANDS = {"90%": 0.16, "80%": 0.29, "Middle 50%": 0.45}  # from the outside in, with each one's tint
+_BLUE, _INK, _GREY, _RULE = "#2457d6", "#172033", "#586479", "#e0e4ec"
+_HALF_BOX = 0.34
+
+# matplotlib's settings and fonts are global, so one chart is drawn at a time.
+_LOCK = threading.Lock()
+_STYLE = {
+    "svg.fonttype": "none",  # text stays text, in the reader's fonts
+    "svg.hashsalt": "qgp",  # the same chart is the same bytes
+    "text.parse_math": False,  # "$ per $100" is a name, not a formula
+    "text.color": _GREY,
+    "axes.labelcolor": _INK,
+    "axes.edgecolor": _RULE,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+    "axes.formatter.limits": (-5, 10),
+    "axes.xmargin": 0.01,
+    "axes.axisbelow": True,
+    "xtick.color": _GREY,
+    "ytick.color": _GREY,
+    "ytick.major.size": 0,
+}
+
+
+def draw(model: Model, profile: Profile) -> str:
+    if profile.feature is None:
+        raise InputError("The model uses no feature, so there is nothing to plot its quantiles against.")
+    columns = {item.name: [item.typical] * len(profile.grid) for item in profile.features}
+    quantiles = model.quantiles(from_python(columns | {profile.feature: profile.grid}), _TAU).quantiles
+    kind = next(item.type for item in profile.features if item.name == profile.feature)
+
+    with _LOCK, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # matplotlib's font only measures the text here, so a glyph that it lacks is no loss.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure((8, 4), layout="constrained")
+        axes = figure.add_subplot()
+        if kind == "category" or len(profile.grid) == 1:
+            grid, quantiles, x = _boxes(axes, profile, quantiles)
+        elif kind == "datetime":
+            grid, x = _days(profile.grid), _days(profile.x)
+            axes.xaxis_date()
+            dates = ConciseDateFormatter(axes.xaxis.get_major_locator())
+            axes.xaxis.set_major_formatter(dates if "-" in str(profile.grid[0]) else DateFormatter("%H:%M"))
+        else:
+            grid, x = np.array(profile.grid, float), np.array(profile.x, float)
+        _fan(axes, grid, quantiles, x, profile.y)
+        held = " (other features at typical values)" if len(profile.features) > 1 else ""
+        axes.set(xlabel=_label(profile.feature, 50) + held, ylabel=_label(model.target, 40))
+        svg = io.StringIO()
+        figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    return svg.getvalue()
+
+
+def _fan(axes: Axes, grid: Floats, quantiles: Floats, x: Floats, y: list[float]) -> None:
+    for index, (label, tint) in enumerate(_BANDS.items()):
+        colour = tuple(1 - tint * (1 - part) for part in to_rgb(_BLUE))
+        axes.fill_between(
+            grid, quantiles[:, index], quantiles[:, -1 - index], color=colour, lw=0, label=label
+        )
+    size, alpha = (5, 0.25) if len(y) > 400 else (11, 0.55)
+    axes.scatter(x, y, size, _INK, alpha=alpha, lw=0, label="Training rows")
+    axes.plot(grid, quantiles[:, _TAU.index(0.5)], color=_BLUE, lw=1.8, label="Median")
+    axes.grid(axis="y", color=_RULE)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, frameon=False, reverse=True, fontsize=9)
+
+
+def _boxes(axes: Axes, profile: Profile, quantiles: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each category as a short flat fan of its own, parted from the next by a NaN."""
+    labels = [_label(str(level), 32) for level in profile.grid]
+    slanted = max(map(len, labels)) * len(labels) > 80
+    places = np.arange(len(labels))
+    axes.set_xticks(places, labels, rotation=35 * slanted, ha="right" if slanted else "center")
+    axes.set_xlim(-0.5, len(labels) - 0.5)
+    jitter = np.random.default_rng(0).uniform(-0.85, 0.85, len(profile.x)) * _HALF_BOX
+    x = np.array([profile.grid.index(cell) for cell in profile.x]) + jitter
+    return np.add.outer(places, [-_HALF_BOX, _HALF_BOX, np.nan]).ravel(), quantiles.repeat(3, axis=0), x
+
+
+def _days(cells: list[Cell]) -> Floats:
+    """matplotlib's numbers for ISO dates, or for times of day that have no date."""
+    dated = [cell if "-" in str(cell) else f"1970-01-01T{cell}" for cell in cells]
+    return np.asarray(date2num(np.array(dated, "datetime64[s]")))
+
+
+def _label(text: str, length: int) -> str:
+    """One line of characters that XML can hold."""
+    text = re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", " ", text)
+    return text if len(text) <= length else text[: length - 1] + "…"

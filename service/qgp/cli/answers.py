@@ -1,0 +1,102 @@
+"""The commands that ask a model something."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qgp.cli import reports
+from qgp.cli.options import (
+    AsJson,
+    DateOrder,
+    Decimal,
+    Delimiter,
+    Encoding,
+    ModelName,
+    ServerUrl,
+    Sheet,
+    TableFile,
+    connect,
+)
+
+commands = typer.Typer()
+
+
+@commands.command()
+def predict(
+    context: typer.Context,
+    model: ModelName,
+    file: TableFile,
+    tau: Annotated[
+        list[float] | None,
+        typer.Option(help="A level between 0 and 1; repeat it. By default 0.1, 0.5 and 0.9."),
+    ] = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(help="An input column to copy, such as an id; repeat it.")
+    ] = None,
+    url: ServerUrl = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
+) -> None:
+    """Write the quantiles of a file's rows as CSV to standard output."""
+    from qgp.client import File
+
+    with connect(context, url) as client:
+        rows = File(file, encoding, delimiter, decimal, date_order, sheet)
+        typer.echo(client.quantiles_csv(model, rows, tau or [0.1, 0.5, 0.9], keep=keep), nl=False)
+
+
+@commands.command()
+def evaluate(
+    context: typer.Context,
+    model: ModelName,
+    file: TableFile,
+    target: Annotated[
+        str | None, typer.Option(help="The column of outcomes; by default, the model's target.")
+    ] = None,
+    tau: Annotated[list[float] | None, typer.Option(help="A level to score; repeat it.")] = None,
+    by: Annotated[str | None, typer.Option(help="A column whose groups are also scored one by one.")] = None,
+    as_json: AsJson = False,
+    url: ServerUrl = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
+) -> None:
+    """Score a model on rows whose outcomes are known."""
+    from qgp.client import File
+
+    with connect(context, url) as client:
+        rows = File(file, encoding, delimiter, decimal, date_order, sheet)
+        scores = client.evaluate(model, rows, target=target, tau=tau, by=by)
+    typer.echo(scores.model_dump_json(indent=2) if as_json else reports.evaluation(scores, by))
+
+
+@commands.command()
+def plot(
+    context: typer.Context,
+    model: ModelName,
+    feature: Annotated[
+        str | None, typer.Option(help="The feature to plot along; by default, the most relevant.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="An .svg file to write; by default, standard output."),
+    ] = None,
+    url: ServerUrl = None,
+) -> None:
+    """Draw a model's fan chart as SVG."""
+    if output and output.suffix.lower() not in (".svg", ""):
+        raise typer.BadParameter(
+            f"the chart is SVG, so name the file {output.stem}.svg.", param_hint="--output"
+        )
+    with connect(context, url) as client:
+        svg = client.plot(model, feature).encode()
+    if output:
+        output.write_bytes(svg)
+    else:
+        typer.echo(svg, nl=False)

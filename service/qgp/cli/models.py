@@ -1,0 +1,125 @@
+"""The commands that train models and look after them."""
+
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from qgp.cli import reports
+from qgp.cli.options import (
+    AsJson,
+    DateOrder,
+    Decimal,
+    Delimiter,
+    Encoding,
+    ModelId,
+    ServerUrl,
+    Sheet,
+    TableFile,
+    connect,
+    say,
+)
+
+commands = typer.Typer()
+
+
+@commands.command()
+def fit(
+    context: typer.Context,
+    file: TableFile,
+    target: Annotated[str, typer.Option(help="The column to predict.")],
+    name: Annotated[
+        str | None, typer.Option(help="A name that the model takes over once it is ready.")
+    ] = None,
+    method: Annotated[str, typer.Option(help="auto, qgp, hqgp or sparse_qgp.")] = "auto",
+    feature: Annotated[
+        list[str] | None, typer.Option(help="A column to predict from; repeat it. By default, all others.")
+    ] = None,
+    categorical: Annotated[
+        list[str] | None, typer.Option(help="A number column to treat as categories; repeat it.")
+    ] = None,
+    lower: Annotated[float | None, typer.Option(help="No answer lies below this.")] = None,
+    upper: Annotated[float | None, typer.Option(help="No answer lies above this.")] = None,
+    weight: Annotated[str | None, typer.Option(help="A column of relative importances.")] = None,
+    seed: Annotated[int, typer.Option(help="The same file and seed give the same model.")] = 0,
+    wait: Annotated[bool, typer.Option(help="Wait until the model is ready.")] = True,
+    as_json: AsJson = False,
+    url: ServerUrl = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
+) -> None:
+    """Train a model on a file, and say how good it is."""
+    from qgp.client import File
+
+    with connect(context, url) as client:
+        model = client.fit(
+            File(file, encoding, delimiter, decimal, date_order, sheet),
+            target=target,
+            name=name,
+            method=method,
+            features=feature,
+            categorical=categorical,
+            lower=lower,
+            upper=upper,
+            weight=weight,
+            seed=seed,
+            wait=False,
+        )
+        try:
+            model = client.wait(model) if wait else model
+        except KeyboardInterrupt:
+            say(f"Training goes on. Stop it with: qgp cancel {model.id}")
+            raise
+    typer.echo(model.model_dump_json(indent=2) if as_json else reports.summary(model))
+
+
+@commands.command()
+def models(
+    context: typer.Context,
+    name: Annotated[str | None, typer.Option(help="Only models of this name.")] = None,
+    status: Annotated[
+        str | None, typer.Option(help="Only queued, running, ready, failed or cancelled ones.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="At most this many.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON per model.")] = False,
+    url: ServerUrl = None,
+) -> None:
+    """List the models, newest first."""
+    with connect(context, url) as client:
+        found = list(islice(client.models(name=name, status=status), limit))
+    if not found:
+        say("No model matches." if name or status else "There are no models yet. Train one with `qgp fit`.")
+    else:
+        typer.echo(
+            "\n".join(model.model_dump_json() for model in found) if as_json else reports.listing(found)
+        )
+
+
+@commands.command()
+def promote(
+    context: typer.Context,
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A ready model's name or id.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The name that callers use.")],
+    url: ServerUrl = None,
+) -> None:
+    """Point a name at a model, to promote it or to roll back."""
+    with connect(context, url) as client:
+        typer.echo(f"{name} now points to {client.promote(model, name).id}.")
+
+
+@commands.command()
+def cancel(context: typer.Context, model: ModelId, url: ServerUrl = None) -> None:
+    """Stop a model's training."""
+    with connect(context, url) as client:
+        typer.echo(f"{model} is {client.cancel(model).status}.")
+
+
+@commands.command()
+def delete(context: typer.Context, model: ModelId, url: ServerUrl = None) -> None:
+    """Remove a model and its data for good."""
+    with connect(context, url) as client:
+        client.delete(model)
+    typer.echo(f"{model} is deleted.")

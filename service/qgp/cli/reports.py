@@ -1,0 +1,88 @@
+"""Results as plain text: no colours or boxes, and no wrapping, so that `grep` and `awk` can read them too."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+
+from qgp.cli.options import printable
+
+if TYPE_CHECKING:
+    from qgp.client import Evaluation, ModelInfo
+
+_MOST_FEATURES = 5
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    padded = [
+        [cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        for row in cells
+    ]
+    return "\n".join("  ".join(row).rstrip() for row in padded)
+
+
+def _number(value: float) -> str:
+    return f"{value:.0f}" if 1e4 <= value < 1e15 else f"{value:.4g}"
+
+
+def summary(model: "ModelInfo") -> str:
+    rows = [
+        ("model", f"{model.name} ({model.id})" if model.name else model.id),
+        ("target", f"{model.target}, from {model.rows:,} rows"),
+    ]
+    if not model.diagnostics:
+        return _table([*rows, ("status", model.status)])
+    facts = model.diagnostics
+    ranked = sorted(facts["relevance"].items(), key=lambda item: -item[1])
+    total = sum(share for _, share in ranked) or 1
+    features = [f"{name} {share / total:.0%}" for name, share in ranked[:_MOST_FEATURES]]
+    features += [f"and {len(ranked) - _MOST_FEATURES} more"] * (len(ranked) > _MOST_FEATURES)
+    loss, baseline = (sum(facts[key]) / len(facts["tau"]) for key in ("pinball", "baseline_pinball"))
+    coverage = dict(zip(facts["tau"], facts["coverage"], strict=True))
+    rows += [
+        ("features", ", ".join(features) or "none"),
+        ("method", f"{model.method}, fitted in {model.fit_seconds:.1f} s"),
+        ("pinball", f"{_number(loss)} on rows left out, against {_number(baseline)} with no features"),
+        ("coverage", ", ".join(f"{coverage[tau]:.0%} at tau {tau}" for tau in (0.05, 0.5, 0.95))),
+    ]
+    return _table(rows)
+
+
+def listing(models: "Sequence[ModelInfo]") -> str:
+    rows = [
+        (
+            model.id,
+            ",".join(model.names) or "-",
+            model.status,
+            model.method,
+            str(model.rows),
+            f"{model.created_at:%Y-%m-%dT%H:%MZ}",
+            model.target,
+        )
+        for model in models
+    ]
+    return _table([("id", "names", "status", "method", "rows", "created", "target"), *rows])
+
+
+def evaluation(scores: "Evaluation", by: str | None) -> str:
+    levels = zip(scores.tau, scores.coverage, scores.pinball, strict=True)
+    rows = [(str(tau), f"{coverage:.3f}", _number(loss)) for tau, coverage, loss in levels]
+    parts = [
+        f"{scores.rows:,} rows, CRPS {_number(scores.crps)}",
+        _table([("tau", "coverage", "pinball"), *rows]),
+    ]
+    if by and scores.groups:
+        header = (by, "rows", "crps", *(f"coverage@{tau}" for tau in scores.tau))
+        groups = [
+            (
+                "(missing)" if group.value is None else group.value,
+                str(group.rows),
+                _number(group.crps),
+                *(f"{coverage:.3f}" for coverage in group.coverage),
+            )
+            for group in scores.groups
+        ]
+        parts.append(_table([header, *groups]))
+    return "\n\n".join(parts)

@@ -1,0 +1,122 @@
+"""The user's table as the body of a request: a file as it is, and anything else as JSON or Parquet."""
+
+import io
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from qgp.client.transport import Body, given
+from qgp.errors import InputError
+from qgp.tables import Limits, Table, from_python
+from qgp.tables.notices import counted
+from qgp.tables.shapes import python_column
+from qgp.tables.table import cells_of
+
+_PARQUET = "application/vnd.apache.parquet"
+_MEDIA_TYPES = {
+    ".parquet": _PARQUET,
+    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+_NO_LIMITS = Limits(**{limit.name: 2**62 for limit in fields(Limits)})  # the server has its own
+_JSON_CELLS = 2_000_000  # beyond this, Parquet is worth the import of its writer
+
+
+@dataclass(frozen=True)
+class File:
+    """A CSV, Parquet or xlsx file, with what it does not say about itself. A bare path will do otherwise."""
+
+    path: str | os.PathLike[str]
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table in memory, read just as `QuantileGP` would read it, and perhaps its y."""
+
+    table: Table
+    y: Any = None
+
+    def as_features(self, names: Sequence[str]) -> "Rows":
+        return _matched(self.table.named_by_position(names), self.y)
+
+    def body(self, options: Mapping[str, Any], start: int = 0, stop: int | None = None) -> Body:
+        columns = {name: _cells(column, start, stop) for name, column in self.table.columns.items()}
+        # Columns that came without names go without, so that the server matches them by position.
+        x = columns if self.table.shape == "named" else list(zip(*columns.values(), strict=True))
+        y = None if self.y is None else _cells(self.y, start, stop)
+        return Body.json({"x": x, "y": y, **options})
+
+    def training_body(self, options: Mapping[str, Any]) -> Body:
+        """Training cannot go in batches, so a large table goes in a more compact form than JSON."""
+        columns = self.table.columns
+        ambiguous = self.y is not None and ("y" in columns or options.get("target") is not None)
+        if self.table.rows * len(columns) <= _JSON_CELLS or ambiguous:
+            return self.body(options)
+        import polars
+
+        _matched(self.table, self.y)
+        if self.y is not None:
+            columns, options = columns | {"y": self.y}, {**options, "target": "y"}
+        content = io.BytesIO()
+        polars.DataFrame(
+            [
+                polars.Series(name, column if isinstance(column, np.ndarray) else _texts(cells_of(column)))
+                for name, column in columns.items()
+            ]
+        ).write_parquet(content)
+        return Body(content.getvalue(), _PARQUET, _query(options))
+
+
+def read(x: Any, y: Any = None) -> File | Rows:
+    if isinstance(x, str | os.PathLike | File):
+        if y is not None:
+            raise InputError("With a file, name the target's column in `target` instead of giving y.")
+        return x if isinstance(x, File) else File(x)
+    table = from_python(x, _NO_LIMITS)
+    values = None if y is None else python_column([y] if np.isscalar(y) else y)
+    return Rows(table, values) if table.shape == "flat" else _matched(table, values)
+
+
+def _matched(table: Table, y: Any) -> Rows:
+    """Cut into batches, a y that is too long would lose its end unnoticed."""
+    if y is not None and len(y) != table.rows:
+        raise InputError(f"y has {counted(len(y), 'value')}, but x has {counted(table.rows, 'row')}.")
+    return Rows(table, y)
+
+
+def file_body(file: File, options: Mapping[str, Any]) -> Body:
+    reading = asdict(file)
+    path = Path(reading.pop("path")).expanduser()
+    # A pipe has no length, and could not be read again for a retry.
+    content = path if path.is_file() else path.read_bytes()
+    return Body(content, _MEDIA_TYPES.get(path.suffix.lower(), "text/csv"), _query({**reading, **options}))
+
+
+def _query(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: orjson.dumps(value).decode() if isinstance(value, dict) else value
+        for name, value in given(options).items()
+    }
+
+
+def _cells(column: Any, start: int, stop: int | None) -> list[Any]:
+    """orjson writes infinity as null, which would pass for a missing cell. As text, it is refused."""
+    cells = cells_of(column[start:stop])
+    if math.inf in cells or -math.inf in cells:
+        return [str(cell) if cell in (math.inf, -math.inf) else cell for cell in cells]
+    return cells
+
+
+def _texts(cells: list[Any]) -> list[str | None]:
+    """A Parquet column has one type, so cells of any kind go as a CSV file would hold them."""
+    return [None if cell is None or cell != cell else str(cell) for cell in cells]

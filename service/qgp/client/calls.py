@@ -1,0 +1,250 @@
+"""`qgp.Client`: one method per route."""
+
+import math
+import os
+import time
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self
+from urllib.parse import quote
+
+import numpy as np
+import orjson
+from numpy.typing import ArrayLike
+
+from qgp.client import batches, bodies
+from qgp.client.bodies import File
+from qgp.client.progress import reporter
+from qgp.client.records import Evaluation, Intervals, ModelInfo, Notice
+from qgp.client.transport import Body, Transport
+from qgp.core.data import Floats, Progress
+from qgp.errors import ConflictError, FitError, InputError
+
+_POLL_SECONDS = 0.5
+
+
+class Client:
+    """Train and ask the models of a server: by default `QGP_URL`, with the key `QGP_API_KEY`.
+
+    A table `x` is a data frame, an array, a list of records, a dict of columns, a path or a `File`.
+    A `model` is an id, a name, or what `fit` returned. `timeout` bounds the wait for one reply, and
+    `retry_seconds` how long a busy or restarting server is tried again.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout: float = 600,
+        retry_seconds: float = 60,
+    ) -> None:
+        url = url or os.environ.get("QGP_URL") or "http://127.0.0.1:8000"
+        self._transport = Transport(url, api_key or os.environ.get("QGP_API_KEY"), timeout, retry_seconds)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def fit(
+        self,
+        x: Any,
+        y: ArrayLike | None = None,
+        *,
+        target: str | None = None,
+        name: str | None = None,
+        method: str = "auto",
+        features: Sequence[str] | None = None,
+        categorical: Sequence[str] | None = None,
+        lower: float | None = None,
+        upper: float | None = None,
+        weight: str | None = None,
+        seed: int = 0,
+        wait: bool = True,
+        progress: bool | Progress = True,
+        **settings: Any,
+    ) -> ModelInfo:
+        """Train on `y`, or on the column `target`. `settings` are the method's, such as `kernel`."""
+        options: dict[str, Any] = {
+            "target": target,
+            "name": name,
+            "method": method,
+            "weight": weight,
+            "seed": seed,
+        }
+        options |= {"features": _names(features), "categorical": _names(categorical)}
+        options |= {"lower": lower, "upper": upper, **settings}
+        if options["features"] == []:  # a query string cannot tell an empty list from none
+            raise InputError("features is empty. Leave it out to use all the other columns.")
+        table = bodies.read(x, y)
+        body = bodies.file_body(table, options) if isinstance(table, File) else table.training_body(options)
+        # With this key, a repeat after a lost reply finds the first model rather than training another.
+        model = ModelInfo(
+            **self._transport.json("POST", "/models", body, {"Idempotency-Key": uuid.uuid4().hex})
+        )
+        batches.warn(model.warnings, stacklevel=2)
+        return self.wait(model, progress=progress) if wait else model
+
+    def wait(
+        self, model: str | ModelInfo, *, timeout: float | None = None, progress: bool | Progress = True
+    ) -> ModelInfo:
+        """The model once it is ready. `progress` is a bar, none, or a function of (fraction, stage)."""
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        now = self.get(model)
+        with reporter(progress) as report:
+            report(now.progress.fraction, now.progress.stage)
+            while now.status in ("queued", "running"):
+                if time.monotonic() >= deadline:
+                    raise TimeoutError(f"Model {now.id} is still {now.status} after {timeout} s.")
+                now = ModelInfo(
+                    **self._transport.json("GET", _path(now), Body(query={"wait": _POLL_SECONDS}))
+                )
+                report(now.progress.fraction, now.progress.stage)
+        if now.error:
+            raise FitError(f"Model {now.id} failed: {now.error.detail}", now.error.code)
+        if now.status == "cancelled":
+            raise ConflictError(f"Model {now.id} was cancelled.", "model_cancelled")
+        known = model.warnings if isinstance(model, ModelInfo) else []
+        batches.warn([notice for notice in now.warnings if notice not in known], stacklevel=2)
+        return now
+
+    def get(self, model: str | ModelInfo) -> ModelInfo:
+        return ModelInfo(**self._transport.json("GET", _path(model)))
+
+    def models(self, *, name: str | None = None, status: str | None = None) -> Iterator[ModelInfo]:
+        """The models, newest first, fetched a page at a time."""
+        query = {"name": name, "status": status}
+        while True:
+            page = self._transport.json("GET", "/models", Body(query=query))
+            yield from (ModelInfo(**model) for model in page["models"])
+            if not page["next"]:
+                return
+            query["cursor"] = page["next"]
+
+    def promote(self, model: str | ModelInfo, name: str) -> ModelInfo:
+        """Point `name` at a ready model. Callers of that name switch with no gap."""
+        body = Body.json({"model": self.get(model).id})
+        return ModelInfo(**self._transport.json("PUT", f"/names/{_segment(name)}", body))
+
+    def cancel(self, model: str | ModelInfo) -> ModelInfo:
+        """Stop a job. Like `delete`, it takes no name, since a name may move meanwhile."""
+        return ModelInfo(**self._transport.json("POST", f"{_path(model)}/cancel"))
+
+    def delete(self, model: str | ModelInfo) -> None:
+        self._transport.send("DELETE", _path(model))
+
+    def quantiles(self, model: str | ModelInfo, x: Any, tau: ArrayLike) -> Floats:
+        """An array (rows, len(tau)), or (rows,) for a single number `tau`."""
+        levels = _levels(tau)
+        replies = self._ask(model, "quantiles", x, None, {"tau": levels}, len(levels))
+        quantiles = _joined(replies, "quantiles")
+        return quantiles if np.ndim(tau) else quantiles[:, 0]
+
+    def intervals(self, model: str | ModelInfo, x: Any, level: float = 0.9) -> Intervals:
+        """Each row's median, and the central interval that holds y with probability `level`."""
+        replies = self._ask(model, "intervals", x, None, {"level": level}, 3)
+        return Intervals(*(_joined(replies, part) for part in Intervals._fields))
+
+    def cdf(
+        self, model: str | ModelInfo, x: Any, y: ArrayLike | None = None, *, target: str | None = None
+    ) -> Floats:
+        """P(Y ≤ y given x) for each row. By default y is x's column of the model's target."""
+        return _joined(self._ask(model, "cdf", x, y, {"target": self._target(model, y, target)}, 1), "cdf")
+
+    def samples(self, model: str | ModelInfo, x: Any, count: int = 1, *, seed: int = 0) -> Floats:
+        """Independent draws (rows, count)."""
+        return _joined(self._ask(model, "samples", x, None, {"count": count, "seed": seed}, count), "samples")
+
+    def evaluate(
+        self,
+        model: str | ModelInfo,
+        x: Any,
+        y: ArrayLike | None = None,
+        *,
+        target: str | None = None,
+        tau: ArrayLike | None = None,
+        by: str | None = None,
+    ) -> Evaluation:
+        """Pinball loss, coverage and CRPS, overall and for each value of the column `by`."""
+        options = {
+            "target": self._target(model, y, target),
+            "tau": None if tau is None else _levels(tau),
+            "by": by,
+        }
+        return batches.pooled(
+            [Evaluation(**reply) for reply in self._ask(model, "evaluate", x, y, options, 1)]
+        )
+
+    def quantiles_csv(
+        self,
+        model: str | ModelInfo,
+        file: str | os.PathLike[str] | File,
+        tau: ArrayLike,
+        *,
+        keep: Sequence[str] | None = None,
+    ) -> bytes:
+        """A file's quantiles as CSV: the input columns in `keep`, then a column per τ."""
+        options = {"tau": _levels(tau), "keep": _names(keep)}
+        body = bodies.file_body(file if isinstance(file, File) else File(file), options)
+        response = self._transport.send("POST", f"{_path(model)}/quantiles", body, {"Accept": "text/csv"})
+        notices = orjson.loads(response.headers.get("QGP-Warnings", "[]"))
+        batches.warn([Notice(**notice) for notice in notices], stacklevel=2)
+        return response.content
+
+    def plot(self, model: str | ModelInfo, feature: str | None = None) -> str:
+        """The fan chart along a feature, by default the most relevant, as SVG."""
+        return self._transport.send("GET", f"{_path(model)}/plot", Body(query={"feature": feature})).text
+
+    def _target(self, model: str | ModelInfo, y: ArrayLike | None, target: str | None) -> str | None:
+        return self.get(model).target if y is None and target is None else target
+
+    def _ask(
+        self, model: str | ModelInfo, route: str, x: Any, y: Any, options: Mapping[str, Any], width: int
+    ) -> list[dict[str, Any]]:
+        """The replies for all of x's rows, each of which gets `width` numbers."""
+        table = bodies.read(x, y)
+
+        def post(body: Body) -> dict[str, Any]:
+            nonlocal model
+            reply = self._transport.json("POST", f"{_path(model)}/{route}", body)
+            model = reply["model"]  # one model answers every batch, even if its name moves meanwhile
+            return reply
+
+        if isinstance(table, File):
+            replies = [post(bodies.file_body(table, options))]
+            notices = [Notice(**notice) for notice in replies[0]["warnings"]]
+        else:
+            if table.table.shape == "flat":  # one row or one column: only the model's features tell which
+                known = self.get(model)
+                model, table = known, table.as_features([feature.name for feature in known.features])
+            replies, notices = batches.ask(table, options, width, post)
+        batches.warn(notices, stacklevel=3)
+        return replies
+
+
+def _path(model: str | ModelInfo) -> str:
+    return f"/models/{_segment(model if isinstance(model, str) else model.id)}"
+
+
+def _segment(name: str) -> str:
+    """A name as one part of a path, which cannot lead to another route."""
+    if not name.strip(".") or "/" in name:
+        raise InputError(f"{name!r} is not a model's name or id.")
+    return quote(name, safe="")
+
+
+def _names(names: Sequence[str] | None) -> list[str] | None:
+    return None if names is None else [names] if isinstance(names, str) else list(names)
+
+
+def _levels(tau: ArrayLike) -> list[Any]:
+    return list(np.ravel(tau).tolist())
+
+
+def _joined(replies: list[dict[str, Any]], field: str) -> Floats:
+    return np.concatenate([np.array(reply[field], float) for reply in replies])

@@ -1,0 +1,147 @@
+"""One request to the server: its body, its retries, and its error as one of ours."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import httpx
+import orjson
+
+from qgp.errors import (
+    ConflictError,
+    InputError,
+    LimitError,
+    NotFoundError,
+    QgpError,
+    QueueFullError,
+    UnavailableError,
+)
+
+_ERRORS: dict[int, type[QgpError]] = {
+    404: NotFoundError,
+    409: ConflictError,
+    413: LimitError,
+    415: InputError,
+    422: InputError,
+    429: QueueFullError,
+    502: UnavailableError,
+    503: UnavailableError,
+}
+_CONNECT_SECONDS = 10.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 5.0
+
+
+@dataclass(frozen=True)
+class Body:
+    """A request's body and query. A file is opened afresh for each try."""
+
+    content: bytes | Path | None = None
+    media_type: str | None = None
+    query: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def json(cls, fields: Mapping[str, Any]) -> "Body":
+        try:
+            # A cell that JSON cannot hold goes as an object, which the server refuses only if it is used.
+            content = orjson.dumps(given(fields), lambda _: {}, orjson.OPT_SERIALIZE_NUMPY)
+        except orjson.JSONEncodeError as error:
+            raise InputError(f"The request cannot be written as JSON: {error}.") from None
+        return cls(content, "application/json")
+
+    @contextmanager
+    def opened(self) -> Iterator[bytes | BinaryIO | None]:
+        if isinstance(self.content, Path):
+            with self.content.open("rb") as file:
+                yield file
+        else:
+            yield self.content
+
+
+def given(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the fields that were not set, so that the server's defaults apply."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+class Transport:
+    """Any request may be repeated: training has an idempotency key, and the rest change nothing twice."""
+
+    def __init__(self, url: str, api_key: str | None, timeout: float, retry_seconds: float) -> None:
+        if api_key and not (api_key.isascii() and api_key.isprintable()):
+            raise InputError("The API key holds a character that is not printable ASCII.")
+        try:
+            address = httpx.URL(url)
+        except httpx.InvalidURL as error:
+            raise InputError(f"{url!r} is not a server's address: {error}.") from None
+        if address.scheme not in ("http", "https") or not address.host:
+            raise InputError(f"A server's address starts with http:// or https://, and {url!r} does not.")
+        self._url = str(address.copy_with(userinfo=b"")).rstrip("/")
+        self._retry_seconds = retry_seconds
+        self._has_answered = False
+        self._http = httpx.Client(
+            base_url=address,
+            headers={"Authorization": f"Bearer {api_key.strip()}"} if api_key else {},
+            timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS),
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def json(
+        self, method: str, path: str, body: Body | None = None, headers: Mapping[str, str] | None = None
+    ) -> dict[str, Any]:
+        response = self.send(method, path, body, headers)
+        if "json" not in response.headers.get("Content-Type", ""):
+            raise QgpError(self._foreign(response), "unexpected_reply")
+        reply: dict[str, Any] = orjson.loads(response.content)
+        return reply
+
+    def send(
+        self, method: str, path: str, body: Body | None = None, headers: Mapping[str, str] | None = None
+    ) -> httpx.Response:
+        body = body or Body()
+        headers = given({"Content-Type": body.media_type, **(headers or {})})
+        pause, deadline = _FIRST_PAUSE, None
+        while True:
+            try:
+                with body.opened() as content:
+                    response = self._http.request(
+                        method, path, params=given(body.query), content=content, headers=headers
+                    )
+            except httpx.ReadTimeout:
+                raise UnavailableError(f"{self._url} took too long to answer.", "timeout") from None
+            except httpx.TransportError as error:
+                # A server that has answered is likely restarting. One that never has is likely not there.
+                refusal, passing, asked = self._absent(error), self._has_answered, ""
+            else:
+                self._has_answered = True
+                if response.is_success:
+                    return response
+                refusal, asked = self._refusal(response), response.headers.get("Retry-After", "")
+                passing = isinstance(refusal, QueueFullError | UnavailableError)
+            deadline = deadline or time.monotonic() + self._retry_seconds
+            seconds = int(asked) if asked.isdecimal() else pause
+            if not passing or time.monotonic() + seconds >= deadline:
+                raise refusal
+            time.sleep(seconds)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def _absent(self, error: httpx.TransportError) -> QgpError:
+        advice = "Start one with `qgp serve`, or set QGP_URL to another's address."
+        return UnavailableError(f"No server answers at {self._url} ({error}). {advice}", "no_server")
+
+    def _refusal(self, response: httpx.Response) -> QgpError:
+        kind = _ERRORS.get(response.status_code, QgpError)
+        if not response.headers.get("Content-Type", "").startswith("application/problem+json"):
+            return kind(self._foreign(response), "unexpected_reply")
+        problem = response.json()
+        advice = " Set QGP_API_KEY to one of the server's keys." if response.status_code == 401 else ""
+        return kind(problem["detail"] + advice, problem["code"])
+
+    def _foreign(self, response: httpx.Response) -> str:
+        status = f"{response.status_code} {response.reason_phrase}"
+        return (
+            f"{self._url} answered {status}, but not as a qgp server does. Check the address and any proxy."
+        )

@@ -1,0 +1,29 @@
+// What the cards of a ready model share: the row that was typed and the τ that was chosen.
+
+import { call } from "./api.js";
+
+/** Every τ of the slider. Answers are fetched for all of them, so dragging needs no request. */
+export const LEVELS = Array.from({ length: 99 }, (_, index) => (index + 1) / 100);
+
+export const atLevel = (quantiles, tau) => quantiles[Math.round(tau * 100) - 1];
+
+export class Selection extends EventTarget {
+  tau = 0.9;
+
+  constructor(model, features) {
+    super();
+    this.model = model;
+    this.features = features;
+    this.row = Object.fromEntries(features.map((feature) => [feature.name, feature.typical]));
+  }
+
+  /** Set "model", "row" or "tau", and fire the event of that name. */
+  change(field, value) {
+    this[field] = value;
+    this.dispatchEvent(new Event(field));
+  }
+
+  quantiles(x, tau, signal) {
+    return call("POST", `models/${this.model.id}/quantiles`, { json: { x, tau }, signal });
+  }
+}

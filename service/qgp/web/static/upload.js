@@ -1,0 +1,57 @@
+// A drop zone, with the options that say how its file is read.
+
+import { call } from "./api.js";
+import { attempt, latest, template } from "./dom.js";
+import { count } from "./format.js";
+
+/**
+ * Wire up `ui`'s drop zone. `show(columns)` is called with each file's columns, or with null if it is unreadable.
+ * Returns `choose(file)`, and `request(query)`, which gives what `send` needs to upload the file.
+ */
+export function upload(ui, show) {
+  const reading = template("reading").root;
+  const nextRequest = latest();
+  let file;
+
+  function request(query) {
+    const options = [...reading.querySelectorAll("[name]")].map((input) => [input.name, input.value]);
+    return { file, query: { ...Object.fromEntries(options), ...query } };
+  }
+
+  const inspect = () =>
+    attempt(ui.error, async () => {
+      const signal = nextRequest();
+      ui.shape.textContent = "Reading…";
+      try {
+        const { rows, columns } = await call("POST", "columns", { ...request(), signal });
+        ui.shape.textContent = `${count(rows, "row")}, ${count(columns.length, "column")}`;
+        show(columns);
+      } catch (error) {
+        if (signal.aborted) return;
+        ui.shape.textContent = "This file could not be read. Drop or choose another.";
+        reading.open ||= error.status === 422;
+        show(null);
+        throw error;
+      }
+    });
+
+  async function choose(chosen) {
+    if (!chosen) return;
+    file = chosen;
+    ui.file.value = ""; // so that choosing the same file again, once mended, counts as a change
+    ui.filename.textContent = file.name;
+    ui.drop.classList.add("filled");
+    await inspect();
+  }
+
+  ui.reading.append(reading);
+  reading.onchange = inspect;
+  ui.file.onchange = () => choose(ui.file.files[0]);
+  ui.drop.ondragover = () => ui.drop.classList.add("over");
+  ui.drop.ondragleave = () => ui.drop.classList.remove("over");
+  ui.drop.ondrop = (event) => {
+    ui.drop.classList.remove("over");
+    choose(event.dataTransfer.files[0]);
+  };
+  return { choose, request };
+}
