@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
-from qgp.settings import Settings
+if TYPE_CHECKING:  # a training child logs too, and should not pay for this import
+    from qgp.settings import Settings
 
 _fields: ContextVar[Mapping[str, object]] = ContextVar("log_fields", default=MappingProxyType({}))
 # Any other attribute of a record came from `extra`. uvicorn repeats its message there, in colour.
@@ -56,11 +58,13 @@ class JsonFormatter(logging.Formatter):
         return text
 
 
-def configure(settings: Settings) -> None:
+def configure(settings: "Settings") -> None:
+    install(settings.log_level, settings.api_keys + settings.read_keys)
+
+
+def install(level: str, secrets: tuple[str, ...] = ()) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(JsonFormatter(settings.api_keys + settings.read_keys))
-    logging.basicConfig(handlers=[handler], level=settings.log_level.upper(), force=True)
+    handler.setFormatter(JsonFormatter(secrets))
+    logging.basicConfig(handlers=[handler], level=level.upper(), force=True)
     logging.captureWarnings(True)
     logging.getLogger("alembic").setLevel(logging.WARNING)
-    # DBOS installs a plain-text handler of its own on a logger that has none.
-    logging.getLogger("dbos").addHandler(logging.NullHandler())

@@ -1,10 +1,14 @@
 """Every `QGP_*` variable of the server and the worker. docs/operations.md describes each."""
 
+from dataclasses import fields
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ByteSize, Field, NonNegativeInt, PositiveInt
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from qgp.tables import Limits
 
 
 def _words(value: object) -> object:
@@ -16,7 +20,6 @@ def _words(value: object) -> object:
 Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_words)]
 Size = Annotated[ByteSize, Field(gt=0)]
 Duration = Annotated[float, Field(gt=0, le=1e9)]
-GIB = 2**30
 
 
 class Settings(BaseSettings):
@@ -28,7 +31,7 @@ class Settings(BaseSettings):
     data_dir: Path = Path("qgp-data")
     database_url: str | None = Field(None, repr=False)
     store_url: str | None = Field(None, repr=False)
-    cache_bytes: Size = ByteSize(GIB // 2)
+    cache_bytes: Size = ByteSize(512 * 2**20)
 
     workers: NonNegativeInt | None = None
     threads: PositiveInt | None = None
@@ -45,14 +48,16 @@ class Settings(BaseSettings):
     allowed_hosts: Words = ()
     allow_keyless: bool = False
 
-    max_body_bytes: Size = ByteSize(2 * GIB)
-    max_unpacked_bytes: Size = ByteSize(4 * GIB)
-    max_rows: PositiveInt = 5_000_000
-    max_columns: PositiveInt = 2_000
-    max_cell_length: PositiveInt = 10_000
-    max_nesting: PositiveInt = 8
-    max_tau: PositiveInt = 10_000
-    max_reply_numbers: PositiveInt = 20_000_000
+    max_bytes: Size = ByteSize(Limits.max_bytes)
+    max_json_bytes: Size = ByteSize(Limits.max_json_bytes)
+    max_unpacked_bytes: Size = ByteSize(Limits.max_unpacked_bytes)
+    max_rows: PositiveInt = Limits.max_rows
+    max_columns: PositiveInt = Limits.max_columns
+    max_cells: PositiveInt = Limits.max_cells
+    max_cell_length: PositiveInt = Limits.max_cell_length
+    max_nesting: PositiveInt = Limits.max_nesting
+    max_tau: PositiveInt = Limits.max_tau
+    max_reply_numbers: PositiveInt = Limits.max_reply_numbers
     max_wait_seconds: Duration = 3600
 
     log_level: Annotated[
@@ -63,3 +68,7 @@ class Settings(BaseSettings):
     def upload_dir(self) -> Path:
         """Where request bodies are spooled while they are read."""
         return self.data_dir / "uploads"
+
+    @cached_property
+    def limits(self) -> Limits:
+        return Limits(**{limit.name: int(getattr(self, limit.name)) for limit in fields(Limits)})

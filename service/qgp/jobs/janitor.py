@@ -1,0 +1,46 @@
+"""Purging what has served its time. Every process does this, and none minds another doing it too."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from qgp.jobs.queue import Queue
+from qgp.settings import Settings
+from qgp.store import catalog, sweeps
+from qgp.store.artifacts import Artifacts
+
+log = logging.getLogger(__name__)
+
+HOUR = 3600
+DAY = 24 * HOUR
+BATCH = 1000
+
+
+def interval(settings: Settings) -> float:
+    """A minute, or less where a period to be kept is shorter than that."""
+    return max(1, min(60, settings.idempotency_hours * HOUR, (settings.retention_days or 1) * DAY))
+
+
+def purge(settings: Settings, queue: Queue, artifacts: Artifacts, deleted: Callable[[str], None]) -> None:
+    """`deleted` is called with the id of each model that retention removes."""
+    now = time.time()
+    # A request removes its own upload, so these are from a process that was killed.
+    for path in settings.upload_dir.glob("*"):
+        with suppress(OSError):
+            if path.stat().st_mtime < now - DAY:
+                path.unlink()
+
+    with queue.database.write() as db:
+        catalog.forget_keys_before(db, now - settings.idempotency_hours * HOUR)
+        days = settings.retention_days
+        expired = catalog.unnamed_before(db, now - days * DAY, BATCH) if days else []
+        for model_id in expired:
+            catalog.remove(db, model_id)
+            sweeps.schedule(db, model_id)
+    for model_id in expired:
+        log.info("model removed by retention", extra={"model_id": model_id})
+        deleted(model_id)
+
+    queue.purge_before(now - HOUR, BATCH)
+    sweeps.sweep_due(queue.database, artifacts)

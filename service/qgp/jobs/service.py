@@ -1,0 +1,226 @@
+"""Everything that the API does with models and jobs."""
+
+import logging
+import signal
+import threading
+from contextlib import suppress
+from functools import cached_property
+
+import sqlalchemy as sa
+
+from qgp import logs
+from qgp.errors import ConflictError, InputError, NotFoundError, QueueFullError, UnavailableError
+from qgp.jobs import janitor
+from qgp.jobs.capacity import Capacity
+from qgp.jobs.periodic import Periodic
+from qgp.jobs.queue import Lane, Queue
+from qgp.jobs.worker import Worker
+from qgp.models import Model, TrainingSet
+from qgp.settings import Settings
+from qgp.store import catalog, lifecycle, stats, sweeps
+from qgp.store.artifacts import Artifacts
+from qgp.store.cache import CacheStats, ModelCache
+from qgp.store.database import Database
+from qgp.store.lifecycle import Outcome
+from qgp.store.record import ACTIVE, Artifact, Idempotency, Page, Record, Status
+
+log = logging.getLogger(__name__)
+
+# The most rows with which a method takes seconds and not minutes.
+SMALL_ROWS = {"auto": 5000, "sparse_qgp": 2000, "qgp": 500, "hqgp": 500}
+SMALL_CELLS = 100_000
+
+
+class Service:
+    """All methods but `cached` and `cache_stats` block, so keep them off an event loop.
+
+    Any of them raises `UnavailableError` while the database or the store is away.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._database = Database(settings)
+        self._queue = Queue(self._database)
+        self._cache = ModelCache(settings.cache_bytes, self._resolve, self._read)
+        self._janitor = Periodic("janitor", janitor.interval(settings), self._purge)
+        self._worker: Worker | None = None
+
+    @cached_property
+    def _artifacts(self) -> Artifacts:
+        return Artifacts(self._settings.store_url or str(self._settings.data_dir.absolute() / "store"))
+
+    def start(self) -> None:
+        try:
+            self._settings.upload_dir.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"QGP_DATA_DIR must be a folder that can be written: {error}") from error
+        artifacts = self._artifacts
+        self._database.migrate()
+        self._queue.migrate()
+        capacity = Capacity.here(self._settings)
+        if capacity.slots:
+            self._worker = Worker(self._settings, capacity, self._queue, artifacts, self._published)
+            self._worker.start()
+        self._janitor.start()
+
+    def stop(self) -> None:
+        """Jobs that do not end within the drain period go back in the queue."""
+        self._janitor.stop()
+        if self._worker:
+            self._worker.stop()
+        self._database.engine.dispose()
+
+    def submit(
+        self, training: TrainingSet, name: str | None = None, idempotency: Idempotency | None = None
+    ) -> Record:
+        """Once this returns, the job survives any crash."""
+        model_id = catalog.new_id()
+        cells = training.rows * len(training.features)
+        small = training.rows <= SMALL_ROWS[training.method] and cells <= SMALL_CELLS
+        summary = {
+            "method": training.method,
+            "rows": training.rows,
+            "target": training.target,
+            "features": [feature.describe() for feature in training.features],
+            "warnings": list(training.warnings),
+        }
+        with self._database.write() as db:
+            if first := self._admit(db, small, idempotency):
+                return first
+            sweeps.schedule(db, model_id)  # in case this process dies between the file and its record
+        file = self._artifacts.put(f"{model_id}/training.joblib", training.to_state())
+        # Asked again, since the lock is not held across an upload that may be slow.
+        with self._database.write() as db:
+            if first := self._admit(db, small, idempotency):
+                return first
+            behind_large = small and lifecycle.count(db, ACTIVE, small=False)
+            catalog.add(db, model_id, name, summary, file, small)
+            if idempotency:
+                catalog.remember(db, idempotency, model_id)
+            self._queue.add(db, model_id, Lane.EXPRESS if behind_large else Lane.MAIN)
+            record = catalog.get(db, model_id)
+        log.info("job queued", extra={"model_id": model_id, "method": training.method, "rows": training.rows})
+        if self._worker:
+            self._worker.wake()
+        return record
+
+    def replay(self, idempotency: Idempotency) -> Record | None:
+        """The model that this key made before, if any."""
+        with self._database.connect() as db:
+            return catalog.replay(db, idempotency)
+
+    def get(self, reference: str) -> Record:
+        """The model with this id or name."""
+        with self._database.connect() as db:
+            record = catalog.get(db, reference)
+        # A client that sees a model ready may use its name at once, though another process trained it.
+        for name in record.names:
+            self._cache.forget(name)
+        return record
+
+    def list(
+        self, limit: int, cursor: str | None = None, status: str | None = None, name: str | None = None
+    ) -> Page:
+        """`name` selects the models that were trained under it, or that it has ever pointed at."""
+        with self._database.connect() as db:
+            return catalog.page(db, limit, cursor, status, name)
+
+    def cancel(self, model_id: str) -> Record:
+        with self._database.write() as db:
+            record = catalog.get_by_id(db, model_id)
+            if record.status is Status.CANCELLED:
+                return record
+            if not lifecycle.finish(db, model_id, Outcome(Status.CANCELLED, {})):
+                detail = f"Model {model_id} is already {record.status}, so there is no job to cancel."
+                raise ConflictError(detail, "model_finished")
+            record = catalog.get(db, model_id)
+        log.info("job cancelled", extra={"model_id": model_id})
+        self._discard(model_id)
+        return record
+
+    def delete(self, model_id: str) -> None:
+        with self._database.write() as db:
+            catalog.get_by_id(db, model_id)
+            lifecycle.finish(db, model_id, Outcome(Status.CANCELLED, {}))
+            catalog.remove(db, model_id)
+            sweeps.schedule(db, model_id)
+        log.info("model deleted", extra={"model_id": model_id})
+        self._discard(model_id)
+
+    def point_name(self, name: str, model_id: str) -> Record:
+        with self._database.write() as db:
+            catalog.ready_artifact(catalog.get_by_id(db, model_id))
+            catalog.point_name(db, name, model_id)
+            record = catalog.get(db, model_id)
+        log.info("name moved", extra={"model_id": model_id, "model_name": name})
+        self._cache.forget(name)
+        return record
+
+    def load(self, reference: str) -> tuple[str, Model]:
+        """The id and the fitted model behind an id or a name."""
+        return self._cache.load(reference)
+
+    def cached(self, reference: str) -> tuple[str, Model] | None:
+        """What `load` would return, if that takes no I/O."""
+        return self._cache.peek(reference)
+
+    def check(self) -> None:
+        """Raise unless the database and the store answer."""
+        with self._database.connect() as db:
+            catalog.page(db, 1, None, None, None)
+        self._artifacts.check()
+
+    def stats(self) -> stats.Stats:
+        with self._database.connect() as db:
+            return stats.read(db, self._settings.takeover_seconds)
+
+    def cache_stats(self) -> CacheStats:
+        return self._cache.stats()
+
+    def _admit(self, db: sa.Connection, small: bool, idempotency: Idempotency | None) -> Record | None:
+        """The earlier model of a repeated request; otherwise None, provided that the queue has room."""
+        if idempotency and (first := catalog.replay(db, idempotency)):
+            return first
+        # Counted apart, so that a queue full of large jobs still admits a small one.
+        waiting = lifecycle.count(db, [Status.QUEUED], small)
+        if waiting >= self._settings.max_queued_jobs:
+            raise QueueFullError(f"{waiting} jobs are waiting, which is the limit (QGP_MAX_QUEUED_JOBS).")
+        return None
+
+    def _discard(self, model_id: str) -> None:
+        """Follow up on a record that has ended or gone. If this fails, worker and janitor see to it."""
+        self._cache.forget(model_id)
+        with suppress(UnavailableError):
+            self._queue.cancel(model_id)
+            sweeps.sweep(self._database, self._artifacts, model_id)
+
+    def _published(self, model_id: str) -> None:
+        with suppress(NotFoundError, UnavailableError):
+            self.get(model_id)
+
+    def _purge(self) -> None:
+        janitor.purge(self._settings, self._queue, self._artifacts, self._discard)
+
+    def _resolve(self, reference: str) -> tuple[str, Artifact]:
+        with self._database.connect() as db:
+            record = catalog.get(db, reference)
+        return record.id, catalog.ready_artifact(record)
+
+    def _read(self, artifact: Artifact) -> Model:
+        return Model.from_state(self._artifacts.get(artifact))
+
+
+def run_worker(settings: Settings) -> None:
+    """Run jobs until SIGTERM or SIGINT."""
+    if settings.workers == 0:
+        raise InputError("QGP_WORKERS is 0, which leaves a worker no slot to train in.")
+    logs.configure(settings)
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    service = Service(settings)
+    try:
+        service.start()
+        stopping.wait()
+    finally:
+        service.stop()

@@ -1,0 +1,114 @@
+"""Loaded models, bounded in bytes, so that a prediction touches neither the database nor the store."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
+
+from qgp.errors import NotFoundError, UnavailableError
+from qgp.store.record import Artifact
+
+T = TypeVar("T")
+
+# How long a reference is trusted, and so how soon a delete or a promotion on another replica shows here.
+RECHECK_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class CacheStats:
+    hits: int
+    misses: int
+    evictions: int
+    models: int
+    bytes: int
+
+
+class ModelCache(Generic[T]):
+    """A reference is an id or a name. `resolve` asks the database what it means; `read` loads the file."""
+
+    def __init__(
+        self, capacity: int, resolve: Callable[[str], tuple[str, Artifact]], read: Callable[[Artifact], T]
+    ) -> None:
+        self._capacity, self._resolve, self._read = capacity, resolve, read
+        self._lock = threading.Lock()  # guards the fields below, and is never held across I/O
+        self._models: OrderedDict[str, tuple[T, int]] = OrderedDict()  # by id, least recently used first
+        self._references: dict[str, tuple[str, float]] = {}  # the id, and until when to trust it
+        self._turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._changes = self._bytes = self._hits = self._misses = self._evictions = 0
+
+    def peek(self, reference: str) -> tuple[str, T] | None:
+        """The id and the model, if that takes no I/O."""
+        with self._lock:
+            model_id, deadline = self._references.get(reference, ("", 0.0))
+            return self._hit(model_id) if time.monotonic() < deadline else None
+
+    def load(self, reference: str) -> tuple[str, T]:
+        with self._lock:
+            turn = self._turns.setdefault(reference, threading.Lock())
+        # Many requests for one model make one query and one download.
+        with turn:
+            return self.peek(reference) or self._refresh(reference)
+
+    def forget(self, reference: str) -> None:
+        """Drop what is known of a name that has moved, or of a model that is deleted."""
+        with self._lock:
+            self._changes += 1
+            self._references.pop(reference, None)
+            self._drop(reference)
+
+    def stats(self) -> CacheStats:
+        with self._lock:
+            return CacheStats(self._hits, self._misses, self._evictions, len(self._models), self._bytes)
+
+    def _refresh(self, reference: str) -> tuple[str, T]:
+        changes = self._changes
+        try:
+            model_id, artifact = self._resolve(reference)
+        except NotFoundError:
+            with self._lock:
+                self._references.pop(reference, None)
+                self._drop(reference)
+            raise
+        except UnavailableError:
+            # Models never change, so one that is loaded goes on answering while the database is away.
+            with self._lock, suppress(KeyError):
+                model_id = self._references[reference][0]
+                if found := self._hit(model_id):
+                    self._references[reference] = model_id, time.monotonic() + RECHECK_SECONDS
+                    return found
+            raise
+        with self._lock:
+            found = self._hit(model_id)
+        model = found[1] if found else self._read(artifact)
+        with self._lock:
+            self._misses += not found
+            self._keep(model_id, model, artifact.size)
+            # A change made meanwhile may have come too late for the query to see it.
+            if changes == self._changes:
+                self._references[reference] = model_id, time.monotonic() + RECHECK_SECONDS
+        return model_id, model
+
+    def _hit(self, model_id: str) -> tuple[str, T] | None:
+        if model_id not in self._models:
+            return None
+        self._hits += 1
+        self._models.move_to_end(model_id)
+        return model_id, self._models[model_id][0]
+
+    def _keep(self, model_id: str, model: T, size: int) -> None:
+        if model_id not in self._models:
+            self._models[model_id] = model, size
+            self._bytes += size
+        # The newest stays even if it alone is too large: it is in memory anyway while it answers.
+        while self._bytes > self._capacity and len(self._models) > 1:
+            self._drop(next(iter(self._models)))
+            self._evictions += 1
+
+    def _drop(self, model_id: str) -> None:
+        if model_id in self._models:
+            self._bytes -= self._models.pop(model_id)[1]
+            self._references = {key: known for key, known in self._references.items() if known[0] != model_id}

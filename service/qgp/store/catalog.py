@@ -1,0 +1,175 @@
+"""Models, their names and their idempotency keys. Each function runs in its caller's transaction."""
+
+import hashlib
+import re
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from qgp.errors import ConflictError, InputError, NotFoundError
+from qgp.store.record import ACTIVE, Artifact, Idempotency, Json, Page, Record, Status
+from qgp.store.schema import idempotency_keys, models, names
+
+# What a name or an id can look like. Anything else is unknown, and is not sent to the database.
+HANDLE = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}")
+
+_later = names.alias()
+_is_current = ~sa.exists().where(_later.c.name == names.c.name, _later.c.serial > names.c.serial)
+
+
+def new_id() -> str:
+    return f"m_{secrets.token_hex(10)}"
+
+
+def is_id(reference: str) -> bool:
+    return reference.startswith("m_")
+
+
+def add(
+    db: sa.Connection, model_id: str, name: str | None, summary: Json, training: Artifact, small: bool
+) -> None:
+    """`summary` holds the record's `method`, `rows`, `target`, `features` and `warnings`."""
+    db.execute(
+        models.insert().values(
+            id=model_id,
+            name=name,
+            status=Status.QUEUED,
+            fraction=0.0,
+            stage="queued",
+            attempt=0,
+            small=small,
+            created_at=time.time(),
+            summary=summary | {"fit_seconds": None, "diagnostics": {}, "error": None},
+            input=asdict(training),
+        )
+    )
+
+
+def get(db: sa.Connection, reference: str) -> Record:
+    """The model with this id, or the one that this name points at."""
+    if not HANDLE.fullmatch(reference):
+        raise NotFoundError(f"No model has the id or name {reference[:80]!r}.")
+    if is_id(reference):
+        match = models.c.id == reference
+    else:
+        match = models.c.id.in_(sa.select(names.c.model_id).where(names.c.name == reference, _is_current))
+    if rows := db.execute(models.select().where(match)).all():
+        return _records(db, rows)[0]
+    waiting = sa.select(models.c.id).where(models.c.name == reference, models.c.status.in_(ACTIVE))
+    if successor := db.scalar(waiting.limit(1)):
+        raise NotFoundError(
+            f"The name {reference!r} points at no model yet: {successor} takes it once ready."
+        )
+    raise NotFoundError(f"No model has the id or name {reference!r}.")
+
+
+def get_by_id(db: sa.Connection, model_id: str) -> Record:
+    """For changes, where a name that has just moved would hit the wrong model."""
+    if not is_id(model_id):
+        raise NotFoundError(f"No model has the id {model_id[:80]!r}. This takes an id, never a name.")
+    return get(db, model_id)
+
+
+def page(db: sa.Connection, limit: int, cursor: str | None, status: str | None, name: str | None) -> Page:
+    query = models.select().order_by(models.c.serial.desc()).limit(limit + 1)
+    if cursor is not None:
+        if not re.fullmatch(r"[0-9]{1,18}", cursor):
+            raise InputError(f"The cursor {cursor[:80]!r} is not one that a listing gave as `next`.")
+        query = query.where(models.c.serial < int(cursor))
+    if status is not None:
+        query = query.where(models.c.status == status)
+    if name is not None:
+        if not HANDLE.fullmatch(name):
+            return Page([], None)
+        history = sa.select(names.c.model_id).where(names.c.name == name)
+        query = query.where((models.c.name == name) | models.c.id.in_(history))
+    rows = db.execute(query).all()
+    return Page(_records(db, rows[:limit]), str(rows[limit - 1].serial) if len(rows) > limit else None)
+
+
+def remove(db: sa.Connection, model_id: str) -> None:
+    """Its entries in the names' histories and its idempotency key go with it."""
+    db.execute(models.delete().where(models.c.id == model_id))
+
+
+def point_name(db: sa.Connection, name: str, model_id: str) -> None:
+    db.execute(names.delete().where(names.c.name == name, names.c.model_id == model_id))
+    db.execute(names.insert().values(name=name, model_id=model_id))
+
+
+def unnamed_before(db: sa.Connection, moment: float, limit: int) -> Sequence[str]:
+    """Models whose jobs ended before `moment`, and at which no name points."""
+    named = sa.select(names.c.model_id).where(_is_current)
+    old = sa.select(models.c.id).where(models.c.finished_at < moment, models.c.id.not_in(named))
+    return db.scalars(old.limit(limit)).all()
+
+
+def ready_artifact(record: Record) -> Artifact:
+    """The fitted model's file, or an error that says why there is none."""
+    if record.artifact:
+        return record.artifact
+    if record.error:
+        raise ConflictError(f"Model {record.id} failed: {record.error['detail']}", "model_failed")
+    if record.status is Status.CANCELLED:
+        raise ConflictError(f"Model {record.id} was cancelled.", "model_cancelled")
+    raise ConflictError(f"Model {record.id} is still {record.status}. Wait until it is ready.")
+
+
+def remember(db: sa.Connection, request: Idempotency, model_id: str) -> None:
+    db.execute(
+        idempotency_keys.insert().values(
+            digest=_digest(request),
+            fingerprint=request.fingerprint,
+            created_at=time.time(),
+            model_id=model_id,
+        )
+    )
+
+
+def replay(db: sa.Connection, request: Idempotency) -> Record | None:
+    """The model that this key made before, if any."""
+    first = db.execute(idempotency_keys.select().filter_by(digest=_digest(request))).first()
+    if first is None:
+        return None
+    if first.fingerprint != request.fingerprint:
+        raise InputError(
+            f"This Idempotency-Key came with a different request before, which made {first.model_id}.",
+            "idempotency_key_reused",
+        )
+    return get(db, first.model_id)
+
+
+def forget_keys_before(db: sa.Connection, moment: float) -> None:
+    db.execute(idempotency_keys.delete().where(idempotency_keys.c.created_at < moment))
+
+
+def _digest(request: Idempotency) -> str:
+    return hashlib.sha256(request.key.encode()).hexdigest()
+
+
+def _records(db: sa.Connection, rows: Sequence[sa.Row[Any]]) -> list[Record]:
+    current: defaultdict[str, list[str]] = defaultdict(list)
+    if ready := [row.id for row in rows if row.status == Status.READY]:
+        pointers = names.select().where(names.c.model_id.in_(ready), _is_current).order_by(names.c.serial)
+        for pointer in db.execute(pointers):
+            current[pointer.model_id].append(pointer.name)
+    return [
+        Record(
+            id=row.id,
+            name=row.name or next(iter(current[row.id]), None),
+            names=tuple(current[row.id]),
+            status=Status(row.status),
+            fraction=row.fraction,
+            stage=row.stage,
+            created_at=datetime.fromtimestamp(row.created_at, UTC),
+            artifact=Artifact(**row.artifact) if row.artifact else None,
+            **row.summary,
+        )
+        for row in rows
+    ]

@@ -1,0 +1,121 @@
+"""One engine for the records and the queue, on SQLite or PostgreSQL."""
+
+import fcntl
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+
+from qgp.errors import InputError, QgpError, UnavailableError
+from qgp.settings import Settings
+
+log = logging.getLogger(__name__)
+
+WRITE_LOCK = int.from_bytes(b"qgp")
+POOL: dict[str, Any] = {"pool_size": 5, "max_overflow": 10, "pool_timeout": 30, "hide_parameters": True}
+# Without these, a call to a database host that has vanished waits for TCP's own timeouts, of many minutes.
+POSTGRES_TIMEOUTS = {
+    "connect_timeout": "5",
+    "tcp_user_timeout": "10000",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+}
+
+
+class Database:
+    """`file` is the SQLite file, or None on PostgreSQL."""
+
+    def __init__(self, settings: Settings) -> None:
+        url = _url(settings)
+        self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        if self.file:
+            # IMMEDIATE is what DBOS sets on its own engines: a writer queues at once, and never deadlocks.
+            arguments = {"timeout": 30, "isolation_level": "IMMEDIATE"}
+            self.engine = sa.create_engine(url, connect_args=arguments, **POOL)
+        else:
+            self.engine = sa.create_engine(url, pool_pre_ping=True, **POOL)
+        sa.event.listen(self.engine, "connect", self._prepare)
+
+    def _prepare(self, connection: Any, _: object) -> None:
+        if self.file:
+            connection.execute("PRAGMA foreign_keys = ON")
+        else:
+            # A frozen process must not hold the write lock for ever.
+            connection.execute("SET idle_in_transaction_session_timeout = '15s'")
+            connection.commit()
+
+    @contextmanager
+    def connect(self) -> Iterator[sa.Connection]:
+        """A transaction for reads, or for one statement that writes."""
+        with translated(), self.engine.begin() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction that runs alone, so what it has read stays true until it commits.
+
+        SQLite has one writer anyway, and a job needs only a handful of these.
+        """
+        with self.connect() as connection:
+            lock = "BEGIN IMMEDIATE" if self.file else f"SELECT pg_advisory_xact_lock({WRITE_LOCK})"
+            connection.exec_driver_sql(lock)
+            yield connection
+
+    def lock_file(self, purpose: str) -> TextIO:
+        """A file to `flock`, beside the SQLite file."""
+        return open(f"{self.file}.{purpose}.lock", "a")
+
+    def migrate(self) -> None:
+        if self.file:
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            # The switch to WAL is the one statement that fails, rather than waits, when another has the file.
+            with self.lock_file("setup") as lock, self.connect() as connection:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        config = Config()
+        config.set_main_option("script_location", "qgp.store:migrations")
+        with self.write() as connection:
+            config.attributes["connection"] = connection
+            try:
+                command.upgrade(config, "head")
+            except CommandError as error:
+                raise QgpError(f"A newer qgp, or another program, set up this database: {error}") from error
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    """Turn an outage into `UnavailableError`. The driver's words name hosts, so only the log gets them."""
+    try:
+        yield
+    except (sa.exc.IntegrityError, sa.exc.ProgrammingError, sa.exc.DataError):
+        raise
+    except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+        log.warning("database unavailable", extra={"cause": getattr(error, "orig", error)})
+        raise UnavailableError("The database is away, or its disk is full.") from error
+
+
+def upsert(connection: sa.Connection, table: sa.Table, key: dict[str, Any], **values: Any) -> None:
+    """Safe where nobody else can insert this key: under the write lock, or for a row with one owner."""
+    if not connection.execute(table.update().filter_by(**key).values(values)).rowcount:
+        connection.execute(table.insert().values(key | values))
+
+
+def _url(settings: Settings) -> sa.URL:
+    if settings.database_url is None:
+        return sa.URL.create("sqlite", database=str(settings.data_dir.absolute() / "qgp.sqlite"))
+    refusal = InputError("QGP_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE.")
+    try:
+        url = sa.make_url(settings.database_url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise refusal from None
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+psycopg", query={**POSTGRES_TIMEOUTS, **url.query})
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url
+    raise refusal

@@ -1,0 +1,96 @@
+"""A job's way from queued to its end. The row decides every race: the first to end a job wins.
+
+Each function runs in its caller's transaction, which must hold the write lock where it reads and then writes.
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import sqlalchemy as sa
+
+from qgp.store import catalog, stats, sweeps
+from qgp.store.record import ACTIVE, Artifact, Json, Status
+from qgp.store.schema import models
+
+_active = models.c.status.in_(ACTIVE)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    model_id: str
+    number: int
+    training: Artifact
+    small: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`summary` holds the fields of the record that the end of the job settles."""
+
+    status: Status
+    summary: Json
+    artifact: Artifact | None = None
+
+    @classmethod
+    def failure(cls, code: str, detail: str) -> "Outcome":
+        return cls(Status.FAILED, {"error": {"code": code, "detail": detail}})
+
+
+def active(db: sa.Connection) -> Sequence[str]:
+    return db.scalars(sa.select(models.c.id).where(_active)).all()
+
+
+def count(db: sa.Connection, statuses: Sequence[Status], small: bool) -> int:
+    match = models.c.status.in_(statuses) & (models.c.small == small)
+    return db.execute(sa.select(sa.func.count()).where(match)).scalar_one()
+
+
+def begin(db: sa.Connection, model_id: str) -> Attempt | None:
+    """Start an attempt, which supersedes any other. None if the job has ended or is deleted."""
+    row = db.execute(
+        models.update()
+        .where(models.c.id == model_id, _active)
+        .values(status=Status.RUNNING, fraction=0.0, stage="starting", attempt=models.c.attempt + 1)
+        .returning(models.c.attempt, models.c.input, models.c.small)
+    ).first()
+    return Attempt(model_id, row.attempt, Artifact(**row.input), row.small) if row else None
+
+
+def report(db: sa.Connection, attempt: Attempt, fraction: float, stage: str) -> bool:
+    """Record progress. False says that the attempt is no longer wanted."""
+    job = models.update().where(_is(attempt))
+    return bool(db.execute(job.values(status=Status.RUNNING, fraction=fraction, stage=stage)).rowcount)
+
+
+def requeue(db: sa.Connection, model_id: str) -> None:
+    """Show that a job, whose worker has left, waits for another."""
+    job = models.update().where(models.c.id == model_id, _active)
+    db.execute(job.values(status=Status.QUEUED, fraction=0.0, stage="queued"))
+
+
+def finish(db: sa.Connection, job: str | Attempt, outcome: Outcome) -> bool:
+    """End a job, by its model's id or as its latest attempt. False if something else came first."""
+    match = _is(job) if isinstance(job, Attempt) else (models.c.id == job) & _active
+    row = db.execute(models.select().where(match)).first()
+    if row is None:
+        return False
+    ending = models.update().where(models.c.id == row.id)
+    ending = ending.values(
+        status=outcome.status,
+        stage=outcome.status,
+        finished_at=time.time(),
+        summary=row.summary | outcome.summary,
+    )
+    if outcome.artifact:
+        ending = ending.values(fraction=1.0, stage="done", artifact=asdict(outcome.artifact))
+        if row.name:
+            catalog.point_name(db, row.name, row.id)
+    db.execute(ending)
+    stats.count_job(db, outcome.status, outcome.summary, retries=max(row.attempt - 1, 0))
+    sweeps.schedule(db, row.id)
+    return True
+
+
+def _is(attempt: Attempt) -> sa.ColumnElement[bool]:
+    return (models.c.id == attempt.model_id) & (models.c.attempt == attempt.number) & _active

@@ -1,0 +1,77 @@
+"""The tables. A change here needs a migration in `migrations/versions`; times are Unix seconds."""
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+def _model_id() -> sa.Column[str]:
+    return sa.Column("model_id", sa.ForeignKey("models.id", ondelete="CASCADE"), nullable=False, index=True)
+
+
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("serial", Serial, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("name", sa.Text, index=True),
+    sa.Column("status", sa.Text, nullable=False, index=True),
+    sa.Column("fraction", sa.Double, nullable=False),
+    sa.Column("stage", sa.Text, nullable=False),
+    # Counts the starts of the job. Only the latest may write, which fences off a worker given up for dead.
+    sa.Column("attempt", sa.Integer, nullable=False),
+    sa.Column("small", sa.Boolean, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("finished_at", sa.Double),
+    # Users' text stays inside JSON, since PostgreSQL's own text cannot hold every string.
+    sa.Column("summary", sa.JSON, nullable=False),
+    sa.Column("input", sa.JSON, nullable=False),
+    sa.Column("artifact", sa.JSON),
+    sqlite_autoincrement=True,
+)
+
+# Every model that a name has pointed at. The latest entry holds, so deleting its model is a rollback.
+names = sa.Table(
+    "names",
+    metadata,
+    sa.Column("serial", Serial, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False, index=True),
+    _model_id(),
+    sqlite_autoincrement=True,
+)
+
+idempotency_keys = sa.Table(
+    "idempotency_keys",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    _model_id(),
+)
+
+# Models that may have files to remove. No file is removed without an entry, so a database that is
+# empty or restored from an old backup cannot wipe a store.
+sweeps = sa.Table(
+    "sweeps",
+    metadata,
+    sa.Column("model_id", sa.Text, primary_key=True),
+    sa.Column("due_at", sa.Double, nullable=False),
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("slots", sa.Integer, nullable=False),
+    sa.Column("beat_at", sa.Double, nullable=False),
+)
+
+# Totals that outlive deleted models and restarted workers, as Prometheus counters must.
+counters = sa.Table(
+    "counters",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("label", sa.Text, primary_key=True),
+    sa.Column("value", sa.Double, nullable=False),
+)
