@@ -1,0 +1,41 @@
+# Every target sets up the environment that it needs, from the versions in constraints.txt.
+
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+RUN := .venv
+DEV := .venv-dev
+TABLES = $(if $(DATA),--data "$(DATA)")
+
+.PHONY: run test lint openapi paper bench constraints
+
+# The service, on 127.0.0.1:8000. For another port: make run ARGS="--port 9000"
+run: $(RUN)/installed
+	exec $(RUN)/bin/qgp serve $(ARGS)
+
+# Tests that need PostgreSQL or Chromium are skipped, and listed, on a machine without them.
+test: $(DEV)/installed
+	$(DEV)/bin/python -m pytest $(ARGS)
+
+lint: $(DEV)/installed
+	$(DEV)/bin/ruff check .
+	$(DEV)/bin/ruff format --check .
+	$(DEV)/bin/mypy
+	$(DEV)/bin/lint-imports
+
+openapi: $(RUN)/installed
+	$(RUN)/bin/python -m qgp.api > openapi/openapi.json
+
+paper bench: $(DEV)/installed
+	$(DEV)/bin/python -m benchmarks.$@ $(TABLES) $(ARGS)
+
+# Resolved for the oldest Python that qgp supports; the same versions serve the newer ones. Needs uv.
+constraints:
+	uv pip compile pyproject.toml --all-extras --python-version 3.11 --no-header --no-annotate \
+		--quiet --output-file constraints.txt $(ARGS)
+
+$(DEV)/installed: EXTRAS := [dev]
+$(RUN)/installed $(DEV)/installed: pyproject.toml constraints.txt
+	$(if $(PYTHON),,$(error Python 3.11 or newer is needed; name it with PYTHON=/path/to/python))
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --constraint constraints.txt --editable ".$(EXTRAS)"
+	touch $@
