@@ -20,9 +20,9 @@ def summarise(
     """
     held_out = Clipped(fit.held_out, -np.inf if lower is None else lower, np.inf if upper is None else upper)
     quantiles, y = held_out.quantiles(TAU), data.y[fit.rows, None]
-    scores = {
+    scores: dict[str, Floats] = {
         "pinball": pinball_loss(y, quantiles, TAU),
-        "coverage": y <= quantiles,
+        "coverage": (y <= quantiles).astype(float),
         "baseline_pinball": pinball_loss(y, _quantiles_of_the_rest(data, fit.rows), TAU),
     }
     weight = data.weight[fit.rows]
@@ -40,4 +40,4 @@ def _quantiles_of_the_rest(data: Dataset, rows: Ints) -> Floats:
     wanted = TAU * (mass[-1] - own)
     below = np.searchsorted(mass, wanted)
     index = np.where(below < position, below, np.searchsorted(mass, wanted + own))
-    return data.y[order[np.minimum(index, len(order) - 1)]]
+    return np.asarray(data.y[order[np.minimum(index, len(order) - 1)]])
