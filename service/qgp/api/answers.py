@@ -1,0 +1,172 @@
+"""Routes that ask a ready model."""
+
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from fastapi import APIRouter
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from qgp import charts
+from qgp.api import replies
+from qgp.api.backend import Backend, backend_of, load_model
+from qgp.api.bodies import receive
+from qgp.api.encoding import json_reply
+from qgp.api.fields import (
+    EvaluateFields,
+    FeatureFields,
+    IntervalFields,
+    QuantileFields,
+    QuantileQuery,
+    SampleFields,
+    TargetFields,
+)
+from qgp.api.media import wants_csv
+from qgp.api.specification import described
+from qgp.api.validation import F, read_query
+from qgp.errors import InputError
+from qgp.models import Model, quantiles_csv
+from qgp.tables import Table, from_json
+
+T = TypeVar("T")
+
+router = APIRouter(tags=["Answers"])
+
+_ERRORS = (404, 409)
+_CRPS_WIDTH = 200  # scoring a row takes about this many quantiles
+# Opened on its own, an SVG file is a page of this site, so it may load and run nothing.
+_SVG_HEADERS = {"Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'"}
+
+
+@router.post(
+    "/models/{id}/quantiles",
+    **described(replies.Quantiles, body=QuantileFields, errors=_ERRORS, media_type="text/csv"),
+)
+async def quantiles(request: Request) -> Response:
+    """Each row's quantiles, which never decrease in τ. `Accept: text/csv` gives one column per τ."""
+    model_id, model, fields = await _read(request, QuantileFields)
+    return await _quantiles(request, model_id, model, fields.x, fields)
+
+
+@router.get(
+    "/models/{id}/quantiles",
+    **described(replies.Quantiles, query=QuantileQuery, errors=(*_ERRORS, 413), media_type="text/csv"),
+)
+async def get_quantiles(request: Request) -> Response:
+    """The same as the POST with a flat list."""
+    model_id, model = await load_model(request)
+    fields = read_query(request, QuantileQuery)
+    table = from_json([cell or None for cell in fields.x], backend_of(request).limits)
+    return await _quantiles(request, model_id, model, table, fields)
+
+
+async def _quantiles(
+    request: Request, model_id: str, model: Model, table: Table, fields: QuantileFields | QuantileQuery
+) -> Response:
+    backend, as_csv = backend_of(request), wants_csv(request.headers.get("accept", ""))
+    if fields.keep and not as_csv:
+        raise InputError("'keep' applies to CSV replies. Ask for one with the header 'Accept: text/csv'.")
+    answer = await _run(
+        backend, table, len(fields.tau), lambda: model.quantiles(table, fields.tau, limits=backend.limits)
+    )
+    if not as_csv:
+        return _reply(model_id, answer)
+    lines = await _run(backend, table, _CRPS_WIDTH, lambda: quantiles_csv(table, answer, fields.keep or ()))
+    # Proxies allow headers a few kilobytes in all.
+    warnings = [
+        {"code": notice["code"], "message": notice["message"][:200], "count": notice.get("count")}
+        for notice in answer.warnings[:8]
+    ]
+    headers = {"QGP-Model": model_id, "QGP-Warnings": json.dumps(warnings).replace("\x7f", "\\u007f")}
+    return StreamingResponse(lines, headers=headers, media_type="text/csv")
+
+
+@router.post("/models/{id}/intervals", **described(replies.Intervals, body=IntervalFields, errors=_ERRORS))
+async def intervals(request: Request) -> Response:
+    """Each row's median, and the central interval that holds y with probability `level`."""
+    backend = backend_of(request)
+    model_id, model, fields = await _read(request, IntervalFields)
+    answer = await _run(
+        backend, fields.x, 3, lambda: model.intervals(fields.x, fields.level, limits=backend.limits)
+    )
+    return _reply(model_id, answer)
+
+
+@router.post("/models/{id}/cdf", **described(replies.Cdf, body=TargetFields, errors=_ERRORS))
+async def cdf(request: Request) -> Response:
+    """P(Y ≤ y given x): the centile of each row's measurement."""
+    backend = backend_of(request)
+    model_id, model, fields = await _read(request, TargetFields)
+    answer = await _run(
+        backend, fields.x, 1, lambda: model.cdf(fields.x, fields.y, fields.target, limits=backend.limits)
+    )
+    return _reply(model_id, answer)
+
+
+@router.post("/models/{id}/samples", **described(replies.Samples, body=SampleFields, errors=_ERRORS))
+async def samples(request: Request) -> Response:
+    """Draws from each row's distribution. Rows are drawn independently."""
+    backend = backend_of(request)
+    model_id, model, fields = await _read(request, SampleFields)
+    answer = await _run(
+        backend,
+        fields.x,
+        fields.count,
+        lambda: model.samples(fields.x, fields.count, fields.seed, limits=backend.limits),
+    )
+    return _reply(model_id, answer)
+
+
+@router.post("/models/{id}/evaluate", **described(replies.Evaluation, body=EvaluateFields, errors=_ERRORS))
+async def evaluate(request: Request) -> Response:
+    """Pinball loss, coverage and CRPS on rows whose y is known."""
+    backend = backend_of(request)
+    model_id, model, fields = await _read(request, EvaluateFields)
+    answer = await _run(
+        backend,
+        fields.x,
+        _CRPS_WIDTH + len(fields.tau or ()),
+        lambda: model.evaluate(
+            fields.x, fields.y, fields.target, fields.tau, fields.by, limits=backend.limits
+        ),
+    )
+    return _reply(model_id, answer)
+
+
+@router.get(
+    "/models/{id}/plot", **described(None, query=FeatureFields, errors=_ERRORS, media_type="image/svg+xml")
+)
+async def plot(request: Request) -> Response:
+    """A fan chart over the training points, with the other features held at typical values."""
+    _, model = await load_model(request)
+    feature = read_query(request, FeatureFields).feature
+    svg = await backend_of(request).compute(lambda: charts.fan_chart(model, feature))
+    return Response(svg, headers=_SVG_HEADERS, media_type="image/svg+xml")
+
+
+@router.get("/models/{id}/profile", **described(replies.Profile, query=FeatureFields, errors=_ERRORS))
+async def profile(request: Request) -> Response:
+    """What it takes to draw a chart: a grid along one feature, training points, and each feature's range."""
+    model_id, model = await load_model(request)
+    feature = read_query(request, FeatureFields).feature
+    return _reply(model_id, await backend_of(request).compute(lambda: charts.profile(model, feature)))
+
+
+async def _read(request: Request, schema: type[F]) -> tuple[str, Model, F]:
+    """The model comes first, so that a wrong id is refused before a long upload."""
+    model_id, model = await load_model(request)
+    async with receive(request, schema) as body:
+        return model_id, model, await body.fields(schema)
+
+
+async def _run(backend: Backend, table: Table, width: int, work: Callable[[], T]) -> T:
+    """Work that gives `width` numbers per row. A very little is done sooner than a thread would wake."""
+    numbers = table.rows * width
+    if table.rows <= 4 and numbers <= 1000:
+        return work()
+    return await backend.compute(work, large=table.rows > 20_000 or numbers > 2_000_000)
+
+
+def _reply(model_id: str, answer: Any) -> Response:
+    return json_reply({"model": model_id} | vars(answer))

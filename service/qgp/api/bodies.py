@@ -1,0 +1,155 @@
+"""Request bodies: watched for limits as they arrive, spooled to disk, and parsed off the event loop."""
+
+import hashlib
+import tempfile
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from anyio import to_thread
+from starlette.requests import Request
+
+from qgp.api import documents, media
+from qgp.api.backend import Backend, backend_of
+from qgp.api.fields import Fields, FileFields
+from qgp.api.problems import MediaTypeError
+from qgp.api.validation import F, Query, names, query_of, validate
+from qgp.errors import InputError, UnavailableError
+from qgp.tables import FileOptions, Limits, UploadWatch, read_file
+
+_HEAD_BYTES = 64  # enough to tell formats apart
+_INLINE_BYTES = 4096  # JSON this short is parsed sooner than a thread would wake
+_MEMORY_BYTES = 2**18
+_LARGE_BYTES = 2**22
+_NO_OPTIONS = FileOptions()
+
+
+@dataclass(frozen=True)
+class Body:
+    """A whole request: short JSON as bytes, and anything else as a file."""
+
+    backend: Backend
+    format: media.BodyFormat
+    content: bytes | Path
+    size: int
+    query: Query
+    options: FileOptions
+
+    @property
+    def large(self) -> bool:
+        return self.size > _LARGE_BYTES
+
+    def fingerprint(self) -> str:
+        """The same for two requests that ask for the same model, however long each waits for it."""
+        query = sorted(item for item in self.query.items() if item[0] != "wait")
+        digest = hashlib.sha256(ascii((self.format, self.options.encoding, query)).encode())
+        if isinstance(self.content, bytes):
+            digest.update(self.content)
+        else:
+            with self.content.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        return digest.hexdigest()
+
+    def parse(self, schema: type[F]) -> F:
+        """The request's fields, with `x` as a `Table`. This blocks."""
+        limits = self.backend.limits
+        if isinstance(self.content, bytes):
+            return validate(schema, documents.parse(self.content, limits), self.query)
+        if self.format == "json":
+            return validate(schema, documents.parse_file(self.content, limits), self.query)
+        fields = validate(schema, {"x": None}, self.query)
+        return fields.model_copy(update={"x": read_file(self.content, self.format, self.options, limits)})
+
+    async def fields(self, schema: type[F]) -> F:
+        if isinstance(self.content, bytes) and self.size <= _INLINE_BYTES:
+            return self.parse(schema)
+        return await self.backend.compute(lambda: self.parse(schema), self.large)
+
+
+def query_keys(schema: type[Fields]) -> frozenset[str]:
+    """What a route with this body takes in its query string."""
+    return (names(schema) | names(FileFields)) - {"x"} if "x" in names(schema) else frozenset()
+
+
+@asynccontextmanager
+async def receive(request: Request, schema: type[Fields], also: Iterable[str] = ()) -> AsyncIterator[Body]:
+    """The request's body, and its file for as long as the block lasts. `also` adds query keys."""
+    backend, headers = backend_of(request), request.headers
+    query = query_of(request, query_keys(schema).union(also))
+    declared, charset = media.declared_format(headers.get("content-type", ""))
+    if headers.get("content-encoding", "identity") != "identity":
+        raise MediaTypeError(media.COMPRESSED)
+    _check_length(int(headers.get("content-length", 0)), declared, backend.limits)
+
+    chunks = request.stream()
+    head = b""
+    while len(head) < _HEAD_BYTES and (chunk := await anext(chunks, b"")):
+        head += chunk
+    if not head:
+        raise InputError("The body is empty. Send JSON, or a table as a file.", "empty_body")
+    kind = declared or media.format_of(head)
+    if kind != "json" and "x" not in names(schema):
+        raise MediaTypeError("This route takes JSON only.")
+    options = _options(kind, query, charset)
+    watch = UploadWatch(kind, backend.limits, options)
+    watch.feed(head)
+
+    while len(head) < _MEMORY_BYTES and (chunk := await anext(chunks, b"")):
+        watch.feed(chunk)
+        head += chunk
+    if kind == "csv" and len(head) < _MEMORY_BYTES and b"\n" not in head and b"\r" not in head:
+        raise InputError(media.ONE_LINE) if declared else MediaTypeError(media.ONE_LINE)
+    if kind == "json" and len(head) < _MEMORY_BYTES:
+        yield Body(backend, kind, head, len(head), query, options)
+        return
+    path, size = await _spool(backend.settings.upload_dir, head, chunks, watch)
+    try:
+        yield Body(backend, kind, path, size, query, options)
+    finally:
+        await to_thread.run_sync(path.unlink, True)
+
+
+def _check_length(length: int, kind: media.BodyFormat | None, limits: Limits) -> None:
+    """Refuse a body that announces too many bytes, before the first of them is sent."""
+    if length > limits.max_bytes:
+        raise limits.exceeded("max_bytes", f"The body has {length:,} bytes")
+    if kind == "json" and length > limits.max_json_bytes:
+        raise limits.exceeded("max_json_bytes", f"The JSON body has {length:,} bytes (a file may have more)")
+
+
+def _options(kind: media.BodyFormat, query: Query, charset: str | None) -> FileOptions:
+    given = query.keys() & names(FileFields)
+    if kind == "json":
+        if given:
+            raise InputError(f"{min(given)!r} applies to files, and this body is JSON.")
+        return _NO_OPTIONS
+    options: dict[str, Any] = validate(FileFields, {}, query).model_dump()
+    if kind == "csv" and options["encoding"] is None:
+        options["encoding"] = charset
+    return FileOptions(**options)
+
+
+async def _spool(
+    folder: Path, head: bytes, rest: AsyncIterator[bytes], watch: UploadWatch
+) -> tuple[Path, int]:
+    def append(chunk: bytes) -> None:
+        watch.feed(chunk)
+        file.write(chunk)
+
+    path = None
+    try:
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+            path = Path(file.name)
+            await to_thread.run_sync(file.write, head)
+            async for chunk in rest:
+                if chunk:
+                    await to_thread.run_sync(append, chunk)
+            return path, file.tell()
+    except BaseException as error:
+        if path:
+            path.unlink()
+        if isinstance(error, OSError):
+            raise UnavailableError(f"The upload could not be written to disk: {error.strerror}.") from error
+        raise

@@ -1,0 +1,71 @@
+"""JSON bodies.
+
+A JSON parser holds the interpreter's lock from start to end, so no thread can parse a large body
+while other requests go on. A child process does, which runs this file and sends back arrays.
+"""
+
+import codecs
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from qgp.errors import InputError, LimitError, QgpError
+from qgp.tables import Limits, from_json
+
+_CHILD_BYTES = 8 * 2**20  # parsing less takes under a tenth of a second, and a child takes longer to start
+
+
+def parse(body: bytes, limits: Limits) -> dict[str, Any]:
+    """The body's fields, with `x` read as a `Table`."""
+    try:
+        document = orjson.loads(body.removeprefix(codecs.BOM_UTF8))
+    except orjson.JSONDecodeError as error:
+        near = error.doc[max(error.pos - 20, 0) : error.pos + 20]
+        advice = " JSON has no NaN or Infinity: write null for a missing value." * (
+            "NaN" in near or "Infinity" in near
+        )
+        raise InputError(
+            f"The body is not valid JSON: {error}, near {near!r}.{advice}", "invalid_json"
+        ) from None
+    if not isinstance(document, dict):
+        raise InputError('The body must be a JSON object of fields, such as {"x": [...]}.')
+    if "x" in document:
+        document["x"] = from_json(document["x"], limits)
+    return document
+
+
+def parse_file(path: Path, limits: Limits) -> dict[str, Any]:
+    if path.stat().st_size < _CHILD_BYTES:
+        return parse(path.read_bytes(), limits)
+    # Run by its path, this file does not import the web framework with its package.
+    child = subprocess.run(
+        [sys.executable, "-P", __file__], input=pickle.dumps((path, limits)), capture_output=True, check=False
+    )
+    if child.returncode < 0 or b"MemoryError" in child.stderr:
+        raise LimitError(
+            "This server has too little memory for so much JSON. Send the table as CSV or Parquet."
+        )
+    if child.returncode:
+        raise RuntimeError(child.stderr.decode(errors="replace"))
+    outcome: dict[str, Any] | QgpError = pickle.loads(child.stdout)
+    if isinstance(outcome, QgpError):
+        raise outcome
+    return outcome
+
+
+def _child() -> None:
+    path, limits = pickle.load(sys.stdin.buffer)
+    outcome: dict[str, Any] | QgpError
+    try:
+        outcome = parse(path.read_bytes(), limits)
+    except QgpError as error:
+        outcome = error
+    pickle.dump(outcome, sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
+
+
+if __name__ == "__main__":
+    _child()

@@ -1,0 +1,157 @@
+"""What requests may hold. Each field's description is also its entry in the specification.
+
+Tables and targets are typed `Any`: `qgp.tables` checks every cell, and names the row and column.
+Likewise `qgp.models` checks ranges such as τ's, so that the server and the estimator say the same.
+"""
+
+import re
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+from qgp.core.methods import KernelName, Method
+
+NAME_PATTERN = r"^[a-z0-9][a-z0-9._-]{0,62}$"
+
+Status = Literal["queued", "running", "ready", "failed", "cancelled"]
+
+_CELL = {"type": ["number", "string", "boolean", "null"]}
+_CELLS = {"type": "array", "items": _CELL}
+_SHAPES = [
+    {"title": "records", "type": "array", "items": {"type": "object", "additionalProperties": _CELL}},
+    {"title": "columns", "type": "object", "additionalProperties": _CELLS},
+    {"title": "rows", "type": "array", "items": _CELLS},
+    {"title": "flat list", **_CELLS},
+]
+_LEVEL = {"exclusiveMinimum": 0, "exclusiveMaximum": 1}
+
+T = TypeVar("T")
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+Several = Annotated[list[T], Field(fail_fast=True)]
+Level = Annotated[float, Field(json_schema_extra=dict(_LEVEL))]
+Tau = Annotated[
+    Several[Level],
+    BeforeValidator(_listed, json_schema_input_type=Level | list[Level]),
+    Field(description="One level or several, each strictly between 0 and 1."),
+]
+TableJson = Annotated[
+    Any,
+    WithJsonSchema({"anyOf": _SHAPES}),
+    Field(description="The table: records, columns, rows or a flat list."),
+]
+Values = Annotated[list[Any], WithJsonSchema(_CELLS)]
+Seed = Annotated[int, Field(ge=0, le=2**63 - 1)]
+
+
+def _checked_name(name: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise ValueError(
+            "a name is up to 63 of a-z, 0-9, '.', '_' and '-', and starts with a letter or digit"
+        )
+    if name.startswith("m_"):
+        raise ValueError("only ids start with 'm_'")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_checked_name), Field(json_schema_extra={"pattern": NAME_PATTERN})]
+
+
+class Fields(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class WaitFields(Fields):
+    wait: float = Field(0, ge=0, description="Seconds to wait for the job to end.")
+
+
+class FileFields(Fields):
+    encoding: str | None = Field(None, description="A CSV file's encoding, if not UTF-8.")
+    delimiter: str | None = Field(None, description="A CSV file's delimiter, if it is not found.")
+    decimal: str | None = Field(None, description="The decimal mark: `.` or `,`.")
+    sheet: str | None = Field(None, description="The name of an xlsx file's sheet.")
+    date_order: str | None = Field(None, description="For dates such as 01/02/2024: `dmy` or `mdy`.")
+
+
+class TableFields(Fields):
+    x: TableJson
+
+
+class TargetFields(TableFields):
+    y: Values | None = Field(None, description="The target's values, one per row; or give `target`.")
+    target: str | None = Field(None, description="The column of the table that holds the target.")
+
+
+class FixedFields(Fields):
+    """Hyperparameters to hold fixed, on standardised x and y. The others are learned."""
+
+    lengths: (
+        Annotated[Several[float], BeforeValidator(_listed, json_schema_input_type=float | list[float])] | None
+    ) = Field(None, description="One length scale for all input columns, or one for each.")
+    signal_variance: float | None = None
+    noise_variance: float | None = None
+
+
+class TrainFields(TargetFields):
+    method: Method = "auto"
+    name: Name | None = Field(None, description="A name that the model takes over once it is ready.")
+    features: Several[str] | None = Field(None, description="The columns to use; by default, all others.")
+    categorical: Several[str] | None = Field(None, description="Number columns to treat as categories.")
+    lower: float | None = Field(None, description="No answer lies below this.")
+    upper: float | None = Field(None, description="No answer lies above this.")
+    weight: str | None = Field(None, description="A column of relative importances; 0 drops a row.")
+    seed: Seed = 0
+    kernel: KernelName | None = Field(None, description="The paper's methods: the covariance function.")
+    hyperparameters: FixedFields | None = Field(
+        None, description="The paper's methods: values to hold fixed. In a query string, write them as JSON."
+    )
+    support_points: int | None = Field(None, description="`sparse_qgp`: the number of support points.")
+    noise_locations: int | None = Field(None, description="`hqgp`: the number of latent noise values.")
+
+
+class QuantileFields(TableFields):
+    tau: Tau
+    keep: Several[str] | None = Field(None, description="Input columns to repeat in a CSV reply.")
+
+
+class IntervalFields(TableFields):
+    level: Level = Field(0.9, description="The probability that the interval holds.")
+
+
+class SampleFields(TableFields):
+    count: int = Field(1, ge=1, description="Draws for each row.")
+    seed: Seed = 0
+
+
+class EvaluateFields(TargetFields):
+    tau: Tau | None = None
+    by: str | None = Field(None, description="A column whose groups are also scored one by one.")
+
+
+class QuantileQuery(Fields):
+    x: Several[str] = Field(description="A flat list: one column, or one row. An empty value is missing.")
+    tau: Tau
+    keep: Several[str] | None = Field(None, description="Input columns to repeat in a CSV reply.")
+
+
+class FeatureFields(Fields):
+    feature: str | None = Field(None, description="By default, the most relevant one.")
+
+
+class ListFields(Fields):
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: str | None = Field(None, description="The `next` of the previous page.")
+    status: Status | None = None
+    name: Name | None = Field(None, description="Only models of this name.")
+
+
+class NamePath(Fields):
+    name: Name
+
+
+class NameFields(Fields):
+    model: str = Field(description="The id of a ready model.")

@@ -1,0 +1,69 @@
+"""Media types: what a body holds, and what the caller wants back."""
+
+import re
+from email.message import EmailMessage
+from functools import lru_cache
+from typing import Literal
+
+from qgp.api.problems import MediaTypeError
+from qgp.tables import FileFormat
+
+BodyFormat = FileFormat | Literal["json"]
+
+FILE_TYPES: dict[str, FileFormat] = {
+    "text/csv": "csv",
+    "application/vnd.apache.parquet": "parquet",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
+}
+_FORMATS: dict[str, BodyFormat | None] = {
+    "application/json": "json",
+    **FILE_TYPES,
+    "application/csv": "csv",
+    "text/tab-separated-values": "csv",
+    "application/x-parquet": "parquet",
+    # What tools send when they do not know: curl says form, and Windows calls any CSV file Excel's.
+    "": None,
+    "application/x-www-form-urlencoded": None,
+    "application/octet-stream": None,
+    "application/vnd.ms-excel": None,
+}
+_HOW = "curl --data-binary @table.csv -H 'Content-Type: text/csv'"
+ONE_LINE = f"The body is one line, so it is no table. `curl -d` removes a file's line ends; use {_HOW}"
+COMPRESSED = "Compressed bodies are not read. Unpack the file first, or send Parquet."
+
+
+@lru_cache(maxsize=64)
+def declared_format(content_type: str) -> tuple[BodyFormat | None, str | None]:
+    """The format that the header names, or None if only the body can tell; and its charset."""
+    media_type = content_type.partition(";")[0].strip().lower()
+    if media_type.startswith("multipart/"):
+        raise MediaTypeError(
+            f"Forms are not read. Send the file itself as the body, with fields in the query string: {_HOW}"
+        )
+    if media_type not in _FORMATS:
+        known = ", ".join(["application/json", *FILE_TYPES])
+        raise MediaTypeError(f"The Content-Type {media_type[:100]!r} is not read. Send one of {known}.")
+    message = EmailMessage()
+    message["Content-Type"] = content_type
+    return _FORMATS[media_type], message.get_content_charset()
+
+
+def format_of(head: bytes) -> BodyFormat:
+    """The format of a body that came with no useful Content-Type, from its first bytes."""
+    if head.startswith(b"\x1f\x8b"):
+        raise MediaTypeError(COMPRESSED)
+    if head.startswith(b"PAR1"):
+        return "parquet"
+    if head.startswith(b"PK\x03\x04"):
+        return "xlsx"
+    return "json" if re.match(rb'(\xef\xbb\xbf)?\s*(\{|\[\s*[-\d"{\[])', head) else "csv"
+
+
+@lru_cache(maxsize=64)
+def wants_csv(accept: str) -> bool:
+    """Whether the Accept header ranks CSV above JSON."""
+    ranks = {}
+    for entry in accept.lower().split(","):
+        weight = re.search(r";\s*q=(\d(\.\d*)?)", entry)
+        ranks[entry.partition(";")[0].strip()] = float(weight[1]) if weight else 1.0
+    return ranks.get("text/csv", 0) > ranks.get("application/json", 0)

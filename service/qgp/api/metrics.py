@@ -1,0 +1,66 @@
+"""Prometheus metrics. Requests and the cache are this process's; jobs are the whole service's."""
+
+from collections.abc import Iterator, Mapping
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from qgp.errors import UnavailableError
+from qgp.jobs import Service
+
+_SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+_METHODS = frozenset({"GET", "POST", "PUT", "DELETE"})
+
+
+class Metrics(Collector):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._registry = registry = CollectorRegistry()
+        self._requests = Counter(
+            "qgp_requests", "Requests answered.", ["method", "route", "status"], registry=registry
+        )
+        self._latency = Histogram(
+            "qgp_request_seconds", "Time to answer.", ["method", "route"], registry=registry, buckets=_SECONDS
+        )
+        ProcessCollector(registry=registry)
+        registry.register(self)
+
+    def observe(self, method: str, route: str, status: int, seconds: float) -> None:
+        """`route` is a template such as `/models/{id}`: no label takes a value that a caller chose."""
+        method = method if method in _METHODS else "other"
+        self._requests.labels(method, route, status).inc()
+        self._latency.labels(method, route).observe(seconds)
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)
+
+    def collect(self) -> Iterator[Metric]:
+        cache = self._service.cache_stats()
+        yield CounterMetricFamily("qgp_cache_hits", "Models found in memory.", cache.hits)
+        yield CounterMetricFamily("qgp_cache_misses", "Models loaded from the store.", cache.misses)
+        yield CounterMetricFamily("qgp_cache_evictions", "Models dropped to make room.", cache.evictions)
+        yield GaugeMetricFamily("qgp_cache_models", "Models in memory.", cache.models)
+        yield GaugeMetricFamily("qgp_cache_bytes", "Their size.", cache.bytes)
+        try:
+            stats = self._service.stats()
+        except UnavailableError:
+            stats = None
+        yield GaugeMetricFamily("qgp_database_up", "Whether the database answers.", stats is not None)
+        if stats is None:
+            return
+        yield GaugeMetricFamily(
+            "qgp_queue_depth", "Jobs that wait for a slot.", stats.models.get("queued", 0)
+        )
+        yield GaugeMetricFamily("qgp_workers", "Processes that take jobs.", stats.workers)
+        yield _by(GaugeMetricFamily("qgp_models", "Stored models.", labels=["status"]), stats.models)
+        yield _by(CounterMetricFamily("qgp_jobs", "Jobs that have ended.", labels=["status"]), stats.jobs)
+        yield _by(CounterMetricFamily("qgp_job_failures", "Failed jobs.", labels=["code"]), stats.failures)
+        yield CounterMetricFamily("qgp_job_retries", "Fits begun again after a crash.", stats.retries)
+        yield HistogramMetricFamily("qgp_fit_seconds", "Time to fit.", stats.fit_buckets, stats.fit_seconds)
+
+
+def _by(family: GaugeMetricFamily | CounterMetricFamily, counts: Mapping[str, int]) -> Metric:
+    for label, count in counts.items():
+        family.add_metric([str(label)], count)
+    return family

@@ -1,0 +1,35 @@
+"""Routes for whoever runs the service."""
+
+from anyio import to_thread
+from fastapi import APIRouter
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.requests import Request
+from starlette.responses import Response
+
+from qgp.api import replies
+from qgp.api.backend import backend_of
+from qgp.api.encoding import json_reply
+from qgp.api.specification import described
+
+router = APIRouter(tags=["Operations"])
+
+
+@router.get("/health", **described(replies.Health, only=()))
+async def health(request: Request) -> Response:
+    """The process lives."""
+    return json_reply({"status": "ok"})
+
+
+@router.get("/ready", **described(replies.Health, only=(503,)))
+async def ready(request: Request) -> Response:
+    """The database and the store answer."""
+    await to_thread.run_sync(backend_of(request).service.check)
+    return json_reply({"status": "ok"})
+
+
+@router.get("/metrics", **described(None, only=(401, 403), media_type="text/plain"))
+async def metrics(request: Request) -> Response:
+    """Prometheus metrics."""
+    return Response(
+        await to_thread.run_sync(request.app.state.metrics.text), media_type=CONTENT_TYPE_PLAIN_0_0_4
+    )
