@@ -1,0 +1,21 @@
+"""From a table to a fitted model, and from its distribution to each answer."""
+
+from qgp.models.answers import Cdf, Evaluation, Intervals, Quantiles, Samples
+from qgp.models.csv_reply import quantiles_csv
+from qgp.models.model import Model
+from qgp.models.preparation import TrainingSet, TrainOptions, prepare
+from qgp.models.training import train
+
+__all__ = [
+    "Cdf",
+    "Evaluation",
+    "Intervals",
+    "Model",
+    "Quantiles",
+    "Samples",
+    "TrainOptions",
+    "TrainingSet",
+    "prepare",
+    "quantiles_csv",
+    "train",
+]

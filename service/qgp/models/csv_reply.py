@@ -1,0 +1,54 @@
+"""Quantiles as CSV, beside the input columns that identify each row."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from qgp.errors import InputError
+from qgp.models.answers import Quantiles
+from qgp.tables.cells import check_cells
+from qgp.tables.table import Table, cells_of
+
+_CELLS_PER_CHUNK = 20_000
+_NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?")
+# A spreadsheet set to another delimiter starts a new cell after that one, quoted or not.
+_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-+=@\uff1d\uff0b\uff0d\uff20])|^(?=[\t\r\n])")
+
+
+def quantiles_csv(table: Table, answer: Quantiles, keep: Sequence[str] = ()) -> Iterator[bytes]:
+    """UTF-8 chunks: the `keep` columns, then q0.1, q0.9 and so on. Errors come before the first chunk."""
+    if keep and table.shape != "named":
+        raise InputError("keep needs columns with names: send x as records, as columns or as a file.")
+    names = list(dict.fromkeys(table.find(name, "keep column") for name in keep))
+    for name in names:
+        check_cells(table, name)
+    return _chunks(table, answer, names)
+
+
+def as_text(cell: Any) -> Any:
+    """A cell that no spreadsheet will run: an apostrophe goes before whatever could start a formula."""
+    if isinstance(cell, str):
+        return cell if _NUMBER.fullmatch(cell) else _FORMULA.sub("'", cell)
+    if isinstance(cell, float):
+        return "" if not np.isfinite(cell) else int(cell) if cell.is_integer() and abs(cell) < 1e16 else cell
+    return str(cell).lower() if isinstance(cell, bool) else cell
+
+
+def _chunks(table: Table, answer: Quantiles, names: list[str]) -> Iterator[bytes]:
+    yield _lines([[*map(as_text, names), *(f"q{tau!r}" for tau in answer.tau.tolist())]])
+    size = _CELLS_PER_CHUNK // (len(names) + len(answer.tau)) + 1
+    for start in range(0, len(answer.quantiles), size):
+        block = answer.quantiles[start : start + size]
+        part = table.select(np.arange(start, start + len(block)))
+        kept = [[as_text(cell) for cell in cells_of(part.column(name))] for name in names]
+        yield _lines(list(zip(*kept, *block.T.tolist(), strict=True)))
+
+
+def _lines(rows: list[Any]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode()

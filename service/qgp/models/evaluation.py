@@ -1,0 +1,55 @@
+"""Scoring answers against what happened, overall and by group."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from qgp.core.data import Floats, Ints
+from qgp.core.distribution import Distribution
+from qgp.core.scores import pinball_loss
+from qgp.models.chunks import level_blocks
+from qgp.tables.categories import count_levels
+from qgp.tables.cells import read_cells
+from qgp.tables.numbers import bare_number
+from qgp.tables.table import Table
+
+
+def read_groups(table: Table, by: str | None) -> tuple[list[str | None], Ints]:
+    """The values of a column in order, numbers by size and None last, and each row's index among them."""
+    if by is None:
+        return [None], np.zeros(table.rows, int)
+    levels, codes = count_levels(read_cells(table, table.find(by, "by column")))
+    numbers = [bare_number(level) for level in levels]
+    keys: list[Any] = levels if None in numbers else numbers
+    order = sorted(range(len(levels)), key=keys.__getitem__)
+    values: list[str | None] = [levels[code] for code in order]
+    return values + [None] * bool((codes < 0).any()), np.append(np.argsort(order), len(levels))[codes].astype(
+        int
+    )
+
+
+class Totals:
+    """Sums of each score within each group, so that no array of rows by τ is ever whole."""
+
+    def __init__(
+        self, chunks: Iterable[tuple[slice, Distribution]], y: Floats, tau: Floats, group: Ints
+    ) -> None:
+        self._rows = np.bincount(group)
+        self._crps = np.zeros(len(self._rows))
+        self._pinball, self._covered = np.zeros((2, len(self._rows), len(tau)))
+        for rows, distribution in chunks:
+            np.add.at(self._crps, group[rows], distribution.crps(y[rows]))
+            for block in level_blocks(len(tau), len(distribution)):
+                quantiles, truth = distribution.quantiles(tau[block]), y[rows, None]
+                np.add.at(self._pinball[:, block], group[rows], pinball_loss(truth, quantiles, tau[block]))
+                np.add.at(self._covered[:, block], group[rows], (truth <= quantiles).astype(float))
+
+    def means(self, groups: slice) -> dict[str, Any]:
+        rows = int(self._rows[groups].sum())
+        return {
+            "rows": rows,
+            "pinball": (self._pinball[groups].sum(axis=0) / rows).tolist(),
+            "coverage": (self._covered[groups].sum(axis=0) / rows).tolist(),
+            "crps": float(self._crps[groups].sum() / rows),
+        }

@@ -1,0 +1,174 @@
+"""A fitted model. Each answer is a slice of the one distribution that it gives a row."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from qgp.core import methods
+from qgp.core.data import Floats
+from qgp.core.diagnostics import TAU
+from qgp.core.distribution import Clipped, Distribution, Gaussian
+from qgp.core.fit import Predictor
+from qgp.core.state import State, dump, load
+from qgp.errors import ConflictError, InputError
+from qgp.models.answers import Cdf, Evaluation, Intervals, Quantiles, Samples
+from qgp.models.arguments import check_probability, check_reply, check_whole, checked_tau, locate_y
+from qgp.models.chunks import level_blocks, row_blocks
+from qgp.models.evaluation import Totals, read_groups
+from qgp.models.preparation import Description
+from qgp.tables.limits import DEFAULT_LIMITS, Limits
+from qgp.tables.notices import Notice, about_rows, counted, shown
+from qgp.tables.numbers import check_size, read_numbers
+from qgp.tables.table import Table
+
+FORMAT_VERSION = 1
+
+Levels = float | Sequence[float] | Floats
+
+
+@dataclass(frozen=True)
+class Constant:
+    """The predictor of a target that never varied, whatever the method."""
+
+    value: float
+
+    def predict(self, x: Floats) -> Distribution:
+        return Gaussian(np.full(len(x), self.value), np.zeros(len(x)))
+
+
+@dataclass(frozen=True)
+class Model(Description):
+    """It never changes, so threads may share it. Every answer raises `InputError` for bad input."""
+
+    diagnostics: dict[str, Any]
+    predictor: Predictor
+
+    def to_state(self) -> State:
+        """One dict of arrays and JSON values."""
+        is_constant = isinstance(self.predictor, Constant)
+        return {"format_version": FORMAT_VERSION, "is_constant": is_constant, **dump(self)}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Model":
+        state = dict(state)
+        if (version := state.pop("format_version", None)) != FORMAT_VERSION:
+            raise ConflictError(
+                f"The model is stored in format {version}, but this version of qgp reads format "
+                f"{FORMAT_VERSION}. Upgrade qgp, or train the model again.",
+                "model_unreadable",
+            )
+        fitted = state["predictor"]
+        predictor = (
+            load(Constant, fitted) if state.pop("is_constant") else methods.restore(state["method"], fitted)
+        )
+        return load(cls, {**state, "predictor": predictor})
+
+    def quantiles(self, table: Table, tau: Levels, *, limits: Limits = DEFAULT_LIMITS) -> Quantiles:
+        levels, table = checked_tau(tau, limits), self.encoder.by_name(table)
+        check_reply(table.rows * len(levels), limits)
+        x, warnings = self.encoder.encode(table)
+        quantiles = np.empty((table.rows, len(levels)))
+        for rows, distribution in self._distributions(x):
+            for block in level_blocks(len(levels), len(distribution)):
+                quantiles[rows, block] = distribution.quantiles(levels[block])
+        return Quantiles(levels, quantiles, warnings + self._tau_warnings(levels))
+
+    def intervals(self, table: Table, level: float = 0.9, *, limits: Limits = DEFAULT_LIMITS) -> Intervals:
+        check_probability("level", level)
+        # Rounding makes 0.9 give exactly the τ that a user would write, 0.05 and 0.95.
+        ends = [round((1 + sign * level) / 2, 15) for sign in (-1, 1)]
+        tau = [max(ends[0], 2.0**-54), 0.5, min(ends[1], 1 - 2.0**-53)]
+        answer = self.quantiles(table, tau, limits=replace(limits, max_tau=len(tau)))
+        lower, median, upper = answer.quantiles.T.copy()
+        return Intervals(float(level), lower, median, upper, answer.warnings)
+
+    def cdf(
+        self, table: Table, y: Any = None, target: str | None = None, *, limits: Limits = DEFAULT_LIMITS
+    ) -> Cdf:
+        table, holder, column, values = self._observed(table, y, target)
+        check_reply(table.rows, limits)
+        if (missing := np.isnan(values)).any():
+            raise holder.refusal(
+                int(missing.argmax()), column, "is missing, but a centile needs a measurement"
+            )
+        x, warnings = self.encoder.encode(table)
+        return Cdf(
+            np.concatenate([each.cdf(values[rows]) for rows, each in self._distributions(x)]), warnings
+        )
+
+    def samples(
+        self, table: Table, count: int = 1, seed: int = 0, *, limits: Limits = DEFAULT_LIMITS
+    ) -> Samples:
+        check_whole("count", count, 1)
+        check_whole("seed", seed, 0)
+        table = self.encoder.by_name(table)
+        check_reply(table.rows * int(count), limits)
+        x, warnings = self.encoder.encode(table)
+        samples, rng = np.empty((table.rows, count)), np.random.default_rng(seed)
+        for rows, distribution in self._distributions(x):
+            for block in level_blocks(count, len(distribution)):
+                samples[rows, block] = distribution.samples(block.stop - block.start, rng)
+        return Samples(samples, warnings)
+
+    def evaluate(
+        self,
+        table: Table,
+        y: Any = None,
+        target: str | None = None,
+        tau: Levels | None = None,
+        by: str | None = None,
+        *,
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> Evaluation:
+        levels = TAU if tau is None else checked_tau(tau, limits)
+        table, holder, column, values = self._observed(table, y, target)
+        missing = np.isnan(values)
+        if missing.all():
+            raise InputError(f"No row has a value of {shown(column)}, so there is nothing to evaluate.")
+        kept = np.flatnonzero(~missing)
+        table = table.select(kept)
+        names, group = read_groups(table, by)
+        check_reply(len(names) * (2 * len(levels) + 2), limits)
+        x, warnings = self.encoder.encode(table)
+        if missing.any():
+            message = f"Dropped {counted(holder.rows - len(kept), 'row')} with no value of {shown(column)}."
+            warnings.append(about_rows("dropped_rows", message, missing))
+        totals = Totals(self._distributions(x), values[kept], levels, group)
+        groups = [{"value": name, **totals.means(slice(at, at + 1))} for at, name in enumerate(names)]
+        return Evaluation(
+            **totals.means(slice(None)),
+            tau=levels.tolist(),
+            groups=None if by is None else groups,
+            warnings=warnings + self._tau_warnings(levels),
+        )
+
+    def _distributions(self, x: Floats) -> Iterator[tuple[slice, Distribution]]:
+        for rows in row_blocks(len(x)):
+            distribution = self.predictor.predict(x[rows])
+            if self.lower is not None or self.upper is not None:
+                lower = -np.inf if self.lower is None else self.lower
+                distribution = Clipped(distribution, lower, np.inf if self.upper is None else self.upper)
+            yield rows, distribution
+
+    def _observed(self, table: Table, y: Any, target: str | None) -> tuple[Table, Table, str, Floats]:
+        """The table by name; the table and column that hold y; and y, with NaN where it is missing."""
+        # Rows that hold their target are laid out as in training, which named them x1, x2, ...
+        if target is None or target not in table.columns:
+            table = self.encoder.by_name(table)
+        holder, column = locate_y(table, y, target)
+        values, _ = read_numbers(holder, column, self.target_style)
+        check_size(holder, column, values)
+        return table, holder, column, values
+
+    def _tau_warnings(self, tau: Floats) -> list[Notice]:
+        levels, least = tau.tolist(), 1 / (self.rows + 1)
+        if least <= min(levels) and max(levels) <= 1 - least:
+            return []
+        worst = min(levels, key=lambda level: min(level, 1 - level))
+        message = (
+            f"tau {worst!r} is beyond what {self.rows:,} training rows can show, which is {least:.2g} from "
+            "either end. Such a quantile rests on the assumed shape of the tail."
+        )
+        return [Notice(code="extreme_tau", message=message)]

@@ -1,0 +1,26 @@
+"""From files and JSON to typed columns, and from those to the matrix that a method takes."""
+
+from qgp.tables.cells import packed
+from qgp.tables.features import Feature
+from qgp.tables.files import FileFormat, FileOptions, read_file
+from qgp.tables.inference import describe_columns
+from qgp.tables.limits import Limits
+from qgp.tables.notices import Notice
+from qgp.tables.shapes import from_json, from_python
+from qgp.tables.table import Table
+from qgp.tables.watch import UploadWatch
+
+__all__ = [
+    "Feature",
+    "FileFormat",
+    "FileOptions",
+    "Limits",
+    "Notice",
+    "Table",
+    "UploadWatch",
+    "describe_columns",
+    "from_json",
+    "from_python",
+    "packed",
+    "read_file",
+]

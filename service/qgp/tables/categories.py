@@ -1,0 +1,74 @@
+"""Categories, matched by meaning: one format's 1 is another's 1.0 or "1", and its true is "TRUE"."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from qgp.core.data import Ints
+from qgp.tables.cells import Cells, is_missing
+from qgp.tables.dates import iso_moment
+from qgp.tables.numbers import bare_number
+from qgp.tables.table import Cell, folded
+
+_WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")  # three zeros may be thousands
+_TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0}
+
+
+def level_of(cell: Cell) -> str | None:
+    """The name of a cell's level. Text keeps its spelling, so "007" and "7" can be two levels."""
+    if isinstance(cell, str):
+        if cell.lower() in ("true", "false"):
+            return cell.lower()
+        whole = _WHOLE.fullmatch(cell)
+        return whole[1] if whole else unicodedata.normalize("NFC", cell)
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
+        return str(int(cell))
+    return None if cell is None else str(cell).lower()
+
+
+def count_levels(cells: Cells) -> tuple[list[str], Ints]:
+    """The levels, the most frequent first, and each row's index among them; -1 where it has none."""
+    names = [level_of(value) for value in cells.values]
+    rows: Counter[str] = Counter()
+    for name, count in zip(names, np.bincount(cells.codes).tolist(), strict=True):
+        if name is not None:
+            rows[name] += count
+    levels = sorted(sorted(rows), key=rows.__getitem__, reverse=True)
+    index: dict[str | None, int] = {level: place for place, level in enumerate(levels)}
+    return levels, np.array([index.get(name, -1) for name in names])[cells.codes]
+
+
+class LevelIndex:
+    """Finds a cell among a model's levels: as spelled, or else as the only level of the same meaning."""
+
+    def __init__(self, levels: Sequence[str]) -> None:
+        self.exact = {level: code for code, level in enumerate(levels)}
+        meanings = [meaning(level) for level in levels]
+        uses = Counter(meanings)
+        self._by_meaning = {key: code for code, key in enumerate(meanings) if uses[key] == 1}
+
+    def find(self, cell: Cell) -> float | None:
+        """The cell's code; NaN if it is missing, and None if training did not have it."""
+        level = level_of(cell) or ""
+        code = self.exact.get(level)
+        if code is None:
+            code = self._by_meaning.get(meaning(level))
+        return np.nan if code is None and is_missing(cell) else code
+
+
+def meaning(level: str) -> object:
+    """What is left of a level after another program has saved it in its own way."""
+    text = folded(level)
+    if text in ("", "na", "nan", "null"):  # how R, pandas and databases write a missing category
+        return None
+    if text in _TRUTH:
+        return _TRUTH[text]
+    if text.isdecimal() and len(text) < 100:  # long codes differ beyond a float's precision
+        return int(text)
+    number = bare_number(text)
+    if number is not None:
+        return number
+    return iso_moment(level) or text

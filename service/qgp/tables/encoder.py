@@ -1,0 +1,116 @@
+"""From a table to the matrix that a method takes, reading each column as training did."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from qgp.core.data import UNSEEN, Bools, Floats, Ints
+from qgp.tables.cells import read_cells
+from qgp.tables.dates import parse_dates
+from qgp.tables.features import Feature
+from qgp.tables.notices import Notice, about_rows, listed
+from qgp.tables.numbers import read_numbers
+from qgp.tables.table import Table
+
+_FEW_ROWS = 16  # up to here, plain Python beats the fixed cost of numpy's calls
+_REACH = 1e6  # training ranges. No answer changes further out, but distances would overflow.
+_MESSAGES = {
+    "extrapolation": "Some rows lie outside the training range of {}; their answers are less certain.",
+    "unseen_category": "Some rows have a category that training did not have, in {}.",
+    "missing_value": "Some rows have no value for {}, which every training row had.",
+}
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """low, high: (d,), the training range of each input, in the order of the features."""
+
+    features: tuple[Feature, ...]
+    low: Floats
+    high: Floats
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.features)
+
+    @cached_property
+    def levels(self) -> Ints:
+        """(d,), as `Dataset` takes them."""
+        return np.array([each.level_count(kind) for each in self.features for kind in each.inputs], int)
+
+    def by_name(self, table: Table) -> Table:
+        """The table with the features' names, if it came with none."""
+        return table if table.shape == "named" else table.named_by_position(self.names)
+
+    def encode(self, table: Table) -> tuple[Floats, list[Notice]]:
+        """The inputs (rows, d) of a table that has names, and warnings about rows unlike training's."""
+        if table.rows <= _FEW_ROWS and (few := self._encode_ordinary(table)) is not None:
+            return few, list(table.warnings)
+        x = np.empty((table.rows, len(self.low)))
+        concerns: dict[str, tuple[list[str], Bools]] = {}
+        place = 0
+        for feature in self._used:
+            position, instant = _read(feature, table, table.find(feature.name))
+            odd = {"missing_value": np.isnan(position) & (not feature.has_missing)}
+            if feature.type == "category":
+                odd["unseen_category"] = position == UNSEEN
+            elif feature.inputs == ("present",):
+                odd["extrapolation"] = (position < feature.low) | (position > feature.high)
+            for kind in feature.inputs:
+                values, low, high = feature.input(kind, position, instant), self.low[place], self.high[place]
+                if kind in ("value", "trend"):
+                    odd["extrapolation"] = (values < low) | (values > high)
+                    values = np.clip(values, low - _REACH * (high - low), high + _REACH * (high - low))
+                x[:, place] = values
+                place += 1
+            for code, rows in odd.items():
+                if rows.any():
+                    names, before = concerns.get(code, ([], rows))
+                    concerns[code] = [*names, feature.name], before | rows
+        notices = [
+            about_rows(code, _MESSAGES[code].format(listed(names)), rows, table.selected)
+            for code, (names, rows) in concerns.items()
+        ]
+        return x, [*table.warnings, *notices]
+
+    @cached_property
+    def _used(self) -> Sequence[Feature]:
+        return [feature for feature in self.features if feature.type != "ignored"]
+
+    def _encode_ordinary(self, table: Table) -> Floats | None:
+        """The common request: a few JSON rows of numbers in range and of known levels. Otherwise None."""
+        inputs = []
+        for feature in self._used:
+            column = table.column(feature.name) if feature.name in table.columns else None
+            if not isinstance(column, list):
+                return None
+            if feature.inputs == ("value",):
+                for cell in column:
+                    if type(cell) not in (float, int) or not feature.low <= cell <= feature.high:
+                        return None
+                inputs.append(column)
+            elif feature.type == "category":
+                codes = feature.level_index.exact
+                if not all(type(cell) is str and cell in codes for cell in column):
+                    return None
+                inputs.append([codes[cell] for cell in column])
+            else:
+                return None
+        return np.array(inputs, float).reshape(-1, table.rows).T.copy()
+
+
+def _read(feature: Feature, table: Table, name: str) -> tuple[Floats, Floats]:
+    """The positions and instants of a column (see `Feature.input`)."""
+    if feature.type == "datetime":
+        times, _ = parse_dates(read_cells(table, name), feature.date_style)
+        return times.clock, times.instant
+    if feature.type == "number":
+        is_flag = (feature.low, feature.high) == (0, 1)
+        values, _ = read_numbers(table, name, feature.number_style, booleans=is_flag)
+        return values, values
+    cells = read_cells(table, name)
+    found = map(feature.level_index.find, cells.values)
+    codes = np.array([UNSEEN if code is None else code for code in found], float)[cells.codes]
+    return codes, codes

@@ -1,0 +1,150 @@
+"""Deciding what a training column is: a number, a category, a date, or nothing of use."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qgp.core.data import Floats
+from qgp.errors import InputError
+from qgp.tables.categories import count_levels
+from qgp.tables.cells import Cells, read_cells
+from qgp.tables.dates import DAY, DateStyle, Times, parse_dates, share_of_dates
+from qgp.tables.features import Feature, FeatureType, calendar
+from qgp.tables.notices import Notice, counted, listed, shown
+from qgp.tables.numbers import NumberStyle, check_size, parse_numbers, plain_numbers, share_of_numbers
+from qgp.tables.table import Table, folded
+
+MAX_LEVELS = 10_000
+_ID_SHARE = 0.9  # of rows with a level to themselves
+_LEAST_ARC = 0.2  # a cycle's sine or cosine that moves less than this says nothing that the trend does not
+_ADVICE = ". If the column holds categories, list it in categorical"
+_ROW_NUMBERS = ("", "Unnamed: 0", "__index_level_0__")  # what R and pandas call theirs
+
+
+@dataclass(frozen=True)
+class Inferred:
+    """A feature, its rows' positions and instants (see `Feature.input`), and what to tell the user."""
+
+    feature: Feature
+    position: Floats
+    instant: Floats
+    warnings: tuple[Notice, ...] = ()
+
+
+def infer(table: Table, name: str, categorical: bool = False) -> Inferred:
+    """Text that mostly looks like numbers or dates is read as such or refused, unless it is `categorical`."""
+    if categorical:
+        return _category(read_cells(table, name), may_be_id=False)
+    if plain := plain_numbers(table, name):
+        return _number(table, name, *plain)
+    cells = read_cells(table, name)
+    by_row, by_value = cells.samples()
+    if not by_row and len(set(cells.values) - {None}) < 2:
+        return _ignored(table, name, "is empty")
+    if share_of_dates(by_row) >= 0.5 or share_of_dates(by_value) > 0.5:
+        return _datetime(table, name, *parse_dates(cells, advice=_ADVICE))
+    if share_of_numbers(by_row) >= 0.5 or share_of_numbers(by_value) > 0.5:
+        return _number(table, name, *parse_numbers(cells, advice=_ADVICE))
+    return _category(cells, may_be_id=True)
+
+
+def describe_columns(table: Table) -> list[dict[str, str]]:
+    """The type that training would give each column. One that it would refuse is "ignored" here."""
+
+    def type_of(name: str) -> FeatureType:
+        try:
+            return infer(table, name).feature.type
+        except InputError:
+            return "ignored"
+
+    return [{"name": name, "type": type_of(name)} for name in table.names]
+
+
+def is_constant(values: Floats) -> bool:
+    """Whether the values, which are finite, differ by no more than rounding."""
+    low, high = float(values.min()), float(values.max())
+    return high - low <= max(4 * float(np.spacing(max(-low, high))), 1e-100)
+
+
+def unit_warnings(name: str, style: NumberStyle) -> tuple[Notice, ...]:
+    message = f"Column {shown(name)} was read as numbers in the unit {shown(style.unit)}."
+    return (Notice(code="unit_removed", message=message),) if style.unit else ()
+
+
+def _ignored(table: Table, name: str, reason: str) -> Inferred:
+    nothing = np.full(table.rows, np.nan)
+    notice = Notice(code="ignored_column", message=f"Column {shown(name)} {reason}, so it is not used.")
+    return Inferred(Feature(name, "ignored"), nothing, nothing, (notice,))
+
+
+def _ordered(table: Table, feature: Feature, position: Floats, instant: Floats) -> Inferred:
+    """What numbers and dates share: a range, a median, and no use if they never change."""
+    known = position[~np.isnan(position)]
+    if not len(known):
+        return _ignored(table, feature.name, "is empty")
+    has_missing = len(known) < table.rows
+    if is_constant(instant[~np.isnan(instant)]):
+        if not has_missing:
+            return _ignored(table, feature.name, "is constant")
+        feature = replace(feature, inputs=("present",))
+    low, high, typical = np.quantile(known, [0, 1, 0.5], method="lower").tolist()
+    feature = replace(feature, low=low, high=high, typical=typical, has_missing=has_missing)
+    return Inferred(feature, position, instant, unit_warnings(feature.name, feature.number_style))
+
+
+def _number(table: Table, name: str, values: Floats, style: NumberStyle) -> Inferred:
+    check_size(table, name, values)
+    if name in _ROW_NUMBERS and not style.decimal and len(np.unique(values)) == table.rows:
+        return _ignored(table, name, "holds row numbers")
+    return _ordered(table, Feature(name, "number", ("value",), number_style=style), values, values)
+
+
+def _datetime(table: Table, name: str, times: Times, style: DateStyle) -> Inferred:
+    """A cycle is an input only if the rows go round it; a part of one would only repeat the trend."""
+    known = Times(*(values[~np.isnan(values)] for values in (times.clock, times.instant)))
+    days = np.unique(np.floor(known.clock / DAY))
+    span, step = days[-1] - days[0], np.diff(days).min(initial=np.inf)
+    cycles = ["day_cos", "day_sin"] if np.ptp(known.clock) >= DAY * 0.9 else []
+    if span >= 330 and step < 330:
+        cycles += ["year_cos", "year_sin"]
+    inputs = ["trend", *(kind for kind in cycles if np.ptp(calendar(kind, known)) > _LEAST_ARC)]
+    weekdays = tuple(np.unique(calendar("weekday", known)).astype(int).tolist())
+    # The weekday of a monthly or yearly row is an accident.
+    if style.dated and span >= 7 and step < 28 and len(weekdays) > 1:
+        inputs.append("weekday")
+    feature = Feature(name, "datetime", tuple(inputs), weekdays=weekdays, date_style=style)
+    return _ordered(table, feature, times.clock, times.instant)
+
+
+def _category(cells: Cells, may_be_id: bool) -> Inferred:
+    table, name = cells.table, cells.name
+    levels, codes = count_levels(cells)
+    present = int((codes >= 0).sum())
+    if not levels:
+        return _ignored(table, name, "is empty")
+    if len(levels) == 1 and present == table.rows:
+        return _ignored(table, name, "is constant")
+    if may_be_id and len(levels) > max(_ID_SHARE * present, 1):
+        return _ignored(table, name, "is different in nearly every row, like an id")
+    warnings = []
+    if len(levels) > MAX_LEVELS:
+        rare = counted(len(levels) - MAX_LEVELS, "rarest level")
+        message = f"Column {shown(name)} has more than {MAX_LEVELS:,} levels; its {rare} count as missing."
+        warnings.append(Notice(code="rare_categories", message=message))
+        levels = levels[:MAX_LEVELS]
+    spelling, uses = Counter(map(folded, levels)).most_common(1)[0]
+    if uses > 1:
+        alike = listed([level for level in levels if folded(level) == spelling])
+        message = f"Column {shown(name)} has levels that differ only in case or spacing, such as {alike}."
+        warnings.append(Notice(code="similar_categories", message=message + " They are kept apart."))
+    position = np.where((codes >= 0) & (codes < len(levels)), codes, np.nan)
+    feature = Feature(
+        name,
+        "category",
+        ("level",),
+        high=len(levels) - 1.0,
+        has_missing=bool(np.isnan(position).any()),
+        levels=tuple(levels),
+    )
+    return Inferred(feature, position, position, tuple(warnings))

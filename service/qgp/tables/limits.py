@@ -1,0 +1,40 @@
+"""How large a request may be. The defaults sit above real use."""
+
+from dataclasses import dataclass
+
+from qgp.errors import LimitError
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Each field is also a setting of the service: `max_rows` is `QGP_MAX_ROWS`."""
+
+    max_bytes: int = 2**31
+    max_json_bytes: int = 2**30
+    max_rows: int = 5_000_000
+    max_columns: int = 2_000
+    max_cells: int = 60_000_000
+    max_cell_length: int = 32_767  # as in a spreadsheet
+    max_nesting: int = 8
+    max_unpacked_bytes: int = 2**31
+    max_tau: int = 10_000
+    max_reply_numbers: int = 20_000_000
+
+    def exceeded(self, limit: str, what: str) -> LimitError:
+        """The error that states a limit and the setting that raises it."""
+        return LimitError(f"{what}; the limit is {getattr(self, limit):,} (QGP_{limit.upper()}).")
+
+    def check_shape(self, rows: int, columns: int) -> None:
+        if columns > self.max_columns:
+            raise self.exceeded("max_columns", f"The table has {columns:,} columns or more")
+        if rows > self.max_rows:
+            raise self.exceeded("max_rows", f"The table has {rows:,} rows or more")
+        if rows * columns > self.max_cells:
+            raise self.exceeded("max_cells", f"The table has {rows * columns:,} cells or more")
+
+    def check_unpacked(self, size: int) -> None:
+        if size > self.max_unpacked_bytes:
+            raise self.exceeded("max_unpacked_bytes", f"The file unpacks to {size:,} bytes or more")
+
+
+DEFAULT_LIMITS = Limits()

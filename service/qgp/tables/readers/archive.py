@@ -1,0 +1,81 @@
+"""The size of a workbook once it is open, found before the reader allocates any of it.
+
+The reader holds a sheet as one rectangle, with a copy of each cell's text. So two far corners, or
+one long text in every cell, make a small file ask for more memory than there is.
+"""
+
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile, ZipInfo
+
+import numpy as np
+
+from qgp.core.data import Ints
+from qgp.errors import InputError
+from qgp.tables.files import HEAD_ROWS
+from qgp.tables.limits import Limits
+
+_CHUNK = 2**17
+_ADDRESS = re.compile(rb"r=[\"']([A-Za-z]{1,7})(\d{1,12})[^<>/]{0,200}>")  # of a cell that is not `<c ... />`
+_SHARED = re.compile(rb"t=[\"']s[\"'][^<>]{0,200}>\s*<[\w:]+>(\d{1,12})<")
+_END_OF_TEXT = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
+_END_OF_CELL = re.compile(rb".*(?:c|si)>", re.DOTALL)
+
+
+def check_archive(path: Path, limits: Limits) -> None:
+    try:
+        with ZipFile(path) as archive:
+            parts = archive.infolist()
+            size = sum(part.file_size for part in parts)
+            limits.check_unpacked(size)
+            shared = [part for part in parts if part.filename.lower().endswith("sharedstrings.xml")]
+            lengths = _text_lengths(archive, shared)
+            # Reading a part to its end also proves the size that it declares.
+            for part in parts:
+                if part not in shared:
+                    _check_part(_chunks(archive, part), lengths, limits)
+    except InputError:
+        raise
+    except (BadZipFile, EOFError, OSError, RuntimeError, ValueError, zlib.error) as error:
+        raise InputError(
+            f"The file is not an xlsx workbook ({error}). Save it as xlsx, without a password.",
+            "invalid_file",
+        ) from None
+
+
+def _chunks(archive: ZipFile, part: ZipInfo) -> Iterator[bytes]:
+    """A part's bytes, cut after a cell wherever there is one."""
+    with archive.open(part) as file:
+        rest = b""
+        while chunk := file.read(_CHUNK):
+            whole = _END_OF_CELL.match(chunk)
+            end = whole.end() if whole else len(chunk)
+            yield rest + chunk[:end]
+            rest = chunk[end:]
+        yield rest
+
+
+def _text_lengths(archive: ZipFile, parts: list[ZipInfo]) -> Ints:
+    """The bytes of each shared text, markup included."""
+    ends, offset = [np.zeros(1, int)], 0
+    for chunk in (chunk for part in parts for chunk in _chunks(archive, part)):
+        ends.append(np.array([match.start() for match in _END_OF_TEXT.finditer(chunk)], int) + offset)
+        offset += len(chunk)
+    return np.diff(np.concatenate(ends), append=offset)
+
+
+def _check_part(chunks: Iterator[bytes], lengths: Ints, limits: Limits) -> None:
+    rows = columns = text = 0
+    for chunk in chunks:
+        if addresses := _ADDRESS.findall(chunk):
+            letters, numbers = map(set, zip(*addresses, strict=True))
+            rows, columns = max(rows, *map(int, numbers)), max(columns, *map(_column_number, letters))
+            limits.check_shape(max(rows - HEAD_ROWS, 0), columns)
+        text += int(lengths.take(np.array(list(map(int, _SHARED.findall(chunk))), int), mode="clip").sum())
+        limits.check_unpacked(text)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters.upper())))

@@ -1,0 +1,77 @@
+"""A `PackedColumn` in Arrow's memory, whose kernels run outside the GIL."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from qgp.core.data import Floats, Ints
+from qgp.tables.cells import MISSING_WORDS
+
+_GLANCE = 200  # cells to try before a whole column
+_SLICE = 20_000  # cells to turn into Python's objects at once, which holds the GIL
+
+
+@dataclass(frozen=True)
+class ArrowColumn:
+    """`array` is a chunked array of numbers, booleans or text."""
+
+    array: Any
+
+    def take(self, rows: Ints) -> "ArrowColumn":
+        # Arrow joins all chunks before it takes from them, so cut away what is not needed.
+        first, last = int(rows.min()), int(rows.max())
+        return ArrowColumn(self.array[first : last + 1].take(rows - first))
+
+    def cells(self) -> list[Any]:
+        return _python(self.array)
+
+    def distinct(self) -> tuple[list[Any], Ints]:
+        coded = pc.dictionary_encode(self.array, null_encoding="encode").combine_chunks()
+        return _python(coded.dictionary), coded.indices.to_numpy()
+
+    def plain_numbers(self, decimal: str) -> tuple[Floats, bool] | None:
+        kind = self.array.type
+        if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+            return self.array.cast(pa.float64(), safe=False).to_numpy(), False
+        if not pa.types.is_string(kind):
+            return None
+        glance = self.array[:_GLANCE]
+        if numbers_in(glance, decimal) is None or (numbers := numbers_in(self.array, decimal)) is None:
+            return None
+        settled = _shows_decimals(glance, decimal) or not _any(pc.match_substring(self.array, decimal))
+        return numbers.to_numpy(), not (settled or _shows_decimals(self.array, decimal))
+
+
+def numbers_in(text: Any, decimal: str = ".") -> Any:
+    """Text as floats, or None unless every cell is a bare number or a word for a missing one."""
+    if decimal == ",":
+        if _any(pc.match_substring(text, ".")):
+            return None
+        text = pc.replace_substring(text, ",", ".")
+    try:
+        return text.cast(pa.float64())
+    except pa.ArrowInvalid:
+        text = pc.utf8_trim_whitespace(text)
+    try:
+        missing = pc.is_in(pc.ascii_lower(text), pa.array(MISSING_WORDS))
+        return pc.if_else(missing, None, text).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def _shows_decimals(text: Any, decimal: str) -> bool:
+    """Whether some cell has the mark where it cannot stand between thousands."""
+    marked = text.filter(pc.match_substring(text, decimal))
+    return _any(pc.invert(pc.match_substring_regex(marked, r"^\s*([-+]?[1-9]\d{0,2}[.,]\d{3}|\D*)\s*$")))
+
+
+def _any(flags: Any) -> bool:
+    return bool(pc.any(flags).as_py())
+
+
+def _python(array: Any) -> list[Any]:
+    return [
+        cell for start in range(0, len(array), _SLICE) for cell in array[start : start + _SLICE].to_pylist()
+    ]

@@ -1,0 +1,128 @@
+"""CSV files. Every cell is read as text: a reader's own typing would turn a bad number into a category."""
+
+import csv
+import re
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from qgp.core.data import Ints
+from qgp.errors import InputError
+from qgp.tables.files import DELIMITERS, HEAD_ROWS, LONGEST_LINE, FileOptions, line_too_long
+from qgp.tables.limits import Limits
+from qgp.tables.notices import counted, shown
+from qgp.tables.readers.layout import assemble, find_header
+from qgp.tables.table import Source, Table
+from qgp.tables.watch import UploadWatch
+
+_CHUNK = 2**18
+_SNIFFED = 2000  # characters of the header; the sniffer's time grows with their square
+_HEADER_LIKE = re.compile(rf"(?=.*[{DELIMITERS}])(?=.*[^\W\d])")
+
+
+def read_csv(path: Path, options: FileOptions, limits: Limits) -> Table:
+    text, head = _decoded(path, options, limits)
+    delimiter = options.delimiter or _sniff(head)
+    try:
+        first_rows = list(islice(csv.reader(head, delimiter=delimiter, skipinitialspace=True), HEAD_ROWS))
+    except csv.Error as error:
+        raise InputError(
+            f"The file is not valid CSV: {error}. Is a quote left open?", "invalid_file"
+        ) from None
+    limits.check_shape(0, max(map(len, first_rows), default=0))
+    place = find_header(first_rows)
+    header = first_rows[place]
+    arrays, lines = _parse(text, delimiter, len(header), place + 1, limits)
+    if any(f'{delimiter} "' in line for line in head):  # Arrow takes a quote after a space literally
+        arrays = [pc.replace_substring_regex(array, r'^ +"(.*)"$', r"\1") for array in arrays]
+    hint = f" They were split at {shown(delimiter)}; the option delimiter changes that." * (len(header) > 1)
+    source = Source(semicolons=delimiter == ";" and len(header) > 1, lines=lines, hint=hint)
+    return assemble(header, place + 1, arrays, source, limits)
+
+
+def _decoded(path: Path, options: FileOptions, limits: Limits) -> tuple[Any, list[str]]:
+    """The file in UTF-8 with one kind of line end, and its first lines."""
+    watch, sink = UploadWatch("csv", limits, options), pa.BufferOutputStream()
+    encoding = options.encoding or "utf-8"
+    advice = "Set the option encoding, such as cp1252 or utf-16, or the media type if it is not CSV."
+    try:
+        with path.open(encoding=encoding) as file:
+            head = [file.readline(_CHUNK) for _ in range(HEAD_ROWS)]
+            head[0] = head[0].lstrip("\ufeff")
+            chunk = "".join(head)
+            while chunk:
+                if "\0" in chunk:
+                    raise InputError(
+                        f"The file is not {encoding} text: it has NUL bytes. {advice}", "invalid_file"
+                    )
+                watch.feed(encoded := chunk.encode())
+                sink.write(encoded)
+                chunk = file.read(_CHUNK)
+    except UnicodeError as error:
+        raise InputError(f"The file is not {encoding} text: {error}. {advice}", "invalid_file") from None
+    sink.write(b"\n\n")  # see `_parse`
+    return sink.getvalue(), [line for line in head if line]
+
+
+def _sniff(head: list[str]) -> str:
+    """The header's delimiter, since the rows below may hold decimal commas. A single column has none."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(DELIMITERS)
+    line = next(filter(_HEADER_LIKE.match, head), "".join(head[:1]))
+    try:
+        return sniffer.sniff(line[:_SNIFFED], DELIMITERS).delimiter
+    except csv.Error:
+        return ";"
+
+
+def _parse(text: Any, delimiter: str, width: int, skip: int, limits: Limits) -> tuple[list[Any], Ints]:
+    """The columns below the first `skip` rows, and the line of each row."""
+    blank: list[int] = []
+    ragged: list[Any] = []
+
+    def on_ragged(row: Any) -> str:
+        if row.text.strip(delimiter + ' \t"\xa0'):
+            ragged.append(row)
+            return "error"
+        blank.append(row.number)
+        return "skip"
+
+    names = [str(place) for place in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(text),
+            pyarrow.csv.ReadOptions(
+                column_names=names, skip_rows_after_names=skip, block_size=LONGEST_LINE, use_threads=False
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_ragged,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid as error:
+        if ragged:
+            raise InputError(
+                f"Line {ragged[0].number} has {counted(ragged[0].actual_columns, 'cell')} when split at "
+                f"{shown(delimiter)}, but the header (line {skip}) has {width}: {shown(ragged[0].text)}. "
+                "Remove notes above and below the table, and quote cells that hold the delimiter.",
+                "invalid_file",
+            ) from None
+        if "straddl" in str(error):
+            raise line_too_long() from None
+        raise InputError(
+            "The file is not valid CSV. Is a quote in its header left open?", "invalid_file"
+        ) from None
+    lines = np.arange(table.num_rows + len(blank)) + skip + 1
+    lines = np.delete(lines, np.array(blank, int) - skip - 1)
+    # The text ends in an empty line, unless an open quote has taken that and all before it for one cell.
+    if table.num_rows and table.columns[-1][-1].as_py():
+        raise InputError(f"Line {lines[-1]} opens a quote that is never closed.", "invalid_file")
+    return table.columns, lines

@@ -1,0 +1,143 @@
+"""Finding the table in a sheet or a CSV file: below its title, and without its empty rows and columns."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from qgp.core.data import Bools, Ints
+from qgp.errors import InputError
+from qgp.tables.limits import Limits
+from qgp.tables.notices import Notice, counted, listed, shown
+from qgp.tables.numbers import bare_number
+from qgp.tables.readers.column import ArrowColumn
+from qgp.tables.table import Column, Source, Table, cells_of, check_name
+
+_SUMMARY = re.compile(
+    r"(?:grand )?(?:totals?|totale|sum|summe|gesamt|average|mean|合计|合計):?", re.IGNORECASE
+)
+
+
+def find_header(head: Sequence[Sequence[str]]) -> int:
+    """The index of the header among a file's first rows. A title fills far fewer cells than a table."""
+    filled = [[place for place, cell in enumerate(row) if cell.strip()] for row in head]
+    if not any(filled):
+        raise InputError(f"The file has no table in its first {counted(len(head), 'row')}.", "invalid_file")
+    columns = sorted(set().union(*filled))
+    width = max(map(len, filled))
+    is_title = [2 * len(places) < width or (width > 1 and places == columns[:1]) for places in filled]
+    header = is_title.index(False)
+    # Export details, such as "Author, me", are as wide as a narrow table, but an empty row follows them.
+    for row in range(header + 1, min(header + 8, len(head) - 2)):
+        if (
+            not filled[row]
+            and not is_title[row + 1]
+            and _is_words(head[row + 1])
+            and not _is_words(head[row + 2])
+        ):
+            return row + 1 if len(filled[row + 1]) >= len(filled[header]) else header
+    return header
+
+
+def assemble(
+    header: Sequence[str], line: int, arrays: Sequence[Any], source: Source, limits: Limits
+) -> Table:
+    """The table of the `arrays` below a header at `line`. `source.lines` numbers their rows."""
+    assert source.lines is not None
+    word, names = source.line_word, [name.strip() for name in header]
+    _check_header(names, f"{word} {line}")
+    columns: dict[str, Column] = {}
+    used = np.zeros(len(source.lines), bool)
+    for place, (name, array) in enumerate(zip(names, arrays, strict=True)):
+        if not name or not used.all():
+            filled = _filled(array)
+            used |= filled
+            if not name and not filled.any():
+                continue
+            if not name and columns:  # only the first column, of row labels, may lack a name
+                row = int(filled.argmax())
+                raise InputError(
+                    f"Column {place + 1} has no name in the header ({word} {line}), but {word} "
+                    f"{source.lines[row]} has {shown(array[row].as_py())} in it. The header must be one row "
+                    "that names every column, with nothing but a title above it.",
+                    "invalid_file",
+                )
+        if name in columns:
+            raise InputError(
+                f"Two columns are named {shown(name)} in the header ({word} {line}).", "invalid_file"
+            )
+        check_name(name, limits)
+        columns[name] = ArrowColumn(array)
+    rows = np.flatnonzero(used)
+    limits.check_shape(len(rows), len(columns))
+    hint = f" Those names are from {word} {line}.{source.hint}"
+    table = Table(columns, len(used), "named", limits, replace(source, hint=hint))
+    if not len(rows):
+        return replace(table, rows=0)
+    table = _without_empty_rows(table, rows, source.lines)
+    for name in table.names:
+        check_lengths(table, name)
+    _check_last_row(table)
+    return table
+
+
+def check_lengths(table: Table, name: str) -> None:
+    """Refuse a long cell at once, even in a column that is never used."""
+    column = table.columns[name]
+    if isinstance(column, ArrowColumn) and pa.types.is_string(column.array.type):
+        longest = table.limits.max_cell_length
+        if (pc.max(pc.binary_length(column.array)).as_py() or 0) > longest:
+            row = pc.index(pc.greater(pc.utf8_length(column.array), longest), True).as_py()
+            if row >= 0:
+                raise table.limits.exceeded(
+                    "max_cell_length", f"{table.where(row, name)} has too many characters"
+                )
+
+
+def _is_words(row: Sequence[str]) -> bool:
+    return all(bare_number(cell.strip()) is None for cell in row if cell.strip())
+
+
+def _check_header(names: list[str], where: str) -> None:
+    """Names may be numbers, such as years or wavelengths; but not all of them, unless they count from 0."""
+    named = [name for name in names if name]
+    if all(bare_number(name) is not None for name in named) and named != [str(n) for n in range(len(named))]:
+        raise InputError(
+            f"The file needs a header that names its columns, but {where} holds numbers: {listed(named)}.",
+            "invalid_file",
+        )
+
+
+def _filled(array: Any) -> Bools:
+    blank = (
+        pc.equal(pc.utf8_trim_whitespace(array), "") if pa.types.is_string(array.type) else pc.is_null(array)
+    )
+    filled: Bools = ~blank.fill_null(True).to_numpy()
+    return filled
+
+
+def _without_empty_rows(table: Table, rows: Ints, lines: Ints) -> Table:
+    """With one column, an empty row may have been a missing value, so the user is told that it went."""
+    warnings: tuple[Notice, ...] = ()
+    if len(table.columns) == 1 and (gaps := int(lines[rows[-1]] - lines[rows[0]]) + 1 - len(rows)):
+        message = f"Skipped {counted(gaps, 'empty row')}. To keep a row with no value, write NA in it."
+        warnings = (Notice(code="empty_rows", message=message),)
+    kept = table.select(rows)
+    columns = {name: kept.column(name) for name in table.names}
+    source = replace(table.source, lines=lines[rows])
+    return replace(table, columns=columns, rows=len(rows), source=source, warnings=warnings)
+
+
+def _check_last_row(table: Table) -> None:
+    """A row of totals would be fitted as one more observation, and a wild one."""
+    last = table.select(np.array([table.rows - 1]))
+    for name in table.names[:3]:
+        (cell,), column = cells_of(last.column(name)), table.columns[name]
+        if isinstance(cell, str) and isinstance(column, ArrowColumn) and _SUMMARY.fullmatch(cell.strip()):
+            is_alone = pc.sum(pc.equal(column.array, cell)).as_py() == 1
+            if is_alone and table.rows > 5:
+                raise last.refusal(0, name, "marks a summary below the table. Remove that row")

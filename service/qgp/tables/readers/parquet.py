@@ -1,0 +1,77 @@
+"""Parquet files. The footer gives the size before anything is unpacked."""
+
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+from qgp.errors import InputError
+from qgp.tables.files import FileOptions
+from qgp.tables.limits import Limits
+from qgp.tables.notices import shown
+from qgp.tables.readers.column import ArrowColumn
+from qgp.tables.readers.layout import check_lengths
+from qgp.tables.table import Column, Table, check_name
+
+_BATCH = 2**12
+_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def read_parquet(path: Path, options: FileOptions, limits: Limits) -> Table:
+    try:
+        with path.open("rb") as file:
+            table = _read(file, limits)
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise InputError(f"The file is not valid Parquet: {error}", "invalid_file") from None
+    for name in table.names:
+        check_lengths(table, name)
+    return table
+
+
+def _read(file: Any, limits: Limits) -> Table:
+    footer = pyarrow.parquet.read_metadata(file)
+    schema = footer.schema.to_arrow_schema()
+    groups = [footer.row_group(place) for place in range(footer.num_row_groups)]
+    limits.check_shape(max(footer.num_rows, sum(group.num_rows for group in groups)), len(schema))
+    limits.check_unpacked(sum(group.total_byte_size for group in groups))
+    names = [name.strip() for name in schema.names]
+    for name in names:
+        check_name(name, limits)
+        if names.count(name) > 1:
+            raise InputError(f"Two columns are named {shown(name)}.", "invalid_file")
+
+    flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
+    if not flat:
+        raise InputError("The file has no column of numbers, text or dates.", "invalid_file")
+    batches, size = [], 0
+    reader = pyarrow.parquet.ParquetFile(file, metadata=footer)
+    # Repeated text takes no room in the file, so its true size shows only as it is read.
+    for batch in reader.iter_batches(_BATCH, columns=flat):
+        batches.append(batch)
+        limits.check_unpacked(size := size + batch.nbytes)
+    if not batches:
+        return Table({}, 0)
+    data = pa.Table.from_batches(batches)
+    columns: dict[str, Column] = {
+        # A nested column is never read. It stands as lists, which are refused if it is used.
+        name: ArrowColumn(_simple(data[stored])) if stored in data.schema.names else [[]] * data.num_rows
+        for name, stored in zip(names, schema.names, strict=True)
+    }
+    return Table(columns, data.num_rows, "named", limits)
+
+
+def _simple(array: Any) -> Any:
+    """The column as JSON would hold it: numbers, booleans, or text with dates in ISO 8601."""
+    kind = array.type
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_float64(kind):
+        return array
+    if pa.types.is_duration(kind):
+        return pc.divide(array.cast(pa.int64()).cast(pa.float64(), safe=False), _PER_SECOND[kind.unit])
+    text = array.cast(pa.string())
+    text.validate(full=True)
+    # By way of text, a single-precision 0.1 becomes the 0.1 that another format would give.
+    return text.cast(pa.float64()) if pa.types.is_floating(kind) or pa.types.is_decimal(kind) else text

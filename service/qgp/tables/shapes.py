@@ -1,0 +1,151 @@
+"""Tables from the four JSON shapes, and from Python's arrays and data frames."""
+
+import datetime as dt
+from collections.abc import Mapping
+from decimal import Decimal
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from qgp.errors import InputError
+from qgp.tables.limits import DEFAULT_LIMITS, Limits
+from qgp.tables.notices import counted, shown
+from qgp.tables.table import Column, Table, check_name
+
+_SHAPES = "records [{...}], columns {name: [...]}, rows [[...]] or a flat list [...]"
+
+
+def from_json(x: Any, limits: Limits = DEFAULT_LIMITS) -> Table:
+    """A table from parsed JSON, which need not have been validated."""
+    if not isinstance(x, list | dict):
+        raise InputError(f"x is {shown(x)}, but must be a table: {_SHAPES}.")
+    if not x:
+        raise InputError("x has no rows.")
+    if isinstance(x, dict):
+        return _from_columns(x, limits)
+    limits.check_shape(len(x), 1)
+    if isinstance(x[0], dict):
+        return _from_records(x, limits)
+    if isinstance(x[0], list):
+        return _from_rows(x, limits)
+    return Table({"x1": x}, len(x), "flat", limits)
+
+
+def from_python(x: Any, limits: Limits = DEFAULT_LIMITS) -> Table:
+    """A table from a data frame, an array or a JSON shape. Cells may be Python's or numpy's dates."""
+    if isinstance(x, Mapping):
+        return _from_columns({name: python_column(cells) for name, cells in x.items()}, limits)
+    if hasattr(x, "columns"):
+        names = list(x.columns)
+        if len(set(names)) < len(names):
+            repeated = next(name for name in names if names.count(name) > 1)
+            raise InputError(f"Two columns are named {shown(repeated)}.")
+        columns = [python_column(x[name]) for name in names]
+        if all(isinstance(name, str) for name in names):
+            return _from_columns(dict(zip(names, columns, strict=True)), limits)
+        return _unnamed(columns, len(x), limits)
+    if isinstance(x, list | tuple):
+        return from_json([_python_row(row) for row in x], limits)
+    array = np.asarray(x)
+    if array.ndim == 1:
+        return from_json([_python_row(row) for row in _items(array)], limits)
+    if array.ndim != 2:
+        raise InputError(f"x has {counted(array.ndim, 'dimension')}, but a table has one or two.")
+    return _unnamed([python_column(column) for column in array.T], len(array), limits)
+
+
+def python_column(cells: Any) -> Any:
+    """One column, or y, from any sequence. Numbers stay in their array."""
+    if isinstance(cells, list | tuple | range):
+        return [_python_cell(cell) for cell in cells]
+    array = np.asarray(cells)
+    if array.ndim != 1:
+        raise InputError(f"A column must be a sequence of cells, but has the shape {array.shape}.")
+    if array.dtype.kind in "iuf":
+        return array
+    # A series keeps the time zones that its array has lost.
+    return [_python_cell(cell) for cell in (_items(cells) if isinstance(cells, np.ndarray) else cells)]
+
+
+def _from_columns(x: dict[str, Any], limits: Limits) -> Table:
+    limits.check_shape(0, len(x))
+    first, rows = next(iter(x), ""), 0
+    for name, column in x.items():
+        check_name(name, limits)
+        if not isinstance(column, list | np.ndarray):
+            raise InputError(
+                f"Column {shown(name)} is {shown(column)}, but must be a list. "
+                "To send one record, put it in a list: [{...}]."
+            )
+        if name == first:
+            rows = len(column)
+        if len(column) != rows:
+            raise InputError(
+                f"Column {shown(name)} has {counted(len(column), 'value')}, but {shown(first)} has {rows:,}."
+            )
+    if not rows:
+        raise InputError("x has no rows.")
+    limits.check_shape(rows, len(x))
+    return Table(x, rows, "named", limits)
+
+
+def _from_records(x: list[Any], limits: Limits) -> Table:
+    for row, record in enumerate(x):
+        if not isinstance(record, dict):
+            raise InputError(f"Row {row} of x is {shown(record)}, but row 0 is an object.")
+    names = dict.fromkeys(chain.from_iterable(x))
+    if not names:
+        raise InputError("x has no columns.")
+    limits.check_shape(len(x), len(names))
+    for name in names:
+        check_name(name, limits)
+    return Table({name: [record.get(name) for record in x] for name in names}, len(x), "named", limits)
+
+
+def _from_rows(x: list[Any], limits: Limits) -> Table:
+    width = len(x[0])
+    limits.check_shape(len(x), width)
+    for row, cells in enumerate(x):
+        if not isinstance(cells, list):
+            raise InputError(f"Row {row} of x is {shown(cells)}, but row 0 is a list.")
+        if len(cells) != width:
+            raise InputError(f"Row {row} of x has {counted(len(cells), 'value')}, but row 0 has {width:,}.")
+    return _unnamed([[cells[place] for cells in x] for place in range(width)], len(x), limits)
+
+
+def _unnamed(columns: list[Column], rows: int, limits: Limits) -> Table:
+    if not columns or not rows:
+        raise InputError(f"x has no {'columns' if rows else 'rows'}.")
+    limits.check_shape(rows, len(columns))
+    return Table({f"x{place}": column for place, column in enumerate(columns, 1)}, rows, "rows", limits)
+
+
+def _items(array: Any) -> Any:
+    """`tolist` is the quick way, but turns times finer than a microsecond into integers."""
+    return array if array.dtype.kind in "mM" else array.tolist()
+
+
+def _python_row(row: Any) -> Any:
+    if isinstance(row, Mapping):
+        return {name: _python_cell(cell) for name, cell in row.items()}
+    if isinstance(row, list | tuple | np.ndarray):
+        return [_python_cell(cell) for cell in row]
+    return _python_cell(row)
+
+
+def _python_cell(cell: Any) -> Any:
+    """The JSON cell of the same meaning. What has none is left to be refused with its address."""
+    if type(cell) in (float, int, str, bool):
+        return cell
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        cell = cell.astype(f"{cell.dtype.char}8[us]")
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    if type(cell).__name__ in ("NAType", "NaTType"):  # pandas' missing values
+        return None
+    if isinstance(cell, dt.date | dt.time):
+        return cell.isoformat()
+    if isinstance(cell, dt.timedelta):
+        return cell.total_seconds()
+    return float(cell) if isinstance(cell, Decimal) else cell

@@ -1,0 +1,161 @@
+"""Named columns of cells as the user sent them. No cell is interpreted until its column is used."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qgp.core.data import Floats, Ints
+from qgp.errors import InputError
+from qgp.tables.limits import DEFAULT_LIMITS, Limits
+from qgp.tables.notices import Notice, counted, listed, shown
+
+Cell = float | int | bool | str | None
+
+
+class PackedColumn(Protocol):
+    """A column kept in a form far more compact than a list, such as the file reader's own."""
+
+    def take(self, rows: Ints) -> "PackedColumn": ...
+
+    def cells(self) -> list[Any]: ...
+
+    def distinct(self) -> tuple[list[Any], Ints]:
+        """The different cells, and each row's index among them."""
+        ...
+
+    def plain_numbers(self, decimal: str) -> tuple[Floats, bool] | None:
+        """The numbers, if every cell is missing or is a bare number with this decimal mark.
+
+        The flag says that the mark could as well stand between thousands, wherever it is used.
+        """
+        ...
+
+
+Column = list[Any] | NDArray[np.number[Any]] | PackedColumn
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a file, and the options that came with it, say about reading its cells.
+
+    lines: each row's line in the file, or row in the sheet, counted from 1.
+    hint: a sentence on how the header was found, for when a column cannot be.
+    """
+
+    decimal: str | None = None
+    date_order: str | None = None
+    semicolons: bool = False
+    lines: Ints | None = None
+    line_word: str = "line"
+    hint: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """`shape` is "named" unless the columns came with no names, as rows or as a flat list.
+
+    selected: the rows in use, by their index in `columns`; None for all.
+    """
+
+    columns: dict[str, Column]
+    rows: int
+    shape: Literal["named", "rows", "flat"] = "named"
+    limits: Limits = DEFAULT_LIMITS
+    source: Source = Source()
+    warnings: tuple[Notice, ...] = ()
+    selected: Ints | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.columns)
+
+    def column(self, name: str) -> Column:
+        column = self.columns[name]
+        return column if self.selected is None else take(column, self.selected)
+
+    def select(self, rows: Ints) -> "Table":
+        """These rows alone. Errors still name a row by its place in the whole table."""
+        if len(rows) == self.rows:
+            return self
+        return replace(self, rows=len(rows), selected=rows if self.selected is None else self.selected[rows])
+
+    def find(self, name: str, role: str = "column") -> str:
+        """The table's own spelling of a name, which may differ in case and spaces."""
+        if name in self.columns:
+            return name
+        matches = self._spellings.get(folded(name), [])
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise InputError(f"The {role} {shown(name)} could be any of {listed(matches)}.", "missing_column")
+        message = f"The {role} {shown(name)} is not in the table, which has {listed(self.names)}."
+        raise InputError(message + self.source.hint, "missing_column")
+
+    def named_by_position(self, names: Sequence[str]) -> "Table":
+        """Give a model's feature names to rows or to a flat list."""
+        columns, rows = list(self.columns.values()), self.rows
+        if self.shape == "flat" and len(names) > 1:
+            columns, rows = [[cell] for cell in cells_of(columns[0])], 1
+        if len(columns) != len(names):
+            raise InputError(
+                f"x has {counted(len(columns), 'value')} per row, but the model has "
+                f"{counted(len(names), 'feature')}: {listed(names)}.",
+                "missing_column",
+            )
+        return Table(dict(zip(names, columns, strict=True)), rows, "named", self.limits)
+
+    def where(self, row: int, name: str) -> str:
+        """A cell's address. Rows count from 0, as they do in warnings."""
+        row = row if self.selected is None else int(self.selected[row])
+        lines = self.source.lines
+        line = "" if lines is None else f" ({self.source.line_word} {lines[row]})"
+        return f"Column {shown(name)}, row {row}{line}"
+
+    def refusal(self, row: int, name: str, complaint: str) -> InputError:
+        """The error that names a cell and its value."""
+        (cell,) = cells_of(self.select(np.array([row])).column(name))
+        return InputError(f"{self.where(row, name)}: {shown(cell)} {complaint}.", "invalid_cell")
+
+    @cached_property
+    def findings(self) -> dict[str, str]:
+        """What readers have worked out about the whole table, so that no column repeats the work."""
+        return {}
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings: dict[str, list[str]] = {}
+        for name in self.columns:
+            spellings.setdefault(folded(name), []).append(name)
+        return spellings
+
+
+def take(column: Column, rows: Ints) -> Column:
+    return [column[row] for row in rows.tolist()] if isinstance(column, list) else column.take(rows)
+
+
+def cells_of(column: Column) -> list[Any]:
+    if isinstance(column, list):
+        return column
+    return list(column.tolist()) if isinstance(column, np.ndarray) else column.cells()
+
+
+def folded(text: str) -> str:
+    """Text without the differences that a reader would not count: case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def is_text(text: str) -> bool:
+    """NUL and half a surrogate pair can be written in JSON, but cannot be stored or sent back."""
+    return "\0" not in text and (text.isascii() or text.encode(errors="replace").decode() == text)
+
+
+def check_name(name: object, limits: Limits) -> None:
+    if not isinstance(name, str) or not is_text(name):
+        raise InputError(f"The column name {shown(name)} is not valid text.")
+    if len(name) > limits.max_cell_length:
+        raise limits.exceeded("max_cell_length", f"A column name has {len(name):,} characters")
