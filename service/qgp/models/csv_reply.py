@@ -14,7 +14,7 @@ from qgp.tables.cells import check_cells
 from qgp.tables.table import Table, cells_of
 
 _CELLS_PER_CHUNK = 20_000
-_NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?")
+_NUMBER = re.compile(r"-?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?")
 # A spreadsheet set to another delimiter starts a new cell after that one, quoted or not.
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-+=@\uff1d\uff0b\uff0d\uff20])|^(?=[\t\r\n])")
 

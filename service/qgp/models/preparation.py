@@ -102,7 +102,11 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     warnings += _check_bounds(holder, target, np.where(weight > 0, values, np.nan), options)
     kept = np.flatnonzero(weight > 0)
     if len(kept) < MIN_ROWS:
-        why = f" with a value of {shown(target)} and a weight above 0" if len(kept) < table.rows else ""
+        why = (
+            f" with a value of {shown(target)}" + " and a weight above zero" * (weight_column is not None)
+            if len(kept) < table.rows
+            else ""
+        )
         message = f"The table has {counted(len(kept), 'row')}{why}, but a fit needs at least {MIN_ROWS}."
         raise InputError(message, "too_few_rows")
     values, weight = values[kept], np.maximum(weight[kept] / weight.max(), _LIGHTEST)

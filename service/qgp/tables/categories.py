@@ -10,20 +10,24 @@ import numpy as np
 from qgp.core.data import Ints
 from qgp.tables.cells import Cells, is_missing
 from qgp.tables.dates import iso_moment
+from qgp.tables.notices import Notice, shown
 from qgp.tables.numbers import bare_number
-from qgp.tables.table import Cell, folded
+from qgp.tables.table import Cell
 
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")  # three zeros may be thousands
+_SHORTEST_WORD = 4
+_SLIP_SHARE = 0.2
 _TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0}
 
 
 def level_of(cell: Cell) -> str | None:
     """The name of a cell's level. Text keeps its spelling, so "007" and "7" can be two levels."""
     if isinstance(cell, str):
-        if cell.lower() in ("true", "false"):
-            return cell.lower()
-        whole = _WHOLE.fullmatch(cell)
-        return whole[1] if whole else unicodedata.normalize("NFC", cell)
+        text = " ".join(unicodedata.normalize("NFKC", cell).split())
+        if text.lower() in ("true", "false"):
+            return text.lower()
+        whole = _WHOLE.fullmatch(text)
+        return whole[1] if whole else text or None
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
         return str(int(cell))
     return None if cell is None else str(cell).lower()
@@ -41,19 +45,56 @@ def count_levels(cells: Cells) -> tuple[list[str], Ints]:
     return levels, np.array([index.get(name, -1) for name in names])[cells.codes]
 
 
+def merge_slips(name: str, levels: list[str], codes: Ints) -> tuple[list[str], Ints, list[Notice]]:
+    """Read a rare "OSLO" or "Oslo." as the usual "Oslo". Short codes, such as "AA" and "Aa", stay apart."""
+    rows = np.bincount(codes + 1)[1:]
+    usual: dict[str, int] = {}
+    merged, apart = list(range(len(levels))), []
+    for code, level in enumerate(levels):
+        first = usual.setdefault(_spelling(level), code)
+        if first != code and len(level) >= _SHORTEST_WORD and rows[code] <= _SLIP_SHARE * rows[first]:
+            merged[code] = first
+        elif first != code:
+            apart.append((first, code))
+    slips = [(first, code) for code, first in enumerate(merged) if first != code]
+    notices = [
+        Notice(
+            code="similar_categories",
+            message=f"Column {shown(name)} has levels that are spelled almost alike, such as "
+            f"{shown(levels[pairs[0][0]])} and {shown(levels[pairs[0][1]])}. They are {outcome}.",
+        )
+        for pairs, outcome in ((slips, "read as one"), (apart, "kept apart"))
+        if pairs
+    ]
+    if not slips:
+        return levels, codes, notices
+    kept = sorted(set(merged), key=lambda code: levels[code])
+    totals = np.bincount(merged, rows)
+    kept.sort(key=lambda code: -totals[code])
+    renumbered = np.full(len(levels) + 1, -1)
+    renumbered[kept] = np.arange(len(kept))
+    return [levels[code] for code in kept], renumbered[[*merged, -1]][codes], notices
+
+
 class LevelIndex:
     """Finds a cell among a model's levels: as spelled, or else as the only level of the same meaning."""
 
     def __init__(self, levels: Sequence[str]) -> None:
-        self.exact = {level: code for code, level in enumerate(levels)}
+        self._exact = {level: code for code, level in enumerate(levels)}
         meanings = [meaning(level) for level in levels]
         uses = Counter(meanings)
         self._by_meaning = {key: code for code, key in enumerate(meanings) if uses[key] == 1}
 
+    def find_exactly(self, cell: object) -> int | None:
+        """The code of a cell that is spelled as its level, which then needs no other check."""
+        if isinstance(cell, int) and abs(cell) < 2**63:
+            cell = level_of(cell)
+        return self._exact.get(cell) if isinstance(cell, str) else None
+
     def find(self, cell: Cell) -> float | None:
         """The cell's code; NaN if it is missing, and None if training did not have it."""
         level = level_of(cell) or ""
-        code = self.exact.get(level)
+        code = self._exact.get(level)
         if code is None:
             code = self._by_meaning.get(meaning(level))
         return np.nan if code is None and is_missing(cell) else code
@@ -61,7 +102,7 @@ class LevelIndex:
 
 def meaning(level: str) -> object:
     """What is left of a level after another program has saved it in its own way."""
-    text = folded(level)
+    text = _spelling(level)
     if text in ("", "na", "nan", "null"):  # how R, pandas and databases write a missing category
         return None
     if text in _TRUTH:
@@ -72,3 +113,7 @@ def meaning(level: str) -> object:
     if number is not None:
         return number
     return iso_moment(level) or text
+
+
+def _spelling(level: str) -> str:
+    return level.casefold().removesuffix(".")

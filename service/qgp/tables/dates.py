@@ -20,6 +20,7 @@ EPOCH = dt.datetime(1970, 1, 1)
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
+_SHORT_MONTH = f"(?:{'|'.join(name[:3] for name in _MONTH_NAMES.split())})"
 _CLOCK = re.compile(
     r"(?:^t?|(?<=\d)t|,? (?:at )?)(\d{1,3}):([0-5]\d)(?::((?:[0-5]\d|60)(?:[.,]\d+)?))? ?([ap]\.?m\.?)?"
     r" ?(?:z|utc|gmt)?(?:([-+])([01]?\d)(?::?([0-5]\d))?)?$"
@@ -36,7 +37,8 @@ _NAMED = re.compile(
 # What a person would take for a date, readable or not: it must not become a category.
 _LOOKS_LIKE = re.compile(
     r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{4}|\d\d?/\d\d?/\d\d"
-    r"|\d\d?\.? [^\W\d]{3,10}\.? \d{4})(?:$|[ T,])"
+    r"|\d\d?\.? [^\W\d]{3,10}\.? \d{4}"
+    rf"|(?i:{_SHORT_MONTH}-\d\d|\d\d?-{_SHORT_MONTH}))(?:$|[ T,])"
 )
 _LONGEST = 64
 
@@ -116,6 +118,10 @@ def _order(cells: Cells, days: dict[str, int], trained: DateStyle | None) -> str
         return ""
     given = cells.table.source.date_order
     orders = [given] if given else list(ORDERS)
+    # Two digits at either end could be the year. It is not the end that changes far more.
+    first, last = ({re.findall(r"\d+", day)[end] for day in days} for end in (0, -1))
+    if not given and len(first) > 2 * len(last):
+        orders.remove("ymd")
     for day, index in days.items():
         if not (fitting := [order for order in orders if order in _readings(day)]):
             whose = "as the option date_order says" if given else "like the cells before it"
@@ -125,11 +131,6 @@ def _order(cells: Cells, days: dict[str, int], trained: DateStyle | None) -> str
         return trained.order
     if "dmy" in orders and all("." in day for day in days):  # nobody puts the month first between dots
         orders = [order for order in orders if order != "mdy"]
-    if "ymd" in orders and len(orders) > 1:
-        # Two digits could be the year at either end. It is the end that changes far less.
-        first, last = ({re.findall(r"\d+", day)[end] for day in days} for end in (0, -1))
-        if len(first) > 2 * len(last) or (len(last) == 1 and "-" not in next(iter(days))):
-            orders.remove("ymd")
     for day, index in days.items():
         if len({_readings(day)[order] for order in orders}) > 1:
             raise cells.refusal(

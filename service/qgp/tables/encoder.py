@@ -52,7 +52,7 @@ class Encoder:
         concerns: dict[str, tuple[list[str], Bools]] = {}
         place = 0
         for feature in self._used:
-            position, instant = _read(feature, table, table.find(feature.name))
+            position, instant = _read(feature, table, table.find(feature.name, taken=self.names))
             odd = {"missing_value": np.isnan(position) & (not feature.has_missing)}
             if feature.type == "category":
                 odd["unseen_category"] = position == UNSEEN
@@ -92,10 +92,10 @@ class Encoder:
                         return None
                 inputs.append(column)
             elif feature.type == "category":
-                codes = feature.level_index.exact
-                if not all(type(cell) is str and cell in codes for cell in column):
+                codes = [feature.level_index.find_exactly(cell) for cell in column]
+                if None in codes:
                     return None
-                inputs.append([codes[cell] for cell in column])
+                inputs.append(codes)
             else:
                 return None
         return np.array(inputs, float).reshape(-1, table.rows).T.copy()

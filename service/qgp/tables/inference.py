@@ -1,24 +1,26 @@
 """Deciding what a training column is: a number, a category, a date, or nothing of use."""
 
-from collections import Counter
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from qgp.core.data import Floats
 from qgp.errors import InputError
-from qgp.tables.categories import count_levels
+from qgp.tables.categories import count_levels, merge_slips
 from qgp.tables.cells import Cells, read_cells
 from qgp.tables.dates import DAY, DateStyle, Times, parse_dates, share_of_dates
 from qgp.tables.features import Feature, FeatureType, calendar
-from qgp.tables.notices import Notice, counted, listed, shown
+from qgp.tables.notices import Notice, counted, shown
 from qgp.tables.numbers import NumberStyle, check_size, parse_numbers, plain_numbers, share_of_numbers
 from qgp.tables.table import Table, folded
 
 MAX_LEVELS = 10_000
-_ID_SHARE = 0.9  # of rows with a level to themselves
+_ID_SHARE = 0.9  # levels per row
 _LEAST_ARC = 0.2  # a cycle's sine or cosine that moves less than this says nothing that the trend does not
 _ADVICE = ". If the column holds categories, list it in categorical"
+_DATE_NAME = re.compile(r"date|datum|\b(?:day|time|timestamp|at|on)$")
+_SERIALS = (29_000, 55_000)  # 1980 to 2050
 _ROW_NUMBERS = ("", "Unnamed: 0", "__index_level_0__")  # what R and pandas call theirs
 
 
@@ -97,7 +99,17 @@ def _number(table: Table, name: str, values: Floats, style: NumberStyle) -> Infe
     check_size(table, name, values)
     if name in _ROW_NUMBERS and not style.decimal and len(np.unique(values)) == table.rows:
         return _ignored(table, name, "holds row numbers")
-    return _ordered(table, Feature(name, "number", ("value",), number_style=style), values, values)
+    found = _ordered(table, Feature(name, "number", ("value",), number_style=style), values, values)
+    if (
+        _DATE_NAME.search(folded(name))
+        and _SERIALS[0] < found.feature.low <= found.feature.high < _SERIALS[1]
+    ):
+        message = (
+            f"Column {shown(name)} may hold dates as a spreadsheet's day numbers. It was read as numbers; "
+            "format it as dates to get weekday and season."
+        )
+        return replace(found, warnings=(*found.warnings, Notice(code="serial_dates", message=message)))
+    return found
 
 
 def _datetime(table: Table, name: str, times: Times, style: DateStyle) -> Inferred:
@@ -123,21 +135,16 @@ def _category(cells: Cells, may_be_id: bool) -> Inferred:
     present = int((codes >= 0).sum())
     if not levels:
         return _ignored(table, name, "is empty")
-    if len(levels) == 1 and present == table.rows:
-        return _ignored(table, name, "is constant")
     if may_be_id and len(levels) > max(_ID_SHARE * present, 1):
         return _ignored(table, name, "is different in nearly every row, like an id")
-    warnings = []
+    levels, codes, warnings = merge_slips(name, levels, codes)
+    if len(levels) == 1 and present == table.rows:
+        return _ignored(table, name, "is constant")
     if len(levels) > MAX_LEVELS:
         rare = counted(len(levels) - MAX_LEVELS, "rarest level")
         message = f"Column {shown(name)} has more than {MAX_LEVELS:,} levels; its {rare} count as missing."
         warnings.append(Notice(code="rare_categories", message=message))
         levels = levels[:MAX_LEVELS]
-    spelling, uses = Counter(map(folded, levels)).most_common(1)[0]
-    if uses > 1:
-        alike = listed([level for level in levels if folded(level) == spelling])
-        message = f"Column {shown(name)} has levels that differ only in case or spacing, such as {alike}."
-        warnings.append(Notice(code="similar_categories", message=message + " They are kept apart."))
     position = np.where((codes >= 0) & (codes < len(levels)), codes, np.nan)
     feature = Feature(
         name,

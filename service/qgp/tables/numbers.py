@@ -34,7 +34,9 @@ _DIGITS = {
 }
 _TO_PLAIN = {mark: str.maketrans(mark, ".", other + "' ") for mark, other in (".,", ",.")}
 _SIGNS = str.maketrans("−–’", "--'")
-_NEARLY = re.compile(r"[<>≤≥~≈']=? ?[-+]?[\d.,]+|[\d.,]+ ?[+*]|=\"[-\d.,]+\"|[-+]?(?i:inf(inity)?)")
+_NEARLY = re.compile(r"[<>≤≥~≈']=? ?[-+]?[\d.,]+|[\d.,]+ ?[+*]|=\"[-\d.,]+\"")
+_INFINITY = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
+_MOST_UNITS = 5
 _LONGEST = 400  # characters, in any number
 
 
@@ -108,6 +110,8 @@ def parse_numbers(
             values[index] = truth == "true"
         elif isinstance(cell, str) and (parts := _take_apart(cell)):
             written[index] = parts
+        elif _INFINITY.fullmatch(str(cell)):
+            raise cells.refusal(index, "is not a finite number")
         elif isinstance(cell, str | bool):
             is_first = cells.codes[0] == index and cells.table.source.lines is not None
             units_row = ". If this row holds units or more headings, remove it" if is_first else ""
@@ -132,18 +136,25 @@ def check_size(table: Table, name: str, values: Floats) -> None:
 def share_of_numbers(sample: list[Cell]) -> float:
     """The share of cells that a person would take for numbers.
 
-    A word after the digits is a unit only if it follows several numbers: "1st" and "2. Married" are labels.
+    A word after the digits is a unit only if it follows several numbers, and few other words do:
+    "1st", "2. Married" and "12 Elm St" are labels. So are "<18" and "65+", unless numbers stand beside them.
     """
     parts = {cell: _take_apart(cell) for cell in sample if isinstance(cell, str)}
-    uses = Counter(part.unit for part in parts.values() if part)
-
-    def looks_like_one(cell: Cell) -> bool:
+    uses = Counter(part.unit for part in parts.values() if part and part.unit)
+    units = {
+        "",
+        *(unit for unit, count in uses.most_common(1 if len(uses) > _MOST_UNITS else None) if count > 1),
+    }
+    numbers = nearly = 0
+    for cell in sample:
         if not isinstance(cell, str):
-            return not isinstance(cell, bool)
-        part = parts[cell]
-        return (not part.unit or uses[part.unit] > 1) if part else bool(_NEARLY.fullmatch(cell))
-
-    return sum(map(looks_like_one, sample)) / max(len(sample), 1)
+            numbers += not isinstance(cell, bool)
+        elif part := parts[cell]:
+            numbers += part.unit in units
+        else:
+            nearly += bool(_NEARLY.fullmatch(cell) or _INFINITY.fullmatch(cell))
+    is_marked_up = bool(numbers) or any(str(cell).startswith(("'", "=")) for cell in sample)
+    return (numbers + nearly * is_marked_up) / max(len(sample), 1)
 
 
 def bare_number(text: str) -> float | None:
@@ -172,6 +183,8 @@ def _take_apart(text: str) -> _Written | None:
         marks = "," if "," in digits else "."
     if len(sign) > 1 or not marks or (last_sign and after.isalpha()):
         return None
+    if len(after) > 3:  # "1 year" and "2 years" have one unit, but "mW" and "MW" have two
+        after = after.lower().removesuffix("s")
     return _Written(sign, digits, power, f"{before.strip()} {after}".strip(), marks)
 
 

@@ -1,7 +1,7 @@
 """Named columns of cells as the user sent them. No cell is interpreted until its column is used."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Protocol
@@ -84,11 +84,11 @@ class Table:
             return self
         return replace(self, rows=len(rows), selected=rows if self.selected is None else self.selected[rows])
 
-    def find(self, name: str, role: str = "column") -> str:
-        """The table's own spelling of a name, which may differ in case and spaces."""
+    def find(self, name: str, role: str = "column", taken: Container[str] = ()) -> str:
+        """The table's own spelling of a name. Case and spaces may differ, unless that name is `taken`."""
         if name in self.columns:
             return name
-        matches = self._spellings.get(folded(name), [])
+        matches = [match for match in self._spellings.get(folded(name), ()) if match not in taken]
         if len(matches) == 1:
             return matches[0]
         if matches:
@@ -145,8 +145,8 @@ def cells_of(column: Column) -> list[Any]:
 
 
 def folded(text: str) -> str:
-    """Text without the differences that a reader would not count: case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """A name without the differences that a reader would not count: "Unit Price" is "unit_price"."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
 
 
 def is_text(text: str) -> bool:

@@ -26,7 +26,9 @@ _HEADER_LIKE = re.compile(rf"(?=.*[{DELIMITERS}])(?=.*[^\W\d])")
 
 
 def read_csv(path: Path, options: FileOptions, limits: Limits) -> Table:
-    text, head = _decoded(path, options, limits)
+    text = _decoded(path, options, limits)
+    *first_lines, _ = text[:LONGEST_LINE].to_pybytes().split(b"\n", HEAD_ROWS)
+    head = [line.decode() + "\n" for line in first_lines]
     delimiter = options.delimiter or _sniff(head)
     try:
         first_rows = list(islice(csv.reader(head, delimiter=delimiter, skipinitialspace=True), HEAD_ROWS))
@@ -45,28 +47,24 @@ def read_csv(path: Path, options: FileOptions, limits: Limits) -> Table:
     return assemble(header, place + 1, arrays, source, limits)
 
 
-def _decoded(path: Path, options: FileOptions, limits: Limits) -> tuple[Any, list[str]]:
-    """The file in UTF-8 with one kind of line end, and its first lines."""
+def _decoded(path: Path, options: FileOptions, limits: Limits) -> Any:
+    """The file in UTF-8, with one kind of line end, as an Arrow buffer."""
     watch, sink = UploadWatch("csv", limits, options), pa.BufferOutputStream()
     encoding = options.encoding or "utf-8"
     advice = "Set the option encoding, such as cp1252 or utf-16, or the media type if it is not CSV."
     try:
         with path.open(encoding=encoding) as file:
-            head = [file.readline(_CHUNK) for _ in range(HEAD_ROWS)]
-            head[0] = head[0].lstrip("\ufeff")
-            chunk = "".join(head)
+            chunk = file.read(_CHUNK).lstrip("\ufeff")
             while chunk:
                 if "\0" in chunk:
-                    raise InputError(
-                        f"The file is not {encoding} text: it has NUL bytes. {advice}", "invalid_file"
-                    )
+                    raise UnicodeError("it has NUL bytes")
                 watch.feed(encoded := chunk.encode())
                 sink.write(encoded)
                 chunk = file.read(_CHUNK)
     except UnicodeError as error:
         raise InputError(f"The file is not {encoding} text: {error}. {advice}", "invalid_file") from None
     sink.write(b"\n\n")  # see `_parse`
-    return sink.getvalue(), [line for line in head if line]
+    return sink.getvalue()
 
 
 def _sniff(head: list[str]) -> str:

@@ -1,0 +1,175 @@
+"""`QuantileGP`: the service's models with no server, in scikit-learn's conventions."""
+
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from qgp.core.data import Floats
+from qgp.core.methods import Hyperparameters, MethodSettings
+from qgp.errors import InputError
+from qgp.models import Model, TrainOptions, prepare, train
+from qgp.tables import Limits, Table, from_python
+from qgp.tables.notices import shown
+from qgp.tables.shapes import python_column
+
+try:
+    from sklearn.base import BaseEstimator, RegressorMixin
+    from sklearn.exceptions import DataConversionWarning, NotFittedError
+except ImportError:
+    # Without the extra, `fit` and `predict` work; cloning, `score` and pipelines need it anyway.
+    BaseEstimator, RegressorMixin = type("BaseEstimator", (), {}), type("RegressorMixin", (), {})
+    DataConversionWarning, NotFittedError = UserWarning, InputError
+
+# The limits protect a shared server. In the user's own process, memory is theirs to spend.
+_UNLIMITED = Limits(**{field.name: sys.maxsize for field in fields(Limits)})
+
+
+class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Conditional quantiles that never cross, at any levels, from one fit.
+
+    X is a data frame, a two-dimensional array, or records or columns as in JSON. Its cells may be
+    numbers, text, booleans, dates or missing. Columns are matched by name if they have names.
+
+    Parameters
+    ----------
+    method : "auto", "qgp", "hqgp" or "sparse_qgp".
+    quantiles : the level or levels that `predict` gives when it is not told; the median by default.
+    features, categorical : the columns to use, and the number columns to treat as categories,
+        by name or by position from 0.
+    lower, upper : bounds that every answer respects.
+    seed : the same data and seed give the same model.
+    kernel, hyperparameters, support_points, noise_locations : settings of the paper's methods.
+
+    Attributes
+    ----------
+    diagnostics_ : leave-one-out loss and coverage, and each feature's relevance.
+    warnings_ : what training dropped or ignored, as dicts with "code" and "message".
+    n_features_in_, feature_names_in_ : the columns of X; the names only if it had them.
+    """
+
+    def __init__(
+        self,
+        method: str = "auto",
+        *,
+        quantiles: float | Sequence[float] = 0.5,
+        features: Sequence[str | int] | None = None,
+        categorical: Sequence[str | int] | None = None,
+        lower: float | None = None,
+        upper: float | None = None,
+        seed: int = 0,
+        kernel: str | None = None,
+        hyperparameters: Mapping[str, Any] | None = None,
+        support_points: int | None = None,
+        noise_locations: int | None = None,
+    ) -> None:
+        self.method = method
+        self.quantiles = quantiles
+        self.features = features
+        self.categorical = categorical
+        self.lower = lower
+        self.upper = upper
+        self.seed = seed
+        self.kernel = kernel
+        self.hyperparameters = hyperparameters
+        self.support_points = support_points
+        self.noise_locations = noise_locations
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to y (rows,). Weights are relative importances, not counts; a row with no y is dropped."""
+        table = _table(X)
+        if y is None:
+            raise InputError("QuantileGP requires y to be passed, but the target y is None.")
+        if np.shape(y := y if isinstance(y, list) else np.asarray(y))[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected."
+            warnings.warn(message, DataConversionWarning, stacklevel=2)
+            y = np.ravel(y)
+        if table.rows == 1:
+            raise InputError("X has 1 sample, which is too few to fit.", "too_few_rows")
+        options, names, has_names = self._options(table.names), table.names, table.shape == "named"
+        if sample_weight is not None:
+            column = "sample_weight" + "_" * max(len(name) for name in names) * ("sample_weight" in names)
+            weights = python_column(sample_weight)
+            if len(weights) != table.rows:
+                raise InputError(f"sample_weight has {len(weights):,} values, but X has {table.rows:,} rows.")
+            table = replace(table, columns={**table.columns, column: weights})
+            options = replace(options, weight=column)
+        self._model = train(prepare(table, python_column(y), options))
+        self._names = names
+        self.diagnostics_, self.warnings_ = self._model.diagnostics, list(self._model.warnings)
+        self.n_features_in_ = len(names)
+        vars(self).pop("feature_names_in_", None)
+        if has_names:
+            self.feature_names_in_ = np.array(names, object)
+        return self
+
+    def predict(self, X: Any, quantiles: float | Sequence[float] | Floats | None = None) -> Floats:
+        """Quantiles (rows,) at one level, or (rows, levels) at a list of levels."""
+        if not hasattr(self, "_model"):
+            raise NotFittedError("This QuantileGP is not fitted yet. Call fit first.")
+        table, levels = _table(X), self.quantiles if quantiles is None else quantiles
+        if table.shape != "named" or not hasattr(self, "feature_names_in_"):
+            if (width := len(table.names)) != self.n_features_in_:
+                expected = f"QuantileGP is expecting {self.n_features_in_} features as input"
+                raise InputError(f"X has {width} features, but {expected}.")
+            table = table.named_by_position(self._names)
+        answer = self._model.quantiles(table, np.ravel(levels), limits=_UNLIMITED).quantiles
+        return answer if np.ndim(levels) else answer[:, 0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickles hold the versioned state rather than the project's classes, so they outlive upgrades."""
+        return {key: value.to_state() if key == "_model" else value for key, value in vars(self).items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_model" in state:
+            self._model = Model.from_state(state["_model"])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _options(self, names: Sequence[str]) -> TrainOptions:
+        def named(columns: Sequence[str | int] | None) -> Any:
+            if columns is None or isinstance(columns, str):
+                return columns
+            for column in columns:
+                if not isinstance(column, str) and column not in range(-len(names), len(names)):
+                    raise InputError(f"X has no column at position {shown(column)}; it has {len(names):,}.")
+            return [column if isinstance(column, str) else names[column] for column in columns]
+
+        known = [field.name for field in fields(Hyperparameters)]
+        for name in set(self.hyperparameters or ()) - set(known):
+            raise InputError(f"hyperparameters has {shown(name)}, but takes only {', '.join(known)}.")
+        fixed = None if self.hyperparameters is None else Hyperparameters(**self.hyperparameters)
+        kernel: Any = self.kernel
+        return TrainOptions(
+            method=self.method,
+            features=named(self.features),
+            categorical=named(self.categorical),
+            lower=self.lower,
+            upper=self.upper,
+            seed=self.seed,
+            settings=MethodSettings(kernel, fixed, self.support_points, self.noise_locations),
+        )
+
+
+def _table(X: Any) -> Table:
+    """The wording of these errors is scikit-learn's, which its checks and its users look for."""
+    if sparse.issparse(X):
+        raise InputError("X is sparse, but QuantileGP needs dense data. Use X.toarray().")
+    if not isinstance(X, list | tuple | Mapping) and not hasattr(X, "columns"):
+        X = np.asarray(X)
+        if X.dtype.kind == "c":
+            raise InputError("Complex data not supported.")
+        if X.ndim == 2 and not X.shape[1]:
+            raise InputError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
+    table = from_python(X, _UNLIMITED)
+    if table.shape == "flat":
+        raise InputError("X has one dimension. Reshape your data with X.reshape(-1, 1) if it is one feature.")
+    return table
