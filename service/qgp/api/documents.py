@@ -5,6 +5,7 @@ while other requests go on. A child process does, which runs this file and sends
 """
 
 import codecs
+import gc
 import pickle
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from typing import Any
 import orjson
 
 from qgp.errors import InputError, LimitError, QgpError
-from qgp.tables import Limits, from_json
+from qgp.tables import Limits, from_json, packed
 
 _CHILD_BYTES = 8 * 2**20  # parsing less takes under a tenth of a second, and a child takes longer to start
 
@@ -58,10 +59,13 @@ def parse_file(path: Path, limits: Limits) -> dict[str, Any]:
 
 
 def _child() -> None:
+    gc.disable()  # it would walk millions of new rows again and again, and find no garbage
     path, limits = pickle.load(sys.stdin.buffer)
     outcome: dict[str, Any] | QgpError
     try:
         outcome = parse(path.read_bytes(), limits)
+        if "x" in outcome:
+            outcome["x"] = packed(outcome["x"])
     except QgpError as error:
         outcome = error
     pickle.dump(outcome, sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
