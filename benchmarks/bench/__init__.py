@@ -1,0 +1,1 @@
+"""`auto` beside the quantile models that people use today."""

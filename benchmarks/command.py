@@ -1,0 +1,46 @@
+"""What `make paper` and `make bench` share: their options, and how they write Markdown and charts."""
+
+import argparse
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+
+def parser(name: str, description: str | None) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(f"python -m benchmarks.{name}", description=description)
+    options.add_argument("--data", type=Path, metavar="DIR", help="a folder of CSV files and manifest.json")
+    options.add_argument("--out", type=Path, metavar="DIR", default=Path("build/benchmarks", name))
+    options.add_argument("--tables", metavar="A,B", help="default: all")
+    options.add_argument("--models", metavar="A,B", help="default: all")
+    return options
+
+
+def choose(option: str, wanted: str | None, available: Collection[str]) -> list[str]:
+    """The names that a comma-separated option picks, in the order of `available`."""
+    names = wanted.split(",") if wanted else list(available)
+    if unknown := [name for name in names if name not in available]:
+        raise SystemExit(f"{option}: there is no {', '.join(unknown)}; choose from {', '.join(available)}")
+    return [name for name in available if name in names]
+
+
+def row(*cells: object) -> str:
+    return "| " + " | ".join(str(cell).replace("|", r"\|") for cell in cells) + " |"
+
+
+def header(*titles: str) -> str:
+    return row(*titles) + "\n" + row(*["---"] * len(titles))
+
+
+def left_out(tables: Iterable[str]) -> list[str]:
+    """The paragraph, if any, that names the tables which needed a data folder."""
+    names = ", ".join(tables)
+    return (
+        [f"Left out, for want of a data folder that holds them (`DATA=DIR`): {names}.", ""] if names else []
+    )
+
+
+def save(figure: Figure, path: Path) -> None:
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=110)

@@ -1,0 +1,86 @@
+"""What every model in a comparison is given, and how its quantiles are judged."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.datasets import Table
+from qgp import QuantileGP
+from qgp.core.data import Floats
+from qgp.core.scores import pinball_loss
+
+FOLDS = 5
+ONE_FOLD_ABOVE = 4000  # rows; a fifth of such a table is test enough
+
+Predict = Callable[[pd.DataFrame], Floats]
+"""Gives quantiles (n, k) at the k levels that were asked for in training."""
+
+Train = Callable[[pd.DataFrame, Floats, Floats], Predict]
+"""Takes x, y and the levels τ."""
+
+ArrayTrain = Callable[[Floats, Floats, Floats], Callable[[Floats], Floats]]
+"""The same, for a model that takes only a matrix of standardised numbers."""
+
+
+@dataclass(frozen=True)
+class Ours:
+    """The `Predict` of one of qgp's methods, through the public estimator."""
+
+    estimator: QuantileGP
+    tau: Floats
+
+    def __call__(self, x: pd.DataFrame) -> Floats:
+        return np.asarray(self.estimator.predict(x, quantiles=self.tau.tolist()))
+
+
+def ours(method: str) -> Train:
+    """Gets the table as it is, with default settings."""
+    return lambda x, y, tau: Ours(QuantileGP(method=method).fit(x, y), tau)
+
+
+def standardising_y(train: Train) -> Train:
+    def wrapped(x: pd.DataFrame, y: Floats, tau: Floats) -> Predict:
+        mean, deviation = y.mean(), y.std()
+        predict = train(x, (y - mean) / deviation, tau)
+        return lambda new: mean + deviation * predict(new)
+
+    return wrapped
+
+
+def on_numbers(train: ArrayTrain) -> Train:
+    """One-hot categories, medians in gaps, and x and y standardised: all from the training rows alone."""
+
+    def wrapped(x: pd.DataFrame, y: Floats, tau: Floats) -> Predict:
+        wide = pd.get_dummies(x, drop_first=True, dtype=float).astype(float)
+        wide = wide.loc[:, wide.nunique() > 1]
+        median = wide.median()
+        mean, deviation = wide.fillna(median).mean(), wide.fillna(median).std(ddof=0)
+
+        def encode(frame: pd.DataFrame) -> Floats:
+            frame = pd.get_dummies(frame, dtype=float).reindex(columns=wide.columns, fill_value=0)
+            return np.asarray((frame.astype(float).fillna(median) - mean) / deviation)
+
+        predict = train(encode(x), y, tau)
+        return lambda new: predict(encode(new))
+
+    return standardising_y(wrapped)
+
+
+def splits(table: Table) -> Iterator[tuple[Table, Table]]:
+    """Training and test rows. `RandomState` gives the same ones under every version of numpy."""
+    fold = np.random.RandomState(0).permutation(len(table.y)) % FOLDS
+    for k in range(FOLDS if len(fold) <= ONE_FOLD_ABOVE else 1):
+        training, test = (Table(table.name, table.x[rows], table.y[rows]) for rows in (fold != k, fold == k))
+        yield training, test
+
+
+def losses(y: Floats, quantiles: Floats, tau: Floats) -> Floats:
+    """The mean pinball loss at each τ, in deviations of y."""
+    return np.asarray(pinball_loss(y[:, None], quantiles, tau).mean(axis=0) / y.std())
+
+
+def crossing(quantiles: Floats) -> float:
+    """The share of rows whose quantiles, in the order of τ, ever decrease."""
+    return float((np.diff(quantiles) < 0).any(axis=1).mean())
