@@ -68,14 +68,17 @@ class Child:
         finally:
             writer.close()
 
-    def kill(self) -> int:
-        """End the child and whatever it started. The exit status is its own if it had died already."""
+    def wait(self) -> int:
+        return self._process.wait()
+
+    def kill(self) -> None:
+        """End the child and whatever it started."""
         if self._process.returncode is None:
             with suppress(ProcessLookupError, PermissionError):  # macOS refuses to signal a zombie
                 os.killpg(self.pid, signal.SIGKILL)
         self._lifeline.close()
         self._socket.close()
-        return self._process.wait()
+        self.wait()
 
 
 class Pool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -179,6 +180,6 @@ def _quieten() -> None:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """DBOS logs an ordinary cancel as a warning, and again as an error with a traceback."""
+    """DBOS logs an ordinary cancel as a loss of ownership, and again as an error with a traceback."""
     cause = record.exc_info[1] if record.exc_info else ""
-    return "cancelled" not in f"{record.getMessage()} {cause}"
+    return not re.search("cancelled|no longer owned", f"{record.getMessage()} {cause}")

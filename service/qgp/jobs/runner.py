@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from qgp import logs
 from qgp.errors import UnavailableError
-from qgp.jobs.children import Child, Pool
+from qgp.jobs.children import Pool
 from qgp.store import lifecycle, sweeps
 from qgp.store.artifacts import Artifacts
 from qgp.store.database import Database
@@ -91,7 +91,7 @@ class Runner:
                 return (relay.result() if relay.done() else self._overdue(progress)), False
             reply = fit.result()
             if reply is None:
-                return _death(child), True
+                return _death(await asyncio.to_thread(child.wait)), True
             if "error" in reply:
                 return Outcome.failure(**reply["error"]), False
             # After a large fit, only ending the process gives all of its memory back.
@@ -139,8 +139,7 @@ class Runner:
         )
 
 
-def _death(child: Child) -> Outcome:
-    status = child.kill()
+def _death(status: int) -> Outcome:
     if status == -signal.SIGKILL:
         return Outcome.failure(
             "out_of_memory",

@@ -41,7 +41,12 @@ class Artifacts:
                 self._store = S3Store.from_url(
                     url,
                     retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
-                    client_options={"connect_timeout": "3s", "read_timeout": "10s", "timeout": "10min"},
+                    client_options={
+                        "allow_http": True,  # used only where AWS_ENDPOINT_URL says http://
+                        "connect_timeout": "3s",
+                        "read_timeout": "20s",
+                        "timeout": "10min",
+                    },
                 )
             else:
                 local = LocalStore.from_url(url, mkdir=True) if "://" in url else LocalStore(url, mkdir=True)

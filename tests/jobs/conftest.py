@@ -1,0 +1,75 @@
+from contextlib import ExitStack
+
+import pytest
+
+from qgp.jobs import Service
+from qgp.settings import Settings
+from tests.live import Server
+from tests.parts import S3, Postgres, Worker, postgres_programs
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not postgres_programs():
+        pytest.skip("needs PostgreSQL's server programs")
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with S3() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/records.sqlite"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def replica(tmp_path, database_url, stack):
+    """Makes a `Service` in this process that runs no jobs, so that a test can play the worker."""
+
+    def start(**settings):
+        service = Service(Settings(data_dir=tmp_path, database_url=database_url, workers=0, **settings))
+        stack.callback(service.stop)
+        service.start()
+        return service
+
+    return start
+
+
+class Cluster:
+    """Processes that share a new database and a new bucket, and no folder."""
+
+    def __init__(self, folder, postgres, s3, stack):
+        self._folders = (folder / str(number) for number in range(100))
+        self._stack = stack
+        self.shared = {
+            "env": s3.env,
+            "database_url": postgres.new_database(),
+            "store_url": s3.new_bucket(),
+            "drain_seconds": 0,
+        }
+
+    def api(self, **settings):
+        return self._stack.enter_context(
+            Server(next(self._folders), **self.shared | {"workers": 0} | settings)
+        )
+
+    def worker(self, **settings):
+        return self._stack.enter_context(Worker(next(self._folders), **self.shared | settings))
+
+
+@pytest.fixture
+def cluster(tmp_path, postgres, s3, stack):
+    return Cluster(tmp_path, postgres, s3, stack)

@@ -1,0 +1,88 @@
+"""Jobs that stay where a test wants them, however fast or busy the machine is."""
+
+import json
+from contextlib import suppress
+
+import numpy as np
+import psutil
+
+from tests.live import until
+
+
+def table(rows, method):
+    random = np.random.default_rng(0)
+    x = random.random((rows, 2))
+    return {"x": x.tolist(), "y": (x[:, 0] + random.normal(0, 0.1, rows)).tolist(), "method": method}
+
+
+QUICK = table(30, "qgp")
+LONG = table(5000, "hqgp")  # no test lets this one finish
+
+
+def submit(server, body=QUICK, **fields):
+    reply = server.client.post("/models", json=body | fields)
+    assert reply.status_code == 202, reply.text
+    return reply.json()["id"]
+
+
+def show(server, model):
+    return server.client.get(f"/models/{model}").raise_for_status().json()
+
+
+def ask(server, model):
+    return server.client.post(f"/models/{model}/quantiles", json={"x": [[0.5, 0.5]], "tau": [0.1, 0.9]})
+
+
+def answer(server, model):
+    return ask(server, model).raise_for_status().json()
+
+
+def problem(reply):
+    return reply.status_code, reply.json().get("code")
+
+
+def events(owner, message):
+    """The lines of a server's or worker's log that have this message."""
+    lines = [json.loads(line) for line in owner.log.split("\n")[:-1]]
+    return [line for line in lines if line["message"] == message]
+
+
+def children(owner):
+    return psutil.Process(owner.process.pid).children()
+
+
+def freeze(owner):
+    """Suspend the waiting children, so that the next job starts and then stays `running`."""
+    frozen = children(owner)
+    assert frozen
+    for child in frozen:
+        until(lambda child=child: "qgp.trainer" in child.cmdline())  # its parent waits for it until then
+        child.suspend()
+    return frozen
+
+
+def thaw(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.resume()
+
+
+def child_of(owner, model, attempt=1):
+    """The process that has this attempt at a job, once there is one."""
+
+    def started():
+        lines = events(owner, "job started")
+        return [line for line in lines if (line["model_id"], line["attempt"]) == (model, attempt)]
+
+    return psutil.Process(until(started)[0]["pid"])
+
+
+def gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def files(store, model):
+    return sorted(path.name for path in store.glob(f"{model}/*"))

@@ -1,0 +1,146 @@
+"""An embedded server that is killed, stopped, doubled, or left without room."""
+
+import sqlite3
+import subprocess
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+
+from tests.jobs.helpers import (
+    LONG,
+    QUICK,
+    answer,
+    ask,
+    child_of,
+    children,
+    events,
+    freeze,
+    gone,
+    problem,
+    show,
+    submit,
+    thaw,
+)
+from tests.live import Server, until
+
+
+def sql(server, statement, *values):
+    with closing(sqlite3.connect(server.data_dir / "qgp.sqlite", timeout=60)) as connection, connection:
+        return connection.execute(statement, values).fetchall()
+
+
+def test_accepted_jobs_and_ready_models_survive_a_kill(tmp_path):
+    with Server(tmp_path) as server:
+        ready = server.train(**QUICK, name="kept")["id"]
+        expected = answer(server, ready)
+        freeze(server)
+        running, queued = submit(server), submit(server)
+        child_of(server, running)
+        server.kill()
+        server.start()
+        assert answer(server, "kept") == expected
+        for model in (running, queued):
+            assert server.wait(model)["status"] == "ready"
+            assert answer(server, model)["quantiles"] == expected["quantiles"]
+
+
+def test_a_kill_in_mid_fit_leaves_no_orphan_and_a_job_that_keeps_killing_is_given_up(tmp_path):
+    with Server(tmp_path) as server:
+        model = submit(server, LONG)
+        until(lambda: show(server, model)["progress"]["stage"] not in ("queued", "starting"))
+        family = children(server)
+        server.kill()
+        until(lambda: all(map(gone, family)), seconds=30)
+
+        # As after five more kills, without the time that they would take.
+        sql(server, "UPDATE workflow_status SET recovery_attempts = 6")
+        server.start()
+        assert server.wait(model)["error"]["code"] == "worker_lost"
+
+
+def test_sigterm_in_mid_fit_hands_the_job_back_at_no_cost_to_it(tmp_path):
+    with Server(tmp_path, drain_seconds=1) as server:
+        family = freeze(server)
+        model = submit(server)
+        child_of(server, model)
+        assert server.stop() == 0
+        assert all(map(gone, family))
+        assert sql(server, "SELECT status FROM models") == [("queued",)]
+        assert sql(server, "SELECT status, recovery_attempts FROM workflow_status") == [("ENQUEUED", 0)]
+        server.start()
+        assert server.wait(model)["status"] == "ready"
+        assert "Traceback" not in server.log
+
+
+def test_of_two_servers_on_one_folder_one_runs_the_jobs_and_the_other_succeeds_it(tmp_path):
+    with Server(tmp_path) as first, Server(tmp_path) as second:
+        freeze(first)
+        model = submit(second)
+        child_of(first, model)
+        assert children(second) == []
+        first.kill()
+        assert second.wait(model)["status"] == "ready"
+
+
+def test_a_job_that_the_queue_has_lost_is_queued_again(tmp_path):
+    with Server(tmp_path, takeover_seconds=2) as server:
+        frozen = freeze(server)
+        running, failed, stuck = submit(server), submit(server), submit(server)
+        child_of(server, running)
+        # The two states in which DBOS leaves a workflow when its own writes fail.
+        change = "UPDATE workflow_status SET status = ?, executor_id = ? WHERE workflow_uuid = ?"
+        worker = events(server, "worker started")[0]["worker"]
+        sql(server, change, "ERROR", worker, failed)
+        sql(server, change, "PENDING", worker, stuck)
+        thaw(frozen)
+        assert [server.wait(model)["status"] for model in (running, failed, stuck)] == ["ready"] * 3
+
+
+def test_a_damaged_or_missing_file_spoils_that_model_alone(tmp_path):
+    with Server(tmp_path) as server:
+        damaged, missing, sound = (server.train(**QUICK)["id"] for _ in range(3))
+        store = server.data_dir / "store"
+        (store / missing / "model-1.joblib").unlink()
+        file = store / damaged / "model-1.joblib"
+        content = file.read_bytes()
+        file.write_bytes(content[:-50] + bytes([content[-50] ^ 1]) + content[-49:])
+        for model, cause in ((damaged, "checksum"), (missing, "missing")):
+            reply = ask(server, model)
+            assert problem(reply) == (409, "model_damaged")
+            assert cause in reply.json()["detail"]
+        expected = answer(server, sound)["quantiles"]
+        assert server.client.delete(f"/models/{missing}").status_code == 204
+        file.write_bytes(content)
+        assert answer(server, damaged)["quantiles"] == expected
+
+
+def test_a_full_disk_refuses_new_jobs_and_loses_none(tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    # A small disk that only the server's own mount namespace has, so it ends with the server.
+    mount = 'mount -t tmpfs -o size=32m tmpfs "$0" && exec "$@"'
+    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, str(disk)]
+    if subprocess.run(["env", *prefix, "true"], capture_output=True).returncode:
+        pytest.skip("needs Linux with user namespaces, to mount a small disk")
+
+    with Server(tmp_path, prefix=prefix, data_dir=disk, takeover_seconds=2) as server:
+        ready = server.train(**QUICK)["id"]
+        frozen = freeze(server)
+        running, queued = submit(server), submit(server)
+        child_of(server, running)
+        filler = Path(f"/proc/{server.process.pid}/root{disk}/filler")
+        with suppress(OSError):
+            filler.write_bytes(bytes(32 * 2**20))
+
+        refused = server.client.post("/models", json=QUICK)
+        assert refused.status_code == 503
+        assert "full" in refused.json()["detail"]
+        thaw(frozen)
+        until(lambda: any(line.get("model_id") == running for line in events(server, "store unavailable")))
+        expected = answer(server, ready)["quantiles"]
+
+        filler.unlink()
+        for model in (running, queued, submit(server)):
+            assert server.wait(model)["status"] == "ready"
+            assert answer(server, model)["quantiles"] == expected

@@ -1,0 +1,91 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from qgp.errors import NotFoundError, UnavailableError
+from qgp.store import cache as module
+from qgp.store.cache import ModelCache
+from qgp.store.record import Artifact
+
+
+class Shelf:
+    """Stands for the database and the store, and notes what is asked of them."""
+
+    def __init__(self):
+        self.sizes = {"m_a": 40, "m_b": 40, "m_c": 40, "m_huge": 500}
+        self.names = {"live": "m_a"}
+        self.queries, self.reads = [], []
+        self.during_query = self.during_read = lambda: None
+        self.cache = ModelCache(100, self.resolve, self.read)
+
+    def resolve(self, reference):
+        self.queries.append(reference)
+        model = self.names.get(reference, reference)
+        self.during_query()
+        if model not in self.sizes:
+            raise NotFoundError(model)
+        return model, Artifact(model, "", self.sizes[model])
+
+    def read(self, artifact):
+        self.reads.append(artifact.key)
+        self.during_read()
+        return f"fitted {artifact.key}"
+
+
+@pytest.fixture
+def shelf(monkeypatch):
+    monkeypatch.setattr(module, "RECHECK_SECONDS", 3600)
+    return Shelf()
+
+
+def test_a_loaded_model_costs_no_query_and_is_shared_between_id_and_name(shelf):
+    assert shelf.cache.peek("live") is None
+    assert shelf.cache.load("live") == shelf.cache.peek("live") == ("m_a", "fitted m_a")
+    shelf.cache.load("live")
+    shelf.cache.load("m_a")
+    assert (shelf.queries, shelf.reads) == (["live", "m_a"], ["m_a"])
+
+
+def test_the_least_recently_used_makes_room(shelf):
+    for model in ("m_a", "m_b", "m_a", "m_c"):
+        shelf.cache.load(model)
+    assert shelf.cache.stats() == module.CacheStats(hits=1, misses=3, evictions=1, models=2, bytes=80)
+    assert shelf.cache.peek("m_b") is None
+    shelf.cache.load("m_huge")
+    assert shelf.cache.peek("m_huge")
+    assert shelf.cache.stats().models == 1
+
+
+def test_many_requests_for_one_model_load_it_once(shelf):
+    shelf.during_read = lambda: threading.Event().wait(0.05)
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(shelf.cache.load, ["m_a"] * 8)) == {("m_a", "fitted m_a")}
+    assert shelf.reads == ["m_a"]
+
+
+def test_a_name_that_moves_during_its_lookup_is_not_remembered(shelf):
+    def move():
+        shelf.names["live"] = "m_b"
+        shelf.cache.forget("live")
+
+    shelf.during_query = move
+    assert shelf.cache.load("live")[0] == "m_a"
+    assert shelf.cache.load("live")[0] == "m_b"
+
+
+def test_a_recheck_notices_a_delete_and_rides_out_an_outage(shelf, monkeypatch):
+    monkeypatch.setattr(module, "RECHECK_SECONDS", 0)
+    shelf.cache.load("m_a")
+    shelf.cache.load("m_b")
+    del shelf.sizes["m_b"]
+    with pytest.raises(NotFoundError):
+        shelf.cache.load("m_b")
+
+    def away():
+        raise UnavailableError("away")
+
+    shelf.during_query = away
+    assert shelf.cache.load("m_a")[0] == "m_a"
+    with pytest.raises(UnavailableError):
+        shelf.cache.load("m_b")
