@@ -3,8 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
+from qgp.api import replies
 from qgp.api.examples import EXAMPLES
 from tests.api.checks import ok
 from tests.live import Server
@@ -26,16 +25,8 @@ parameters = { id = "delivery" }
 """
 
 
-@pytest.fixture(scope="module")
-def delivery(tmp_path_factory):
-    """A server with the examples' model. Jobs from then on stay queued, and waits are cut short."""
-    folder = tmp_path_factory.mktemp("delivery")
-    with Server(folder) as trainer:
-        body = json.loads(STORED.read_text())["paths"]["/models"]["post"]["requestBody"]
-        model = trainer.train(**body["content"]["application/json"]["example"])["id"]
-    with Server(folder, workers=0, max_wait_seconds=0.01, api_keys="key") as server:
-        server.model = model
-        yield server
+def example(operation):
+    return operation["requestBody"]["content"]["application/json"]["example"]
 
 
 def test_the_stored_specification_is_current(client):
@@ -48,36 +39,42 @@ def test_the_examples_of_replies_fit_their_schemas():
         assert schema.model_validate(example).model_fields_set == example.keys()
 
 
-def test_the_examples_of_requests_work(delivery):
-    sent = 0
-    for path, methods in json.loads(STORED.read_text())["paths"].items():
-        for method, operation in methods.items():
-            if "requestBody" in operation:
-                body = operation["requestBody"]["content"]["application/json"]["example"]
-                body |= {"model": delivery.model} if "model" in body else {}
-                reply = delivery.client.request(method, path.format(id="delivery", name="other"), json=body)
-                assert reply.is_success, reply.text
-                sent += 1
-    assert sent == 8
-
-
-def test_schemathesis_finds_no_mismatch(delivery, tmp_path):
-    (tmp_path / "schemathesis.toml").write_text(CONFIGURATION)
-    options = {
-        "--checks": "all",
-        "--seed": "1",
-        "--max-examples": "15",
-        "--generation-database": "none",
-        "--suppress-health-check": "all",
-        "--header": "Authorization: Bearer key",
-        "--request-timeout": "120",
+def test_the_examples_of_requests_work(server):
+    paths = json.loads(STORED.read_text())["paths"]
+    model = server.train(**example(paths.pop("/models")["post"]))
+    ok(
+        server.client.put(
+            "/names/example", json=example(paths.pop("/names/{name}")["put"]) | {"model": model["id"]}
+        )
+    )
+    posts = {
+        path: methods["post"] for path, methods in paths.items() if "requestBody" in methods.get("post", {})
     }
-    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{delivery.url}/openapi.json"]
+    assert len(posts) == 6
+    for path, operation in posts.items():
+        reply = ok(server.client.post(path.format(id=model["name"]), json=example(operation)))
+        stated = operation["responses"]["200"]["content"]["application/json"]["schema"]["$ref"].split("/")[-1]
+        assert getattr(replies, stated).model_validate(reply, strict=True).model_fields_set == reply.keys()
+
+
+def schemathesis(server, selection):
+    (server.folder / "schemathesis.toml").write_text(CONFIGURATION)
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json", selection]
+    options = "--checks=all --seed=1 --max-examples=15 --generation-database=none --suppress-health-check=all"
     run = subprocess.run(
-        [*command, *(f"{name}={value}" for name, value in options.items())],
-        cwd=tmp_path,
+        [*command, *options.split(), "--request-timeout=120", "--header=Authorization: Bearer key"],
+        cwd=server.folder,
         capture_output=True,
         text=True,
     )
     assert run.returncode == 0, run.stdout + run.stderr
-    assert "Traceback" not in delivery.log
+
+
+def test_schemathesis_finds_no_mismatch(tmp_path):
+    with Server(tmp_path) as trainer:
+        trainer.train(**example(json.loads(STORED.read_text())["paths"]["/models"]["post"]))
+    # Random jobs stay queued and waits are cut short, which keeps this quick.
+    with Server(tmp_path, workers=0, max_wait_seconds=0.01, api_keys="key") as server:
+        schemathesis(server, "--include-tag=Answers")  # first, since the other routes delete the model
+        schemathesis(server, "--exclude-tag=Answers")
+    assert "Traceback" not in server.log
