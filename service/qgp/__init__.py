@@ -18,9 +18,8 @@ from qgp.errors import (
 if TYPE_CHECKING:
     from qgp.client import Client
     from qgp.core.scores import bayes_risk, pinball_loss, regret_bound
-    from qgp.estimator import QuantileGP as QuantileGP
+    from qgp.estimator import QuantileGP
 
-# QuantileGP is left out so that `from qgp import *` works without the scikit-learn extra.
 __all__ = [
     "Client",
     "ConflictError",
@@ -29,6 +28,7 @@ __all__ = [
     "LimitError",
     "NotFoundError",
     "QgpError",
+    "QuantileGP",
     "QueueFullError",
     "UnavailableError",
     "bayes_risk",

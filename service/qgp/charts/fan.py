@@ -4,13 +4,15 @@ import io
 import re
 import threading
 import warnings
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
-from matplotlib.dates import ConciseDateFormatter, DateFormatter, date2num
+from matplotlib.dates import DateFormatter
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from qgp.charts.profiles import Profile
 from qgp.core.data import Floats
@@ -19,6 +21,8 @@ from qgp.models import Model
 from qgp.tables import from_python
 from qgp.tables.table import Cell
 
+Positions = NDArray[Any]  # numbers or times
+
 _TAU = [0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95]
 _BANDS = {"90%": 0.16, "80%": 0.29, "Middle 50%": 0.45}  # from the outside in, with each one's tint
 _BLUE, _INK, _GREY, _RULE = "#2457d6", "#172033", "#586479", "#e0e4ec"
@@ -26,7 +30,7 @@ _HALF_BOX = 0.34
 
 # matplotlib's settings and fonts are global, so one chart is drawn at a time.
 _LOCK = threading.Lock()
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # text stays text, in the reader's fonts
     "svg.hashsalt": "qgp",  # the same chart is the same bytes
     "text.parse_math": False,  # "$ per $100" is a name, not a formula
@@ -39,6 +43,7 @@ _STYLE = {
     "axes.formatter.limits": (-5, 10),
     "axes.xmargin": 0.01,
     "axes.axisbelow": True,
+    "date.converter": "concise",
     "xtick.color": _GREY,
     "ytick.color": _GREY,
     "ytick.major.size": 0,
@@ -60,10 +65,9 @@ def draw(model: Model, profile: Profile) -> str:
         if kind == "category" or len(profile.grid) == 1:
             grid, quantiles, x = _boxes(axes, profile, quantiles)
         elif kind == "datetime":
-            grid, x = _days(profile.grid), _days(profile.x)
-            axes.xaxis_date()
-            dates = ConciseDateFormatter(axes.xaxis.get_major_locator())
-            axes.xaxis.set_major_formatter(dates if "-" in str(profile.grid[0]) else DateFormatter("%H:%M"))
+            grid, x = _moments(profile.grid), _moments(profile.x)
+            if "-" not in str(profile.grid[0]):
+                axes.xaxis.set_major_formatter(DateFormatter("%H:%M"))  # type: ignore[no-untyped-call]
         else:
             grid, x = np.array(profile.grid, float), np.array(profile.x, float)
         _fan(axes, grid, quantiles, x, profile.y)
@@ -74,7 +78,7 @@ def draw(model: Model, profile: Profile) -> str:
     return svg.getvalue()
 
 
-def _fan(axes: Axes, grid: Floats, quantiles: Floats, x: Floats, y: list[float]) -> None:
+def _fan(axes: Axes, grid: Positions, quantiles: Floats, x: Positions, y: list[float]) -> None:
     for index, (label, tint) in enumerate(_BANDS.items()):
         colour = tuple(1 - tint * (1 - part) for part in to_rgb(_BLUE))
         axes.fill_between(
@@ -87,7 +91,7 @@ def _fan(axes: Axes, grid: Floats, quantiles: Floats, x: Floats, y: list[float])
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, frameon=False, reverse=True, fontsize=9)
 
 
-def _boxes(axes: Axes, profile: Profile, quantiles: Floats) -> tuple[Floats, Floats, Floats]:
+def _boxes(axes: Axes, profile: Profile, quantiles: Floats) -> tuple[Positions, Floats, Positions]:
     """Each category as a short flat fan of its own, parted from the next by a NaN."""
     labels = [_label(str(level), 32) for level in profile.grid]
     slanted = max(map(len, labels)) * len(labels) > 80
@@ -99,10 +103,10 @@ def _boxes(axes: Axes, profile: Profile, quantiles: Floats) -> tuple[Floats, Flo
     return np.add.outer(places, [-_HALF_BOX, _HALF_BOX, np.nan]).ravel(), quantiles.repeat(3, axis=0), x
 
 
-def _days(cells: list[Cell]) -> Floats:
-    """matplotlib's numbers for ISO dates, or for times of day that have no date."""
+def _moments(cells: list[Cell]) -> Positions:
+    """numpy's times for ISO dates, or for times of day that have no date."""
     dated = [cell if "-" in str(cell) else f"1970-01-01T{cell}" for cell in cells]
-    return np.asarray(date2num(np.array(dated, "datetime64[s]")))
+    return np.array(dated, "datetime64[s]")
 
 
 def _label(text: str, length: int) -> str:

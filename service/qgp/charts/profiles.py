@@ -85,7 +85,7 @@ def _within(values: Floats, low: float, high: float) -> Bools:
 
 
 def _common_levels(feature: Feature) -> Floats:
-    """The most frequent levels, in the order that a reader expects: "2 rooms" before "10 rooms"."""
+    """The most frequent levels, in the order that a reader expects: "zone 2" before "zone 10"."""
     common = feature.levels[:_MOST_LEVELS]
     padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), level.casefold()) for level in common]
     return np.argsort(padded, kind="stable").astype(float)

@@ -54,7 +54,7 @@ class Rows:
         # Columns that came without names go without, so that the server matches them by position.
         x = columns if self.table.shape == "named" else list(zip(*columns.values(), strict=True))
         y = None if self.y is None else _cells(self.y, start, stop)
-        return Body.json({"x": x, "y": y, **options})
+        return Body.json({"x": x, "y": y, **{name: _spelled(value) for name, value in options.items()}})
 
     def training_body(self, options: Mapping[str, Any]) -> Body:
         """Training cannot go in batches, so a large table goes in a more compact form than JSON."""
@@ -62,18 +62,18 @@ class Rows:
         ambiguous = self.y is not None and ("y" in columns or options.get("target") is not None)
         if self.table.rows * len(columns) <= _JSON_CELLS or ambiguous:
             return self.body(options)
-        import polars
+        import pyarrow
+        from pyarrow import parquet
 
         _matched(self.table, self.y)
         if self.y is not None:
             columns, options = columns | {"y": self.y}, {**options, "target": "y"}
         content = io.BytesIO()
-        polars.DataFrame(
-            [
-                polars.Series(name, column if isinstance(column, np.ndarray) else _texts(cells_of(column)))
-                for name, column in columns.items()
-            ]
-        ).write_parquet(content)
+        arrays = {
+            name: column if isinstance(column, np.ndarray) else _texts(cells_of(column))
+            for name, column in columns.items()
+        }
+        parquet.write_table(pyarrow.table(arrays), content)
         return Body(content.getvalue(), _PARQUET, _query(options))
 
 
@@ -110,11 +110,15 @@ def _query(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _cells(column: Any, start: int, stop: int | None) -> list[Any]:
-    """orjson writes infinity as null, which would pass for a missing cell. As text, it is refused."""
     cells = cells_of(column[start:stop])
     if math.inf in cells or -math.inf in cells:
-        return [str(cell) if cell in (math.inf, -math.inf) else cell for cell in cells]
+        return [cell if cell != cell else _spelled(cell) for cell in cells]
     return cells
+
+
+def _spelled(value: Any) -> Any:
+    """orjson writes infinity and NaN as null, which would pass for missing. As text, they are refused."""
+    return str(value) if isinstance(value, float | np.floating) and not np.isfinite(value) else value
 
 
 def _texts(cells: list[Any]) -> list[str | None]:

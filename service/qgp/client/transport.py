@@ -1,6 +1,7 @@
 """One request to the server: its body, its retries, and its error as one of ours."""
 
 import time
+import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -85,9 +86,8 @@ class Transport:
             headers={"Authorization": f"Bearer {api_key.strip()}"} if api_key else {},
             timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS),
         )
-
-    def close(self) -> None:
-        self._http.close()
+        # Scripts and notebooks rarely close a client, so its connections also end when it is dropped.
+        self.close = weakref.finalize(self, self._http.close)
 
     def json(
         self, method: str, path: str, body: Body | None = None, headers: Mapping[str, str] | None = None

@@ -40,7 +40,7 @@ export function numberScale(low, high, start, end, spacing) {
 }
 
 export function timeScale(low, high, start, end) {
-  const rough = (high - low) / Math.max((end - start) / 90, 2);
+  const rough = (high - low) / Math.max((end - start) / 80, 3);
   const step = 1000 * TIME_STEPS.find((seconds) => seconds * 1000 >= rough);
   const time = { hour: "2-digit", minute: "2-digit", second: step < 60_000 ? "2-digit" : undefined };
   const undated = low > -DAY && high < 2 * DAY; // times of day with no date sit on the first day of 1970
@@ -49,7 +49,7 @@ export function timeScale(low, high, start, end) {
     values = multiples(step, low, high);
     style = (value) => (undated || value % DAY ? time : { day: "numeric", month: "short" });
   } else {
-    const months = [1, 2, 3, 6].find((size) => size * 31 * DAY >= rough) ?? 12 * Math.ceil(roundStep(rough / 365 / DAY));
+    const months = [1, 2, 3, 4, 6].find((size) => size * 31 * DAY >= rough) ?? 12 * Math.ceil(roundStep(rough / 365 / DAY));
     const index = (value) => (new Date(value).getUTCFullYear() - 2000) * 12 + new Date(value).getUTCMonth();
     values = multiples(months, index(low), index(high)).map((month) => Date.UTC(2000, month));
     style = () => ({ month: months < 12 ? "short" : undefined, year: "numeric" });

@@ -27,7 +27,8 @@ export function batchCard(model) {
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
 
-  ui.shape.textContent = needed.length ? `CSV, Parquet or Excel, with ${listed(needed, 6)}` : "CSV, Parquet or Excel";
+  const columns = `, with the ${needed.length > 1 ? "columns" : "column"} ${listed(needed, 6)}`;
+  ui.shape.textContent = `CSV, Parquet or Excel${needed.length ? columns : ""}`;
   ui.form.onsubmit = (event) => {
     event.preventDefault();
     attempt(ui.error, download, ui.download);

@@ -30,16 +30,18 @@ export function showWarnings(list, warnings) {
   list.replaceChildren(...warnings.map((warning) => html("li", {}, warning.message)));
 }
 
-/** Run `work` and show its error, if any, in `alert`. A `button` is disabled meanwhile. */
+/** Run `work` and show its error, if any, in `alert`. The `button` that asked for it waits meanwhile. */
 export async function attempt(alert, work, button) {
+  if (button?.ariaDisabled) return;
   alert.textContent = "";
-  if (button) button.disabled = true;
+  if (button) button.ariaDisabled = "true"; // a button that is really disabled loses the keyboard's focus
   try {
     await work();
   } catch (error) {
     if (error.name !== "AbortError") alert.textContent = error.message;
+    if (button) alert.scrollIntoView({ block: "nearest" });
   } finally {
-    if (button) button.disabled = false;
+    if (button) button.ariaDisabled = null;
   }
 }
 
@@ -69,10 +71,7 @@ export function ask({ title, text, confirm, action, label, value = "", type = "t
   ui.root.onclose = () => ui.root.remove();
   ui.form.onsubmit = (event) => {
     event.preventDefault();
-    attempt(ui.error, async () => {
-      await action(ui.input.value.trim());
-      ui.root.close();
-    });
+    attempt(ui.error, () => action(ui.input.value.trim()).then(() => ui.root.close()), ui.confirm);
   };
   document.body.append(ui.root);
   ui.root.showModal();

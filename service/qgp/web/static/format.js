@@ -1,6 +1,6 @@
 // Numbers and times, as people read them.
 
-const format = (value, options) => (value + 0).toLocaleString("en", options).replace("-", "−");
+const format = (value, options) => (value + 0).toLocaleString("en", { useGrouping: "min2", ...options }).replace("-", "−");
 
 /** A value with just the digits that tell it from its neighbours `step` away. */
 export function number(value, step) {

@@ -16,7 +16,7 @@ function entry(model) {
   const created = new Date(model.created_at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
   const link = html(
     "a",
-    { href, "aria-current": location.hash === href && "page" },
+    { href, "aria-current": [model.id, ...model.names].includes(location.hash.slice("#models/".length)) && "page" },
     html("strong", {}, title(model)),
     html("span", { class: `status ${isReplaced(model) ? "" : model.status}` }, status),
     html("span", { class: "muted" }, `${count(model.rows, "row")} · ${created}`),

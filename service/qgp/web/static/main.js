@@ -62,6 +62,7 @@ addEventListener("hashchange", () => {
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
 events.addEventListener("unauthorized", askForKey);
 events.addEventListener("models", refreshList);
+document.getElementById("to-models").onclick = () => document.querySelector("aside").focus();
 document.getElementById("key").onclick = askForKey;
 setUpTheme();
 route();

@@ -77,8 +77,7 @@ export function modelView(reference, signal) {
         if (!/^[a-z0-9][a-z0-9._-]*$/.test(name)) {
           throw new Error("Use lower-case letters and digits, with dots, dashes or underscores between them.");
         }
-        await send("PUT", `names/${name}`, { json: { model: model.id } });
-        show(await call("GET", `models/${model.id}`));
+        show(await call("PUT", `names/${name}`, { json: { model: model.id } }));
         selection?.change("model", model);
         modelsChanged();
       },

@@ -26,12 +26,15 @@ function verdict({ tau, coverage }, rows) {
   }
   if (held < 0.9 - slack) return ["They run narrow.", `${fact} Expect more surprises than it says.`];
   if (held > 0.9 + slack) return ["They run wide.", `${fact} It errs on the safe side.`];
-  return ["Yes.", fact];
+  const skewed = tau.some((level, index) => Math.abs(coverage[index] - level) > 2.5 * slack);
+  return skewed ? ["In part.", `${fact} But some quantiles miss their share.`] : ["Yes.", fact];
 }
 
-function gain({ pinball, baseline_pinball: baseline }, target) {
+function gain({ pinball, baseline_pinball: baseline, relevance }, target) {
   const saved = 1 - sum(pinball) / sum(baseline);
-  if (!(saved >= 0.02)) return [`The columns say little about ${target}: ignoring them all does about as well.`];
+  if (!(saved >= 0.02) || !Object.values(relevance).some(Boolean)) {
+    return [`The columns say little about ${target}: ignoring them all does about as well.`];
+  }
   return ["Knowing the columns cuts the error (pinball loss) by ", html("strong", {}, percent(saved)), "."];
 }
 

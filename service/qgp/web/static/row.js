@@ -2,7 +2,7 @@
 
 import { bottomAxis, numberScale, padded, readout } from "./axes.js";
 import { attempt, html, latest, option, showWarnings, svg, template } from "./dom.js";
-import { dateKind, number, percent } from "./format.js";
+import { clock, dateKind, listed, number, percent } from "./format.js";
 
 const STEPS = 500;
 const LEVELS = Array.from({ length: STEPS - 1 }, (_, index) => (index + 1) / STEPS);
@@ -74,10 +74,22 @@ export function rowCard(selection) {
       ui.answer.replaceChildren(`Nine times in ten, ${model.target} is between `, bold(low), " and ", bold(high));
       ui.answer.append(". The median is ", bold(median), ".");
       // Warnings without rows concern the chart's own extreme τ, not what was typed.
-      showWarnings(ui.warnings, reply.warnings.filter((warning) => warning.rows?.length));
+      showWarnings(ui.warnings, reply.warnings.filter((warning) => warning.rows?.length).map(reworded));
       ui.chart.classList.remove("stale");
       draw();
     });
+
+  /** The server words its warnings for a table. For one row, the range that was missed says more. */
+  function reworded(warning) {
+    const outside = features.filter(({ name, type, low, high }) => {
+      const read = type === "number" ? Number : clock;
+      const value = selection.row[name];
+      return type !== "category" && value !== null && (read(value) < read(low) || read(value) > read(high));
+    });
+    if (warning.code !== "extrapolation" || !outside.length) return warning;
+    const ranges = outside.map(({ name, low, high }) => `${name} only from ${low} to ${high}`);
+    return { message: `Training had ${listed(ranges, 3)}, so this answer is less certain.` };
+  }
 
   function draw() {
     const { clientWidth: width, clientHeight: height } = ui.chart;

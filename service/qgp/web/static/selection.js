@@ -14,7 +14,8 @@ export class Selection extends EventTarget {
     super();
     this.model = model;
     this.features = features;
-    this.row = Object.fromEntries(features.map((feature) => [feature.name, feature.typical]));
+    // A row needs one column, even if the model uses none.
+    this.row = Object.fromEntries((features.length ? features : model.features).map(({ name, typical }) => [name, typical ?? null]));
   }
 
   /** Set "model", "row" or "tau", and fire the event of that name. */

@@ -11,7 +11,7 @@ import { count } from "./format.js";
 export function upload(ui, show) {
   const reading = template("reading").root;
   const nextRequest = latest();
-  let file;
+  let file, shown;
 
   function request(query) {
     const options = [...reading.querySelectorAll("[name]")].map((input) => [input.name, input.value]);
@@ -25,18 +25,26 @@ export function upload(ui, show) {
       try {
         const { rows, columns } = await call("POST", "columns", { ...request(), signal });
         ui.shape.textContent = `${count(rows, "row")}, ${count(columns.length, "column")}`;
-        show(columns);
+        const layout = JSON.stringify([file.name, ...columns.map((column) => column.name)]);
+        if (layout !== shown) show(columns); // otherwise the choices made so far still stand
+        shown = layout;
       } catch (error) {
         if (signal.aborted) return;
         ui.shape.textContent = "This file could not be read. Drop or choose another.";
         reading.open ||= error.status === 422;
         show(null);
+        shown = undefined;
         throw error;
       }
     });
 
   async function choose(chosen) {
     if (!chosen) return;
+    if (chosen.name !== file?.name) {
+      // One file's decimal mark or date order could silently misread the next.
+      for (const input of reading.querySelectorAll("[name]")) input.value = "";
+      reading.open = false;
+    }
     file = chosen;
     ui.file.value = ""; // so that choosing the same file again, once mended, counts as a change
     ui.filename.textContent = file.name;

@@ -1,0 +1,132 @@
+import datetime as dt
+import re
+from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from qgp import InputError
+from qgp.charts import fan_chart, profile
+from qgp.models import TrainOptions, prepare, train
+from qgp.tables import from_python
+
+ROWS = 60
+SVG = "{http://www.w3.org/2000/svg}"
+START = dt.datetime(2024, 1, 1)
+STEPS = np.arange(ROWS)
+
+
+def fitted(columns, y, target="y"):
+    table = from_python({**columns, target: y})
+    return train(prepare(table, None, TrainOptions(target=target, method="qgp")))
+
+
+def noisy(values):
+    return values + np.random.default_rng(0).normal(size=ROWS)
+
+
+def texts(svg):
+    return [node.text for node in ElementTree.fromstring(svg).iter(f"{SVG}text")]
+
+
+@pytest.fixture(scope="module")
+def model():
+    rng = np.random.default_rng(1)
+    columns = {
+        "noise": rng.random(ROWS),
+        "size": STEPS / 2,
+        "zone": rng.choice(["zone 10", "zone 2", "zone 9"], ROWS),
+        "when": [START + dt.timedelta(hours=int(hours)) for hours in rng.integers(0, 24 * 700, ROWS)],
+        "day": [START.date() + dt.timedelta(days=int(day)) for day in rng.integers(0, 6, ROWS)],
+        "clock": [dt.time(int(hour), 30) for hour in rng.integers(6, 20, ROWS)],
+        "flag": [7 if row % 2 else None for row in STEPS],
+        "same": [1] * ROWS,
+    }
+    return fitted(columns, noisy(STEPS))
+
+
+def test_the_default_is_the_most_relevant_feature(model):
+    seen = profile(model)
+    assert seen.feature == "size"
+    assert (seen.grid[0], seen.grid[-1], len(seen.x)) == (0, 29.5, ROWS)
+    assert np.allclose(seen.y, noisy(STEPS)[(2 * np.array(seen.x)).astype(int)])
+
+
+@pytest.mark.parametrize(
+    ("feature", "tick"),
+    [
+        ("size", "20"),
+        ("zone", "zone 9"),
+        ("when", "2025"),
+        ("day", "03"),
+        ("clock", "12:00"),
+        ("flag", "7.0"),
+    ],
+)
+def test_each_kind_of_feature_has_its_own_axis(model, feature, tick):
+    labels = texts(fan_chart(model, feature))
+    assert tick in labels
+    assert f"{feature} (other features at typical values)" in labels
+
+
+def test_categories_are_in_reading_order(model):
+    assert profile(model, "zone").grid == ["zone 2", "zone 9", "zone 10"]
+
+
+def test_a_long_span_of_dates_holds_the_weekday_and_the_hour_still(model):
+    moments = [dt.datetime.fromisoformat(cell) for cell in profile(model, "when").grid]
+    assert len(moments) > 50
+    assert len({(moment.weekday(), moment.time()) for moment in moments}) == 1
+
+
+@pytest.mark.parametrize("feature", ["sise", "same"])
+def test_a_feature_that_the_model_does_not_use_is_refused(model, feature):
+    with pytest.raises(InputError, match=f"'{feature}'.*'size'"):
+        fan_chart(model, feature)
+
+
+def test_the_median_line_is_the_models():
+    model = fitted({"x": STEPS}, noisy(10 * np.sin(STEPS / 9)))
+    paths = ElementTree.fromstring(fan_chart(model)).iter(f"{SVG}path")
+    line = max((path.get("d") for path in paths if "stroke: #2457d6" in path.get("style", "")), key=len)
+    across, down = np.array(re.findall(r"[\d.]+", line), float).reshape(-1, 2).T
+    x = np.interp(across, across[[0, -1]], STEPS[[0, -1]])
+    assert np.corrcoef(-down, model.quantiles(from_python(x), 0.5).quantiles[:, 0])[0, 1] > 0.99999
+
+
+def test_wild_values_stay_off_the_chart():
+    seen = profile(fitted({"x": np.r_[1e9, STEPS[1:]]}, np.r_[STEPS[:-1], 1e10]))
+    assert max(seen.grid) < 1000
+    assert max(seen.y) < ROWS
+    assert len(seen.y) == ROWS - 2
+
+
+@pytest.mark.parametrize(
+    "text", ["<img src=x onerror=alert(1)>", "$ per $100", r"$\frac{$", "a & b ]]> --> \"'", "価格 🙂", "_x"]
+)
+def test_users_text_stays_text(text):
+    model = fitted({text: [text, "other"] * (ROWS // 2)}, noisy(STEPS % 2), target=f"{text}!")
+    svg = fan_chart(model)
+    assert texts(svg).count(text) == 2
+    assert f"{text}!" in texts(svg)
+    assert "<img" not in svg
+
+
+def test_control_characters_leave_the_file_valid():
+    assert "a b" in texts(fan_chart(fitted({"a\x1bb": STEPS}, noisy(STEPS))))
+
+
+def test_a_constant_target_draws_and_a_model_without_features_says_why_not():
+    assert "x" in texts(fan_chart(fitted({"x": STEPS}, [5000] * ROWS)))
+    bare = fitted({"x": [1] * ROWS}, noisy(STEPS))
+    assert profile(bare).features == []
+    with pytest.raises(InputError, match="no feature"):
+        fan_chart(bare)
+
+
+def test_threads_draw_the_same_bytes(model):
+    features = ["size", "zone", "when"]
+    with ThreadPoolExecutor(6) as pool:
+        together = list(pool.map(lambda feature: fan_chart(model, feature), 2 * features))
+    assert together == 2 * [fan_chart(model, feature) for feature in features]

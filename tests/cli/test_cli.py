@@ -1,0 +1,144 @@
+import csv
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+from importlib.metadata import version
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from qgp import examples
+from tests.live import PATIENCE, Server, environment, free_port
+
+GROWTH = examples.path("growth")
+QGP = [sys.executable, "-m", "qgp"]
+
+
+@pytest.fixture
+def qgp(server, tmp_path):
+    def run(*arguments, stdin="", **settings):
+        env = environment(**{"url": server.url} | settings)
+        command = [*QGP, *map(str, arguments)]
+        return subprocess.run(
+            command, input=stdin, env=env, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE
+        )
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def model(server):
+    return server.train(GROWTH, target="height", method="qgp", name="cli-growth")
+
+
+def test_version(qgp):
+    assert qgp("--version").stdout == f"qgp {version('qgp')}\n"
+
+
+def test_fit_passes_its_options_and_summarises(qgp, server):
+    options = [
+        "--target",
+        "height",
+        "--name",
+        "cli-fit",
+        "--method",
+        "qgp",
+        "--feature",
+        "age",
+        "--upper",
+        150,
+    ]
+    result = qgp("fit", GROWTH, *options)
+    fitted = server.client.get("/models/cli-fit").json()
+    assert result.returncode == 0
+    assert f"cli-fit ({fitted['id']})" in result.stdout
+    assert "age 100%" in result.stdout
+    assert f"{np.mean(fitted['diagnostics']['pinball']):.4g} on rows left out" in result.stdout
+    assert server.client.get("/models/cli-fit/quantiles?x=17&tau=0.9").json()["quantiles"] == [[150]]
+
+
+def test_fit_on_a_terminal_shows_progress_and_an_interrupt_says_how_to_cancel(tmp_path):
+    screen, terminal = pty.openpty()
+    with Server(tmp_path, workers=0, api_keys="secret") as server, open(screen, "rb", 0) as shown:
+        env = environment(api_key="secret") | {"TERM": "xterm"}
+        command = [*QGP, "fit", GROWTH, "--target", "height", "--url", server.url]
+        with subprocess.Popen(command, env=env, stderr=terminal) as process:
+            os.close(terminal)
+            seen = b""
+            while b"queued" not in seen:
+                seen += shown.read(4096)
+            process.send_signal(signal.SIGINT)
+            (queued,) = server.client.get("/models").json()["models"]
+            while f"qgp cancel {queued['id']}".encode() not in seen:
+                seen += shown.read(4096)
+        assert b"0%" in seen
+        assert process.returncode == 130
+        subprocess.run([*QGP, "--url", server.url, "cancel", queued["id"]], env=env, check=True)
+        assert server.wait(queued["id"])["status"] == "cancelled"
+
+
+def test_predict_writes_only_csv_to_standard_output(qgp, server, model):
+    rows = "id;sex;age\na;boy;9,5\nb;girl;99\n"
+    result = qgp(
+        "predict", "cli-growth", "/dev/stdin", "--tau", 0.9, "--tau", 0.1, "--keep", "id", stdin=rows
+    )
+    header, *lines = csv.reader(result.stdout.splitlines())
+    request = {"x": [[9.5, "boy"], [99, "girl"]], "tau": [0.9, 0.1]}
+    expected = server.client.post(f"/models/{model['id']}/quantiles", json=request).json()["quantiles"]
+    assert header == ["id", "q0.9", "q0.1"]
+    assert [line[0] for line in lines] == ["a", "b"]
+    assert np.allclose(np.array(lines)[:, 1:].astype(float), expected)
+    assert result.stderr.startswith("qgp: warning: ")
+    assert result.returncode == 0
+
+
+def test_evaluate_knows_the_target(qgp, model):
+    scores = json.loads(qgp("evaluate", "cli-growth", GROWTH, "--tau", 0.9, "--json").stdout)
+    words = qgp("evaluate", "cli-growth", GROWTH, "--tau", 0.9, "--by", "sex").stdout.split()
+    assert scores["coverage"] == pytest.approx([0.9], abs=0.05)
+    assert {"198", f"{scores['coverage'][0]:.3f}", "boy", "girl"} <= set(words)
+
+
+def test_plot_writes_svg(qgp, model, tmp_path):
+    qgp("plot", "cli-growth", "--feature", "sex", "-o", "fan.svg")
+    assert "girl" in ElementTree.parse(tmp_path / "fan.svg").getroot().itertext()
+    assert qgp("plot", "cli-growth", "--feature", "sex").stdout == (tmp_path / "fan.svg").read_text()
+
+
+def test_promote_list_and_delete(qgp, server):
+    target = "[red]\x1b[2Jy"
+    made = server.train(x={"x": [1, 2, 3, 4, 5], target: [2, 1, 4, 3, 5]}, target=target, method="qgp")["id"]
+    assert qgp("promote", made, "cli-live").returncode == 0
+    (line,) = [line for line in qgp("models").stdout.splitlines() if made in line]
+    assert line.split()[:3] == [made, "cli-live", "ready"]
+    assert line.endswith("[red] [2Jy")
+    assert qgp("delete", made).returncode == 0
+    assert server.client.get(f"/models/{made}").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "cause"),
+    [
+        (["fit", GROWTH], {}, "--target"),
+        (["fit", GROWTH, "--target", "hight"], {}, "'hight'"),
+        (["fit", "absent.csv", "--target", "y"], {}, "absent.csv: No such file"),
+        (["predict", "cli-growth", GROWTH, "--tau", "95"], {}, "0.95"),
+        (["predict", "cli-growth", GROWTH, "--tau", "high"], {}, "high"),
+        (["predict", "nothing", GROWTH], {}, "nothing"),
+        (["plot", "cli-growth", "-o", "fan.png"], {}, "fan.svg"),
+        (["models"], {"url": f"http://127.0.0.1:{free_port()}"}, "`qgp serve`"),
+        (["serve"], {"workers": "many"}, "QGP_WORKERS"),
+        (["worker"], {"log_level": "loud"}, "QGP_LOG_LEVEL"),
+        (["train"], {}, "train"),
+    ],
+)
+def test_an_error_is_one_line(qgp, model, arguments, settings, cause):
+    result = qgp(*arguments, **settings)
+    (line,) = result.stderr.splitlines()
+    assert cause in line
+    assert result.returncode
+    assert not result.stdout

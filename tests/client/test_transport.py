@@ -1,0 +1,100 @@
+"""Retries, through a proxy on loopback that spoils chosen requests to a real server."""
+
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pytest
+
+import qgp
+from qgp.client import batches
+from tests.live import free_port
+
+MOTORCYCLE = qgp.examples.path("motorcycle")
+
+
+class Proxy(BaseHTTPRequestHandler):
+    """Each POST takes the next of the server's `faults`: a status, "lose the reply" or a function to call."""
+
+    def do_GET(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        fault = self.server.faults.pop(0) if self.command == "POST" and self.server.faults else None
+        if isinstance(fault, int):
+            problem = json.dumps({"code": "busy", "detail": "Busy just now."}).encode()
+            self.answer(fault, "application/problem+json", problem)
+            return
+        reply = self.server.real.request(self.command, self.path, content=body, headers=dict(self.headers))
+        if callable(fault):
+            fault()
+        if fault != "lose the reply":
+            self.answer(reply.status_code, reply.headers["Content-Type"], reply.content)
+
+    do_POST = do_GET
+
+    def answer(self, status, media_type, body):
+        self.send_response_only(status)
+        self.send_header("Content-Type", media_type)
+        self.send_header("Retry-After", str(self.server.retry_after))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@pytest.fixture
+def proxy(server):
+    with HTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        proxy.real, proxy.faults, proxy.retry_after = server.client, [], 0
+        proxy.url = f"http://127.0.0.1:{proxy.server_port}"
+        threading.Thread(target=proxy.serve_forever, args=(0.01,)).start()
+        yield proxy
+        proxy.shutdown()
+
+
+def test_a_fit_survives_refusals_and_a_lost_reply_and_trains_once(proxy):
+    proxy.faults = [429, 503, "lose the reply"]
+    with qgp.Client(proxy.url) as client:
+        model = client.fit(MOTORCYCLE, target="accel", method="qgp", name="retried")
+        assert not proxy.faults
+        assert model.rows == 133
+        assert [found.id for found in client.models(name="retried")] == [model.id]
+
+
+def test_retry_after_is_obeyed_until_patience_ends(proxy):
+    proxy.faults, proxy.retry_after = [429] * 9, 1
+    with qgp.Client(proxy.url, retry_seconds=1.9) as client:
+        start = time.monotonic()
+        with pytest.raises(qgp.QueueFullError, match="Busy just now"):
+            client.fit(MOTORCYCLE, target="accel")
+    assert time.monotonic() - start >= 1
+    assert len(proxy.faults) == 7
+
+
+def test_other_errors_are_not_retried(proxy):
+    proxy.faults = [500, 500]
+    with qgp.Client(proxy.url) as client, pytest.raises(qgp.QgpError):
+        client.fit(MOTORCYCLE, target="accel")
+    assert proxy.faults == [500]
+
+
+def test_one_model_answers_all_batches_though_its_name_moves(server, proxy, monkeypatch):
+    monkeypatch.setattr(batches, "_NUMBERS", 10)
+    first = server.train(x=[1, 2, 3, 4, 5], y=[1] * 5, method="qgp")
+    server.train(x=[1, 2, 3, 4, 5], y=[2] * 5, method="qgp", name="moving")
+    proxy.faults = [lambda: server.client.put("/names/moving", json={"model": first["id"]})]
+    with qgp.Client(proxy.url) as client:
+        assert np.all(client.quantiles("moving", [[3]] * 20, 0.5) == 2)
+        assert np.all(client.quantiles("moving", [[3]] * 20, 0.5) == 1)
+
+
+def test_with_no_server_the_error_says_how_to_start_one_and_hides_a_password():
+    with qgp.Client(f"http://me:hidden@127.0.0.1:{free_port()}") as client:
+        with pytest.raises(qgp.UnavailableError, match="qgp serve") as refusal:
+            client.get("anything")
+        assert "hidden" not in refusal.value.detail
+
+
+@pytest.mark.parametrize("url", ["localhost:8000", "ftp://localhost", "http://", "http://localhost:port"])
+def test_an_address_that_is_none_is_refused(url):
+    with pytest.raises(qgp.InputError, match="address"):
+        qgp.Client(url)
