@@ -124,7 +124,7 @@ def test_hyperparameters_that_are_given_stay_and_those_shown_give_the_model_agai
     data = surface(60)
     first = methods.fit("qgp", data, MethodSettings(hyperparameters=Hyperparameters(noise_variance=0.3)))
     shown = dict(first.hyperparameters)
-    assert shown["noise_variance"] == pytest.approx(0.3)
+    assert shown["noise_variance"] == 0.3
     assert shown["lengths"][0] < shown["lengths"][1] / 2
     again = methods.fit("qgp", data, MethodSettings(shown.pop("kernel"), Hyperparameters(**shown)))
     assert again.held_out.quantiles(TAU) == pytest.approx(first.held_out.quantiles(TAU))

@@ -68,14 +68,19 @@ class PaperModel:
         kernel = self.posterior.kernel
         shown = {
             "kernel": kernel.name,
-            "lengths": kernel.lengths.tolist(),
-            "signal_variance": kernel.variance,
-            "noise_variance": self.noise_variance,
+            "lengths": [_tidy(length) for length in kernel.lengths],
+            "signal_variance": _tidy(kernel.variance),
+            "noise_variance": _tidy(self.noise_variance),
         }
         if self.posterior.inner is not None:
             shown["support_points"] = len(self.posterior.basis)
         if self.field is not None:
             shown["noise_locations"] = len(self.field.locations)
-            shown["noise_lengths"] = self.field.kernel.lengths.tolist()
-            shown["noise_signal_variance"] = self.field.kernel.variance
+            shown["noise_lengths"] = [_tidy(length) for length in self.field.kernel.lengths]
+            shown["noise_signal_variance"] = _tidy(self.field.kernel.variance)
         return shown
+
+
+def _tidy(value: float) -> float:
+    """Without the trace of exp(log(value)), so that a fixed value is shown as it was given."""
+    return float(f"{value:.12g}")
