@@ -6,7 +6,6 @@ tables, whichever --models were run this time.
 """
 
 import hashlib
-import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -17,7 +16,7 @@ import qgp
 from benchmarks import command
 from benchmarks.bench import report
 from benchmarks.bench.peers import PEERS
-from benchmarks.bench.results import Identity, Result, Results, keep, measure, recall
+from benchmarks.bench.results import Identity, Result, keep, measure, recall
 from benchmarks.command import header, row
 from benchmarks.datasets import Source, Table
 from benchmarks.protocol import ours
@@ -40,12 +39,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
             name: _run(source.load(name), models, versions, options.out / "results" / name, options.again)
             for name in names
         }
-    print("", *command.left_out(source.lacking), sep="\n")
     compared = {name: scores for name, scores in results.items() if "auto" in scores and len(scores) > 1}
+    lines = command.left_out(source.lacking)
     if compared:
-        _publish(compared, options.out)
+        command.save(report.chart(compared), options.out / "bench.png")
+        lines = [*report.page(compared, "bench.png"), *lines]
+        (options.out / "bench.md").write_text("\n".join(lines), encoding="utf-8")
     else:
-        print("No table has results of both auto and a peer yet, so there is no report.", file=sys.stderr)
+        lines.append("No table has results of both auto and a peer yet, so there is no report.")
+    print("", *lines, sep="\n")
 
 
 def _run(
@@ -72,14 +74,6 @@ def _source_version() -> str:
     root = Path(qgp.__file__).parent
     files = sorted(file for layer in ("core", "tables", "models") for file in (root / layer).rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-
-
-def _publish(results: Results, out: Path) -> None:
-    command.save(report.chart(results), out / "bench.png")
-    image = "![Each model's loss and fit time, by table](bench.png)\n"
-    page = "\n".join([*report.summary(results), image, *report.accuracy(results), *report.speed(results)])
-    (out / "bench.md").write_text(page, encoding="utf-8")
-    print(page)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from benchmarks.protocol import Predict, Train, on_numbers, standardising_y
 from qgp.core.data import Bools, Floats
 from qgp.core.distribution import Gaussian
 
+GPBOOST_STEPS = 40
 _PATIENCE = 50
 
 
@@ -107,7 +108,7 @@ def _gpboost(x: Floats, y: Floats, tau: Floats) -> Callable[[Floats], Floats]:
     process = GPModel(
         gp_coords=x, cov_function="matern_ard", cov_fct_shape=1.5, gp_approx="vecchia", num_parallel_threads=1
     )
-    process.fit(y=y, params={"maxit": 40})
+    process.fit(y=y, params={"maxit": GPBOOST_STEPS})
 
     def predict(new: Floats) -> Floats:
         answer = process.predict(gp_coords_pred=new, predict_var=True)

@@ -6,7 +6,7 @@ from statistics import fmean, geometric_mean
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from benchmarks.bench.peers import PEERS
+from benchmarks.bench.peers import GPBOOST_STEPS, PEERS
 from benchmarks.bench.results import Result, Results
 from benchmarks.command import header, row
 
@@ -21,19 +21,26 @@ _LARGE = 5000  # rows, above which batch prediction is more than a call's overhe
 _MB = 1e6
 
 
-def best_peer(scores: dict[str, Result]) -> str:
+def _best_peer(scores: dict[str, Result]) -> str:
     return min((model for model in scores if model in PEERS), key=lambda model: scores[model].pinball)
 
 
-def relative_loss(scores: dict[str, Result], model: str) -> float:
-    return scores[model].pinball / scores[best_peer(scores)].pinball
+def _relative_loss(scores: dict[str, Result], model: str) -> float:
+    return scores[model].pinball / scores[_best_peer(scores)].pinball
 
 
 def _models(results: Results) -> list[str]:
     return [model for model in _MARKS if any(model in scores for scores in results.values())]
 
 
-def summary(results: Results) -> Iterator[str]:
+def page(results: Results, chart_file: str) -> Iterator[str]:
+    yield from _summary(results)
+    yield f"![Each model's loss and fit time, by table]({chart_file})\n"
+    yield from _accuracy(results)
+    yield from _speed(results)
+
+
+def _summary(results: Results) -> Iterator[str]:
     yield "### Summary\n"
     yield "Loss is pinball loss over that of the table's best peer, so below 1 beats them all.\n"
     yield header(
@@ -47,7 +54,7 @@ def summary(results: Results) -> Iterator[str]:
     )
     for model in _models(results):
         ran = [scores for scores in results.values() if model in scores]
-        loss = [relative_loss(scores, model) for scores in ran]
+        loss = [_relative_loss(scores, model) for scores in ran]
         yield row(
             model if model == "auto" else f"{model} {ran[0][model].identity.version}",
             len(ran),
@@ -58,18 +65,19 @@ def summary(results: Results) -> Iterator[str]:
             f"{fmean(scores[model].crossing for scores in ran):.1%}",
         )
     lost = [
-        f"{name} (by {excess:.1%}, to {best_peer(scores)})"
+        f"{name} (by {excess:.1%}, to {_best_peer(scores)})"
         for name, scores in results.items()
-        if (excess := relative_loss(scores, "auto") - 1) > 0
+        if (excess := _relative_loss(scores, "auto") - 1) > 0
     ]
     yield f"\n`auto` loses on {', '.join(lost) or 'none of these tables'}.\n"
 
 
-def accuracy(results: Results) -> Iterator[str]:
+def _accuracy(results: Results) -> Iterator[str]:
     models = _models(results)
     yield "### Accuracy by table\n"
     yield "Pinball loss in deviations of y, the best in bold, and in brackets the 90% interval's coverage."
-    yield "A dash is a model that was not run.\n"
+    yield "A dash is a model that was not run."
+    yield f"GPBoost stops after {GPBOOST_STEPS} steps, converged or not.\n"
     yield header("Table", "Rows", *models, "`auto` over the best peer")
     for name, scores in results.items():
         least = min(one.pinball for one in scores.values())
@@ -78,11 +86,11 @@ def accuracy(results: Results) -> Iterator[str]:
             bold = "**" if one.pinball == least else ""
             cells[model] = f"{bold}{one.pinball:.4f}{bold} ({one.coverage:.1%})"
         rows = scores["auto"].identity.rows
-        yield row(name, f"{rows:,}", *cells.values(), f"{relative_loss(scores, 'auto'):.3f}")
+        yield row(name, f"{rows:,}", *cells.values(), f"{_relative_loss(scores, 'auto'):.3f}")
     yield ""
 
 
-def speed(results: Results) -> Iterator[str]:
+def _speed(results: Results) -> Iterator[str]:
     pairs = {name: (one["auto"], one["lightgbm"]) for name, one in results.items() if "lightgbm" in one}
     if not pairs:
         return
@@ -125,14 +133,14 @@ def speed(results: Results) -> Iterator[str]:
 
 def chart(results: Results) -> Figure:
     """A line per table, `auto`'s best first, with each model's loss and fit time."""
-    names = sorted(results, key=lambda name: relative_loss(results[name], "auto"))
+    names = sorted(results, key=lambda name: _relative_loss(results[name], "auto"))
     figure = Figure(figsize=(11, 1.6 + 0.27 * len(names)), layout="constrained")
     loss, time = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
     for model in _models(results):
         ran = [(line, results[name]) for line, name in enumerate(names) if model in results[name]]
         lines, (marker, colour) = [line for line, _ in ran], _MARKS[model]
         for axes, values in (
-            (loss, [relative_loss(scores, model) for _, scores in ran]),
+            (loss, [_relative_loss(scores, model) for _, scores in ran]),
             (time, [scores[model].fit_seconds for _, scores in ran]),
         ):
             size, depth = (8, 3) if model == "auto" else (5, 2)
