@@ -2,7 +2,7 @@ ARG BASE=python:3.13-slim
 
 FROM ${BASE} AS build
 WORKDIR /src
-COPY pyproject.toml constraints.txt ./
+COPY pyproject.toml constraints.txt README.md ./
 COPY service service
 RUN python3 -m venv /opt/qgp \
     && /opt/qgp/bin/pip install --no-cache-dir --constraint constraints.txt .

@@ -149,8 +149,12 @@ class Consumer:
                 "log_level": "WARNING",
             }
         )
-        with translated():
-            DBOS.launch()
+        try:
+            with translated():
+                DBOS.launch()
+        except Exception:
+            self.stop(0)  # or DBOS would take a later launch for a repeat, and do nothing
+            raise
 
     def wake(self) -> None:
         """Look for jobs now, not at the next poll."""

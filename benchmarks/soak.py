@@ -1,0 +1,153 @@
+"""Jobs on PostgreSQL and S3 under random kills; each must end ready, once. `python -m benchmarks.soak`
+
+First it times a cancel and a takeover, with the default settings.
+"""
+
+import argparse
+import logging
+import random
+import signal
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import httpx
+import psutil
+
+from tests.jobs.helpers import LONG, answer, child_of, events, gone, show, submit, table
+from tests.live import Server, until
+from tests.parts import S3, Postgres, Worker
+
+TABLES = [table(300, "auto"), table(150, "hqgp"), table(600, "qgp"), table(1000, "sparse_qgp")]
+
+
+class Cluster:
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack, self._folder = stack, stack.enter_context(tempfile.TemporaryDirectory())
+        self.postgres, self.s3 = stack.enter_context(Postgres()), stack.enter_context(S3())
+        self._shared = {
+            "env": self.s3.env,
+            "database_url": self.postgres.new_database(),
+            "store_url": self.s3.new_bucket(),
+            "threads": 1,
+        }
+        self.api = stack.enter_context(Server(self._folder, workers=0, **self._shared))
+        self.workers = [self._worker(), self._worker()]
+        self._wounded: set[str] = set()
+
+    def _worker(self) -> Any:
+        return self._stack.enter_context(Worker(self._folder, **self._shared)).started()
+
+    def replace(self, index: int, how: signal.Signals) -> None:
+        self.workers[index].stop(how)
+        self.workers[index] = self._worker()
+
+    def strike(self, fault: str, index: int) -> None:
+        if fault in ("worker SIGKILL", "worker SIGTERM"):
+            self.replace(index, signal.Signals[fault.split()[1]])
+        elif fault == "API SIGKILL":
+            self.api.kill()
+            self.api.start()
+        elif fault == "child SIGKILL":
+            # A second death would fail the job by design, so no job's child is killed twice.
+            for line in events(self.workers[index], "job started")[-1:]:
+                if line["model_id"] not in self._wounded:
+                    self._wounded.add(line["model_id"])
+                    with suppress(psutil.NoSuchProcess):
+                        psutil.Process(line["pid"]).kill()
+        else:
+            part = self.postgres if fault == "PostgreSQL crash" else self.s3
+            part.stop()
+            time.sleep(2)
+            part.start()
+
+
+def time_recovery(cluster: Cluster) -> None:
+    def running() -> tuple[str, int]:
+        model = submit(cluster.api, LONG)
+        until(lambda: show(cluster.api, model)["progress"]["stage"] not in ("queued", "starting"))
+        return model, next(index for index, worker in enumerate(cluster.workers) if model in worker.log)
+
+    cancels = []
+    for _ in range(5):
+        model, index = running()
+        child, started = child_of(cluster.workers[index], model), time.monotonic()
+        cluster.api.client.post(f"/models/{model}/cancel").raise_for_status()
+        until(lambda child=child: gone(child))
+        cancels.append(time.monotonic() - started)
+    print(f"cancel until the child is gone, slowest of 5: {max(cancels):.2f} s")
+
+    model, index = running()
+    started = time.monotonic()
+    cluster.workers[index].stop(signal.SIGKILL)
+    child_of(cluster.workers[1 - index], model, attempt=2)
+    print(f"worker killed until another has its job: {time.monotonic() - started:.1f} s")
+    cluster.api.client.post(f"/models/{model}/cancel").raise_for_status()
+    cluster.replace(index, signal.SIGKILL)
+
+
+def send(api: Any, jobs: int, accepted: list[str]) -> None:
+    """As a careful client would: again and again, under one key per job."""
+    while len(accepted) < jobs:
+        number = len(accepted)
+        headers = {"Idempotency-Key": f"job-{number}"}
+        with suppress(httpx.TransportError):
+            reply = api.client.post("/models", json=TABLES[number % len(TABLES)], headers=headers)
+            if reply.is_success:
+                accepted.append(reply.json()["id"])
+        time.sleep(0.5)
+
+
+def soak(cluster: Cluster, jobs: int, seed: int) -> bool:
+    faults = ["worker SIGKILL"] * 3 + ["child SIGKILL"] * 3
+    faults += ["worker SIGTERM", "API SIGKILL", "PostgreSQL crash", "S3 outage"]
+    chance, struck, started = random.Random(seed), Counter[str](), time.monotonic()
+    accepted: list[str] = []
+    threading.Thread(target=send, args=(cluster.api, jobs, accepted), daemon=True).start()
+
+    def metrics() -> dict[str, float]:
+        lines = cluster.api.client.get("/metrics").text.splitlines()
+        return {line.rpartition(" ")[0]: float(line.split()[-1]) for line in lines if line.startswith("qgp_")}
+
+    def settled() -> bool:
+        complete, now = len(accepted) == jobs, metrics()
+        return complete and now.get("qgp_queue_depth") == now.get('qgp_models{status="running"}') == 0
+
+    while not settled():
+        fault = chance.choice(faults)
+        cluster.strike(fault, chance.randrange(len(cluster.workers)))
+        struck[fault] += 1
+        time.sleep(chance.uniform(2, 8))
+
+    totals = metrics()
+    ready = [model for model in accepted if show(cluster.api, model)["status"] == "ready"]
+    answers = {
+        (accepted.index(model) % len(TABLES), str(answer(cluster.api, model)["quantiles"])) for model in ready
+    }
+    published = totals['qgp_jobs_total{status="ready"}']
+    print(f"{jobs} jobs in {time.monotonic() - started:.0f} s, through {dict(struck)}")
+    print(
+        f"ready {len(set(ready))}, published {published:.0f}, retries {totals['qgp_job_retries_total']:.0f}"
+    )
+    print(f"distinct answers from {len(TABLES)} tables: {len(answers)}")
+    return len(set(ready)) == published == jobs and len(answers) == min(jobs, len(TABLES))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    with ExitStack() as stack:
+        cluster = Cluster(stack)
+        time_recovery(cluster)
+        if not soak(cluster, arguments.jobs, arguments.seed):
+            raise SystemExit("A job was lost, failed, or published twice.")
+
+
+if __name__ == "__main__":
+    main()

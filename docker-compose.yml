@@ -1,0 +1,86 @@
+# One container:     docker compose up
+# Several machines:  docker compose --profile cluster up --scale worker=3 api worker
+# The second needs QGP_API_KEYS, POSTGRES_PASSWORD and S3_SECRET in `.env`: see docs/operations.md.
+name: qgp
+
+x-qgp: &qgp
+  build: .
+  restart: unless-stopped
+  stop_grace_period: 20s
+
+x-cluster: &cluster
+  <<: *qgp
+  profiles: [cluster]
+  depends_on:
+    postgres: {condition: service_healthy}
+    s3: {condition: service_healthy}
+
+# Secrets default to empty, not to an error, which would stop the single container as well.
+# Without theirs, PostgreSQL and the API refuse to start.
+x-shared: &shared
+  QGP_DATABASE_URL: postgresql://qgp:${POSTGRES_PASSWORD:-}@postgres/qgp
+  QGP_STORE_URL: s3://qgp
+  AWS_ENDPOINT_URL: http://s3:8333
+  AWS_ACCESS_KEY_ID: qgp
+  AWS_SECRET_ACCESS_KEY: ${S3_SECRET:-}
+
+services:
+  qgp:
+    <<: *qgp
+    environment:
+      QGP_ALLOW_KEYLESS: "true" # safe only while the port below is published on loopback
+      QGP_API_KEYS: ${QGP_API_KEYS:-}
+      QGP_READ_KEYS: ${QGP_READ_KEYS:-}
+    ports: ["127.0.0.1:8000:8000"]
+    volumes: ["data:/data"]
+
+  api:
+    <<: *cluster
+    environment:
+      <<: *shared
+      QGP_WORKERS: "0"
+      QGP_API_KEYS: ${QGP_API_KEYS:-}
+      QGP_READ_KEYS: ${QGP_READ_KEYS:-}
+    ports: ["127.0.0.1:8001:8000"]
+
+  worker:
+    <<: *cluster
+    command: [qgp, worker]
+    environment: *shared
+    healthcheck: {disable: true} # the image's check is for the API's port
+
+  postgres:
+    image: postgres:17
+    profiles: [cluster]
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: qgp
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, qgp]
+      interval: 5s
+      start_period: 60s
+
+  s3:
+    image: chrislusf/seaweedfs:4.18
+    profiles: [cluster]
+    restart: unless-stopped
+    # Only the S3 port, which asks for the key, listens beyond this container.
+    command: server -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3 -s3.ip.bind=0.0.0.0
+    environment:
+      AWS_ACCESS_KEY_ID: qgp
+      AWS_SECRET_ACCESS_KEY: ${S3_SECRET:-}
+    volumes: ["s3:/data"]
+    healthcheck:
+      # Healthy once the bucket exists, which the second command sees to.
+      test: >-
+        wget -qO /dev/null http://127.0.0.1:8888/buckets/qgp/
+        || wget -qO /dev/null --header Content-Type: --post-data '' http://127.0.0.1:8888/buckets/qgp/
+      interval: 5s
+      start_period: 60s
+
+volumes:
+  data:
+  postgres:
+  s3:
