@@ -29,8 +29,8 @@ class Settings(BaseSettings):
     )
 
     data_dir: Path = Path("qgp-data")
-    database_url: str | None = Field(None, repr=False)
-    store_url: str | None = Field(None, repr=False)
+    database_url: str | None = Field(default=None, repr=False)
+    store_url: str | None = Field(default=None, repr=False)
     cache_bytes: Size = ByteSize(512 * 2**20)
 
     workers: NonNegativeInt | None = None
@@ -43,8 +43,8 @@ class Settings(BaseSettings):
     idempotency_hours: Duration = 24
     retention_days: Annotated[float, Field(gt=0, le=36500)] | None = None
 
-    api_keys: Words = Field((), repr=False)
-    read_keys: Words = Field((), repr=False)
+    api_keys: Words = Field(default=(), repr=False)
+    read_keys: Words = Field(default=(), repr=False)
     allowed_hosts: Words = ()
     allow_keyless: bool = False
 
