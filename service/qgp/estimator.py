@@ -1,6 +1,5 @@
 """`QuantileGP`: the service's models with no server, in scikit-learn's conventions."""
 
-import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
@@ -13,7 +12,8 @@ from qgp.core.data import Floats
 from qgp.core.methods import Hyperparameters, MethodSettings
 from qgp.errors import InputError
 from qgp.models import Model, TrainOptions, prepare, train
-from qgp.tables import Limits, Table, from_python
+from qgp.tables import Table, from_python
+from qgp.tables.limits import UNLIMITED
 from qgp.tables.notices import shown
 from qgp.tables.shapes import python_column
 
@@ -24,9 +24,6 @@ except ImportError:
     # Without the extra, `fit` and `predict` work; cloning, `score` and pipelines need it anyway.
     BaseEstimator, RegressorMixin = type("BaseEstimator", (), {}), type("RegressorMixin", (), {})
     DataConversionWarning, NotFittedError = UserWarning, InputError
-
-# The limits protect a shared server. In the user's own process, memory is theirs to spend.
-_UNLIMITED = Limits(**{field.name: sys.maxsize for field in fields(Limits)})
 
 
 class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -117,7 +114,7 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 expected = f"QuantileGP is expecting {self.n_features_in_} features as input"
                 raise InputError(f"X has {width} features, but {expected}.")
             table = table.named_by_position(self._names)
-        answer = self._model.quantiles(table, np.ravel(levels), limits=_UNLIMITED).quantiles
+        answer = self._model.quantiles(table, np.ravel(levels), limits=UNLIMITED).quantiles
         return answer if np.ndim(levels) else answer[:, 0]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -169,7 +166,7 @@ def _table(X: Any) -> Table:
             raise InputError("Complex data not supported.")
         if X.ndim == 2 and not X.shape[1]:
             raise InputError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
-    table = from_python(X, _UNLIMITED)
+    table = from_python(X, UNLIMITED)
     if table.shape == "flat":
         raise InputError("X has one dimension. Reshape your data with X.reshape(-1, 1) if it is one feature.")
     return table

@@ -27,7 +27,7 @@ def level_of(cell: Cell) -> str | None:
         if text.lower() in ("true", "false"):
             return text.lower()
         whole = _WHOLE.fullmatch(text)
-        return whole[1] if whole else text or None
+        return whole[1] if whole else text
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
         return str(int(cell))
     return None if cell is None else str(cell).lower()

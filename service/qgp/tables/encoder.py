@@ -63,6 +63,8 @@ class Encoder:
                 if kind in ("value", "trend"):
                     odd["extrapolation"] = (values < low) | (values > high)
                     values = np.clip(values, low - _REACH * (high - low), high + _REACH * (high - low))
+                elif kind == "weekday":
+                    odd["unseen_category"] = values == UNSEEN
                 x[:, place] = values
                 place += 1
             for code, rows in odd.items():

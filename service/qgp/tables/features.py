@@ -76,7 +76,7 @@ class Feature:
         values = calendar(kind, Times(position, instant))
         if kind != "weekday":
             return values
-        codes = np.full(8, UNSEEN)
+        codes = np.array([UNSEEN] * 7 + [np.nan])
         codes[list(self.weekdays)] = np.arange(len(self.weekdays))
         return codes.take(np.nan_to_num(values, nan=7).astype(int))
 

@@ -8,7 +8,7 @@ from typing import Literal
 from qgp.errors import InputError, LimitError
 from qgp.tables.dates import ORDERS
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
-from qgp.tables.notices import shown
+from qgp.tables.notices import listed, shown
 from qgp.tables.table import Table
 
 FileFormat = Literal["csv", "parquet", "xlsx"]
@@ -71,7 +71,9 @@ def read_file(
         raise InputError("The file is empty.", "invalid_file")
     table = READERS[format](Path(path), options, limits)
     if not table.rows:
-        raise InputError("The file has a header but no rows.", "invalid_file")
+        raise InputError(
+            f"The file has a header, {listed(table.names)}, but no rows.{table.source.hint}", "invalid_file"
+        )
     return replace(
         table, source=replace(table.source, decimal=options.decimal, date_order=options.date_order)
     )

@@ -131,12 +131,12 @@ def _datetime(table: Table, name: str, times: Times, style: DateStyle) -> Inferr
 
 def _category(cells: Cells, may_be_id: bool) -> Inferred:
     table, name = cells.table, cells.name
-    levels, codes = count_levels(cells)
-    present = int((codes >= 0).sum())
-    if not levels:
+    present = int(np.array([value is not None for value in cells.values])[cells.codes].sum())
+    if not present:
         return _ignored(table, name, "is empty")
-    if may_be_id and len(levels) > max(_ID_SHARE * present, 1):
+    if may_be_id and len(cells.values) - (present < table.rows) > max(_ID_SHARE * present, 1):
         return _ignored(table, name, "is different in nearly every row, like an id")
+    levels, codes = count_levels(cells)
     levels, codes, warnings = merge_slips(name, levels, codes)
     if len(levels) == 1 and present == table.rows:
         return _ignored(table, name, "is constant")

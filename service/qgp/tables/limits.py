@@ -1,6 +1,7 @@
 """How large a request may be. The defaults sit above real use."""
 
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, fields
 
 from qgp.errors import LimitError
 
@@ -38,3 +39,6 @@ class Limits:
 
 
 DEFAULT_LIMITS = Limits()
+
+UNLIMITED = Limits(**{field.name: sys.maxsize for field in fields(Limits)})
+"""The limits protect a shared server. In a user's own process, the memory is theirs to spend."""

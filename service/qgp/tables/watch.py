@@ -21,6 +21,7 @@ from qgp.tables.limits import Limits
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
 _QUOTED = re.compile(rb'"[^"]*(?:"|$)')
+_SLACK = 16  # for the request's own fields
 _SMALL_JSON = 2**14  # parsed in no time, so only its nesting matters
 
 
@@ -73,59 +74,79 @@ class _Run:
 
 
 class _CsvWatch:
+    """Stray quotes are common in CSV, so below the first line nothing here relies on their being paired."""
+
     def __init__(self, limits: Limits, delimiters: str) -> None:
-        self._limits, self._delimiters = limits, delimiters.encode(errors="replace")
-        self._cell = _Run(self._delimiters + b"\r\n", 4 * limits.max_cell_length + 16)  # 4 bytes a character
-        self._line = _Run(b"\r\n", LONGEST_LINE)
+        self._limits, self._delimiters = limits, delimiters.encode()
+        self._longest = 4 * limits.max_cell_length + 16  # up to 4 bytes a character
+        self._breaks = self._delimiters + b"\r\n"
+        self._cell, self._line = _Run(self._breaks, self._longest), _Run(b"\r\n", LONGEST_LINE)
         self._ends = {b"\n": 0, b"\r": 0}
         self._first_line = dict.fromkeys(self._delimiters, 0)
-        self._quote = b""
+        self._quote, self._tail = b"", b"\n"
+        self._quoted = 0  # bytes since a quote that opened a cell, if it was the last quote
 
     def feed(self, chunk: bytes) -> None:
-        limits = self._limits
-        if self._cell.is_too_long(chunk):
-            raise limits.exceeded("max_cell_length", "A cell has too many characters")
+        if self._cell.is_too_long(chunk) or self._open_cell(chunk) > self._longest:
+            raise self._limits.exceeded("max_cell_length", "A cell is too long, or a quote is left open")
         if not any(self._ends.values()):
-            line = self._quote + (chunk.splitlines() or [b""])[0]
+            line = self._quote + chunk.splitlines()[0]
             self._quote, bare = b'"' * (line.count(b'"') % 2), _QUOTED.sub(b"", line)
             for delimiter in self._first_line:
                 self._first_line[delimiter] += bare.count(delimiter)
         for end in self._ends:
             self._ends[end] += chunk.count(end)
-        limits.check_shape(max(self._ends.values()) - HEAD_ROWS, max(self._first_line.values()))
+        columns = 1 + min(filter(None, self._first_line.values()), default=0)
+        self._limits.check_shape(max(self._ends.values()) - HEAD_ROWS, columns)
         if self._line.is_too_long(chunk):
             raise line_too_long()
+
+    def _open_cell(self, chunk: bytes) -> int:
+        text = self._tail + chunk
+        self._tail, last = text[-2:], text.rfind(b'"', 1)
+        if last < 0:
+            self._quoted += len(chunk) * bool(self._quoted)
+        else:
+            opens = text[last - 1] in self._breaks and text[last + 1 : last + 2] not in self._breaks
+            self._quoted = (len(text) - last) * opens
+        return self._quoted
 
 
 class _JsonWatch:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._text = _Run(b'",\n', 12 * limits.max_cell_length + 256)  # an escaped character takes 12 bytes
-        self._flat = _Run(b"[]{}", max(limits.max_rows, limits.max_columns, limits.max_tau) + 16)
+        self._flat = _Run(b"[]{}", max(limits.max_rows, limits.max_columns, limits.max_tau) + _SLACK)
         self._escape = b""
-        self._in_text = self._depth = self._containers = self._values = 0
+        self._quoted = self._depth = self._containers = self._values = 0
 
     def feed(self, chunk: bytes) -> None:
         limits = self._limits
         unescaped = (self._escape + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
         self._escape = b"\\" * unescaped.endswith(b"\\")
         marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
-        quotes = marks == ord('"')
-        marks = marks[~quotes & ((np.cumsum(quotes) + self._in_text) % 2 == 0)]
-        self._in_text += int(quotes.sum())
+        if self._quoted or b'"' in unescaped:
+            quotes = marks == ord('"')
+            marks = marks[~quotes & (np.cumsum(quotes) % 2 == bool(self._quoted))]
+            self._measure_texts(unescaped)
         steps = np.isin(marks, list(b"[{")).astype(int) - np.isin(marks, list(b"]}"))
         if self._depth + np.cumsum(steps).max(initial=0) > limits.max_nesting:
             raise limits.exceeded("max_nesting", "The JSON body has too many levels of nesting")
         self._depth += int(steps.sum())
         self._containers += int((steps > 0).sum())
         self._values += int((steps == 0).sum())
-        if self._text.is_too_long(chunk):
-            raise limits.exceeded("max_cell_length", "A cell has too many characters")
-        if (
-            self._flat.is_too_long(marks.tobytes())
-            or self._containers > limits.max_rows + limits.max_columns + 16
-        ):
+        most_containers = limits.max_rows + limits.max_columns + _SLACK
+        if self._flat.is_too_long(marks.tobytes()) or self._containers > most_containers:
             raise limits.exceeded("max_rows", "The table has too many rows")
         # Beside x, a body may hold y, τ and lists of names.
-        if self._values > limits.max_cells + limits.max_rows + limits.max_tau + 3 * limits.max_columns + 16:
+        beside = limits.max_rows + limits.max_tau + 3 * limits.max_columns + _SLACK
+        if self._values > limits.max_cells + beside:
             raise limits.exceeded("max_cells", "The table has too many cells")
+
+    def _measure_texts(self, unescaped: bytes) -> None:
+        """`_quoted` carries the bytes of a string that the chunk leaves open, with its quote."""
+        quotes = np.flatnonzero(np.frombuffer(unescaped, np.uint8) == ord('"'))
+        edges = np.r_[[-self._quoted] * bool(self._quoted), quotes, len(unescaped)]
+        lengths = np.diff(edges)[::2]
+        self._quoted = 0 if len(edges) % 2 else int(lengths[-1])
+        if lengths.max(initial=0) > 12 * self._limits.max_cell_length + 256:  # 12 bytes an escaped character
+            raise self._limits.exceeded("max_cell_length", "A cell is too long")

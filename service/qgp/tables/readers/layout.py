@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from qgp.core.data import Bools, Ints
 from qgp.errors import InputError
+from qgp.tables.cells import is_missing
 from qgp.tables.limits import Limits
 from qgp.tables.notices import Notice, counted, listed, shown
 from qgp.tables.numbers import bare_number
@@ -99,7 +100,8 @@ def check_lengths(table: Table, name: str) -> None:
 
 
 def _is_words(row: Sequence[str]) -> bool:
-    return all(bare_number(cell.strip()) is None for cell in row if cell.strip())
+    cells = filter(None, map(str.strip, row))
+    return not any(is_missing(cell) or bare_number(cell) is not None for cell in cells)
 
 
 def _check_header(names: list[str], where: str) -> None:

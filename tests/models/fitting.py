@@ -1,0 +1,41 @@
+"""Short ways to fit and ask."""
+
+import numpy as np
+
+from qgp.models import TrainOptions, prepare, train
+from qgp.tables import from_python
+
+TAU = [0.05, 0.25, 0.5, 0.75, 0.95]
+
+
+def fit(x, y=None, method="qgp", **options):
+    y = None if y is None else list(y)
+    return train(prepare(from_python(x), y, TrainOptions(method=method, **options)))
+
+
+def ask(model, x, tau=TAU):
+    return model.quantiles(from_python(x), tau).quantiles
+
+
+def wave(rows=80, seed=0):
+    """x in [0, 1], and a sine with noise of deviation 0.2."""
+    rng = np.random.default_rng(seed)
+    x = rng.random(rows)
+    return x, np.sin(6 * x) + 0.2 * rng.normal(size=rows)
+
+
+def shops(rows=80, seed=0):
+    """A number, a category and an id; y depends on the first two."""
+    x, y = wave(rows, seed)
+    big = np.arange(rows) % 2
+    columns = {"size": x.tolist(), "shop": np.where(big, "big", "small").tolist()}
+    return {**columns, "id": [f"r{n}" for n in range(rows)]}, y + 3 * big
+
+
+def warning(warnings, code):
+    (found,) = [each for each in warnings if each["code"] == code]
+    return found
+
+
+def is_sound(quantiles):
+    return np.isfinite(quantiles).all() and (np.diff(quantiles) >= 0).all()

@@ -1,0 +1,147 @@
+import io
+import json
+import zipfile
+from itertools import chain, islice, repeat
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+from qgp.errors import LimitError
+from qgp.models import TrainOptions, prepare
+from qgp.tables import Limits, UploadWatch, from_json
+from tests.tables.reading import table_of
+from tests.tables.test_saved_forms import as_csv, as_parquet, as_xlsx
+
+FILES = {"csv": as_csv(), "parquet": as_parquet(), "xlsx": as_xlsx()}
+EXACT = {"max_rows": 30, "max_columns": 7, "max_cells": 210}
+
+
+def past(limit):
+    return pytest.raises(LimitError, match=f"QGP_{limit.upper()}")
+
+
+def parquet_of(**columns):
+    out = io.BytesIO()
+    pyarrow.parquet.write_table(pa.table(columns), out, compression="zstd", store_schema=False)
+    return out.getvalue()
+
+
+def with_sheet(xml):
+    """The usual workbook, with other cells."""
+    out = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(as_xlsx([["x" * 30_000]], ["a"]))) as old:
+        with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as new:
+            for name in old.namelist():
+                sheet = f"<worksheet><sheetData>{xml}</sheetData></worksheet>"
+                new.writestr(name, sheet if name.endswith("sheet1.xml") else old.read(name))
+    return out.getvalue()
+
+
+@pytest.mark.parametrize("format", FILES)
+@pytest.mark.parametrize("limit", EXACT)
+def test_a_file_may_reach_a_limit_but_not_pass_it(tmp_path, format, limit):
+    assert table_of(tmp_path, FILES[format], format, Limits(**EXACT)).rows == 30
+    with past(limit):
+        table_of(tmp_path, FILES[format], format, Limits(**{limit: EXACT[limit] - 1}))
+
+
+@pytest.mark.parametrize("format", FILES)
+@pytest.mark.parametrize("limit", ["max_bytes", "max_cell_length"])
+def test_a_file_past_its_bytes_or_cell_length(tmp_path, format, limit):
+    with past(limit):
+        table_of(tmp_path, FILES[format], format, Limits(**{limit: 10}))
+
+
+@pytest.mark.parametrize("x", [[[1, 2]] * 3, [{"a": 1, "b": 2}] * 3, {"a": [1] * 3, "b": [2] * 3}])
+@pytest.mark.parametrize(("limit", "size"), [("max_rows", 3), ("max_columns", 2), ("max_cells", 6)])
+def test_json_may_reach_a_limit_but_not_pass_it(x, limit, size):
+    assert from_json(x, Limits(**{limit: size})).rows == 3
+    with past(limit):
+        from_json(x, Limits(**{limit: size - 1}))
+
+
+def test_a_long_json_cell_is_named():
+    with pytest.raises(LimitError, match="'x1', row 4 has 11 characters"):
+        prepare(from_json(["a"] * 4 + ["é" * 11], Limits(max_cell_length=10)), [1] * 5, TrainOptions())
+
+
+def test_records_that_each_have_their_own_key_are_refused_before_they_are_spread_out():
+    with past("max_columns"):
+        from_json([{f"k{n}": 1} for n in range(100_000)])
+
+
+@pytest.mark.parametrize(
+    ("format", "content", "limit"),
+    [
+        ("parquet", lambda: parquet_of(a=np.zeros(5_000_001, np.int8)), "max_rows"),
+        ("parquet", lambda: parquet_of(a=np.arange(500_000.0)), "max_unpacked_bytes"),
+        (
+            "parquet",
+            lambda: parquet_of(a=pa.DictionaryArray.from_arrays(np.zeros(10**6, np.int32), ["x" * 3000])),
+            "max_unpacked_bytes",
+        ),
+        ("xlsx", lambda: with_sheet(" " * 3_000_000), "max_unpacked_bytes"),
+        ("xlsx", lambda: with_sheet('<row><c t="s"><v>1</v></c></row>' * 1000), "max_unpacked_bytes"),
+        ("xlsx", lambda: with_sheet('<c r="A1"><v>1</v></c><c r="XFD1048576"><v>1</v></c>'), "max_columns"),
+        ("xlsx", lambda: with_sheet('<c r="A1"><v>1</v></c><c r="ALL1048576"><v>1</v></c>'), "max_cells"),
+    ],
+)
+def test_a_small_file_that_unpacks_to_too_much(tmp_path, format, content, limit):
+    with past(limit):
+        table_of(tmp_path, content(), format, Limits(max_unpacked_bytes=2_000_000))
+
+
+def test_formatting_in_a_far_corner_is_not_data(tmp_path):
+    cells = '<c r="A1" t="s"><v>0</v></c><c r="A2"><v>5</v></c><c r="XFD1048576" s="0"/>'
+    assert table_of(tmp_path, with_sheet(f"<row>{cells}</row>"), "xlsx").rows == 1
+
+
+def test_a_thousand_columns_pass(tmp_path):
+    x = np.random.default_rng(0).normal(size=(6, 1001)).round(4)
+    table = table_of(tmp_path, as_csv(x.tolist(), [f"c{n}" for n in range(1001)]))
+    np.testing.assert_array_equal(prepare(table, None, TrainOptions(target="c1000")).x, x[:, :1000])
+
+
+@pytest.mark.parametrize(
+    ("format", "start", "piece", "limit"),
+    [
+        ("csv", b"a,b\n", b"1,2\n", "max_rows"),
+        ("csv", b"a,b\r", b"1,2\r", "max_rows"),
+        ("csv", b"", b"a,", "max_columns"),
+        ("csv", b"a," * 19 + b"a\n", b"1," * 19 + b"1\n", "max_cells"),
+        ("csv", b"a,b\n1,", b"x", "max_cell_length"),
+        ("csv", b'a,b\n1,"', b"x, ", "max_cell_length"),
+        ("parquet", b"", b"x" * 100, "max_bytes"),
+        ("json", b'{"x":', b"[", "max_nesting"),
+        ("json", b'{"x":[', b"0,", "max_rows"),
+        ("json", b'{"x":[', b"[0],", "max_rows"),
+        ("json", b'{"x":[', b"[" + b"0," * 19 + b"0],", "max_cells"),
+        ("json", b'{"x":["', b"x", "max_cell_length"),
+        ("json", b'{"x":["', b"x, ", "max_cell_length"),
+        ("json", b"", b" \n" * 100, "max_json_bytes"),
+    ],
+)
+def test_an_endless_upload_is_refused_soon_after_it_passes_a_limit(format, start, piece, limit):
+    limits = Limits(400_000, 300_000, 1000, 20, 5000, max_cell_length=50, max_tau=10)
+    watch = UploadWatch(format, limits)
+    chunks = chain([start], repeat(piece * 50))
+    with past(limit):
+        list(map(watch.feed, islice(chunks, 1000)))
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 10**6])
+def test_the_watch_passes_what_is_within_the_limits_however_it_is_cut(size):
+    texts = ['[[[[{{{{,,,,"', "\\", '\\"[[[[', "a\n[[[["]
+    limits = Limits(max_rows=4, max_columns=2, max_cells=8, max_cell_length=13, max_nesting=3)
+    bodies = {
+        "json": json.dumps({"x": [{"a": text, "b": text} for text in texts]}),
+        "csv": as_csv([[text, text] for text in texts], ["a,b,c,d", "e;f;g;h"]),
+    }
+    for format, body in bodies.items():
+        watch, data = UploadWatch(format, limits), body.encode()
+        for start in range(0, len(data), size):
+            watch.feed(data[start : start + size])
+        with pytest.raises(LimitError):
+            watch.feed(b"[" * 500)

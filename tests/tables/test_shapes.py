@@ -1,0 +1,141 @@
+import datetime as dt
+import pickle
+import subprocess
+import sys
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from qgp.tables import describe_columns, from_json, from_python, packed
+from qgp.tables.cells import read_cells
+from qgp.tables.inference import infer
+from qgp.tables.table import cells_of
+from tests.tables.reading import inferred, refused
+
+
+def cells(table):
+    return {name: cells_of(table.column(name)) for name in table.names}
+
+
+@pytest.mark.parametrize(
+    ("x", "expected"),
+    [
+        ([{"a": 1, "b": "f"}, {"b": "m"}], {"a": [1, None], "b": ["f", "m"]}),
+        ({"a": [1, None], "b": ["f", "m"]}, {"a": [1, None], "b": ["f", "m"]}),
+        ([[1, "f"], [None, "m"]], {"x1": [1, None], "x2": ["f", "m"]}),
+        ([1, None], {"x1": [1, None]}),
+    ],
+)
+def test_the_four_shapes(x, expected):
+    assert cells(from_json(x)) == expected
+
+
+@pytest.mark.parametrize(
+    ("x", "cause"),
+    [
+        (5, "must be a table"),
+        (None, "must be a table"),
+        ([], "no rows"),
+        ({}, "no rows"),
+        ({"a": []}, "no rows"),
+        ([{}], "no columns"),
+        ([[]], "no columns"),
+        ({"a": 1}, "put it in a list"),
+        ({"a": [1], "b": [1, 2]}, "'b' has 2 values, but 'a' has 1"),
+        ([[1, 2], [3]], "Row 1 of x has 1 value"),
+        ([[1], 2], "Row 1 of x is 2"),
+        ([{"a": 1}, [1]], "Row 1 of x is a list"),
+        ({"a\0": [1]}, "not valid text"),
+        ([{"\ud800": 1}], "not valid text"),
+    ],
+)
+def test_a_wrong_shape_is_named(x, cause):
+    with refused(cause):
+        from_json(x)
+
+
+@pytest.mark.parametrize("cell", [[1], {"a": 1}, "\ud800", "a\0", 10**400, float("inf"), "#REF!"])
+def test_a_wrong_cell_is_named_in_any_kind_of_column(cell):
+    for others in (["a", "b"], [1, 2], ["2024-01-01", "2024-02-01"]):
+        with refused("Column 'v', row 2"):
+            inferred([*others, cell, *others])
+
+
+def test_names_match_across_case_and_spacing_unless_that_is_ambiguous():
+    table = from_json({"Unit Price ": [1], "ab": [1], "AB": [1]})
+    assert [table.find(name) for name in ("unit_price", "AB")] == ["Unit Price ", "AB"]
+    with refused("'Ab' could be any of 'ab', 'AB'"):
+        table.find("Ab")
+
+
+def test_a_data_frame_gives_the_cells_of_json():
+    frame = pd.DataFrame(
+        {
+            "n": [1.5, 2.0],
+            "nullable": pd.array([1, None], "Int64"),
+            "flag": pd.array([True, None], "boolean"),
+            "text": pd.array(["a", None], "string"),
+            "level": pd.Categorical(["a", None]),
+            "at": pd.to_datetime(["2024-03-01 08:30", None]).tz_localize("Europe/Oslo"),
+            "day": [dt.date(2024, 3, 1), None],
+            "took": pd.to_timedelta(["90s", None]),
+            "price": [Decimal("1.5"), None],
+        },
+        index=[7, 3],
+    )
+    table = from_python(frame)
+    read = {name: read_cells(table, name) for name in table.names}
+    assert {name: [each.values[code] for code in each.codes] for name, each in read.items()} == {
+        "n": [1.5, 2.0],
+        "nullable": [1, None],
+        "flag": [True, None],
+        "text": ["a", None],
+        "level": ["a", None],
+        "at": ["2024-03-01T08:30:00+01:00", None],
+        "day": ["2024-03-01", None],
+        "took": [90.0, None],
+        "price": [1.5, None],
+    }
+
+
+def test_arrays_are_tables_by_position():
+    assert cells(from_python(np.array([[1, 2], [3, 4]]))) == {"x1": [1, 3], "x2": [2, 4]}
+    assert cells(from_python(pd.DataFrame([[1, "a"]]))) == {"x1": [1], "x2": ["a"]}
+    days = np.array(["2024-03-01T08:00", "NaT"], "datetime64[ns]")
+    assert cells(from_python(days)) == {"x1": ["2024-03-01T08:00:00", None]}
+
+
+def test_a_packed_table_reads_the_same_and_keeps_long_ids():
+    x = {
+        "n": [1, 2.5, None, 4],
+        "id": [2**60 + 1, 2**60 + 2, None, 1],
+        "level": ["a", True, None, "a"],
+        "nested": [[1], 2, 3, 4],
+    }
+    table = pickle.loads(pickle.dumps(packed(from_json(x))))
+    assert not isinstance(table.columns["level"], list)
+    assert cells_of(table.column("id")) == x["id"]
+    for name in ("n", "id", "level"):
+        assert infer(table, name).feature == infer(from_json(x), name).feature
+
+
+def test_columns_are_described_even_if_one_is_unreadable():
+    x = {"n": [1, 2, 3], "c": ["a", "a", "b"], "d": ["2024-01-01", "2024-01-02", None], "bad": [1, 2, "x"]}
+    assert [each["type"] for each in describe_columns(from_json(x))] == [
+        "number",
+        "category",
+        "datetime",
+        "ignored",
+    ]
+
+
+def test_json_and_fitting_need_no_file_reader():
+    code = (
+        "import sys; from qgp.tables import from_json; from qgp.models import *;"
+        "x = from_json([[f'2024-01-0{n}', f'{n},5'] for n in range(1, 9)]);"
+        "train(prepare(x, list(range(8)), TrainOptions(method='qgp'))).quantiles(x, 0.5);"
+        "print(sorted({'pyarrow', 'fastexcel', 'pandas'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

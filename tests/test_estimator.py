@@ -1,0 +1,70 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import make_scorer, mean_pinball_loss
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from qgp import QuantileGP
+from tests.models.fitting import TAU, ask, fit, shops, wave
+from tests.tables.reading import codes, refused
+
+
+@pytest.mark.parametrize("method", ["auto", "qgp"])
+def test_scikit_learn_s_checks(method):
+    results = check_estimator(QuantileGP(method), on_fail=None, on_skip=None)
+    failed = {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"}
+    # A weight is an importance, not a count of rows.
+    failed.pop("check_sample_weight_equivalence_on_dense_data", None)
+    assert failed == {}
+    assert sum(each["status"] == "passed" for each in results) > 40
+
+
+def test_it_is_the_service_s_model_and_matches_columns_by_name():
+    x, y = shops()
+    frame = pd.DataFrame(x)
+    estimator = pickle.loads(pickle.dumps(QuantileGP("hqgp", lower=-2).fit(frame, pd.Series(y))))
+    expected = ask(fit(x, y, "hqgp", lower=-2), x)
+    for table in (frame, frame[["shop", "size"]], frame.to_numpy(), frame.to_dict("records")):
+        np.testing.assert_array_equal(estimator.predict(table, quantiles=TAU), expected)
+    np.testing.assert_array_equal(estimator.predict(frame), expected[:, 2])
+    assert codes(estimator.warnings_) == ["ignored_column"]
+    assert estimator.feature_names_in_.tolist() == ["size", "shop", "id"]
+
+
+def test_it_scores_a_quantile_in_a_pipeline_under_cross_validation():
+    x, y = wave(150)
+    pipeline = make_pipeline(StandardScaler(), QuantileGP(quantiles=0.9))
+    loss = cross_val_score(pipeline, x[:, None], y, cv=3, scoring=make_scorer(mean_pinball_loss, alpha=0.9))
+    assert loss.mean() == pytest.approx(0.2 * 0.1755, rel=0.3)  # σφ(Φ⁻¹(0.9)) is the least possible
+    assert pipeline.fit(x[:, None], y).predict(x[:4, None], quantiles=TAU).shape == (4, 5)
+
+
+def test_columns_may_be_chosen_by_position_and_settings_reach_the_method():
+    x, y = wave()
+    table = np.c_[x, np.arange(80) % 3, x**2]
+    fixed = {"noise_variance": 0.25}
+    estimator = QuantileGP("qgp", features=[0, 1], categorical=[1], kernel="matern32", hyperparameters=fixed)
+    diagnostics = estimator.fit(table, y).diagnostics_
+    assert list(diagnostics["relevance"]) == ["x1", "x2"]
+    assert diagnostics["hyperparameters"]["kernel"] == "matern32"
+    assert diagnostics["hyperparameters"]["noise_variance"] == pytest.approx(0.25)
+    assert estimator.predict(table).shape == (80,)
+    with refused("no column at position 3"):
+        QuantileGP(features=[3]).fit(table, y)
+    with refused("hyperparameters has 'noise'"):
+        QuantileGP("qgp", hyperparameters={"noise": 1}).fit(table, y)
+
+
+def test_it_fits_and_predicts_without_scikit_learn():
+    code = (
+        "import sys; sys.modules['sklearn'] = None; from qgp import QuantileGP;"
+        "print(round(QuantileGP('qgp').fit([[n] for n in range(9)], range(9)).predict([[4]])[0]))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "4"
