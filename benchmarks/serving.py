@@ -86,15 +86,14 @@ def one_row(server: Server, requests: list[bytes], path: str, seconds: float) ->
         middle = time.perf_counter()
         server.client.post(path, json=body)
         pairs.append((middle - start, time.perf_counter() - middle))
-    by_httpx = np.median(pairs, axis=0)
-    name = "one row's quantiles over /health (at most 3)"
-    figures = "{2:.2f} ({1:.3f} ms over {0:.3f} ms), {3}"
-    return all(
-        [
-            report(name, figures.format(1e3 * low, 1e3 * high, high / low, how), high <= 3 * low)
-            for low, high, how in [(*by_httpx, "through httpx"), (health, answer, "on a bare socket")]
-        ]
-    )
+    met = True
+    for low, high, how in [
+        (*np.median(pairs, axis=0), "through httpx"),
+        (health, answer, "on a bare socket"),
+    ]:
+        figures = f"{high / low:.2f} ({1e3 * high:.3f} ms over {1e3 * low:.3f} ms), {how}"
+        met &= report("one row's quantiles over /health (at most 3)", figures, high <= 3 * low)
+    return met
 
 
 @contextmanager

@@ -112,9 +112,16 @@ def largest() -> bool:
 def refusal(port: int, kind: str, chunks: Iterable[bytes], length: int | None) -> tuple[int, int, float]:
     """Send until the server answers: its status, the bytes sent, and the seconds from the last of them."""
     framing = f"Content-Length: {length}" if length else "Transfer-Encoding: chunked"
-    head = f"POST /models?target=y HTTP/1.1\r\nHost: localhost\r\nContent-Type: {TYPES[kind]}\r\n{framing}\r\n\r\n"
+    head = [
+        "POST /models?target=y HTTP/1.1",
+        "Host: localhost",
+        f"Content-Type: {TYPES[kind]}",
+        framing,
+        "",
+        "",
+    ]
     with socket.create_connection(("127.0.0.1", port), timeout=60) as connection:
-        connection.sendall(head.encode())
+        connection.sendall("\r\n".join(head).encode())
         start, sent = time.perf_counter(), 0
         for chunk in chunks:
             if select.select([connection], [], [], 0)[0]:
@@ -152,7 +159,8 @@ def limits() -> bool:
             met &= status in (413, 422) and seconds <= 2
             framing = "announced" if announce else "chunked"
             print(
-                f"{kind:8}{name:8}{framing:10}{status} after {sent / 2**20:7.1f} MiB, {seconds:.3f} s from the last"
+                f"{kind:8}{name:8}{framing:10}{status}, {seconds:.3f} s after {sent / 2**20:.1f} MiB",
+                flush=True,
             )
         met &= server.client.get("/ready").is_success
     return met

@@ -72,7 +72,7 @@ async def _quantiles(
     )
     if not as_csv:
         return _reply(model_id, answer)
-    lines = await _run(backend, table, _CRPS_WIDTH, lambda: quantiles_csv(table, answer, fields.keep or ()))
+    lines = await _run(backend, table, 1, lambda: quantiles_csv(table, answer, fields.keep or ()))
     # Proxies allow headers a few kilobytes in all.
     warnings = [
         {"code": notice["code"], "message": notice["message"][:200], "count": notice.get("count")}
@@ -85,53 +85,27 @@ async def _quantiles(
 @router.post("/models/{id}/intervals", **described(replies.Intervals, body=IntervalFields, errors=_ERRORS))
 async def intervals(request: Request) -> Response:
     """Each row's median, and the central interval that holds y with probability `level`."""
-    backend = backend_of(request)
-    model_id, model, fields = await _read(request, IntervalFields)
-    answer = await _run(
-        backend, fields.x, 3, lambda: model.intervals(fields.x, fields.level, limits=backend.limits)
-    )
-    return _reply(model_id, answer)
+    return await _answer(request, IntervalFields, Model.intervals, lambda _: 3)
 
 
 @router.post("/models/{id}/cdf", **described(replies.Cdf, body=TargetFields, errors=_ERRORS))
 async def cdf(request: Request) -> Response:
     """P(Y ≤ y given x): the centile of each row's measurement."""
-    backend = backend_of(request)
-    model_id, model, fields = await _read(request, TargetFields)
-    answer = await _run(
-        backend, fields.x, 1, lambda: model.cdf(fields.x, fields.y, fields.target, limits=backend.limits)
-    )
-    return _reply(model_id, answer)
+    return await _answer(request, TargetFields, Model.cdf, lambda _: 1)
 
 
 @router.post("/models/{id}/samples", **described(replies.Samples, body=SampleFields, errors=_ERRORS))
 async def samples(request: Request) -> Response:
     """Draws from each row's distribution. Rows are drawn independently."""
-    backend = backend_of(request)
-    model_id, model, fields = await _read(request, SampleFields)
-    answer = await _run(
-        backend,
-        fields.x,
-        fields.count,
-        lambda: model.samples(fields.x, fields.count, fields.seed, limits=backend.limits),
-    )
-    return _reply(model_id, answer)
+    return await _answer(request, SampleFields, Model.samples, lambda fields: fields.count)
 
 
 @router.post("/models/{id}/evaluate", **described(replies.Evaluation, body=EvaluateFields, errors=_ERRORS))
 async def evaluate(request: Request) -> Response:
     """Pinball loss, coverage and CRPS on rows whose y is known."""
-    backend = backend_of(request)
-    model_id, model, fields = await _read(request, EvaluateFields)
-    answer = await _run(
-        backend,
-        fields.x,
-        _CRPS_WIDTH + len(fields.tau or ()),
-        lambda: model.evaluate(
-            fields.x, fields.y, fields.target, fields.tau, fields.by, limits=backend.limits
-        ),
+    return await _answer(
+        request, EvaluateFields, Model.evaluate, lambda fields: _CRPS_WIDTH + len(fields.tau or ())
     )
-    return _reply(model_id, answer)
 
 
 @router.get(
@@ -151,6 +125,20 @@ async def profile(request: Request) -> Response:
     model_id, model = await load_model(request)
     feature = read_query(request, FeatureFields).feature
     return _reply(model_id, await backend_of(request).compute(lambda: charts.profile(model, feature)))
+
+
+async def _answer(
+    request: Request, schema: type[F], method: Callable[..., object], width: Callable[[F], int]
+) -> Response:
+    """Call a method of `Model` whose keywords are the schema's fields."""
+    backend = backend_of(request)
+    model_id, model, fields = await _read(request, schema)
+    keywords = dict(fields)
+    table = keywords.pop("x")
+    answer = await _run(
+        backend, table, width(fields), lambda: method(model, table, **keywords, limits=backend.limits)
+    )
+    return _reply(model_id, answer)
 
 
 async def _read(request: Request, schema: type[F]) -> tuple[str, Model, F]:

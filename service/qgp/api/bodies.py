@@ -1,7 +1,6 @@
 """Request bodies: watched for limits as they arrive, spooled to disk, and parsed off the event loop."""
 
 import hashlib
-import tempfile
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -15,8 +14,9 @@ from qgp.api import documents, media
 from qgp.api.backend import Backend, backend_of
 from qgp.api.fields import Fields, FileFields
 from qgp.api.problems import MediaTypeError
+from qgp.api.spool import spool
 from qgp.api.validation import F, Query, names, query_of, validate
-from qgp.errors import InputError, UnavailableError
+from qgp.errors import InputError
 from qgp.tables import FileOptions, Limits, UploadWatch, read_file
 
 _HEAD_BYTES = 64  # enough to tell formats apart
@@ -104,7 +104,7 @@ async def receive(request: Request, schema: type[Fields], also: Iterable[str] = 
     if kind == "json" and len(head) < _MEMORY_BYTES:
         yield Body(backend, kind, head, len(head), query, options)
         return
-    path, size = await _spool(backend.settings.upload_dir, head, chunks, watch)
+    path, size = await spool(backend.settings.upload_dir, head, chunks, watch)
     try:
         yield Body(backend, kind, path, size, query, options)
     finally:
@@ -129,27 +129,3 @@ def _options(kind: media.BodyFormat, query: Query, charset: str | None) -> FileO
     if kind == "csv" and options["encoding"] is None:
         options["encoding"] = charset
     return FileOptions(**options)
-
-
-async def _spool(
-    folder: Path, head: bytes, rest: AsyncIterator[bytes], watch: UploadWatch
-) -> tuple[Path, int]:
-    def append(chunk: bytes) -> None:
-        watch.feed(chunk)
-        file.write(chunk)
-
-    path = None
-    try:
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-            path = Path(file.name)
-            await to_thread.run_sync(file.write, head)
-            async for chunk in rest:
-                if chunk:
-                    await to_thread.run_sync(append, chunk)
-            return path, file.tell()
-    except BaseException as error:
-        if path:
-            path.unlink()
-        if isinstance(error, OSError):
-            raise UnavailableError(f"The upload could not be written to disk: {error.strerror}.") from error
-        raise
