@@ -50,7 +50,7 @@ def test_fit_passes_its_options_and_summarises(qgp, server):
         "--feature",
         "age",
         "--upper",
-        150,
+        180,
     ]
     result = qgp("fit", GROWTH, *options)
     fitted = server.client.get("/models/cli-fit").json()
@@ -58,7 +58,7 @@ def test_fit_passes_its_options_and_summarises(qgp, server):
     assert f"cli-fit ({fitted['id']})" in result.stdout
     assert "age 100%" in result.stdout
     assert f"{np.mean(fitted['diagnostics']['pinball']):.4g} on rows left out" in result.stdout
-    assert server.client.get("/models/cli-fit/quantiles?x=17&tau=0.9").json()["quantiles"] == [[150]]
+    assert server.client.get("/models/cli-fit/quantiles?x=17&tau=0.99").json()["quantiles"] == [[180]]
 
 
 def test_fit_on_a_terminal_shows_progress_and_an_interrupt_says_how_to_cancel(tmp_path):
@@ -127,7 +127,7 @@ def test_promote_list_and_delete(qgp, server):
         (["fit", GROWTH, "--target", "hight"], {}, "'hight'"),
         (["fit", "absent.csv", "--target", "y"], {}, "absent.csv: No such file"),
         (["predict", "cli-growth", GROWTH, "--tau", "95"], {}, "0.95"),
-        (["predict", "cli-growth", GROWTH, "--tau", "high"], {}, "high"),
+        (["predict", "cli-growth", GROWTH, "--tau", "high"], {}, "--tau"),
         (["predict", "nothing", GROWTH], {}, "nothing"),
         (["plot", "cli-growth", "-o", "fan.png"], {}, "fan.svg"),
         (["models"], {"url": f"http://127.0.0.1:{free_port()}"}, "`qgp serve`"),

@@ -55,7 +55,7 @@ def test_a_dropped_file_trains_with_the_choices_made(page, server):
     page.get_by_label("Name (optional)").fill("page-age")
     page.get_by_text("Columns, bounds and method").click()
     page.get_by_label("sex", exact=True).uncheck()
-    page.get_by_label("Never above").fill("12")
+    page.get_by_label("Never above").fill("17")
     page.get_by_label("Method").select_option("qgp")
     page.get_by_text("How the file is read").click()
     with page.expect_response("**/columns?*"):
@@ -65,7 +65,7 @@ def test_a_dropped_file_trains_with_the_choices_made(page, server):
     model = shown_model(page, server)
     assert (model["name"], model["target"], model["method"]) == ("page-age", "age", "qgp")
     assert [feature["name"] for feature in model["features"]] == ["height"]
-    assert server.client.get("/models/page-age/quantiles?x=180&tau=0.9").json()["quantiles"] == [[12]]
+    assert server.client.get("/models/page-age/quantiles?x=180&tau=0.99").json()["quantiles"] == [[17]]
 
 
 def test_an_unreadable_file_says_why_and_its_options_do_not_outlive_it(page, server):

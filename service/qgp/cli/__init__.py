@@ -36,7 +36,7 @@ def main() -> None:
     try:
         status = app(prog_name="qgp", standalone_mode=False)
     except typer.TyperException as error:
-        say(f"{error.format_message()} See --help.")
+        say(f"{error.format_message()} (see --help)")
         status = error.exit_code
     except QgpError as error:
         say(error.detail)

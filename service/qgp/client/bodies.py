@@ -4,7 +4,7 @@ import io
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,8 @@ import orjson
 
 from qgp.client.transport import Body, given
 from qgp.errors import InputError
-from qgp.tables import Limits, Table, from_python
+from qgp.tables import Table, from_python
+from qgp.tables.limits import UNLIMITED
 from qgp.tables.notices import counted
 from qgp.tables.shapes import python_column
 from qgp.tables.table import cells_of
@@ -23,7 +24,6 @@ _MEDIA_TYPES = {
     ".parquet": _PARQUET,
     ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
-_NO_LIMITS = Limits(**{limit.name: 2**62 for limit in fields(Limits)})  # the server has its own
 _JSON_CELLS = 2_000_000  # beyond this, Parquet is worth the import of its writer
 
 
@@ -82,7 +82,7 @@ def read(x: Any, y: Any = None) -> File | Rows:
         if y is not None:
             raise InputError("With a file, name the target's column in `target` instead of giving y.")
         return x if isinstance(x, File) else File(x)
-    table = from_python(x, _NO_LIMITS)
+    table = from_python(x, UNLIMITED)  # the server has limits of its own
     values = None if y is None else python_column([y] if np.isscalar(y) else y)
     return Rows(table, values) if table.shape == "flat" else _matched(table, values)
 
