@@ -99,7 +99,7 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self._names = names
         self.diagnostics_, self.warnings_ = self._model.diagnostics, list(self._model.warnings)
         self.n_features_in_ = len(names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if has_names:
             self.feature_names_in_ = np.array(names, object)
         return self
@@ -122,7 +122,7 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return {key: value.to_state() if key == "_model" else value for key, value in vars(self).items()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         if "_model" in state:
             self._model = Model.from_state(state["_model"])
 

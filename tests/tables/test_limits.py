@@ -15,6 +15,7 @@ from tests.tables.reading import table_of
 from tests.tables.test_saved_forms import as_csv, as_parquet, as_xlsx
 
 FILES = {"csv": as_csv(), "parquet": as_parquet(), "xlsx": as_xlsx()}
+CELL = "<c><v>1</v></c>"
 EXACT = {"max_rows": 30, "max_columns": 7, "max_cells": 210}
 
 
@@ -31,11 +32,11 @@ def parquet_of(**columns):
 def with_sheet(xml):
     """The usual workbook, with other cells."""
     out = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(as_xlsx([["x" * 30_000]], ["a"]))) as old:
-        with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as new:
-            for name in old.namelist():
-                sheet = f"<worksheet><sheetData>{xml}</sheetData></worksheet>"
-                new.writestr(name, sheet if name.endswith("sheet1.xml") else old.read(name))
+    usual = io.BytesIO(as_xlsx([["x" * 30_000]], ["a"]))
+    sheet = f"<worksheet><sheetData>{xml}</sheetData></worksheet>"
+    with zipfile.ZipFile(usual) as old, zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as new:
+        for name in old.namelist():
+            new.writestr(name, sheet if name.endswith("sheet1.xml") else old.read(name))
     return out.getvalue()
 
 
@@ -82,6 +83,8 @@ def test_records_that_each_have_their_own_key_are_refused_before_they_are_spread
             lambda: parquet_of(a=pa.DictionaryArray.from_arrays(np.zeros(10**6, np.int32), ["x" * 3000])),
             "max_unpacked_bytes",
         ),
+        ("xlsx", lambda: with_sheet(f'<row>{CELL * 1000}</row><row r="999999">{CELL}</row>'), "max_cells"),
+        ("csv", lambda: "Title\n" + "a," * 999 + "a" + "\n" * 10**6, "max_cells"),
         ("xlsx", lambda: with_sheet(" " * 3_000_000), "max_unpacked_bytes"),
         ("xlsx", lambda: with_sheet('<row><c t="s"><v>1</v></c></row>' * 1000), "max_unpacked_bytes"),
         ("xlsx", lambda: with_sheet('<c r="A1"><v>1</v></c><c r="XFD1048576"><v>1</v></c>'), "max_columns"),
@@ -96,6 +99,11 @@ def test_a_small_file_that_unpacks_to_too_much(tmp_path, format, content, limit)
 def test_formatting_in_a_far_corner_is_not_data(tmp_path):
     cells = '<c r="A1" t="s"><v>0</v></c><c r="A2"><v>5</v></c><c r="XFD1048576" s="0"/>'
     assert table_of(tmp_path, with_sheet(f"<row>{cells}</row>"), "xlsx").rows == 1
+
+
+def test_cells_with_no_address_are_read(tmp_path):
+    rows = f'<row><c t="s"><v>0</v></c></row><row>{CELL}</row><row>{CELL}</row>'
+    assert table_of(tmp_path, with_sheet(rows), "xlsx").rows == 2
 
 
 def test_a_thousand_columns_pass(tmp_path):

@@ -71,6 +71,7 @@ def test_text_that_mostly_looks_like_numbers_never_becomes_a_category(cells, cau
         ["<18", "18-64", "65+"],
         ["<1H OCEAN", "INLAND"],
         ["A1", "A2", "A3"],
+        ["#1", "#yes!", "#FF0000"],
         ["1.2.10", "1.3.11", "2.1.12"],
         ["None", "Low", "NA"],
         ["Mon", "Tue", "May"],

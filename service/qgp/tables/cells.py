@@ -10,7 +10,7 @@ import numpy as np
 
 from qgp.core.data import Ints
 from qgp.errors import InputError
-from qgp.tables.table import Cell, Column, Table, is_text
+from qgp.tables.table import Cell, Column, Table, is_text, stripped
 
 MISSING_WORDS = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "<na>", "\\n", "-", "–", "—", ".", "?"}
@@ -23,7 +23,7 @@ SAMPLE = 500
 """Cells enough to tell what a column mostly holds."""
 
 # #DIV/0!, #NAME? and their translations; those with neither sign; LibreOffice's; too narrow a column.
-_SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[^\W\d_][\w/.]+[!?]|#(N/[AD]|NV)|Err:5\d\d|#{3,}")
+_SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[A-ZÀ-Þ\u0400-\u042f][^\sa-z]+[!?]|#(N/[AD]|NV)|Err:5\d\d|#{3,}")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def read_cells(table: Table, name: str) -> Cells:
     values = cells.values
     for index, value in enumerate(values):
         if isinstance(value, str):
-            values[index] = value = value.strip() or None
+            values[index] = value = stripped(value) or None
             if value and value[0] in "#E" and _SPREADSHEET_ERROR.fullmatch(value):
                 raise cells.refusal(index, "is a spreadsheet's error. Correct the cell, or empty it")
         elif isinstance(value, float) and not math.isfinite(value):

@@ -22,7 +22,10 @@ from qgp.tables.table import Cell, Table, cells_of
 LARGEST = 1e100
 """Beyond this, the squares and products of a fit would overflow."""
 
-_CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪]|(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?) "
+_CURRENCY = (
+    r"[A-Z]{0,2}[$€£¥₹₩₽₺₪]|(?:kr|Rs|Rp|Fr)\.? "
+    r"|(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|AED) "
+)
 _WRITTEN = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY})? ?(?P<inner_sign>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<power>[eE][-+]?\d+)?"

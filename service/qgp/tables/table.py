@@ -149,6 +149,11 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
 
 
+def stripped(text: str) -> str:
+    """Without the spaces at its ends, or the invisible marks that copying from a web page leaves there."""
+    return text.strip().strip("\u200b\u200e\u200f\u2060\ufeff").strip()
+
+
 def is_text(text: str) -> bool:
     """NUL and half a surrogate pair can be written in JSON, but cannot be stored or sent back."""
     return "\0" not in text and (text.isascii() or text.encode(errors="replace").decode() == text)

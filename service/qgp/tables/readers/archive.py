@@ -19,6 +19,10 @@ from qgp.tables.limits import Limits
 
 _CHUNK = 2**17
 _ADDRESS = re.compile(rb"r=[\"']([A-Za-z]{1,7})(\d{1,12})[^<>/]{0,200}>")  # of a cell that is not `<c ... />`
+_NO_ADDRESS = re.compile(rb"<(?:\w{1,40}:)?c(?=[\s/>])(?![^<>]{0,200}\sr=[\"'][A-Za-z])")
+_TAG = re.compile(
+    rb"<(?:\w{1,40}:)?(row|c)(?=[\s/>])(?:[^<>]{0,200}\sr=[\"']([A-Za-z]{0,7})(\d{1,12}))?[^<>]*?(/?)>"
+)
 _SHARED = re.compile(rb"t=[\"']s[\"'][^<>]{0,200}>\s*<[\w:]+>(\d{1,12})<")
 _END_OF_TEXT = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
 _END_OF_CELL = re.compile(rb".*(?:c|si)>", re.DOTALL)
@@ -34,8 +38,8 @@ def check_archive(path: Path, limits: Limits) -> None:
             lengths = _text_lengths(archive, shared)
             # Reading a part to its end also proves the size that it declares.
             for part in parts:
-                if part not in shared:
-                    _check_part(_chunks(archive, part), lengths, limits)
+                if part not in shared and not _check_part(_chunks(archive, part), lengths, limits):
+                    _walk_cells(_chunks(archive, part), limits)
     except InputError:
         raise
     except (BadZipFile, EOFError, OSError, RuntimeError, ValueError, zlib.error) as error:
@@ -66,15 +70,33 @@ def _text_lengths(archive: ZipFile, parts: list[ZipInfo]) -> Ints:
     return np.diff(np.concatenate(ends), append=offset)
 
 
-def _check_part(chunks: Iterator[bytes], lengths: Ints, limits: Limits) -> None:
+def _check_part(chunks: Iterator[bytes], lengths: Ints, limits: Limits) -> bool:
+    """Whether the check is complete, as it is when every cell states its address."""
     rows = columns = text = 0
+    has_addresses = True
     for chunk in chunks:
+        has_addresses = has_addresses and not _NO_ADDRESS.search(chunk)
         if addresses := _ADDRESS.findall(chunk):
             letters, numbers = map(set, zip(*addresses, strict=True))
             rows, columns = max(rows, *map(int, numbers)), max(columns, *map(_column_number, letters))
             limits.check_shape(max(rows - HEAD_ROWS, 0), columns)
         text += int(lengths.take(np.array(list(map(int, _SHARED.findall(chunk))), int), mode="clip").sum())
         limits.check_unpacked(text)
+    return has_addresses
+
+
+def _walk_cells(chunks: Iterator[bytes], limits: Limits) -> None:
+    """The slow way: a row or cell with no address follows the one before it."""
+    row = column = rows = columns = 0
+    for chunk in chunks:
+        for tag, letters, number, is_empty in _TAG.findall(chunk):
+            if tag == b"row":
+                row, column = int(number or row + 1), 0
+                continue
+            column = _column_number(letters) or column + 1
+            if not is_empty:
+                rows, columns = max(rows, int(number or row)), max(columns, column)
+        limits.check_shape(max(rows - HEAD_ROWS, 0), columns)
 
 
 def _column_number(letters: bytes) -> int:

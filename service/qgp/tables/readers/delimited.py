@@ -1,6 +1,7 @@
 """CSV files. Every cell is read as text: a reader's own typing would turn a bad number into a category."""
 
 import csv
+import io
 import re
 from itertools import islice
 from pathlib import Path
@@ -26,7 +27,7 @@ _HEADER_LIKE = re.compile(rf"(?=.*[{DELIMITERS}])(?=.*[^\W\d])")
 
 
 def read_csv(path: Path, options: FileOptions, limits: Limits) -> Table:
-    text = _decoded(path, options, limits)
+    text, line_count = _decoded(path, options, limits)
     *first_lines, _ = text[:LONGEST_LINE].to_pybytes().split(b"\n", HEAD_ROWS)
     head = [line.decode() + "\n" for line in first_lines]
     delimiter = options.delimiter or _sniff(head)
@@ -39,7 +40,10 @@ def read_csv(path: Path, options: FileOptions, limits: Limits) -> Table:
     limits.check_shape(0, max(map(len, first_rows), default=0))
     place = find_header(first_rows)
     header = first_rows[place]
-    arrays, lines = _parse(text, delimiter, len(header), place + 1, limits)
+    limits.check_shape(line_count - HEAD_ROWS, len(header))  # Arrow makes a full row of each empty line
+    arrays, lines = _parse(text, delimiter, len(header), place + 1)
+    if not len(lines) or lines[-1] < line_count:
+        _check_quotes(text, delimiter)
     if any(f'{delimiter} "' in line for line in head):  # Arrow takes a quote after a space literally
         arrays = [pc.replace_substring_regex(array, r'^ +"(.*)"$', r"\1") for array in arrays]
     hint = f" They were split at {shown(delimiter)}; the option delimiter changes that." * (len(header) > 1)
@@ -47,10 +51,10 @@ def read_csv(path: Path, options: FileOptions, limits: Limits) -> Table:
     return assemble(header, place + 1, arrays, source, limits)
 
 
-def _decoded(path: Path, options: FileOptions, limits: Limits) -> Any:
-    """The file in UTF-8, with one kind of line end, as an Arrow buffer."""
+def _decoded(path: Path, options: FileOptions, limits: Limits) -> tuple[Any, int]:
+    """The file in UTF-8, with one kind of line end, as an Arrow buffer; and how many lines it has."""
     watch, sink = UploadWatch("csv", limits, options), pa.BufferOutputStream()
-    encoding = options.encoding or "utf-8"
+    encoding, line_count = options.encoding or "utf-8", 1
     advice = "Set the option encoding, such as cp1252 or utf-16, or the media type if it is not CSV."
     try:
         with path.open(encoding=encoding) as file:
@@ -60,11 +64,12 @@ def _decoded(path: Path, options: FileOptions, limits: Limits) -> Any:
                     raise UnicodeError("it has NUL bytes")
                 watch.feed(encoded := chunk.encode())
                 sink.write(encoded)
+                line_count += encoded.count(b"\n")
                 chunk = file.read(_CHUNK)
     except UnicodeError as error:
         raise InputError(f"The file is not {encoding} text: {error}. {advice}", "invalid_file") from None
-    sink.write(b"\n\n")  # see `_parse`
-    return sink.getvalue()
+    sink.write(b"\n")
+    return sink.getvalue(), line_count
 
 
 def _sniff(head: list[str]) -> str:
@@ -78,7 +83,7 @@ def _sniff(head: list[str]) -> str:
         return ";"
 
 
-def _parse(text: Any, delimiter: str, width: int, skip: int, limits: Limits) -> tuple[list[Any], Ints]:
+def _parse(text: Any, delimiter: str, width: int, skip: int) -> tuple[list[Any], Ints]:
     """The columns below the first `skip` rows, and the line of each row."""
     blank: list[int] = []
     ragged: list[Any] = []
@@ -106,6 +111,7 @@ def _parse(text: Any, delimiter: str, width: int, skip: int, limits: Limits) -> 
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid as error:
+        _check_quotes(text, delimiter)
         if ragged:
             raise InputError(
                 f"Line {ragged[0].number} has {counted(ragged[0].actual_columns, 'cell')} when split at "
@@ -120,7 +126,19 @@ def _parse(text: Any, delimiter: str, width: int, skip: int, limits: Limits) -> 
         ) from None
     lines = np.arange(table.num_rows + len(blank)) + skip + 1
     lines = np.delete(lines, np.array(blank, int) - skip - 1)
-    # The text ends in an empty line, unless an open quote has taken that and all before it for one cell.
-    if table.num_rows and table.columns[-1][-1].as_py():
-        raise InputError(f"Line {lines[-1]} opens a quote that is never closed.", "invalid_file")
     return table.columns, lines
+
+
+def _check_quotes(text: Any, delimiter: str) -> None:
+    """Make sure that cells which span lines are meant to: Arrow lets a stray quote swallow whole rows."""
+    lines = io.TextIOWrapper(pa.BufferReader(text), "utf-8")
+    reader, start = csv.reader(lines, delimiter=delimiter, strict=True), 1
+    while True:
+        try:
+            if next(reader, None) is None:
+                return
+        except csv.Error as error:
+            if reader.line_num > start:
+                message = f"Line {start} opens a quote that is not closed at the end of a cell ({error})."
+                raise InputError(message, "invalid_file") from None
+        start = reader.line_num + 1

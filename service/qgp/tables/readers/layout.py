@@ -16,11 +16,9 @@ from qgp.tables.limits import Limits
 from qgp.tables.notices import Notice, counted, listed, shown
 from qgp.tables.numbers import bare_number
 from qgp.tables.readers.column import ArrowColumn
-from qgp.tables.table import Column, Source, Table, cells_of, check_name
+from qgp.tables.table import Column, Source, Table, cells_of, check_name, stripped
 
-_SUMMARY = re.compile(
-    r"(?:grand )?(?:totals?|totale|sum|summe|gesamt|average|mean|合计|合計):?", re.IGNORECASE
-)
+_SUMMARY = re.compile(r"(?:grand )?(?:totals?|totale|sum|summe|gesamt|合计|合計):?", re.IGNORECASE)
 
 
 def find_header(head: Sequence[Sequence[str]]) -> int:
@@ -40,7 +38,8 @@ def find_header(head: Sequence[Sequence[str]]) -> int:
             and _is_words(head[row + 1])
             and not _is_words(head[row + 2])
         ):
-            return row + 1 if len(filled[row + 1]) >= len(filled[header]) else header
+            is_new = len(filled[row + 1]) >= len(filled[header]) and head[row + 1] != head[header]
+            return row + 1 if is_new else header
     return header
 
 
@@ -49,34 +48,38 @@ def assemble(
 ) -> Table:
     """The table of the `arrays` below a header at `line`. `source.lines` numbers their rows."""
     assert source.lines is not None
-    word, names = source.line_word, [name.strip() for name in header]
-    _check_header(names, f"{word} {line}")
-    columns: dict[str, Column] = {}
+    where, names = f"{source.line_word} {line}", [stripped(name) for name in header]
+    _check_header(names, where)
     used = np.zeros(len(source.lines), bool)
+    for name, array in zip(names, arrays, strict=True):
+        if name and not used.all():
+            used |= _filled(array)
+    columns: dict[str, Column] = {}
+    warnings = []
     for place, (name, array) in enumerate(zip(names, arrays, strict=True)):
-        if not name or not used.all():
-            filled = _filled(array)
-            used |= filled
-            if not name and not filled.any():
+        if not name:
+            filled = np.flatnonzero(_filled(array))
+            if not len(filled):
                 continue
-            if not name and columns:  # only the first column, of row labels, may lack a name
-                row = int(filled.argmax())
-                raise InputError(
-                    f"Column {place + 1} has no name in the header ({word} {line}), but {word} "
-                    f"{source.lines[row]} has {shown(array[row].as_py())} in it. The header must be one row "
-                    "that names every column, with nothing but a title above it.",
-                    "invalid_file",
+            if columns:  # only the first column, of row labels, may lack a name
+                nameless = (
+                    f"Column {place + 1} has no name in the header ({where}), but {source.line_word} "
+                    f"{source.lines[filled[0]]} has {shown(array[filled[0]].as_py())} in it."
                 )
+                if 2 * len(filled) > used.sum():
+                    raise InputError(
+                        f"{nameless} The header must be one row that names every column.", "invalid_file"
+                    )
+                warnings.append(Notice(code="ignored_column", message=f"{nameless} It is taken for notes."))
+                continue
         if name in columns:
-            raise InputError(
-                f"Two columns are named {shown(name)} in the header ({word} {line}).", "invalid_file"
-            )
+            raise InputError(f"Two columns are named {shown(name)} in the header ({where}).", "invalid_file")
         check_name(name, limits)
         columns[name] = ArrowColumn(array)
     rows = np.flatnonzero(used)
     limits.check_shape(len(rows), len(columns))
-    hint = f" Those names are from {word} {line}.{source.hint}"
-    table = Table(columns, len(used), "named", limits, replace(source, hint=hint))
+    hinted = replace(source, hint=f" Those names are from {where}.{source.hint}")
+    table = Table(columns, len(used), "named", limits, hinted, tuple(warnings))
     if not len(rows):
         return replace(table, rows=0)
     table = _without_empty_rows(table, rows, source.lines)
@@ -124,10 +127,10 @@ def _filled(array: Any) -> Bools:
 
 def _without_empty_rows(table: Table, rows: Ints, lines: Ints) -> Table:
     """With one column, an empty row may have been a missing value, so the user is told that it went."""
-    warnings: tuple[Notice, ...] = ()
+    warnings = table.warnings
     if len(table.columns) == 1 and (gaps := int(lines[rows[-1]] - lines[rows[0]]) + 1 - len(rows)):
         message = f"Skipped {counted(gaps, 'empty row')}. To keep a row with no value, write NA in it."
-        warnings = (Notice(code="empty_rows", message=message),)
+        warnings += (Notice(code="empty_rows", message=message),)
     kept = table.select(rows)
     columns = {name: kept.column(name) for name in table.names}
     source = replace(table.source, lines=lines[rows])
