@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from qgp.core import auto
 from qgp.core.data import Dataset, Ints, Progress, silent
 from qgp.core.fit import Fit, Predictor
 from qgp.core.paper.model import PaperModel
@@ -89,8 +90,6 @@ def fit(
     check(method, settings, len(data.y), data.levels)
     try:
         if method == "auto":
-            from qgp.core import auto
-
             return auto.fit(data, seed, progress)
         return _PAPER[method](data, settings, np.random.default_rng(seed), progress)
     except np.linalg.LinAlgError as error:
@@ -101,7 +100,5 @@ def fit(
 def restore(method: str, state: State) -> Predictor:
     """The predictor whose `qgp.core.state.dump` is `state`."""
     if method == "auto":
-        from qgp.core import auto
-
         return load(auto.AutoModel, state)
     return load(PaperModel, state)

@@ -1,0 +1,104 @@
+"""The kernel's hyperparameters, at the mode of their posterior.
+
+Steps use the average-information matrix of Gilmour, Thompson and Cullis (1995) as the Hessian. It
+costs little beside the gradient, so each factorisation buys a Newton step.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from qgp.core.auto.families import Family
+from qgp.core.auto.kernel import Rows, correlation_and_slope, squared_distances
+from qgp.core.auto.numerics import cholesky
+from qgp.core.data import Floats, Progress
+
+_TOLERANCE = 0.15  # in log probability
+_LONGEST_STEP = 2.5
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """settled: how many parameters the data fixed, not the prior. They flatter leave-one-out errors."""
+
+    parameters: Floats
+    settled: float
+
+
+class Evidence:
+    """The negative log posterior of a family's parameters, at one point, given targets t."""
+
+    def __init__(self, family: Family, parameters: Floats, rows: Rows, t: Floats, relative: Floats) -> None:
+        self.family, self.kernel = family, family.kernel(parameters)
+        self.noise = self.kernel.noise * relative
+        self.explicit = rows.explicit * np.sqrt(self.kernel.variances)
+        self.scaled = [term.scaled(rows) for term in self.kernel.terms]
+        self.parts = []
+        matrix = self.explicit @ self.explicit.T
+        for term, z in zip(self.kernel.terms, self.scaled, strict=True):
+            value, slope = correlation_and_slope(term.profile, squared_distances(z, z))
+            linalg.blas.daxpy(value.ravel(), matrix.ravel(), a=term.variance)
+            self.parts.append((value, slope))
+        matrix.flat[:: len(t) + 1] += self.noise + self.kernel.jitter
+        self.factor = cholesky(matrix)
+        self.alpha = linalg.cho_solve((self.factor, True), t, check_finite=False)
+        self.pull = family.precision @ (parameters - family.mean)
+        fit = t @ self.alpha + self.pull @ (parameters - family.mean)
+        self.loss = float(fit / 2 + np.log(np.diag(self.factor)).sum())
+
+    def derivatives(self) -> tuple[Floats, Floats]:
+        """The gradient of the loss, and the data's information matrix. Call it once: it works in place.
+
+        For K' the derivative of K in a parameter, the gradient is (tr(K⁻¹K') − αᵀK'α) / 2,
+        and the information is (K'α)ᵀ K⁻¹ (K'α) / 2.
+        """
+        family, alpha = self.family, self.alpha
+        half = linalg.lapack.dpotri(self.factor, lower=True, overwrite_c=True)[0]
+        inverse = half + half.T
+        inverse.flat[:: len(alpha) + 1] /= 2
+        owners, groups = np.eye(family.count + 1)[family.owner], np.eye(family.count)[family.group]
+        explicit = self.explicit[:, 1:]
+        traces = [np.diag(inverse) @ self.noise, np.einsum("ij,ij->j", inverse @ explicit, explicit) @ owners]
+        moves = [self.noise * alpha, (explicit * (alpha @ explicit)) @ owners]
+        a = alpha[:, None]
+        for term, z, (value, slope) in zip(self.kernel.terms, self.scaled, self.parts, strict=True):
+            np.fill_diagonal(slope, 0)
+            spread = z * z * (slope @ a) - 2 * z * (slope @ (z * a)) + slope @ (z * z * a)
+            slope *= inverse
+            trace = 2 * np.einsum("ij,ij->j", z * slope.sum(axis=1)[:, None] - slope @ z, z)
+            traces += [term.variance * np.vdot(inverse, value), -term.variance * trace @ groups]
+            moves += [term.variance * (value @ alpha), -term.variance * spread @ groups]
+        move = np.column_stack(moves)
+        return (np.hstack(traces) - alpha @ move) / 2 + self.pull, move.T @ (inverse @ move) / 2
+
+
+def tune(
+    family: Family, x: Floats, t: Floats, relative: Floats, start: Floats, steps: int, progress: Progress
+) -> Tuned:
+    """Take at most `steps` damped Newton steps. `relative` (n,) multiplies the noise variance."""
+    rows, parameters, damping = family.basis(x), start, 0.3
+    here = Evidence(family, parameters, rows, t, relative)
+    loss, (gradient, information) = here.loss, here.derivatives()
+    for done in range(1, steps + 1):
+        progress(done / (steps + 1), "")
+        step = -np.linalg.solve(information + family.precision + damping * np.eye(len(start)), gradient)
+        step *= _LONGEST_STEP / max(np.abs(step).max(), _LONGEST_STEP)
+        promised = -gradient @ step / 2
+        if abs(promised) < _TOLERANCE:
+            break
+        try:
+            here = Evidence(family, parameters + step, rows, t, relative)
+            gain = loss - here.loss
+        except linalg.LinAlgError:
+            gain = 0.0
+        if gain <= 0:
+            damping = 6 * damping + 1
+            continue
+        parameters, loss = parameters + step, here.loss
+        damping *= 0.4 if gain > promised / 2 else 3
+        if done == steps or gain < _TOLERANCE:
+            break
+        gradient, information = here.derivatives()
+    settled = np.trace(np.linalg.solve(information + family.precision, information))
+    return Tuned(parameters, float(np.clip(settled, 0, len(t))))
