@@ -119,6 +119,7 @@ def test_warnings_point_at_the_callers_line(client, model):
         (lambda client, model: client.fit(X, FRAME.height.replace(160.0, -np.inf)), "row 1"),
         (lambda client, model: client.cdf(model, X[:5], FRAME.height), "198 values"),
         (lambda client, model: client.fit(GROWTH, FRAME.height), "target"),
+        (lambda client, model: client.fit(FRAME, "height"), "target='height'"),
         (lambda client, model: client.fit(GROWTH, target="height", features=[]), "features"),
         (lambda client, model: client.fit(FRAME, target="height", kernal="matern52"), "kernal"),
         (lambda client, model: client.fit(FRAME, target="height", lower=np.nan), "lower"),

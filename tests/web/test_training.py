@@ -81,6 +81,21 @@ def test_an_unreadable_file_says_why_and_its_options_do_not_outlive_it(page, ser
     expect(page.get_by_label("Column to predict")).to_contain_text("höhe")
 
 
+def test_the_bar_follows_the_job(page, server):
+    """A real fit is over too soon to watch, so the model's own record is replayed at earlier stages."""
+    model = server.train(**LINE)
+    record = model | {"status": "running"}
+    page.route(f"**/models/{model['id']}?*", lambda route: route.fulfill(json=record))
+    page.goto(f"{server.url}/#models/{model['id']}")
+    for fraction, stage in [(0.25, "tuning"), (0.75, "solving")]:
+        record["progress"] = {"fraction": fraction, "stage": stage}
+        expect(page.get_by_role("status")).to_have_text(f"Training: {stage}")
+        expect(page.get_by_role("progressbar")).to_have_js_property("value", fraction)
+    record.update(model)
+    expect(page.locator(".fan svg")).to_be_visible()
+    expect(page.get_by_role("progressbar")).to_be_hidden()
+
+
 def test_naming_and_deleting(page, server):
     model = server.train(**LINE)["id"]
     page.goto(server.url)

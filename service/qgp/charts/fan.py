@@ -110,6 +110,6 @@ def _moments(cells: list[Cell]) -> Positions:
 
 
 def _label(text: str, length: int) -> str:
-    """One line of characters that XML can hold."""
+    """One line of characters that XML can hold, cut in the middle if it is long."""
     text = re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", " ", text)
-    return text if len(text) <= length else text[: length - 1] + "…"
+    return text if len(text) <= length else f"{text[: length - 11]}…{text[-10:]}"

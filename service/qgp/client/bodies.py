@@ -78,11 +78,13 @@ class Rows:
 
 
 def read(x: Any, y: Any = None) -> File | Rows:
+    if isinstance(y, str):
+        raise InputError(f"y holds the target's values. To name its column, write target={y!r}.")
     if isinstance(x, str | os.PathLike | File):
         if y is not None:
             raise InputError("With a file, name the target's column in `target` instead of giving y.")
         return x if isinstance(x, File) else File(x)
-    table = from_python(x, UNLIMITED)  # the server has limits of its own
+    table = from_python([x] if np.isscalar(x) else x, UNLIMITED)  # the server has limits of its own
     values = None if y is None else python_column([y] if np.isscalar(y) else y)
     return Rows(table, values) if table.shape == "flat" else _matched(table, values)
 

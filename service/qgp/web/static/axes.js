@@ -49,7 +49,8 @@ export function timeScale(low, high, start, end) {
     values = multiples(step, low, high);
     style = (value) => (undated || value % DAY ? time : { day: "numeric", month: "short" });
   } else {
-    const months = [1, 2, 3, 4, 6].find((size) => size * 31 * DAY >= rough) ?? 12 * Math.ceil(roundStep(rough / 365 / DAY));
+    const months =
+      [1, 2, 3, 4, 6].find((size) => size * 31 * DAY >= rough) ?? 12 * Math.ceil(roundStep(rough / 365 / DAY));
     const index = (value) => (new Date(value).getUTCFullYear() - 2000) * 12 + new Date(value).getUTCMonth();
     values = multiples(months, index(low), index(high)).map((month) => Date.UTC(2000, month));
     style = () => ({ month: months < 12 ? "short" : undefined, year: "numeric" });
@@ -57,7 +58,8 @@ export function timeScale(low, high, start, end) {
   return {
     ...line(low, high, start, end),
     ticks: values.filter((value) => value >= low).map((value) => ({ value, text: moment(value, style(value)) })),
-    text: (value) => moment(value, undated ? time : { dateStyle: "medium", timeStyle: value % DAY ? "short" : undefined }),
+    text: (value) =>
+      moment(value, undated ? time : { dateStyle: "medium", timeStyle: value % DAY ? "short" : undefined }),
   };
 }
 
@@ -76,7 +78,8 @@ export function categoryScale(levels, start, end) {
 export function bottomAxis(scale, title, { width, height, bottom }) {
   const ticks = scale.ticks.flatMap(({ value, text }) => {
     const [x, y, half] = [scale.at(value), bottom + 18, (text.length * LETTER) / 2];
-    if (scale.slanted) return svg("text", { x, y, "text-anchor": "end", transform: `rotate(-40 ${x} ${y - 8})` }, text);
+    if (scale.slanted)
+      return svg("text", { x, y, "text-anchor": "end", transform: `rotate(-55 ${x - 3} ${y - 8})` }, text);
     return x < half || x + half > width ? [] : svg("text", { x, y, "text-anchor": "middle" }, text);
   });
   const label = { class: "label", x: width / 2, y: height - 4, "text-anchor": "middle" };
@@ -88,11 +91,20 @@ export function leftAxis(scale, title, { width, left, right }) {
     svg("line", { class: "rule", x1: left, x2: right, y1: scale.at(value), y2: scale.at(value) }),
     svg("text", { x: left - 8, y: scale.at(value) + 4, "text-anchor": "end" }, text),
   ]);
-  return svg("g", {}, ...ticks, svg("text", { class: "label", x: 0, y: 12 }, shorten(title, Math.floor(width / LETTER))));
+  return svg(
+    "g",
+    {},
+    ...ticks,
+    svg("text", { class: "label", x: 0, y: 12 }, shorten(title, Math.floor(width / LETTER))),
+  );
 }
 
 /** Text beside `x`, pushed back inside the chart where it would stick out. */
 export function readout(text, x, y, width) {
   const half = (text.length * (LETTER + 0.5)) / 2;
-  return svg("text", { class: "readout", x: Math.max(Math.min(x, width - half), half), y, "text-anchor": "middle" }, text);
+  return svg(
+    "text",
+    { class: "readout", x: Math.max(Math.min(x, width - half), half), y, "text-anchor": "middle" },
+    text,
+  );
 }

@@ -5,7 +5,10 @@ import { template } from "./dom.js";
 
 const shellWord = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 const python = (value) => (value === null ? "None" : JSON.stringify(value));
-const pairs = (row, literal) => Object.entries(row).map(([name, value]) => `${literal(name)}: ${literal(value)}`).join(", ");
+const pairs = (row, literal) =>
+  Object.entries(row)
+    .map(([name, value]) => `${literal(name)}: ${literal(value)}`)
+    .join(", ");
 
 // Neither holds the key itself: both read it from QGP_API_KEY, so a pasted call leaks nothing.
 const WRITERS = {
@@ -33,7 +36,12 @@ export function codeCard(selection) {
   function write() {
     const { model, row, tau } = selection;
     const levels = [...new Set([0.05, 0.5, 0.95, tau])].sort().join(", ");
-    ui.code.textContent = WRITERS[ui.language.querySelector(":checked").value](url, model.names[0] ?? model.id, row, levels);
+    ui.code.textContent = WRITERS[ui.language.querySelector(":checked").value](
+      url,
+      model.names[0] ?? model.id,
+      row,
+      levels,
+    );
     ui.copy.textContent = "Copy";
   }
 

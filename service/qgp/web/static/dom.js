@@ -22,7 +22,8 @@ export function template(id) {
 
 export const option = (value) => html("option", { value }, value);
 
-export const checkbox = (value, checked) => html("label", {}, html("input", { type: "checkbox", value, checked }), value);
+export const checkbox = (value, checked) =>
+  html("label", {}, html("input", { type: "checkbox", value, checked }), value);
 
 export const checked = (parent) => [...parent.querySelectorAll("input:checked:enabled")].map((box) => box.value);
 

@@ -42,20 +42,26 @@ export function drawFan(data, width, height) {
   const left = 12 + LETTER * Math.max(...vertical(height).ticks.map((tick) => tick.text.length));
   const right = width - 2;
   const { x, grid, points } = across(data, left, right);
-  const frame = { width, height, left, right, bottom: height - (x.slanted ? 86 : 42) };
+  const frame = { width, height, left, right, bottom: height - (x.slanted ? 100 : 42) };
   const y = vertical(frame.bottom);
 
   // A number or a date gives one run of vertices; each category gives a flat run of its own.
   const runs = isDiscrete(data)
-    ? grid.map((at, index) => [[at - HALF_BOX, index], [at + HALF_BOX, index]])
+    ? grid.map((at, index) => [
+        [at - HALF_BOX, index],
+        [at + HALF_BOX, index],
+      ])
     : [grid.map((at, index) => [at, index])];
   const level = (index, tau) => y.at(atLevel(quantiles[index], tau));
   const vertices = (run, tau) => run.map(([at, index]) => `${x.at(at).toFixed(1)},${level(index, tau).toFixed(1)}`);
   const curve = (tau) => runs.map((run) => `M${vertices(run, tau).join("L")}`).join("");
-  const band = (tau) => runs.map((run) => `M${[...vertices(run, tau), ...vertices(run, 1 - tau).reverse()].join("L")}Z`).join("");
+  const band = (tau) =>
+    runs.map((run) => `M${[...vertices(run, tau), ...vertices(run, 1 - tau).reverse()].join("L")}Z`).join("");
 
   const crowd = points.length > 400;
-  const dots = points.map((at, row) => svg("circle", { class: "point", cx: x.at(at), cy: y.at(profile.y[row]), r: crowd ? 2 : 2.5 }));
+  const dots = points.map((at, row) =>
+    svg("circle", { class: "point", cx: x.at(at), cy: y.at(profile.y[row]), r: crowd ? 2 : 2.5 }),
+  );
   const chosen = svg("path", { class: "chosen" });
   const pointer = svg("g");
   const root = svg(

@@ -45,7 +45,9 @@ export function fanCard(selection, firstProfile) {
     chart.mark(tau, pointed);
     const sentences = [`${percent(tau)} of outcomes fall at or below the orange line. Drag it, or the slider.`];
     if (features.length > 1) {
-      sentences.push("The other columns are held at their values under “One row”, so the dots may spread wider than the fan.");
+      sentences.push(
+        "The other columns are held at their values under “One row”, so the dots may spread wider than the fan.",
+      );
     }
     if (data.feature.levels.length > data.profile.grid.length) {
       sentences.push(`Only the ${data.profile.grid.length} most common categories are drawn.`);

@@ -1,10 +1,11 @@
 // Numbers and times, as people read them.
 
-const format = (value, options) => (value + 0).toLocaleString("en", { useGrouping: "min2", ...options }).replace("-", "−");
+const magnitude = (size) => Math.floor(Math.log10(Math.abs(size)));
+const format = (value, options) =>
+  (value + 0).toLocaleString("en", { useGrouping: "min2", ...options }).replace("-", "−");
 
 /** A value with just the digits that tell it from its neighbours `step` away. */
 export function number(value, step) {
-  const magnitude = (size) => Math.floor(Math.log10(Math.abs(size)));
   if (!step) return format(value, { maximumSignificantDigits: 10 });
   if (Math.abs(value) < step / 2) return "0";
   const digits = Math.min(Math.max(magnitude(value) - magnitude(step) + 1, 1), 17);
@@ -16,7 +17,20 @@ export const percent = (share) => `${Math.round(share * 100)}%`;
 
 export const count = (amount, noun) => `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
 
-export const shorten = (text, length) => (text.length > length ? `${text.slice(0, Math.max(length - 1, 1))}…` : text);
+/** Text cut in the middle, since names that begin alike often differ at the end. */
+export function shorten(text, length) {
+  const letters = [...text];
+  if (letters.length <= length) return text;
+  const tail = Math.floor(length / 3);
+  return [...letters.slice(0, Math.max(length - tail - 1, 1)), "…", ...letters.slice(letters.length - tail)].join("");
+}
+
+/** A number without the digits that neither it nor its range `low` to `high` gives any meaning. */
+export function tidy(value, low, high) {
+  if (!value || low === high) return value;
+  const digits = 5 + Math.min(Math.max(magnitude(value) - magnitude(high - low), 0), 12);
+  return Math.min(Math.max(Number(value.toPrecision(digits)), low), high);
+}
 
 /** The first few of `names` as an English list. */
 export function listed(names, most) {

@@ -12,7 +12,8 @@ let timer;
 
 function entry(model) {
   const href = `#models/${model.id}`;
-  const status = model.status === "running" ? percent(model.progress.fraction) : isReplaced(model) ? "replaced" : model.status;
+  const status =
+    model.status === "running" ? percent(model.progress.fraction) : isReplaced(model) ? "replaced" : model.status;
   const created = new Date(model.created_at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
   const link = html(
     "a",

@@ -22,7 +22,10 @@ function verdict({ tau, coverage }, rows) {
   if (rows < 30) return ["Too few rows to tell.", fact];
   // Rows that equal the lower end count as below it, so ties there make a good range look narrow.
   if (below > 0.05 + 2 * slack && Math.abs(upTo - 0.95) <= slack) {
-    return ["The top, yes.", `${percent(upTo)} of rows were at or below the 0.95 quantile. At the bottom, many rows tie with the range's end or fall under it.`];
+    return [
+      "The top, yes.",
+      `${percent(upTo)} of rows were at or below the 0.95 quantile. At the bottom, many rows tie with the range's end or fall under it.`,
+    ];
   }
   if (held < 0.9 - slack) return ["They run narrow.", `${fact} Expect more surprises than it says.`];
   if (held > 0.9 + slack) return ["They run wide.", `${fact} It errs on the safe side.`];
@@ -51,7 +54,10 @@ export function qualityCards({ diagnostics, rows, target }) {
   const total = sum(Object.values(relevance)) || 1;
   ui.gain.append(...gain(diagnostics, target));
   ui.table.hidden = !ranked.length;
-  ui.relevance.append(...ranked.slice(0, MOST_COLUMNS).map(([name, value]) => meterRow(shorten(name, 40), value / total)));
-  if (ranked.length > MOST_COLUMNS) ui.rest.append(`Not shown: ${count(ranked.length - MOST_COLUMNS, "lesser column")}.`);
+  ui.relevance.append(
+    ...ranked.slice(0, MOST_COLUMNS).map(([name, value]) => meterRow(shorten(name, 40), value / total)),
+  );
+  if (ranked.length > MOST_COLUMNS)
+    ui.rest.append(`Not shown: ${count(ranked.length - MOST_COLUMNS, "lesser column")}.`);
   return ui.root;
 }

@@ -8,6 +8,9 @@ const STEPS = 500;
 const LEVELS = Array.from({ length: STEPS - 1 }, (_, index) => (index + 1) / STEPS);
 const quantile = (quantiles, tau) => quantiles[Math.round(tau * STEPS) - 1];
 
+const range = ({ type, low, high }) =>
+  [low, high].map((end) => (type === "number" ? number(end) : end.replace("T", " "))).join(" to ");
+
 function field(feature) {
   const label = html("label", {}, feature.name);
   if (feature.type === "category") {
@@ -16,7 +19,7 @@ function field(feature) {
     label.append(select);
   } else {
     const type = feature.type === "number" ? "number" : dateKind(feature.typical);
-    const title = `Training had ${feature.low} to ${feature.high}`;
+    const title = `Training had ${range(feature)}`;
     label.append(html("input", { type, title, value: feature.typical, step: "any", placeholder: "missing" }));
   }
   return label;
@@ -87,13 +90,14 @@ export function rowCard(selection) {
       return type !== "category" && value !== null && (read(value) < read(low) || read(value) > read(high));
     });
     if (warning.code !== "extrapolation" || !outside.length) return warning;
-    const ranges = outside.map(({ name, low, high }) => `${name} only from ${low} to ${high}`);
+    const ranges = outside.map((feature) => `${feature.name} only from ${range(feature)}`);
     return { message: `Training had ${listed(ranges, 3)}, so this answer is less certain.` };
   }
 
   function draw() {
     const { clientWidth: width, clientHeight: height } = ui.chart;
-    if (quantiles && width) ui.chart.replaceChildren(drawDistribution(quantiles, selection.tau, model.target, width, height));
+    if (quantiles && width)
+      ui.chart.replaceChildren(drawDistribution(quantiles, selection.tau, model.target, width, height));
   }
 
   function readRow() {

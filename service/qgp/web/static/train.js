@@ -61,6 +61,8 @@ export function trainView() {
     event.preventDefault();
     attempt(ui.error, train, ui.train);
   };
-  attempt(ui.error, async () => ui.examples.append(...(await call("GET", "examples/examples.json")).map(exampleButton)));
+  attempt(ui.error, async () =>
+    ui.examples.append(...(await call("GET", "examples/examples.json")).map(exampleButton)),
+  );
   return ui.root;
 }
