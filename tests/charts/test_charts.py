@@ -70,6 +70,16 @@ def test_each_kind_of_feature_has_its_own_axis(model, feature, tick):
     assert f"{feature} (other features at typical values)" in labels
 
 
+def test_the_fan_says_which_group_it_is_for_and_sets_the_other_rows_apart(model):
+    sex = ["boy", "girl", "girl"] * (ROWS // 3)
+    grouped = fitted({"age": STEPS, "sex": sex}, noisy(STEPS + 30 * (STEPS % 3 == 0)))
+    seen = profile(grouped, "age")
+    assert (seen.group, seen.groups) == ("sex", [sex[int(age)] for age in seen.x])
+    assert {"age (for sex = girl)", "Rows of girl", "Other rows"} <= set(texts(fan_chart(grouped, "age")))
+    assert profile(grouped, "sex").group is None
+    assert profile(model, "size").group is None  # its zones do not matter
+
+
 def test_categories_are_in_reading_order(model):
     assert profile(model, "zone").grid == ["zone 2", "zone 9", "zone 10"]
 

@@ -1,5 +1,6 @@
 """A ready model's page, in real Chromium."""
 
+import codecs
 import csv
 import json
 import re
@@ -82,6 +83,14 @@ def test_the_curve_is_the_servers_quantile_as_tau_is_dragged(page, server, growt
     assert np.all(drawn(page)[1] > heights + 10)
 
 
+def test_the_fan_names_its_group_and_sets_the_other_rows_apart(page, server, growth):
+    show(page, server, growth)
+    for sex, others in [("boy", 102), ("girl", 96)]:
+        page.get_by_role("combobox", name="sex").select_option(sex)
+        expect(page.get_by_text(f"The fan is for sex = {sex}")).to_be_visible()
+        expect(page.locator(".fan .point.other")).to_have_count(others)
+
+
 def test_a_typed_row_gets_its_range_and_its_warning(page, server, growth):
     show(page, server, growth)
     page.get_by_role("combobox", name="sex").select_option("boy")
@@ -125,7 +134,8 @@ def test_new_rows_come_back_as_csv(page, server, growth, tmp_path):
     batch.get_by_label("Quantiles", exact=True).fill("0.03, 0.97")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()
-    header, *lines = csv.reader(download.value.path().read_text().splitlines())
+    header, *lines = csv.reader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert download.value.path().read_bytes().startswith(codecs.BOM_UTF8)  # for Excel
     assert header == ["child", "sex", "q0.03", "q0.97"]
     expected = quantiles(server, growth, [[10, "girl"], [12, "unknown"]], [0.03, 0.97])
     assert np.allclose(np.array(lines)[:, 2:].astype(float), expected)

@@ -1,5 +1,7 @@
 """From a file to a model, and looking after models, in real Chromium."""
 
+import os
+
 import pytest
 from playwright.sync_api import expect
 
@@ -54,7 +56,7 @@ def test_a_dropped_file_trains_with_the_choices_made(page, server):
     page.get_by_label("Column to predict").select_option("age")
     page.get_by_label("Name (optional)").fill("page-age")
     page.get_by_text("Columns, bounds and method").click()
-    page.get_by_label("sex", exact=True).uncheck()
+    page.get_by_role("group", name="Predict from").get_by_label("sex").uncheck()
     page.get_by_label("Never above").fill("17")
     page.get_by_label("Method").select_option("qgp")
     page.get_by_text("How the file is read").click()
@@ -79,6 +81,35 @@ def test_an_unreadable_file_says_why_and_its_options_do_not_outlive_it(page, ser
     expect(page.get_by_role("alert")).to_contain_text("#DIV/0!")
     drop(page, "new.csv", "höhe,y\n1,2\n".encode())
     expect(page.get_by_label("Column to predict")).to_contain_text("höhe")
+
+
+def test_codes_can_be_marked_as_categories_and_rows_weighted(page, server):
+    codes = ["10115", "20095", "80331", "SW1A"]
+    rows = "".join(f"{row},{codes[row % 4]},{int(row > 2)},{row % 7}\n" for row in range(40))
+    page.goto(server.url)
+    drop(page, "parcels", f",postcode,w,days\n{rows}".encode())
+    page.get_by_role("button", name="Train the model").click()
+    expect(page.get_by_role("alert")).to_contain_text("'SW1A'")
+    page.get_by_role("group", name="Categorical").get_by_label("postcode").check()
+    page.get_by_label("Weight of a row").select_option("w")
+    page.get_by_role("button", name="Train the model").click()
+    model = shown_model(page, server)
+    used = [(item["name"], item["type"]) for item in model["features"] if item["type"] != "ignored"]
+    assert (used, model["target"], model["rows"]) == ([("postcode", "category")], "days", 37)
+
+
+def test_a_file_that_was_saved_again_is_not_blamed_on_the_server(page, server, tmp_path):
+    file = tmp_path / "rows.csv"
+    file.write_text("x,y\n1,2\n2,1\n3,4\n4,3\n5,5\n")
+    os.utime(file, (0, 1e9))
+    page.goto(server.url)
+    page.locator("input[type=file]").set_input_files(file)
+    expect(page.get_by_text("5 rows, 2 columns")).to_be_visible()
+    file.write_text(file.read_text() + "6,6\n")
+    page.get_by_role("button", name="Train the model").click()
+    expect(page.get_by_role("alert")).to_contain_text("rows.csv has changed")
+    page.locator("input[type=file]").set_input_files(file)
+    expect(page.get_by_text("6 rows, 2 columns")).to_be_visible()
 
 
 def test_the_bar_follows_the_job(page, server):

@@ -44,6 +44,8 @@ _STYLE: dict[Any, Any] = {
     "axes.xmargin": 0.01,
     "axes.axisbelow": True,
     "date.converter": "concise",
+    "legend.frameon": False,
+    "legend.fontsize": 9,
     "xtick.color": _GREY,
     "ytick.color": _GREY,
     "ytick.major.size": 0,
@@ -60,7 +62,7 @@ def draw(model: Model, profile: Profile) -> str:
     with _LOCK, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # matplotlib's font only measures the text here, so a glyph that it lacks is no loss.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((8, 4), layout="constrained")
+        figure = Figure((8, 3.6), layout="constrained")
         axes = figure.add_subplot()
         if kind == "category" or len(profile.grid) == 1:
             grid, quantiles, x = _boxes(axes, profile, quantiles)
@@ -70,25 +72,46 @@ def draw(model: Model, profile: Profile) -> str:
                 axes.xaxis.set_major_formatter(DateFormatter("%H:%M"))  # type: ignore[no-untyped-call]
         else:
             grid, x = np.array(profile.grid, float), np.array(profile.x, float)
-        _fan(axes, grid, quantiles, x, profile.y)
-        held = " (other features at typical values)" if len(profile.features) > 1 else ""
-        axes.set(xlabel=_label(profile.feature, 50) + held, ylabel=_label(model.target, 40))
+        _fan(axes, grid, quantiles)
+        _dots(axes, x, profile)
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=6, columnspacing=1.2, handletextpad=0.5)
+        axes.set(xlabel=_label(profile.feature, 40) + _held(profile), ylabel=_label(model.target, 36))
         svg = io.StringIO()
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return svg.getvalue()
 
 
-def _fan(axes: Axes, grid: Positions, quantiles: Floats, x: Positions, y: list[float]) -> None:
+def _fan(axes: Axes, grid: Positions, quantiles: Floats) -> None:
     for index, (label, tint) in enumerate(_BANDS.items()):
         colour = tuple(1 - tint * (1 - part) for part in to_rgb(_BLUE))
         axes.fill_between(
             grid, quantiles[:, index], quantiles[:, -1 - index], color=colour, lw=0, label=label
         )
-    size, alpha = (5, 0.25) if len(y) > 400 else (11, 0.55)
-    axes.scatter(x, y, size, _INK, alpha=alpha, lw=0, label="Training rows")
     axes.plot(grid, quantiles[:, _TAU.index(0.5)], color=_BLUE, lw=1.8, label="Median")
     axes.grid(axis="y", color=_RULE)
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, frameon=False, reverse=True, fontsize=9)
+
+
+def _dots(axes: Axes, x: Positions, profile: Profile) -> None:
+    """The training rows. Those of another group than the fan's are hollow."""
+    y = np.array(profile.y)
+    size, alpha = (5, 0.25) if len(y) > 400 else (11, 0.55)
+    if profile.group is None:
+        axes.scatter(x, y, size, _INK, alpha=alpha, lw=0, label="Training rows")
+        return
+    level = next(item.typical for item in profile.features if item.name == profile.group)
+    own = np.array([cell == level for cell in profile.groups], bool)
+    axes.scatter(x[own], y[own], size, _INK, alpha=alpha, lw=0, label=f"Rows of {_label(str(level), 20)}")
+    axes.scatter(x[~own], y[~own], size, "none", edgecolors=_GREY, alpha=alpha, lw=0.5, label="Other rows")
+
+
+def _held(profile: Profile) -> str:
+    """The values at which the other features stand, if they fit on the axis."""
+    others = [item for item in profile.features if item.name != profile.feature]
+    cells = [f"{item.typical:.6g}" if item.type == "number" else item.typical for item in others]
+    text = ", ".join(f"{item.name} = {cell}" for item, cell in zip(others, cells, strict=True))
+    if len(text) > 45:
+        return " (other features at typical values)"
+    return f" (for {_label(text, 45)})" if others else ""
 
 
 def _boxes(axes: Axes, profile: Profile, quantiles: Floats) -> tuple[Positions, Floats, Positions]:

@@ -1,7 +1,7 @@
 """Where along a feature to ask for quantiles, and the training rows to draw under them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from qgp.tables.table import Cell
 
 _STEPS = 120
 _MOST_LEVELS = 20
+_GROUP_RELEVANCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,19 @@ class FeatureRange:
 
 @dataclass(frozen=True)
 class Profile:
-    """`grid` spans `feature`, `x` and `y` sample the training rows, and `features` are those in use."""
+    """`grid` spans `feature`, `x` and `y` sample the training rows, and `features` are those in use.
+
+    A fan for girls looks wrong over the dots of boys. So if another feature is a category that
+    matters much, `group` names it, and `groups` holds its value in each sampled row.
+    """
 
     feature: str | None
     grid: list[Cell]
     x: list[Cell]
     y: list[float]
     features: list[FeatureRange]
+    group: str | None = None
+    groups: list[Cell] = field(default_factory=list)
 
 
 def profile(model: Model, feature: str | None = None) -> Profile:
@@ -46,8 +53,9 @@ def profile(model: Model, feature: str | None = None) -> Profile:
     ranges = [_range(item) for item in used.values()]
     if feature is None and not used:
         return Profile(None, [], [], [], ranges)
+    relevance = model.diagnostics["relevance"]
     if feature is None:
-        feature = max(used, key=model.diagnostics["relevance"].get)
+        feature = max(used, key=relevance.get)
     if feature not in used:
         names = listed(list(used)) or "none"
         raise InputError(
@@ -55,7 +63,8 @@ def profile(model: Model, feature: str | None = None) -> Profile:
         )
 
     chosen = used[feature]
-    x, y = model.sample_x[:, [item.name for item in model.features].index(feature)], model.sample_y
+    sample = {item.name: column for item, column in zip(model.features, model.sample_x.T, strict=True)}
+    x, y = sample[feature], model.sample_y
     if chosen.type == "category":
         grid = _common_levels(chosen)
         drawn = np.isin(x, grid)
@@ -64,8 +73,16 @@ def profile(model: Model, feature: str | None = None) -> Profile:
         grid = _steps(chosen, max(chosen.low, low), min(chosen.high, high))
         drawn = _within(x, low, high)
     drawn &= _within(y, *_fences(y))
-    cells = [chosen.cell(position) for position in x[drawn]]
-    return Profile(feature, [chosen.cell(position) for position in grid], cells, y[drawn].tolist(), ranges)
+    least = _GROUP_RELEVANCE * sum(relevance.values())
+    others = [name for name, item in used.items() if item.type == "category" and name != feature]
+    group = max((name for name in others if relevance[name] > least), key=relevance.get, default=None)
+    groups = [] if group is None else _cells(used[group], sample[group][drawn])
+    points = _cells(chosen, x[drawn]), y[drawn].tolist()
+    return Profile(feature, _cells(chosen, grid), *points, ranges, group, groups)
+
+
+def _cells(feature: Feature, positions: Floats) -> list[Cell]:
+    return [feature.cell(position) for position in positions]
 
 
 def _range(feature: Feature) -> FeatureRange:

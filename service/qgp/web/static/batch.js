@@ -22,7 +22,8 @@ export function batchCard(model) {
     const request = table.request({ tau, keep: checked(ui.keep) });
     const response = await send("POST", `models/${model.id}/quantiles`, { ...request, accept: "text/csv" });
     showWarnings(ui.warnings, JSON.parse(response.headers.get("QGP-Warnings") ?? "[]"));
-    const href = URL.createObjectURL(await response.blob());
+    // Without a byte-order mark, Excel garbles any text that is not ASCII.
+    const href = URL.createObjectURL(new Blob(["\ufeff", await response.blob()], { type: "text/csv" }));
     html("a", { href, download: `${request.file.name.replace(/\.\w+$/, "")}-quantiles.csv` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }

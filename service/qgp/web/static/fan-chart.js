@@ -32,8 +32,8 @@ function across(data, left, right) {
 
 /** Returns the `root` element, `mark(tau, index)` to draw one quantile, and the inverses that dragging needs. */
 export function drawFan(data, width, height) {
-  const { feature, profile, quantiles, target } = data;
-  const bandEnds = quantiles.flatMap((row) => [atLevel(row, BANDS[0]), atLevel(row, 1 - BANDS[0])]);
+  const { feature, profile, quantiles, target, row } = data;
+  const bandEnds = quantiles.flatMap((own) => [atLevel(own, BANDS[0]), atLevel(own, 1 - BANDS[0])]);
   const heights = [...profile.y, ...bandEnds];
   const range = padded(Math.min(...heights), Math.max(...heights), 0.06);
   const top = 26;
@@ -59,9 +59,10 @@ export function drawFan(data, width, height) {
     runs.map((run) => `M${[...vertices(run, tau), ...vertices(run, 1 - tau).reverse()].join("L")}Z`).join("");
 
   const crowd = points.length > 400;
-  const dots = points.map((at, row) =>
-    svg("circle", { class: "point", cx: x.at(at), cy: y.at(profile.y[row]), r: crowd ? 2 : 2.5 }),
-  );
+  const dots = points.map((at, index) => {
+    const kind = profile.group === null || profile.groups[index] === row[profile.group] ? "point" : "point other";
+    return svg("circle", { class: kind, cx: x.at(at), cy: y.at(profile.y[index]), r: crowd ? 2 : 2.5 });
+  });
   const chosen = svg("path", { class: "chosen" });
   const pointer = svg("g");
   const root = svg(

@@ -3,8 +3,20 @@
 import { call } from "./api.js";
 import { attempt, latest, option, template } from "./dom.js";
 import { drawFan } from "./fan-chart.js";
-import { percent } from "./format.js";
+import { listed, percent, shorten } from "./format.js";
 import { LEVELS } from "./selection.js";
+
+const setting = (name, cell) => `${shorten(name, 30)} = ${shorten(String(cell ?? "(missing)"), 30)}`;
+
+/** What the fan is a slice of, and what it leaves out. */
+function caveats({ feature, profile, row }) {
+  const held = Object.keys(row).filter((name) => name !== feature.name);
+  const values = listed(held.map((name) => setting(name, row[name])), 4);
+  return [
+    held.length && `The fan is for ${values}, as set under “One row”. Other kinds of rows may lie outside it.`,
+    feature.levels.length > profile.grid.length && `Only the ${profile.grid.length} most common categories are drawn.`,
+  ].filter(Boolean);
+}
 
 export function fanCard(selection, firstProfile) {
   const ui = template("fan");
@@ -15,17 +27,21 @@ export function fanCard(selection, firstProfile) {
   const load = () =>
     attempt(ui.error, async () => {
       const signal = nextRequest();
+      const { row } = selection;
       const feature = features.find(({ name }) => name === ui.feature.value);
       let profile = data?.profile ?? firstProfile;
       ui.chart.classList.add("stale");
       if (profile.feature !== feature.name) {
         profile = await call("GET", `models/${model.id}/profile`, { query: { feature: feature.name }, signal });
       }
-      const rows = profile.grid.map((cell) => ({ ...selection.row, [feature.name]: cell }));
+      const rows = profile.grid.map((cell) => ({ ...row, [feature.name]: cell }));
       const { quantiles } = await selection.quantiles(rows, LEVELS, signal);
-      data = { profile, feature, quantiles, target: model.target };
+      data = { profile, feature, quantiles, row, target: model.target };
       pointed = undefined;
       ui.title.textContent = `${model.target} by ${feature.name}`;
+      ui.rows.textContent = profile.group === null ? "Training rows" : setting(profile.group, row[profile.group]);
+      ui.others.hidden = profile.group === null;
+      ui.caveats.textContent = caveats(data).join(" ");
       ui.chart.classList.remove("stale");
       draw();
     });
@@ -41,18 +57,8 @@ export function fanCard(selection, firstProfile) {
     const { tau } = selection;
     ui.tau.value = tau;
     ui.level.textContent = `τ = ${tau.toFixed(2)}`;
-    if (!chart) return;
-    chart.mark(tau, pointed);
-    const sentences = [`${percent(tau)} of outcomes fall at or below the orange line. Drag it, or the slider.`];
-    if (features.length > 1) {
-      sentences.push(
-        "The other columns are held at their values under “One row”, so the dots may spread wider than the fan.",
-      );
-    }
-    if (data.feature.levels.length > data.profile.grid.length) {
-      sentences.push(`Only the ${data.profile.grid.length} most common categories are drawn.`);
-    }
-    ui.note.textContent = sentences.join(" ");
+    ui.note.textContent = `${percent(tau)} of outcomes fall at or below the orange line. Drag it, or the slider.`;
+    chart?.mark(tau, pointed);
   }
 
   ui.chart.onpointerdown = ui.chart.onpointermove = (event) => {

@@ -16,13 +16,22 @@ export function trainView() {
     ui.target.replaceChildren(...columns.map((column) => option(column.name)));
     ui.target.value = (columns.findLast((column) => column.type === "number") ?? columns.at(-1)).name;
     ui.features.replaceChildren(...columns.map((column) => checkbox(column.name, true)));
-    hideTarget();
+    const uncertain = columns.filter((column) => column.type !== "category");
+    ui.categorical.replaceChildren(...uncertain.map((column) => checkbox(column.name, false)));
+    const numbers = columns.filter((column) => column.type === "number").map((column) => option(column.name));
+    ui.weight.replaceChildren(html("option", { value: "" }, "All equal"), ...numbers);
+    hideTaken();
   }
 
-  function hideTarget() {
-    for (const box of ui.features.querySelectorAll("input")) {
-      box.parentElement.hidden = box.disabled = box.value === ui.target.value;
-    }
+  /** The target and the weight are not features, and only a feature can be categorical. */
+  function hideTaken() {
+    const offer = (chips, isOffered) => {
+      for (const box of chips.querySelectorAll("input")) box.parentElement.hidden = box.disabled = !isOffered(box.value);
+    };
+    offer(ui.features, (name) => name !== ui.target.value && name !== ui.weight.value);
+    const features = new Set(checked(ui.features));
+    offer(ui.categorical, (name) => features.has(name));
+    ui.codes.hidden = !ui.categorical.querySelector(":enabled");
   }
 
   function exampleButton(example) {
@@ -39,7 +48,7 @@ export function trainView() {
         const name = `${example.name}.csv`;
         await table.choose(new File([await (await send("GET", `examples/${name}`)).blob()], name));
         ui.target.value = example.target;
-        hideTarget();
+        hideTaken();
         ui.train.focus();
       });
     };
@@ -48,15 +57,20 @@ export function trainView() {
 
   async function train() {
     const features = checked(ui.features);
-    const all = features.length === ui.features.children.length - 1;
+    const all = features.length === ui.features.querySelectorAll(":enabled").length;
     if (!all && !features.length) throw new Error("Choose at least one column to predict from.");
     const fields = Object.fromEntries(new FormData(ui.form));
-    const query = { ...fields, target: ui.target.value, features: all ? [] : features };
-    const model = await call("POST", "models", table.request(query));
-    location.hash = `models/${model.id}`;
+    const roles = { target: ui.target.value, weight: ui.weight.value, categorical: checked(ui.categorical) };
+    try {
+      const model = await call("POST", "models", table.request({ ...fields, ...roles, features: all ? [] : features }));
+      location.hash = `models/${model.id}`;
+    } catch (error) {
+      ui.options.open ||= /\bcategorical\b/.test(error.message); // the remedy that it names is in there
+      throw error;
+    }
   }
 
-  ui.target.onchange = hideTarget;
+  ui.target.onchange = ui.weight.onchange = ui.features.onchange = hideTaken;
   ui.form.onsubmit = (event) => {
     event.preventDefault();
     attempt(ui.error, train, ui.train);

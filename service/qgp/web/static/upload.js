@@ -25,8 +25,9 @@ export function upload(ui, show) {
       try {
         const { rows, columns } = await call("POST", "columns", { ...request(), signal });
         ui.shape.textContent = `${count(rows, "row")}, ${count(columns.length, "column")}`;
-        const layout = JSON.stringify([file.name, ...columns.map((column) => column.name)]);
-        if (layout !== shown) show(columns); // otherwise the choices made so far still stand
+        const named = columns.filter((column) => column.name); // one with no name holds row numbers
+        const layout = JSON.stringify([file.name, ...named.map((column) => column.name)]);
+        if (layout !== shown) show(named); // otherwise the choices made so far still stand
         shown = layout;
       } catch (error) {
         if (signal.aborted) return;
