@@ -16,13 +16,14 @@ from qgp.errors import (
 )
 
 if TYPE_CHECKING:
-    from qgp.client import Client
+    from qgp.client import Client, File, ServerWarning
     from qgp.core.scores import bayes_risk, pinball_loss, regret_bound
     from qgp.estimator import QuantileGP
 
 __all__ = [
     "Client",
     "ConflictError",
+    "File",
     "FitError",
     "InputError",
     "LimitError",
@@ -30,6 +31,7 @@ __all__ = [
     "QgpError",
     "QuantileGP",
     "QueueFullError",
+    "ServerWarning",
     "UnavailableError",
     "bayes_risk",
     "examples",
@@ -40,7 +42,9 @@ __all__ = [
 # Every process of the service imports this package, so the heavy names load on first use.
 _HOMES = {
     "Client": "qgp.client",
+    "File": "qgp.client",
     "QuantileGP": "qgp.estimator",
+    "ServerWarning": "qgp.client",
     "bayes_risk": "qgp.core.scores",
     "pinball_loss": "qgp.core.scores",
     "regret_bound": "qgp.core.scores",

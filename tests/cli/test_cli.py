@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import pty
+import select
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 
 from qgp import examples
-from tests.live import PATIENCE, Server, environment, free_port
+from tests.live import PATIENCE, Server, environment, free_port, until
 
 GROWTH = examples.path("growth")
 QGP = [sys.executable, "-m", "qgp"]
@@ -40,19 +41,8 @@ def test_version(qgp):
 
 
 def test_fit_passes_its_options_and_summarises(qgp, server):
-    options = [
-        "--target",
-        "height",
-        "--name",
-        "cli-fit",
-        "--method",
-        "qgp",
-        "--feature",
-        "age",
-        "--upper",
-        180,
-    ]
-    result = qgp("fit", GROWTH, *options)
+    options = "--target height --name cli-fit --method qgp --feature age --upper 180"
+    result = qgp("fit", GROWTH, *options.split())
     fitted = server.client.get("/models/cli-fit").json()
     assert result.returncode == 0
     assert f"cli-fit ({fitted['id']})" in result.stdout
@@ -66,26 +56,35 @@ def test_fit_on_a_terminal_shows_progress_and_an_interrupt_says_how_to_cancel(tm
     with Server(tmp_path, workers=0, api_keys="secret") as server, open(screen, "rb", 0) as shown:
         env = environment(api_key="secret") | {"TERM": "xterm"}
         command = [*QGP, "fit", GROWTH, "--target", "height", "--url", server.url]
-        with subprocess.Popen(command, env=env, stderr=terminal) as process:
-            os.close(terminal)
-            seen = b""
-            while b"queued" not in seen:
-                seen += shown.read(4096)
+        seen = bytearray()
+
+        def shows(text):
+            while select.select([shown], [], [], 0)[0]:
+                seen.extend(shown.read(4096))
+            return text.encode() in seen
+
+        # A shell's background job ignores Ctrl-C, and its children would too, unless it has a handler.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
+        process = subprocess.Popen(command, env=env, stderr=terminal)
+        signal.signal(signal.SIGINT, before)
+        try:
+            until(lambda: shows("queued"))
             process.send_signal(signal.SIGINT)
             (queued,) = server.client.get("/models").json()["models"]
-            while f"qgp cancel {queued['id']}".encode() not in seen:
-                seen += shown.read(4096)
+            until(lambda: shows(f"qgp cancel {queued['id']}"))
+            assert process.wait(PATIENCE) == 130
+        finally:
+            process.kill()
+            process.wait()
+            os.close(terminal)
         assert b"0%" in seen
-        assert process.returncode == 130
         subprocess.run([*QGP, "--url", server.url, "cancel", queued["id"]], env=env, check=True)
         assert server.wait(queued["id"])["status"] == "cancelled"
 
 
 def test_predict_writes_only_csv_to_standard_output(qgp, server, model):
     rows = "id;sex;age\na;boy;9,5\nb;girl;99\n"
-    result = qgp(
-        "predict", "cli-growth", "/dev/stdin", "--tau", 0.9, "--tau", 0.1, "--keep", "id", stdin=rows
-    )
+    result = qgp("predict", "cli-growth", "-", "--tau", 0.9, "--tau", 0.1, "--keep", "id", stdin=rows)
     header, *lines = csv.reader(result.stdout.splitlines())
     request = {"x": [[9.5, "boy"], [99, "girl"]], "tau": [0.9, 0.1]}
     expected = server.client.post(f"/models/{model['id']}/quantiles", json=request).json()["quantiles"]
@@ -116,6 +115,9 @@ def test_promote_list_and_delete(qgp, server):
     (line,) = [line for line in qgp("models").stdout.splitlines() if made in line]
     assert line.split()[:3] == [made, "cli-live", "ready"]
     assert line.endswith("[red] [2Jy")
+    by_name = qgp("delete", "cli-live")
+    assert by_name.returncode == 1
+    assert f"{made} (ready)" in by_name.stderr
     assert qgp("delete", made).returncode == 0
     assert server.client.get(f"/models/{made}").status_code == 404
 
@@ -129,6 +131,7 @@ def test_promote_list_and_delete(qgp, server):
         (["predict", "cli-growth", GROWTH, "--tau", "95"], {}, "0.95"),
         (["predict", "cli-growth", GROWTH, "--tau", "high"], {}, "--tau"),
         (["predict", "nothing", GROWTH], {}, "nothing"),
+        (["delete", "nothing"], {}, "No model has the id or name 'nothing'"),
         (["plot", "cli-growth", "-o", "fan.png"], {}, "fan.svg"),
         (["models"], {"url": f"http://127.0.0.1:{free_port()}"}, "`qgp serve`"),
         (["serve"], {"workers": "many"}, "QGP_WORKERS"),

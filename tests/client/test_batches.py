@@ -38,6 +38,16 @@ def test_an_evaluation_in_batches_is_that_of_the_whole(client):
         )
 
 
+def test_batches_with_no_outcomes_are_dropped_unless_all_are(client, small_batches):
+    awaited = FRAME.assign(height=np.nan)
+    with pytest.warns(ServerWarning, match="Dropped") as caught:
+        scores = client.evaluate("growth", pd.concat([awaited, FRAME, awaited]))
+    assert sum(warning.message.count for warning in caught) == 2 * len(FRAME)
+    assert scores.crps == pytest.approx(client.evaluate("growth", FRAME).crps)
+    with pytest.raises(qgp.InputError, match="nothing to evaluate"):
+        client.evaluate("growth", awaited)
+
+
 def test_y_is_cut_with_its_rows(client, small_batches):
     assert np.allclose(client.cdf("growth", FRAME, client.quantiles("growth", FRAME, 0.3)), 0.3)
 

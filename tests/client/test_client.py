@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import qgp
-from qgp.client import File, ServerWarning, bodies
+from qgp import File, ServerWarning
+from qgp.client import bodies
 from tests.live import Server
 
 GROWTH = qgp.examples.path("growth")
@@ -48,10 +49,25 @@ def test_every_kind_of_table_gives_the_servers_numbers(client, model, expected, 
 
 
 def test_files_of_each_format_and_their_options(client, model, expected, tmp_path):
-    FRAME.to_parquet(tmp_path / "rows.PARQUET")
+    FRAME.to_parquet(tmp_path / "rows.pq")
+    FRAME.to_excel(tmp_path / "rows.xlsx", index=False)
+    FRAME.to_csv(tmp_path / "rows.CSV", sep=";", decimal=",", encoding="utf-8-sig", index_label="[1] row")
     FRAME.to_csv(tmp_path / "rows.txt", sep="!", encoding="utf-16", index=False)
-    for file in (tmp_path / "rows.PARQUET", File(tmp_path / "rows.txt", encoding="utf-16", delimiter="!")):
+    files = [tmp_path / f"rows.{suffix}" for suffix in ("pq", "xlsx", "CSV")]
+    for file in (*files, File(tmp_path / "rows.txt", encoding="utf-16", delimiter="!")):
         assert np.allclose(client.quantiles(model, file, TAU), expected)
+
+
+@pytest.mark.parametrize("row", [FRAME.iloc[0, ::-1], X.iloc[0].to_dict()], ids=["frame's row", "record"])
+def test_one_row_is_matched_by_its_labels(client, model, expected, row):
+    assert np.allclose(client.quantiles(model, row, TAU), expected[:1])
+
+
+def test_numbers_in_lists_are_not_sent_as_text_that_could_be_misread(client, monkeypatch):
+    monkeypatch.setattr(bodies, "_JSON_CELLS", 0)
+    y = [1.125, 1.375, 1.625, 1.875, 2.125, 2.375]
+    fitted = client.fit({"load": ["1,5", "2,5", "3,5", "4,5", "5,5", "6,5"]}, y, method="qgp")
+    assert client.quantiles(fitted, 3.5, 0.5) == pytest.approx([1.625], abs=0.1)
 
 
 def test_a_flat_list_is_one_row_and_one_tau_gives_one_column(client, model, expected):

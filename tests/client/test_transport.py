@@ -16,11 +16,11 @@ MOTORCYCLE = qgp.examples.path("motorcycle")
 
 
 class Proxy(BaseHTTPRequestHandler):
-    """Each POST takes the next of the server's `faults`: a status, "lose the reply" or a function to call."""
+    """Each request but a GET takes the next of `faults`: a status, "lose the reply" or a function to call."""
 
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        fault = self.server.faults.pop(0) if self.command == "POST" and self.server.faults else None
+        fault = self.server.faults.pop(0) if self.command != "GET" and self.server.faults else None
         if isinstance(fault, int):
             problem = json.dumps({"code": "busy", "detail": "Busy just now."}).encode()
             self.answer(fault, "application/problem+json", problem)
@@ -29,9 +29,9 @@ class Proxy(BaseHTTPRequestHandler):
         if callable(fault):
             fault()
         if fault != "lose the reply":
-            self.answer(reply.status_code, reply.headers["Content-Type"], reply.content)
+            self.answer(reply.status_code, reply.headers.get("Content-Type", ""), reply.content)
 
-    do_POST = do_GET
+    do_POST = do_DELETE = do_GET
 
     def answer(self, status, media_type, body):
         self.send_response_only(status)
@@ -68,6 +68,22 @@ def test_retry_after_is_obeyed_until_patience_ends(proxy):
             client.fit(MOTORCYCLE, target="accel")
     assert time.monotonic() - start >= 1
     assert len(proxy.faults) == 7
+
+
+def test_a_delete_whose_reply_is_lost_is_no_error(server, proxy):
+    model = server.train(x=[1, 2, 3, 4, 5], y=[1] * 5, method="qgp")["id"]
+    proxy.faults = ["lose the reply"]
+    with qgp.Client(proxy.url) as client:
+        client.delete(client.get(model))
+        assert not proxy.faults
+        with pytest.raises(qgp.NotFoundError):
+            client.delete(model)
+
+
+def test_a_reply_of_another_kind_is_not_passed_on_as_csv(proxy):
+    proxy.faults = [200]
+    with qgp.Client(proxy.url) as client, pytest.raises(qgp.QgpError, match="not as a qgp server does"):
+        client.quantiles_csv("any", MOTORCYCLE, 0.5)
 
 
 def test_other_errors_are_not_retried(proxy):

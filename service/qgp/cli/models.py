@@ -1,7 +1,7 @@
 """The commands that train models and look after them."""
 
 from itertools import islice
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,6 +19,12 @@ from qgp.cli.options import (
     connect,
     say,
 )
+from qgp.errors import InputError, NotFoundError
+
+if TYPE_CHECKING:
+    from qgp.client import Client
+
+_MOST_IDS = 3
 
 commands = typer.Typer()
 
@@ -114,12 +120,24 @@ def promote(
 def cancel(context: typer.Context, model: ModelId, url: ServerUrl = None) -> None:
     """Stop a model's training."""
     with connect(context, url) as client:
-        typer.echo(f"{model} is {client.cancel(model).status}.")
+        typer.echo(f"{model} is {client.cancel(_id(client, model, 'cancel')).status}.")
 
 
 @commands.command()
 def delete(context: typer.Context, model: ModelId, url: ServerUrl = None) -> None:
     """Remove a model and its data for good."""
     with connect(context, url) as client:
-        client.delete(model)
+        client.delete(_id(client, model, "delete"))
     typer.echo(f"{model} is deleted.")
+
+
+def _id(client: "Client", model: str, command: str) -> str:
+    """A name may stand for several models, so its refusal gives the ids to choose from."""
+    if model.startswith("m_"):
+        return model
+    found = [f"{each.id} ({each.status})" for each in islice(client.models(name=model), _MOST_IDS)]
+    if not found:
+        raise NotFoundError(f"No model has the id or name {model!r}.")
+    raise InputError(
+        f"`qgp {command}` takes an id, since names move. The newest named {model}: {', '.join(found)}."
+    )

@@ -17,7 +17,14 @@ ServerUrl = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A model's name or id.")]
 ModelId = Annotated[str, typer.Argument(metavar="ID", help="A model's id, as `qgp models` shows it.")]
-TableFile = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, Parquet or xlsx file.")]
+TableFile = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="A CSV, Parquet or xlsx file, or - for standard input.",
+        callback=lambda path: Path("/dev/stdin") if path == Path("-") else path,
+    ),
+]
 
 
 def _reading(text: str) -> Any:
@@ -27,7 +34,7 @@ def _reading(text: str) -> Any:
 Encoding = Annotated[str | None, _reading("A CSV file's encoding, if not UTF-8.")]
 Delimiter = Annotated[str | None, _reading("A CSV file's delimiter, if it is not detected.")]
 Decimal = Annotated[str | None, _reading("The decimal mark, a point or a comma.")]
-DateOrder = Annotated[str | None, _reading("For dates such as 01/02/2024: dmy or mdy.")]
+DateOrder = Annotated[str | None, _reading("For dates such as 01/02/2024: dmy, mdy or ymd.")]
 Sheet = Annotated[str | None, _reading("The sheet of an xlsx file.")]
 
 

@@ -10,6 +10,7 @@ from qgp.client.bodies import Rows
 from qgp.client.records import Evaluation, GroupScores, Notice, Scores, ServerWarning
 from qgp.client.transport import Body
 from qgp.errors import InputError, LimitError
+from qgp.tables.notices import counted
 
 Reply = dict[str, Any]
 
@@ -33,6 +34,11 @@ def ask(
             if isinstance(error, LimitError) and stop - start > 1:
                 size = (stop - start + 1) // 2
                 continue
+            # Rows that still await their outcomes may fill a batch, but they are not the whole table.
+            if error.code == "no_outcomes" and (replies or stop < total):
+                notices.append(_shifted(_dropped(stop - start), start, stop))
+                start = stop
+                continue
             place = f"In the batch whose row 0 is the table's row {start:,}: " if start else ""
             raise type(error)(place + error.detail, error.code) from None
         found = [Notice(**notice) for notice in reply["warnings"]]
@@ -44,6 +50,11 @@ def ask(
 
 def _seed(seed: int, start: int) -> int:
     return int(np.random.default_rng([seed, start]).integers(2**63))
+
+
+def _dropped(count: int) -> Notice:
+    message = f"Dropped {counted(count, 'row')} with no outcome."
+    return Notice(code="dropped_rows", message=message, count=count, rows=list(range(min(count, 100))))
 
 
 def _shifted(notice: Notice, start: int, stop: int) -> Notice:

@@ -3,7 +3,7 @@
 import io
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,10 @@ from qgp.tables import Table, from_python
 from qgp.tables.limits import UNLIMITED
 from qgp.tables.notices import counted
 from qgp.tables.shapes import python_column
-from qgp.tables.table import cells_of
+from qgp.tables.table import cells_of, folded
 
 _PARQUET = "application/vnd.apache.parquet"
-_MEDIA_TYPES = {
-    ".parquet": _PARQUET,
-    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
+_CSV_SUFFIXES = (".csv", ".tsv", ".txt")  # the server tells any other file's format from its first bytes
 _JSON_CELLS = 2_000_000  # beyond this, Parquet is worth the import of its writer
 
 
@@ -46,9 +43,6 @@ class Rows:
     table: Table
     y: Any = None
 
-    def as_features(self, names: Sequence[str]) -> "Rows":
-        return _matched(self.table.named_by_position(names), self.y)
-
     def body(self, options: Mapping[str, Any], start: int = 0, stop: int | None = None) -> Body:
         columns = {name: _cells(column, start, stop) for name, column in self.table.columns.items()}
         # Columns that came without names go without, so that the server matches them by position.
@@ -69,10 +63,7 @@ class Rows:
         if self.y is not None:
             columns, options = columns | {"y": self.y}, {**options, "target": "y"}
         content = io.BytesIO()
-        arrays = {
-            name: column if isinstance(column, np.ndarray) else _texts(cells_of(column))
-            for name, column in columns.items()
-        }
+        arrays = {name: _of_one_type(column) for name, column in columns.items()}
         parquet.write_table(pyarrow.table(arrays), content)
         return Body(content.getvalue(), _PARQUET, _query(options))
 
@@ -84,9 +75,25 @@ def read(x: Any, y: Any = None) -> File | Rows:
         if y is not None:
             raise InputError("With a file, name the target's column in `target` instead of giving y.")
         return x if isinstance(x, File) else File(x)
-    table = from_python([x] if np.isscalar(x) else x, UNLIMITED)  # the server has limits of its own
+    table = from_python([x] if _is_one_row(x) else x, UNLIMITED)  # the server has limits of its own
     values = None if y is None else python_column([y] if np.isscalar(y) else y)
     return Rows(table, values) if table.shape == "flat" else _matched(table, values)
+
+
+def _is_one_row(x: Any) -> bool:
+    """A lone number, or a lone record."""
+    if isinstance(x, Mapping):
+        return bool(x) and all(isinstance(cell, str) or not isinstance(cell, Iterable) for cell in x.values())
+    return np.isscalar(x)
+
+
+def as_features(x: Any, flat: Rows, names: Sequence[str]) -> Rows:
+    """The flat table that was read from `x`, as the one column or the one row of a model's features."""
+    labels = x.keys() if hasattr(x, "keys") else ()
+    # A row of a pandas frame is flat too, but its labels say more than its order.
+    if {folded(label) for label in labels if isinstance(label, str)} & set(map(folded, names)):
+        return _matched(from_python([dict(x.items())], UNLIMITED), flat.y)
+    return _matched(flat.table.named_by_position(names), flat.y)
 
 
 def _matched(table: Table, y: Any) -> Rows:
@@ -101,7 +108,8 @@ def file_body(file: File, options: Mapping[str, Any]) -> Body:
     path = Path(reading.pop("path")).expanduser()
     # A pipe has no length, and could not be read again for a retry.
     content = path if path.is_file() else path.read_bytes()
-    return Body(content, _MEDIA_TYPES.get(path.suffix.lower(), "text/csv"), _query({**reading, **options}))
+    media_type = "text/csv" if path.suffix.lower() in _CSV_SUFFIXES else "application/octet-stream"
+    return Body(content, media_type, _query({**reading, **options}))
 
 
 def _query(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -123,6 +131,13 @@ def _spelled(value: Any) -> Any:
     return str(value) if isinstance(value, float | np.floating) and not np.isfinite(value) else value
 
 
-def _texts(cells: list[Any]) -> list[str | None]:
-    """A Parquet column has one type, so cells of any kind go as a CSV file would hold them."""
-    return [None if cell is None or cell != cell else str(cell) for cell in cells]
+def _of_one_type(column: Any) -> Any:
+    """A Parquet column. Numbers stay numbers, since 1.234 as text could be read as 1234."""
+    if isinstance(column, np.ndarray):
+        return column
+    cells = [None if cell != cell else cell for cell in cells_of(column)]
+    if all(
+        cell is None or type(cell) is float or (type(cell) is int and abs(cell) < 2**53) for cell in cells
+    ):
+        return cells
+    return [None if cell is None else str(cell) for cell in cells]

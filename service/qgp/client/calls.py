@@ -70,23 +70,18 @@ class Client:
         **settings: Any,
     ) -> ModelInfo:
         """Train on `y`, or on the column `target`. `settings` are the method's, such as `kernel`."""
-        options: dict[str, Any] = {
-            "target": target,
-            "name": name,
-            "method": method,
-            "weight": weight,
-            "seed": seed,
-        }
-        options |= {"features": _names(features), "categorical": _names(categorical)}
+        options: dict[str, Any] = {"target": target, "name": name, "method": method, "seed": seed}
+        options |= {"features": _names(features), "categorical": _names(categorical), "weight": weight}
         options |= {"lower": lower, "upper": upper, **settings}
         if options["features"] == []:  # a query string cannot tell an empty list from none
             raise InputError("features is empty. Leave it out to use all the other columns.")
-        table = bodies.read(x, y)
-        body = bodies.file_body(table, options) if isinstance(table, File) else table.training_body(options)
         # With this key, a repeat after a lost reply finds the first model rather than training another.
-        model = ModelInfo(
-            **self._transport.json("POST", "/models", body, {"Idempotency-Key": uuid.uuid4().hex})
-        )
+        key = {"Idempotency-Key": uuid.uuid4().hex}
+        with reporter(progress) as report:
+            report(0.0, "sending the table")
+            rows = bodies.read(x, y)
+            body = bodies.file_body(rows, options) if isinstance(rows, File) else rows.training_body(options)
+            model = ModelInfo(**self._transport.json("POST", "/models", body, key))
         batches.warn(model.warnings, stacklevel=2)
         return self.wait(model, progress=progress) if wait else model
 
@@ -198,7 +193,8 @@ class Client:
 
     def plot(self, model: str | ModelInfo, feature: str | None = None) -> str:
         """The fan chart along a feature, by default the most relevant, as SVG."""
-        return self._transport.send("GET", f"{_path(model)}/plot", Body(query={"feature": feature})).text
+        body = Body(query={"feature": feature})
+        return self._transport.send("GET", f"{_path(model)}/plot", body, {"Accept": "image/svg+xml"}).text
 
     def _target(self, model: str | ModelInfo, y: ArrayLike | None, target: str | None) -> str | None:
         return self.get(model).target if y is None and target is None else target
@@ -220,8 +216,8 @@ class Client:
             notices = [Notice(**notice) for notice in replies[0]["warnings"]]
         else:
             if table.table.shape == "flat":  # one row or one column: only the model's features tell which
-                known = self.get(model)
-                model, table = known, table.as_features([feature.name for feature in known.features])
+                model = self.get(model)
+                table = bodies.as_features(x, table, [feature.name for feature in model.features])
             replies, notices = batches.ask(table, options, width, post)
         batches.warn(notices, stacklevel=3)
         return replies

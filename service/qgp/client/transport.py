@@ -30,6 +30,7 @@ _ERRORS: dict[int, type[QgpError]] = {
     429: QueueFullError,
     502: UnavailableError,
     503: UnavailableError,
+    504: UnavailableError,
 }
 _CONNECT_SECONDS = 10.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 5.0
@@ -92,18 +93,17 @@ class Transport:
     def json(
         self, method: str, path: str, body: Body | None = None, headers: Mapping[str, str] | None = None
     ) -> dict[str, Any]:
-        response = self.send(method, path, body, headers)
-        if "json" not in response.headers.get("Content-Type", ""):
-            raise QgpError(self._foreign(response), "unexpected_reply")
+        response = self.send(method, path, body, {"Accept": "application/json", **(headers or {})})
         reply: dict[str, Any] = orjson.loads(response.content)
         return reply
 
     def send(
         self, method: str, path: str, body: Body | None = None, headers: Mapping[str, str] | None = None
     ) -> httpx.Response:
+        """The reply, which is of the type in `Accept`, and so no login page of a proxy's."""
         body = body or Body()
         headers = given({"Content-Type": body.media_type, **(headers or {})})
-        pause, deadline = _FIRST_PAUSE, None
+        pause, deadline, may_be_done = _FIRST_PAUSE, None, False
         while True:
             try:
                 with body.opened() as content:
@@ -115,10 +115,13 @@ class Transport:
             except httpx.TransportError as error:
                 # A server that has answered is likely restarting. One that never has is likely not there.
                 refusal, passing, asked = self._absent(error), self._has_answered, ""
+                may_be_done |= not isinstance(error, httpx.ConnectError)
             else:
                 self._has_answered = True
                 if response.is_success:
-                    return response
+                    return self._of_type(response, headers.get("Accept", ""))
+                if may_be_done and (method, response.status_code) == ("DELETE", 404):
+                    return response  # the try whose reply was lost has deleted it
                 refusal, asked = self._refusal(response), response.headers.get("Retry-After", "")
                 passing = isinstance(refusal, QueueFullError | UnavailableError)
             deadline = deadline or time.monotonic() + self._retry_seconds
@@ -127,6 +130,11 @@ class Transport:
                 raise refusal
             time.sleep(seconds)
             pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def _of_type(self, response: httpx.Response, media_type: str) -> httpx.Response:
+        if not response.headers.get("Content-Type", "").startswith(media_type):
+            raise QgpError(self._foreign(response), "unexpected_reply")
+        return response
 
     def _absent(self, error: httpx.TransportError) -> QgpError:
         advice = "Start one with `qgp serve`, or set QGP_URL to another's address."
