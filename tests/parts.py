@@ -36,9 +36,10 @@ class Postgres:
             self._options["user"] = "nobody"
 
     def __enter__(self):
-        initdb = [self.programs / "initdb", "-D", "data", "-U", "qgp", "-A", "trust", "-E", "UTF8"]
+        initdb = [self.programs / "initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8"]
         subprocess.run([*initdb, "--locale=C", "--no-sync"], check=True, **self._options)
         self.start()
+        self._administer("CREATE ROLE owner LOGIN")
         return self
 
     def __exit__(self, *_):
@@ -46,19 +47,10 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def start(self):
-        command = [
-            self.programs / "postgres",
-            "-D",
-            "data",
-            "-h",
-            "127.0.0.1",
-            "-p",
-            str(self.port),
-            "-k",
-            "",
-        ]
-        self.process = subprocess.Popen([*command, "-c", "fsync=off"], **self._options)
-        ready = [self.programs / "pg_isready", "-q", "-d", self._url("postgres")]
+        address = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        command = [self.programs / "postgres", "-D", "data", *address, "-c", "fsync=off"]
+        self.process = subprocess.Popen(command, **self._options)
+        ready = [self.programs / "pg_isready", "-q", "-d", self._url()]
         until(lambda: subprocess.run(ready).returncode == 0)
 
     def stop(self):
@@ -67,13 +59,17 @@ class Postgres:
         self.process.wait(PATIENCE)
 
     def new_database(self):
+        """Its URL, for a user who owns it and has no other right, as on a managed server."""
         name = f"qgp_{next(_serial)}"
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self._url(name)
+        self._administer(f"CREATE DATABASE {name} OWNER owner")
+        return self._url("owner", name)
 
-    def _url(self, database):
-        return f"postgresql://qgp:unchecked-password@127.0.0.1:{self.port}/{database}"
+    def _administer(self, statement):
+        with psycopg.connect(self._url(), autocommit=True) as connection:
+            connection.execute(statement)
+
+    def _url(self, user="postgres", database="postgres"):
+        return f"postgresql://{user}:unchecked-password@127.0.0.1:{self.port}/{database}"
 
 
 class S3:
@@ -89,6 +85,7 @@ class S3:
             "AWS_SECRET_ACCESS_KEY": "testing",
             "AWS_REGION": "us-east-1",
             "AWS_EC2_METADATA_DISABLED": "true",
+            "NO_PROXY": "127.0.0.1",
         }
 
     def __enter__(self):

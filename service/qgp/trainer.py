@@ -54,17 +54,22 @@ def run(job: Json, report: Reporter) -> Json:
         report(report.fraction, "saving")
         artifact = _patiently(lambda: artifacts.put(job["key"], model.to_state()), report)
     except DamagedError as error:
-        return {"error": {"code": "input_damaged", "detail": f"{error.detail} Send the table again."}}
+        advice = "Check that every process has the same QGP_STORE_URL, and send the table again."
+        return _failure("input_damaged", f"{error.detail} {advice}")
     except QgpError as error:
-        return {"error": {"code": error.code, "detail": error.detail}}
+        return _failure(error.code, error.detail)
     except MemoryError as error:
-        return {"error": {"code": "out_of_memory", "detail": f"The fit ran out of memory. {error}".strip()}}
+        return _failure("out_of_memory", f"The fit ran out of memory. {error}".strip())
     except Exception as error:
         log.exception("fit raised an unexpected error")
         detail = f"The fit raised {type(error).__name__}; the worker's log has the details."
-        return {"error": {"code": "internal_error", "detail": detail}}
+        return _failure("internal_error", detail)
     summary = {"fit_seconds": seconds, "diagnostics": model.diagnostics, "warnings": list(model.warnings)}
     return {"artifact": asdict(artifact), "summary": summary}
+
+
+def _failure(code: str, detail: str) -> Json:
+    return {"error": {"code": code, "detail": detail}}
 
 
 def _patiently(action: Callable[[], T], report: Reporter) -> T:
@@ -87,6 +92,8 @@ def _die_with_parent() -> None:
 
 
 def main() -> None:
+    # systemd sends SIGTERM to every process of a service. Dying of that would use up the job's one retry.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     logs.install("warning")
     parent = socket.socket(fileno=int(sys.argv[1]))

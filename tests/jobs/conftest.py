@@ -1,3 +1,4 @@
+import os
 from contextlib import ExitStack
 
 import pytest
@@ -6,6 +7,13 @@ from qgp.jobs import Service
 from qgp.settings import Settings
 from tests.live import Server
 from tests.parts import S3, Postgres, Worker, postgres_programs
+
+
+@pytest.fixture(autouse=True)
+def no_outside_settings(monkeypatch):
+    """A developer's own QGP_STORE_URL must not receive the tests' files."""
+    for name in [name for name in os.environ if name.startswith("QGP_")]:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture(scope="session")

@@ -113,6 +113,32 @@ def test_children_killed_while_they_wait_cost_a_job_nothing(server):
     assert [line["attempt"] for line in events(server, "job started") if line["model_id"] == model] == [1]
 
 
+def test_a_child_leaves_sigterm_to_its_parent(server):
+    model = submit(server, LONG)
+    child = child_of(server, model)
+    until(lambda: show(server, model)["progress"]["stage"] != "starting")
+    child.terminate()
+    child.send_signal(signal.SIGSEGV)
+    child_of(server, model, attempt=2)
+    [death] = [line for line in events(server, "training process died; trying again") if model in str(line)]
+    assert "Segmentation fault" in death["detail"]
+
+
+def test_a_store_folder_that_is_away_is_waited_for(server):
+    store, elsewhere = server.data_dir / "store", server.data_dir / "elsewhere"
+    frozen = freeze(server)
+    model = submit(server)
+    store.rename(elsewhere)
+    try:
+        thaw(frozen)
+        until(lambda: show(server, model)["progress"]["stage"] not in ("queued", "starting"))
+        assert show(server, model)["progress"]["stage"] == "waiting for the store"
+        assert problem(server.client.get("/ready")) == (503, "unavailable")
+    finally:
+        elsewhere.rename(store)
+    assert server.wait(model)["status"] == "ready"
+
+
 def test_an_error_in_the_child_is_not_retried(server):
     frozen = freeze(server)
     model = submit(server)

@@ -46,6 +46,15 @@ def test_processes_that_migrate_at_once_build_the_declared_schema(tmp_path, data
         assert compare_metadata(MigrationContext.configure(db, opts={"include_name": ours}), metadata) == []
 
 
+def test_a_database_with_another_programs_tables_is_refused(postgres, stack):
+    database = Database(Settings(database_url=postgres.new_database()))
+    stack.callback(database.engine.dispose)
+    with database.write() as db:
+        db.exec_driver_sql("CREATE TABLE names (name text)")
+    with pytest.raises(QgpError, match=r'of its own.*"names" already exists'):
+        database.migrate()
+
+
 def test_a_database_from_a_newer_version_is_refused(database):
     database.migrate()
     with database.write() as db:

@@ -97,6 +97,30 @@ def test_a_job_that_the_queue_has_lost_is_queued_again(tmp_path):
         assert [server.wait(model)["status"] for model in (running, failed, stuck)] == ["ready"] * 3
 
 
+def test_a_worker_that_takes_its_own_job_again_runs_it_to_the_end(tmp_path):
+    with Server(tmp_path, workers=2, takeover_seconds=1) as server:
+        frozen = freeze(server)
+        model = submit(server)
+        first = child_of(server, model)
+        # As another worker does when this one seems dead.
+        sql(server, "UPDATE workflow_status SET status = 'ENQUEUED', owner_xid = NULL")
+        child_of(server, model, attempt=2)
+        until(lambda: gone(first))
+        for _ in range(5):  # more rounds than the watchdog needs to take a job for lost
+            beat = sql(server, "SELECT beat_at FROM workers")
+            until(lambda beat=beat: sql(server, "SELECT beat_at FROM workers") != beat)
+        thaw(frozen)
+        assert server.wait(model)["status"] == "ready"
+        assert [line["attempt"] for line in events(server, "job started")] == [1, 2]
+
+
+def test_a_result_that_cannot_be_recorded_fails_the_job_rather_than_repeat_it(tmp_path):
+    with Server(tmp_path) as server:
+        sql(server, "CREATE TRIGGER refuse BEFORE INSERT ON names BEGIN SELECT RAISE(ABORT, 'no'); END")
+        assert server.wait(submit(server, name="live"))["error"]["code"] == "internal_error"
+        assert len(events(server, "job started")) == 1
+
+
 def test_a_damaged_or_missing_file_spoils_that_model_alone(tmp_path):
     with Server(tmp_path) as server:
         damaged, missing, sound = (server.train(**QUICK)["id"] for _ in range(3))

@@ -13,7 +13,7 @@ from qgp.jobs import Idempotency, Status, janitor
 from qgp.jobs.queue import Queue
 from qgp.models import TrainOptions, prepare, train
 from qgp.settings import Settings
-from qgp.store import lifecycle, sweeps
+from qgp.store import heartbeats, lifecycle, sweeps
 from qgp.store.artifacts import Artifacts
 from qgp.store.database import Database
 from qgp.store.lifecycle import Outcome
@@ -35,7 +35,7 @@ def fitted(training):
 
 @pytest.fixture
 def service(replica):
-    return replica()
+    return replica(takeover_seconds=3600)
 
 
 class Hands:
@@ -193,6 +193,31 @@ def test_only_the_latest_attempt_may_report_or_publish(service, hands, training)
         assert [lifecycle.report(db, work[0], 0.5, "fitting") for work in (stale, latest)] == [False, True]
     assert [hands.finish(*work) for work in (stale, latest, latest)] == [False, True, False]
     assert files(hands.store, model) == ["model-2.joblib"]
+
+
+def test_a_name_whose_model_is_deleted_as_it_loads_gives_the_previous_one(
+    service, hands, training, monkeypatch
+):
+    previous, latest = (hands.complete(service.submit(training, "live")) for _ in range(2))
+
+    def delete_first(artifacts, artifact):
+        monkeypatch.undo()
+        service.delete(latest)
+        return artifacts.get(artifact)
+
+    monkeypatch.setattr(Artifacts, "get", delete_first)
+    assert service.load("live")[0] == previous
+
+
+def test_a_job_shows_as_queued_once_no_worker_is_left(service, hands, training):
+    model = service.submit(training).id
+    with hands.database.write() as db:
+        heartbeats.beat(db, "worker", 1)
+    hands.begin(model)
+    for takeover_seconds, status in ((3600, "running"), (1e-6, "queued")):
+        settings = hands.settings.model_copy(update={"takeover_seconds": takeover_seconds})
+        janitor.purge(settings, Queue(hands.database), hands.artifacts, print)
+        assert service.get(model).status == status
 
 
 def test_totals_outlive_their_models(service, hands, training):

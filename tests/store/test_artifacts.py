@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from qgp.errors import InputError, UnavailableError
-from qgp.store.artifacts import Artifacts, DamagedError
+from qgp.store.artifacts import CREDENTIALS, Artifacts, DamagedError
 from tests.parts import S3
 
 
@@ -22,6 +22,7 @@ def artifacts(request, tmp_path):
     if request.param == "s3":
         return Artifacts(request.getfixturevalue("s3").new_bucket())
     folder = tmp_path / "a store #1"
+    folder.mkdir()
     return Artifacts(folder.as_uri() if request.param == "file" else str(folder))
 
 
@@ -52,6 +53,7 @@ def test_clearing_touches_one_model_only(artifacts):
 
 def test_a_folder_that_is_gone_is_an_outage_and_is_not_made_anew(tmp_path):
     artifacts = Artifacts(str(tmp_path / "store"))
+    artifacts.create()
     artifact = artifacts.put("m_1/a", {})
     (tmp_path / "store").rename(tmp_path / "elsewhere")
     for action in (artifacts.check, lambda: artifacts.get(artifact), lambda: artifacts.put("m_2/a", {})):
@@ -64,6 +66,13 @@ def test_a_folder_that_is_gone_is_an_outage_and_is_not_made_anew(tmp_path):
 def test_a_bucket_that_does_not_exist_is_an_outage(s3):
     with pytest.raises(UnavailableError):
         Artifacts("s3://no-such-bucket").check()
+
+
+def test_a_bucket_without_named_credentials_is_refused_before_any_request(s3, monkeypatch):
+    for variables in CREDENTIALS:
+        monkeypatch.delenv(variables[-1], raising=False)
+    with pytest.raises(InputError, match="AWS_SECRET_ACCESS_KEY"):
+        Artifacts("s3://models")
 
 
 def test_an_unknown_kind_of_store_is_refused():

@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -89,3 +90,33 @@ def test_a_recheck_notices_a_delete_and_rides_out_an_outage(shelf, monkeypatch):
     assert shelf.cache.load("m_a")[0] == "m_a"
     with pytest.raises(UnavailableError):
         shelf.cache.load("m_b")
+
+
+def test_a_model_in_constant_use_answers_others_while_its_recheck_hangs(shelf, monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: now)
+    monkeypatch.setattr(module, "time", clock)
+    now, meanwhile = 0, []
+    shelf.cache.load("live")
+    shelf.during_query = lambda: meanwhile.append(shelf.cache.peek("live"))
+    now = 1.5 * module.RECHECK_SECONDS
+    shelf.cache.load("live")
+    now = 10 * module.RECHECK_SECONDS  # after a pause, the name may have moved long ago
+    shelf.cache.load("live")
+    assert meanwhile == [("m_a", "fitted m_a"), None]
+
+    def away():
+        raise UnavailableError("away")
+
+    now = 11.5 * module.RECHECK_SECONDS
+    shelf.names["live"], shelf.during_read = "m_b", away
+    with pytest.raises(UnavailableError):
+        shelf.cache.load("live")
+    assert shelf.cache.peek("live") is None
+
+
+def test_seeing_a_name_where_it_was_keeps_it_cached(shelf):
+    shelf.cache.load("live")
+    shelf.cache.forget("live", unless="m_a")
+    assert shelf.cache.peek("live")
+    shelf.cache.forget("live", unless="m_b")
+    assert shelf.cache.peek("live") is None

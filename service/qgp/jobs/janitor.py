@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from qgp.jobs.queue import Queue
 from qgp.settings import Settings
-from qgp.store import catalog, sweeps
+from qgp.store import catalog, lifecycle, sweeps
 from qgp.store.artifacts import Artifacts
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,8 @@ BATCH = 1000
 
 def interval(settings: Settings) -> float:
     """A minute, or less where a period to be kept is shorter than that."""
-    return max(1, min(60, settings.idempotency_hours * HOUR, (settings.retention_days or 1) * DAY))
+    retention = (settings.retention_days or 1) * DAY
+    return max(1, min(60, settings.takeover_seconds, settings.idempotency_hours * HOUR, retention))
 
 
 def purge(settings: Settings, queue: Queue, artifacts: Artifacts, deleted: Callable[[str], None]) -> None:
@@ -28,10 +29,12 @@ def purge(settings: Settings, queue: Queue, artifacts: Artifacts, deleted: Calla
     # A request removes its own upload, so these are from a process that was killed.
     for path in settings.upload_dir.glob("*"):
         with suppress(OSError):
-            if path.stat().st_mtime < now - DAY:
+            if path.stat().st_mtime < now - HOUR:
                 path.unlink()
 
     with queue.database.write() as db:
+        # Only a worker can take a job over, but with none left nothing should claim to be running.
+        lifecycle.requeue_unless_attended(db, now - settings.takeover_seconds)
         catalog.forget_keys_before(db, now - settings.idempotency_hours * HOUR)
         days = settings.retention_days
         expired = catalog.unnamed_before(db, now - days * DAY, BATCH) if days else []

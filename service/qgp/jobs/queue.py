@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from dbos import DBOS, DBOSClient, EnqueueOptions
 from dbos import WorkflowStatusString as State
 from dbos import error as dbos_errors
 
+from qgp.store import lifecycle
 from qgp.store.database import Database, translated
 
 APPLICATION = "qgp"
@@ -38,7 +40,6 @@ class Lane(StrEnum):
 class Job:
     """`owner` is the worker that has taken it. It is `abandoned` once it has outlived too many of those."""
 
-    lane: str | None
     owner: str | None
     abandoned: bool
 
@@ -60,8 +61,9 @@ class Queue:
         with translated():
             DBOS.migrate(self.database.engine.url.render_as_string(hide_password=False))
 
-    def add(self, db: sa.Connection, model_id: str, lane: Lane) -> None:
+    def add(self, db: sa.Connection, model_id: str) -> None:
         """In the caller's transaction, so that a model and its job are stored together or not at all."""
+        lane = Lane.EXPRESS if lifecycle.is_small_among_large(db, model_id) else Lane.MAIN
         options = EnqueueOptions(
             workflow_name=WORKFLOW, queue_name=lane.value, workflow_id=model_id, app_version=VERSION
         )
@@ -71,10 +73,10 @@ class Queue:
         with translated():
             self._client.cancel_workflow(model_id)
 
-    def hand_back(self, model_id: str, job: Job) -> None:
+    def hand_back(self, model_id: str) -> None:
         """Unlike a takeover, this does not count against the job."""
         with translated():
-            self._client.resume_workflow(model_id, queue_name=job.lane)
+            self._client.resume_workflow(model_id)
 
     def remove(self, model_id: str) -> None:
         """This would not stop a child: it is for a job that nothing runs."""
@@ -87,7 +89,6 @@ class Queue:
             found = self._client.list_workflows(status=states, load_input=False, load_output=False)
         return {
             workflow.workflow_id: Job(
-                lane=workflow.queue_name,
                 owner=workflow.executor_id if workflow.status == State.PENDING.value else None,
                 abandoned=workflow.status == State.MAX_RECOVERY_ATTEMPTS_EXCEEDED.value,
             )
@@ -104,9 +105,12 @@ class Queue:
                 self._client.delete_workflows([workflow.workflow_id for workflow in ended])
 
     def set_slots(self, slots: int) -> None:
-        """DBOS keeps this in the database, so it holds for every worker."""
+        """DBOS keeps this in the database, so it holds for every worker, and any of them may change it."""
         with translated():
-            for lane, width in ((Lane.MAIN, slots), (Lane.EXPRESS, 1)):
+            main = self._client.retrieve_queue(Lane.MAIN.value)
+            if main and main.worker_concurrency == slots:
+                return
+            for lane, width in ((Lane.EXPRESS, 1), (Lane.MAIN, slots)):
                 self._client.register_queue(
                     lane.value, worker_concurrency=width, polling_interval_sec=POLL_SECONDS
                 )
@@ -117,7 +121,11 @@ class Consumer:
 
     def __init__(self, database: Database, worker_id: str, attempt: Attempt) -> None:
         self._database, self._worker_id, self._attempt = database, worker_id, attempt
-        self.running: set[str] = set()
+        # Counted, since a worker that seemed dead can take its own job again while the first run winds down.
+        self._runs = Counter[str]()
+
+    def runs(self, model_id: str) -> bool:
+        return model_id in self._runs
 
     def start(self) -> None:
         """Call this off any event loop, or DBOS would adopt that loop for its own work."""
@@ -128,7 +136,7 @@ class Consumer:
 
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=MAX_TAKEOVERS)
         async def train(model_id: str) -> None:
-            self.running.add(model_id)
+            self._runs[model_id] += 1
             # The slot is free only once DBOS has recorded the outcome, in this same task.
             if task := asyncio.current_task():
                 task.add_done_callback(lambda _: self.wake())
@@ -136,7 +144,7 @@ class Consumer:
                 if await attempt(model_id, False):
                     await attempt(model_id, True)
             finally:
-                self.running.discard(model_id)
+                self._runs -= Counter([model_id])
 
         DBOS(
             config={
@@ -171,7 +179,7 @@ class Consumer:
     def stop(self, drain_seconds: int) -> None:
         """Take no more jobs, wait a while for those under way, and then abort them."""
         DBOS.destroy(
-            destroy_registry=True, workflow_completion_timeout_sec=drain_seconds if self.running else 0
+            destroy_registry=True, workflow_completion_timeout_sec=drain_seconds if self._runs else 0
         )
 
 

@@ -53,19 +53,26 @@ class Runner:
                 return False
             try:
                 outcome, died = await self._fit(attempt)
-                if died and not last:
-                    log.warning("training process died; trying again")
+                if outcome and died and not last:
+                    log.warning("training process died; trying again", extra=outcome.summary["error"])
                     return True
-                if outcome is None:
-                    return False
-                if await self._write(lifecycle.finish, attempt, outcome):
-                    fields = outcome.summary.get("error") or {"fit_seconds": outcome.summary["fit_seconds"]}
-                    log.info("job ended", extra={"status": outcome.status, **fields})
-                    await asyncio.to_thread(self.published, model_id)
-                return False
+                if outcome:
+                    await self._publish(attempt, outcome)
+            except Exception as error:
+                # Left active, the job would look lost, and be queued to fail in the same way for ever.
+                log.exception("job raised an unexpected error")
+                detail = f"The worker raised {type(error).__name__}; its log has the details."
+                await self._publish(attempt, Outcome.failure("internal_error", detail))
             finally:
                 with suppress(UnavailableError):  # the sweep is on record, and comes round again
                     await asyncio.to_thread(sweeps.sweep, self.database, self.artifacts, model_id)
+            return False
+
+    async def _publish(self, attempt: Attempt, outcome: Outcome) -> None:
+        if await self._write(lifecycle.finish, attempt, outcome):
+            fields = outcome.summary.get("error") or {"fit_seconds": outcome.summary["fit_seconds"]}
+            log.info("job ended", extra={"status": outcome.status, **fields})
+            await asyncio.to_thread(self.published, attempt.model_id)
 
     async def _fit(self, attempt: Attempt) -> tuple[Outcome | None, bool]:
         """The outcome, None if the attempt is no longer wanted; and whether the child died."""
@@ -143,8 +150,8 @@ def _death(status: int) -> Outcome:
     if status == -signal.SIGKILL:
         return Outcome.failure(
             "out_of_memory",
-            "The training process died twice. It was killed (SIGKILL), which is how the system ends one that "
-            "runs out of memory. Give the worker more memory, or lower QGP_WORKERS.",
+            "The training process was killed (SIGKILL), which is how the system ends one that runs out of "
+            "memory. Give the worker more memory, or lower QGP_WORKERS.",
         )
     cause = f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"exit status {status}"
-    return Outcome.failure("fit_crashed", f"The training process died twice, last with {cause}.")
+    return Outcome.failure("fit_crashed", f"The training process died with {cause}.")

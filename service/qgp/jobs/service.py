@@ -4,7 +4,6 @@ import logging
 import signal
 import threading
 from contextlib import suppress
-from functools import cached_property
 
 import sqlalchemy as sa
 
@@ -13,16 +12,16 @@ from qgp.errors import ConflictError, InputError, NotFoundError, QueueFullError,
 from qgp.jobs import janitor
 from qgp.jobs.capacity import Capacity
 from qgp.jobs.periodic import Periodic
-from qgp.jobs.queue import Lane, Queue
+from qgp.jobs.queue import Queue
 from qgp.jobs.worker import Worker
 from qgp.models import Model, TrainingSet
 from qgp.settings import Settings
 from qgp.store import catalog, lifecycle, stats, sweeps
-from qgp.store.artifacts import Artifacts
+from qgp.store.artifacts import Artifacts, DamagedError
 from qgp.store.cache import CacheStats, ModelCache
 from qgp.store.database import Database
 from qgp.store.lifecycle import Outcome
-from qgp.store.record import ACTIVE, Artifact, Idempotency, Page, Record, Status
+from qgp.store.record import Artifact, Idempotency, Page, Record, Status
 
 log = logging.getLogger(__name__)
 
@@ -40,26 +39,23 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._database = Database(settings)
+        self._artifacts = Artifacts(settings.store_url or str(settings.data_dir.absolute() / "store"))
         self._queue = Queue(self._database)
         self._cache = ModelCache(settings.cache_bytes, self._resolve, self._read)
         self._janitor = Periodic("janitor", janitor.interval(settings), self._purge)
         self._worker: Worker | None = None
-
-    @cached_property
-    def _artifacts(self) -> Artifacts:
-        return Artifacts(self._settings.store_url or str(self._settings.data_dir.absolute() / "store"))
 
     def start(self) -> None:
         try:
             self._settings.upload_dir.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"QGP_DATA_DIR must be a folder that can be written: {error}") from error
-        artifacts = self._artifacts
+        self._artifacts.create()
         self._database.migrate()
         self._queue.migrate()
         capacity = Capacity.here(self._settings)
         if capacity.slots:
-            self._worker = Worker(self._settings, capacity, self._queue, artifacts, self._published)
+            self._worker = Worker(self._settings, capacity, self._queue, self._artifacts, self._published)
             self._worker.start()
         self._janitor.start()
 
@@ -93,11 +89,10 @@ class Service:
         with self._database.write() as db:
             if first := self._admit(db, small, idempotency):
                 return first
-            behind_large = small and lifecycle.count(db, ACTIVE, small=False)
             catalog.add(db, model_id, name, summary, file, small)
             if idempotency:
                 catalog.remember(db, idempotency, model_id)
-            self._queue.add(db, model_id, Lane.EXPRESS if behind_large else Lane.MAIN)
+            self._queue.add(db, model_id)
             record = catalog.get(db, model_id)
         log.info("job queued", extra={"model_id": model_id, "method": training.method, "rows": training.rows})
         if self._worker:
@@ -115,7 +110,7 @@ class Service:
             record = catalog.get(db, reference)
         # A client that sees a model ready may use its name at once, though another process trained it.
         for name in record.names:
-            self._cache.forget(name)
+            self._cache.forget(name, unless=record.id)
         return record
 
     def list(
@@ -158,6 +153,9 @@ class Service:
 
     def load(self, reference: str) -> tuple[str, Model]:
         """The id and the fitted model behind an id or a name."""
+        with suppress(DamagedError):
+            return self._cache.load(reference)
+        # The file is also missing if the model was deleted just after its lookup, which a second one shows.
         return self._cache.load(reference)
 
     def cached(self, reference: str) -> tuple[str, Model] | None:
@@ -182,7 +180,7 @@ class Service:
         if idempotency and (first := catalog.replay(db, idempotency)):
             return first
         # Counted apart, so that a queue full of large jobs still admits a small one.
-        waiting = lifecycle.count(db, [Status.QUEUED], small)
+        waiting = lifecycle.waiting(db, small)
         if waiting >= self._settings.max_queued_jobs:
             raise QueueFullError(f"{waiting} jobs are waiting, which is the limit (QGP_MAX_QUEUED_JOBS).")
         return None

@@ -2,7 +2,7 @@
 
 import logging
 
-from qgp.jobs.queue import MAX_TAKEOVERS, Consumer, Job, Lane, Queue
+from qgp.jobs.queue import MAX_TAKEOVERS, Consumer, Job, Queue
 from qgp.store import heartbeats, lifecycle
 from qgp.store.heartbeats import Heartbeat
 from qgp.store.lifecycle import Outcome
@@ -56,7 +56,7 @@ class Watchdog:
         alive = self.beat()
 
         for owner in {job.owner for job in jobs.values() if job.owner} - alive:
-            self._take_over(owner, [model_id for model_id, job in jobs.items() if job.owner == owner])
+            self._take_over(owner)
         for model_id in [model_id for model_id, job in jobs.items() if job.abandoned]:
             self._give_up(model_id)
         self._restart_lost(active, jobs)
@@ -64,13 +64,14 @@ class Watchdog:
     def _share_slots(self, beats: dict[str, Heartbeat]) -> None:
         """DBOS has one limit for all workers. The smallest overloads none of them."""
         slots = min(heartbeat.slots for heartbeat in beats.values())
-        if slots != self._shared_slots:
-            self._queue.set_slots(slots)
-            self._shared_slots = slots
-            if slots < self._slots:
-                log.warning("using fewer slots, to match the smallest worker", extra={"slots": slots})
+        self._queue.set_slots(slots)
+        if slots not in (self._slots, self._shared_slots):
+            log.warning("using fewer slots, to match the smallest worker", extra={"slots": slots})
+        self._shared_slots = slots
 
-    def _take_over(self, owner: str, model_ids: list[str]) -> None:
+    def _take_over(self, owner: str) -> None:
+        # Read again, since a worker that has just left in good order has handed its jobs back.
+        model_ids = [model_id for model_id, job in self._queue.unfinished().items() if job.owner == owner]
         with self._database.write() as db:
             for model_id in model_ids:
                 log.warning(
@@ -94,7 +95,8 @@ class Watchdog:
         Any job looks lost for a moment as it starts or ends, so it must look so twice running.
         """
         mine = {model_id for model_id, job in jobs.items() if job.owner == self._id}
-        suspects = (active - jobs.keys()) | (mine - self._consumer.running)
+        idle = {model_id for model_id in mine if not self._consumer.runs(model_id)}
+        suspects = (active - jobs.keys()) | idle
         lost, self._suspects = suspects & self._suspects, suspects - self._suspects
         for model_id in lost:
             self._queue.remove(model_id)
@@ -102,4 +104,4 @@ class Watchdog:
                 log.warning("job was lost; it is queued again", extra={"model_id": model_id})
                 with self._database.write() as db:
                     lifecycle.requeue(db, model_id)
-                    self._queue.add(db, model_id, Lane.MAIN)
+                    self._queue.add(db, model_id)

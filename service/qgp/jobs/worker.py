@@ -33,12 +33,8 @@ class Worker:
     ) -> None:
         # New at every start: two processes with one id would both run its jobs.
         self._id = f"{socket.gethostname()}-{secrets.token_hex(4)}"
-        self._settings, self._capacity, self._queue, self._database = (
-            settings,
-            capacity,
-            queue,
-            queue.database,
-        )
+        self._settings, self._capacity = settings, capacity
+        self._queue, self._database = queue, queue.database
         self._pool = Pool(capacity.slots + 1, capacity.threads)  # one more for the express lane
         runner = Runner(self._database, artifacts, self._pool, settings.max_job_seconds, published)
         self._consumer = Consumer(self._database, self._id, runner.attempt)
@@ -58,8 +54,10 @@ class Worker:
         self._consumer.wake()
 
     def stop(self) -> None:
+        if not self._working:
+            self._ticker.stop()  # or it might begin to work behind this stop
         self._consumer.stop(self._settings.drain_seconds)
-        self._ticker.stop()
+        self._ticker.stop()  # only now, since a draining worker must go on beating
         self._pool.close()
         with suppress(UnavailableError):  # then the jobs wait for a takeover
             self._hand_back()
@@ -90,7 +88,7 @@ class Worker:
             if job.owner == self._id:
                 with self._database.connect() as db:
                     lifecycle.requeue(db, model_id)
-                self._queue.hand_back(model_id, job)
+                self._queue.hand_back(model_id)
                 log.info("job handed back to the queue", extra={"model_id": model_id})
         with self._database.connect() as db:
             heartbeats.remove(db, self._id)

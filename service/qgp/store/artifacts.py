@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import cast
+from urllib.parse import unquote
 
 import joblib
 import obstore
@@ -20,6 +21,15 @@ from qgp.errors import ConflictError, InputError, UnavailableError
 from qgp.store.record import Artifact
 
 log = logging.getLogger(__name__)
+
+# The sets of variables by which obstore finds credentials: keys, or a role on EKS, ECS or EC2.
+CREDENTIALS = (
+    ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
+    ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
+    ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),
+    ("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",),
+    ("AWS_METADATA_ENDPOINT",),
+)
 
 
 class DamagedError(ConflictError):
@@ -33,36 +43,31 @@ class Artifacts:
 
     def __init__(self, url: str) -> None:
         self.url = url
-        self._store: ObjectStore
+        self._bucket: S3Store | None = None
         self._folder: Path | None = None
-        try:
-            if url.startswith("s3://"):
-                # The default is to retry for three minutes, where a request should get its 503 in seconds.
-                self._store = S3Store.from_url(
-                    url,
-                    retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
-                    client_options={
-                        "allow_http": True,  # used only where AWS_ENDPOINT_URL says http://
-                        "connect_timeout": "3s",
-                        "read_timeout": "20s",
-                        "timeout": "10min",
-                    },
-                )
-            else:
-                local = LocalStore.from_url(url, mkdir=True) if "://" in url else LocalStore(url, mkdir=True)
-                self._store, self._folder = local, local.prefix
-        except (BaseError, OSError, ValueError) as error:
-            raise InputError(
-                f"QGP_STORE_URL must be s3://BUCKET/PREFIX or a folder that can be written: {_brief(error)}"
-            ) from error
+        if url.startswith("s3://"):
+            self._bucket = _open_bucket(url)
+        elif url.startswith("file:///"):
+            self._folder = Path(unquote(url.removeprefix("file://")))
+        elif "://" in url:
+            raise InputError("QGP_STORE_URL must be s3://BUCKET/PREFIX, file:///FOLDER or a folder's path.")
+        else:
+            self._folder = Path(url)
+
+    def create(self) -> None:
+        """Only for a process's start: later, a folder that is gone is an outage and must not be made anew."""
+        if self._folder:
+            try:
+                self._folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(f"QGP_STORE_URL must be a folder that can be written: {error}") from error
 
     def put(self, key: str, state: State) -> Artifact:
         file = io.BytesIO()
         joblib.dump(state, file)
         content = file.getbuffer()
-        with self._translated():
-            self._require_folder()
-            obstore.put(self._store, key, content)
+        with self._opened() as store:
+            obstore.put(store, key, content)
             if self._folder:
                 # A record will promise this file, so it must be on the disk before the record is.
                 for path in (self._folder / key, (self._folder / key).parent, self._folder):
@@ -70,9 +75,9 @@ class Artifacts:
         return Artifact(key, hashlib.sha256(content).hexdigest(), len(content))
 
     def get(self, artifact: Artifact) -> State:
-        with self._translated():
+        with self._opened() as store:
             try:
-                content = obstore.get(self._store, artifact.key).bytes().to_bytes()
+                content = obstore.get(store, artifact.key).bytes().to_bytes()
             except FileNotFoundError:
                 self.check()  # a store that is gone as a whole is an outage, and says nothing of this file
                 raise DamagedError(f"The stored file {artifact.key} is missing.") from None
@@ -84,9 +89,8 @@ class Artifacts:
     def clear(self, model_id: str, keep: Artifact | None = None) -> None:
         """Remove a model's files, apart from `keep`."""
         kept = keep.key if keep else None
-        with self._translated():
+        with self._opened() as store:
             if self._folder:
-                self._require_folder()
                 # obstore's listing hides the partial files that a killed writer leaves.
                 for path in self._folder.glob(f"{model_id}/*"):
                     if f"{model_id}/{path.name}" != kept:
@@ -94,27 +98,47 @@ class Artifacts:
                 with suppress(OSError):
                     (self._folder / model_id).rmdir()
             else:
-                for found in obstore.list(self._store, model_id).collect():
+                for found in obstore.list(store, model_id).collect():
                     if found["path"] != kept:
-                        obstore.delete(self._store, found["path"])
+                        obstore.delete(store, found["path"])
 
     def check(self) -> None:
-        with self._translated():
-            self._require_folder()
-            obstore.list(self._store, "check").collect()
-
-    def _require_folder(self) -> None:
-        """A volume that is not mounted must not be replaced by an empty folder."""
-        if self._folder and not self._folder.is_dir():
-            raise NotADirectoryError(f"{self._folder} is not a folder")
+        with self._opened() as store:
+            obstore.list(store, "check").collect()
 
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def _opened(self) -> Iterator[ObjectStore]:
+        """The store, with whatever goes wrong in it as an outage."""
         try:
-            yield
+            if self._folder and not self._folder.is_dir():
+                raise NotADirectoryError(f"{self._folder} is not a folder")
+            yield self._bucket or LocalStore(self._folder)
         except (BaseError, OSError) as error:
             log.warning("store unavailable", extra={"cause": _brief(error)})
             raise UnavailableError("The model store is away, or its disk is full.") from error
+
+
+def _open_bucket(url: str) -> S3Store:
+    # Left to itself, obstore would fall back to asking the cloud's metadata address for a role.
+    if not any(all(map(os.environ.get, variables)) for variables in CREDENTIALS):
+        raise InputError(
+            "An S3 store needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the variables of a role. "
+            "For an EC2 instance's role, set AWS_METADATA_ENDPOINT."
+        )
+    try:
+        return S3Store.from_url(
+            url,
+            # The default is to retry for three minutes, where a request should get its 503 in seconds.
+            retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
+            client_options={
+                "allow_http": True,  # used only where AWS_ENDPOINT_URL says http://
+                "connect_timeout": "3s",
+                "read_timeout": "20s",
+                "timeout": "10min",
+            },
+        )
+    except (BaseError, ValueError) as error:
+        raise InputError(f"QGP_STORE_URL or an AWS_* variable is wrong: {_brief(error)}") from error
 
 
 def _brief(error: Exception) -> str:

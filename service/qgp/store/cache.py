@@ -1,10 +1,10 @@
 """Loaded models, bounded in bytes, so that a prediction touches neither the database nor the store."""
 
+import math
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 # How long a reference is trusted, and so how soon a delete or a promotion on another replica shows here.
 RECHECK_SECONDS = 1.0
+_UNKNOWN = "", -math.inf
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class ModelCache(Generic[T]):
     def peek(self, reference: str) -> tuple[str, T] | None:
         """The id and the model, if that takes no I/O."""
         with self._lock:
-            model_id, deadline = self._references.get(reference, ("", 0.0))
+            model_id, deadline = self._references.get(reference, _UNKNOWN)
             return self._hit(model_id) if time.monotonic() < deadline else None
 
     def load(self, reference: str) -> tuple[str, T]:
@@ -53,19 +54,41 @@ class ModelCache(Generic[T]):
         with turn:
             return self.peek(reference) or self._refresh(reference)
 
-    def forget(self, reference: str) -> None:
-        """Drop what is known of a name that has moved, or of a model that is deleted."""
+    def forget(self, reference: str, unless: str | None = None) -> None:
+        """Drop what is known of a name that has moved, or of a model that is deleted.
+
+        A reference that is already known to mean the id `unless` stays.
+        """
         with self._lock:
-            self._changes += 1
-            self._references.pop(reference, None)
-            self._drop(reference)
+            if self._references.get(reference, _UNKNOWN)[0] != unless:
+                self._changes += 1
+                self._references.pop(reference, None)
+                self._drop(reference)
 
     def stats(self) -> CacheStats:
         with self._lock:
             return CacheStats(self._hits, self._misses, self._evictions, len(self._models), self._bytes)
 
     def _refresh(self, reference: str) -> tuple[str, T]:
-        changes = self._changes
+        with self._lock:
+            changes = self._changes
+            known, deadline = self._references.get(reference, _UNKNOWN)
+            # While a model is in constant use, only this request waits for a database that may hang.
+            if time.monotonic() < deadline + RECHECK_SECONDS:
+                self._references[reference] = known, math.inf
+        found = None
+        try:
+            found = self._look_up(reference, known)
+            return found
+        finally:
+            with self._lock:
+                # A change made meanwhile may have come too late for the query to see it.
+                if found and changes == self._changes:
+                    self._references[reference] = found[0], time.monotonic() + RECHECK_SECONDS
+                elif reference in self._references:
+                    self._references[reference] = found[0] if found else known, -math.inf
+
+    def _look_up(self, reference: str, known: str) -> tuple[str, T]:
         try:
             model_id, artifact = self._resolve(reference)
         except NotFoundError:
@@ -75,10 +98,8 @@ class ModelCache(Generic[T]):
             raise
         except UnavailableError:
             # Models never change, so one that is loaded goes on answering while the database is away.
-            with self._lock, suppress(KeyError):
-                model_id = self._references[reference][0]
-                if found := self._hit(model_id):
-                    self._references[reference] = model_id, time.monotonic() + RECHECK_SECONDS
+            with self._lock:
+                if found := self._hit(known):
                     return found
             raise
         with self._lock:
@@ -87,9 +108,6 @@ class ModelCache(Generic[T]):
         with self._lock:
             self._misses += not found
             self._keep(model_id, model, artifact.size)
-            # A change made meanwhile may have come too late for the query to see it.
-            if changes == self._changes:
-                self._references[reference] = model_id, time.monotonic() + RECHECK_SECONDS
         return model_id, model
 
     def _hit(self, model_id: str) -> tuple[str, T] | None:

@@ -86,6 +86,9 @@ class Database:
                 command.upgrade(config, "head")
             except CommandError as error:
                 raise QgpError(f"A newer qgp, or another program, set up this database: {error}") from error
+            except sa.exc.ProgrammingError as error:
+                cause = str(error.orig).partition("\n")[0]
+                raise QgpError(f"qgp needs a database of its own, which its user owns: {cause}") from error
 
 
 @contextmanager

@@ -11,9 +11,14 @@ import sqlalchemy as sa
 
 from qgp.store import catalog, stats, sweeps
 from qgp.store.record import ACTIVE, Artifact, Json, Status
-from qgp.store.schema import models
+from qgp.store.schema import models, workers
 
 _active = models.c.status.in_(ACTIVE)
+_requeue = (
+    models.update()
+    .where(models.c.status == Status.RUNNING)
+    .values(status=Status.QUEUED, fraction=0.0, stage="queued")
+)
 
 
 @dataclass(frozen=True)
@@ -41,9 +46,15 @@ def active(db: sa.Connection) -> Sequence[str]:
     return db.scalars(sa.select(models.c.id).where(_active)).all()
 
 
-def count(db: sa.Connection, statuses: Sequence[Status], small: bool) -> int:
-    match = models.c.status.in_(statuses) & (models.c.small == small)
+def waiting(db: sa.Connection, small: bool) -> int:
+    match = (models.c.status == Status.QUEUED) & (models.c.small == small)
     return db.execute(sa.select(sa.func.count()).where(match)).scalar_one()
+
+
+def is_small_among_large(db: sa.Connection, model_id: str) -> bool:
+    """Whether this job is small, and a large one is queued or running."""
+    small = db.scalar(sa.select(models.c.small).filter_by(id=model_id))
+    return bool(small and db.scalar(sa.select(sa.exists().where(_active, ~models.c.small))))
 
 
 def begin(db: sa.Connection, model_id: str) -> Attempt | None:
@@ -65,8 +76,12 @@ def report(db: sa.Connection, attempt: Attempt, fraction: float, stage: str) -> 
 
 def requeue(db: sa.Connection, model_id: str) -> None:
     """Show that a job, whose worker has left, waits for another."""
-    job = models.update().where(models.c.id == model_id, _active)
-    db.execute(job.values(status=Status.QUEUED, fraction=0.0, stage="queued"))
+    db.execute(_requeue.where(models.c.id == model_id))
+
+
+def requeue_unless_attended(db: sa.Connection, since: float) -> None:
+    """Show every job as waiting if no worker has beaten since then. A live attempt's report undoes this."""
+    db.execute(_requeue.where(~sa.exists().where(workers.c.beat_at > since)))
 
 
 def finish(db: sa.Connection, job: str | Attempt, outcome: Outcome) -> bool:
