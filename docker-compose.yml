@@ -5,6 +5,7 @@ name: qgp
 
 x-qgp: &qgp
   build: .
+  env_file: [{path: .env, required: false}] # any QGP_* setting
   restart: unless-stopped
   stop_grace_period: 20s
 
@@ -24,23 +25,24 @@ x-shared: &shared
   AWS_ACCESS_KEY_ID: qgp
   AWS_SECRET_ACCESS_KEY: ${S3_SECRET:-}
 
+x-keys: &keys
+  QGP_API_KEYS: ${QGP_API_KEYS:-}
+  QGP_READ_KEYS: ${QGP_READ_KEYS:-}
+
 services:
   qgp:
     <<: *qgp
     environment:
+      <<: *keys
       QGP_ALLOW_KEYLESS: "true" # safe only while the port below is published on loopback
-      QGP_API_KEYS: ${QGP_API_KEYS:-}
-      QGP_READ_KEYS: ${QGP_READ_KEYS:-}
     ports: ["127.0.0.1:8000:8000"]
     volumes: ["data:/data"]
 
   api:
     <<: *cluster
     environment:
-      <<: *shared
+      <<: [*shared, *keys]
       QGP_WORKERS: "0"
-      QGP_API_KEYS: ${QGP_API_KEYS:-}
-      QGP_READ_KEYS: ${QGP_READ_KEYS:-}
     ports: ["127.0.0.1:8001:8000"]
 
   worker:
@@ -66,8 +68,8 @@ services:
     image: chrislusf/seaweedfs:4.18
     profiles: [cluster]
     restart: unless-stopped
-    # Only the S3 port, which asks for the key, listens beyond this container.
-    command: server -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3 -s3.ip.bind=0.0.0.0
+    # Only the S3 gateway listens beyond this container.
+    command: server -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0
     environment:
       AWS_ACCESS_KEY_ID: qgp
       AWS_SECRET_ACCESS_KEY: ${S3_SECRET:-}

@@ -17,11 +17,12 @@ from typing import Any
 import httpx
 import psutil
 
-from tests.jobs.helpers import LONG, answer, child_of, events, gone, show, submit, table
+from tests.jobs.helpers import LONG, answer, child_of, children, events, gone, show, submit, table
 from tests.live import Server, until
 from tests.parts import S3, Postgres, Worker
 
 TABLES = [table(300, "auto"), table(150, "hqgp"), table(600, "qgp"), table(1000, "sparse_qgp")]
+SECONDS_PER_JOB = 15  # many times what one takes, so that only a stuck job ends the soak this way
 
 
 class Cluster:
@@ -53,11 +54,13 @@ class Cluster:
             self.api.start()
         elif fault == "child SIGKILL":
             # A second death would fail the job by design, so no job's child is killed twice.
-            for line in events(self.workers[index], "job started")[-1:]:
-                if line["model_id"] not in self._wounded:
-                    self._wounded.add(line["model_id"])
+            worker = self.workers[index]
+            latest = {line["pid"]: line["model_id"] for line in events(worker, "job started")}
+            for child in children(worker):
+                if child.pid in latest and latest[child.pid] not in self._wounded:
+                    self._wounded.add(latest[child.pid])
                     with suppress(psutil.NoSuchProcess):
-                        psutil.Process(line["pid"]).kill()
+                        child.kill()
         else:
             part = self.postgres if fault == "PostgreSQL crash" else self.s3
             part.stop()
@@ -116,7 +119,7 @@ def soak(cluster: Cluster, jobs: int, seed: int) -> bool:
         complete, now = len(accepted) == jobs, metrics()
         return complete and now.get("qgp_queue_depth") == now.get('qgp_models{status="running"}') == 0
 
-    while not settled():
+    while not settled() and time.monotonic() - started < 60 + SECONDS_PER_JOB * jobs:
         fault = chance.choice(faults)
         cluster.strike(fault, chance.randrange(len(cluster.workers)))
         struck[fault] += 1
