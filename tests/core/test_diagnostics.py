@@ -15,9 +15,10 @@ def wave(rows, seed=0):
     return Dataset.of(x, 50 * np.sin(2 * x) + rng.normal(0, 10, rows))
 
 
-def test_scores_foretell_those_on_new_rows():
+@pytest.mark.parametrize("method", ["auto", "qgp"])
+def test_scores_foretell_those_on_new_rows(method):
     data, new = wave(400), wave(5000, seed=1)
-    fit = methods.fit("qgp", data)
+    fit = methods.fit(method, data)
     summary = summarise(data, fit)
     loss = pinball_loss(new.y[:, None], fit.predictor.predict(new.x).quantiles(TAU), TAU).mean(axis=0)
     assert summary["pinball"] == pytest.approx(loss, rel=0.15)
@@ -34,7 +35,7 @@ def test_baseline_is_the_weighted_quantile_of_the_other_rows():
     assert summarise(data, methods.fit("qgp", data))["baseline_pinball"] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("method", ["qgp", "hqgp", "sparse_qgp"])
+@pytest.mark.parametrize("method", methods.METHODS)
 def test_copies_of_rows_do_not_flatter(method):
     once = wave(61)
     thrice = once.take(np.tile(np.arange(61), 3))

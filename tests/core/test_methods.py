@@ -44,3 +44,12 @@ def test_a_restored_predictor_gives_the_same_numbers(method):
     predictor, tau = methods.fit(method, data).predictor, [0.1, 0.5, 0.9]
     restored = methods.restore(method, dump(predictor))
     assert np.array_equal(restored.predict(x).quantiles(tau), predictor.predict(x).quantiles(tau))
+
+
+@pytest.mark.parametrize("method", ["qgp", "hqgp", "sparse_qgp"])
+@pytest.mark.parametrize("values", [(1e6, 1e6, 1e-10), (1e-10, 1e-10, 1e6), (1e-10, 1e6, 1e-10)])
+def test_the_extremes_of_fixed_hyperparameters_fit(method, values):
+    x = np.random.default_rng(0).uniform(-1, 1, (60, 2))
+    settings = MethodSettings(hyperparameters=Hyperparameters(*values))
+    fit = methods.fit(method, Dataset.of(x, np.sin(3 * x[:, 0])), settings)
+    assert np.isfinite(fit.held_out.quantiles([1e-9, 0.5, 1 - 1e-9])).all()

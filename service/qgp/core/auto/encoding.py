@@ -1,12 +1,13 @@
 """A dataset's columns as a standardised matrix with no gaps."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special, stats
 
 from qgp.core.auto.numerics import fences, steady
-from qgp.core.data import Floats, Ints
+from qgp.core.data import UNSEEN, Floats, Ints
 
 _SAMPLE = 2000
 _FLAG = 1.4  # two levels then lie as far apart as typical values of a standardised column
@@ -39,7 +40,8 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Encoder:
-    """Number columns, then a flag wherever `flag_source` holds `flag_value`: a level, or NaN for missing.
+    """Number columns, then a flag wherever `flag_source` holds `flag_value`: a level, NaN for missing,
+    or `UNSEEN` for any level that has no flag of its own.
 
     group: for each column of the result, which length scale it uses. A category's flags share one.
     """
@@ -61,23 +63,35 @@ class Encoder:
         group = np.r_[np.arange(len(source)), flag_group] if forms or flags else np.zeros(1, int)
         return cls(numbers, flag_source.astype(int), flag_value, group)
 
+    @cached_property
+    def _runs(self) -> tuple[Ints, Ints]:
+        """Where each column's flags start, and which flags are for other levels."""
+        return np.unique(self.flag_source, return_index=True)[1], np.flatnonzero(self.flag_value == UNSEEN)
+
     def __call__(self, x: Floats) -> Floats:
         """With nothing to encode, this is one column of zeros, so that later steps need no empty case."""
         if not len(self.flag_source):
             return self.numbers(x) if len(self.numbers.source) else np.zeros((len(x), 1))
         cells = x.take(self.flag_source, axis=1)
         flags = (cells == self.flag_value) | (np.isnan(cells) & np.isnan(self.flag_value))
+        starts, other = self._runs
+        flags[:, other] = False
+        flags[:, other] = ~np.logical_or.reduceat(flags, starts, axis=1)[:, starts.searchsorted(other, "right") - 1]
         return np.concatenate([self.numbers(x), flags * _FLAG], axis=1)
+
+    def all_flags(self, row: Floats) -> Floats:
+        """An encoded row (1, width), with every flag raised."""
+        return np.r_[row[: len(self.numbers.source)], np.full(len(self.flag_source), _FLAG)][None]
 
 
 def _flagged(column: Floats, levels: int, room: int) -> list[float]:
-    """The commonest levels that occur more than once, and NaN if cells are missing."""
+    """The commonest levels that occur more than once, then `UNSEEN`; and NaN if cells are missing."""
     missing = np.isnan(column)
     flagged = [np.nan] if missing.any() and not missing.all() else []
     if levels:
         counts = np.bincount(column[~missing].astype(int), minlength=levels)
         common = np.argsort(-counts, kind="stable")[:room]
-        flagged += [float(code) for code in common if 1 < counts[code] < len(column)]
+        flagged += [float(code) for code in common if 1 < counts[code] < len(column)] + [UNSEEN]
     return flagged
 
 

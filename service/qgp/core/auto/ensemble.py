@@ -62,7 +62,7 @@ def _pilots(sample: Sample, basis: Basis, group: Ints, progress: Progress) -> li
 
     def add(family: Family, warp: Warp) -> None:
         done = len(pilots) / 4
-        pilots.append(Pilot(sample, family, warp, family.mean, span(progress, done, done + 1 / 4)))
+        pilots.append(Pilot(sample, family, warp, span(progress, done, done + 1 / 4)))
 
     def ranked(worth: float) -> list[tuple[float, Pilot]]:
         shares, owner = _shares([pilot.grown.candidates for pilot in pilots], sample, worth)

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, stats
 
 from qgp.core.auto.kernel import Basis, Kernel, Profile, Term
+from qgp.core.auto.numerics import steady
 from qgp.core.data import Floats, Ints
+
+_MAX_GROUPS = 128  # since a tuning step takes the cube of their number
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,17 @@ class Family:
             for profile, own in zip(self.profiles, per_term, strict=True)
         )
         return Kernel(self.basis, terms, np.r_[1, values[1:][self.owner]], float(values[0]))
+
+
+def pooled(group: Ints, x: Floats, y: Floats) -> Ints:
+    """`group`, with at most `_MAX_GROUPS` groups: those that say least of y on their own become one."""
+    if group.max() < _MAX_GROUPS:
+        return group
+    ranks, x = stats.zscore(stats.rankdata(y[:5000])), x[:5000] - x[:5000].mean(axis=0)
+    shapes = np.c_[x, np.abs(x) - np.abs(x).mean(axis=0)]
+    said = (np.nan_to_num(ranks) @ shapes) ** 2 / ((shapes**2).sum(axis=0) + 1e-12)
+    order = np.argsort(-steady(np.bincount(np.tile(group, 2), said)), kind="stable")
+    return np.minimum(np.argsort(order), _MAX_GROUPS - 1)[group]
 
 
 def _per_group(group: Ints) -> tuple[int, Floats, Floats]:

@@ -11,8 +11,8 @@ from qgp.core.auto.member import Member, Scale, summarise
 from qgp.core.auto.numerics import fences, span
 from qgp.core.auto.ridge import log_scale
 from qgp.core.auto.shape import Table, by_key, shrunk, student
-from qgp.core.auto.surface import Solved, Surface, exact, sparse
-from qgp.core.auto.tuning import Tuned, tune
+from qgp.core.auto.surface import Solved, Surface, blurred, exact, sparse
+from qgp.core.auto.tuning import STEPS, Tuned, cross_tune, tune
 from qgp.core.auto.warps import Warp, wild
 from qgp.core.data import Floats, Ints, Progress, silent
 from qgp.core.repeats import row_keys
@@ -76,13 +76,13 @@ def leading_columns(kernel: Kernel) -> Ints:
 class Pilot:
     """A GP with equal noise, tuned on few rows. It is cheap enough to try for each warp and family."""
 
-    def __init__(self, sample: Sample, family: Family, warp: Warp, start: Floats, progress: Progress) -> None:
+    def __init__(self, sample: Sample, family: Family, warp: Warp, progress: Progress) -> None:
         self.sample, self.family, self.warp = sample, family, warp
         x, t = sample.x, warp.forward(sample.y)
         self.distrust = np.where(wild(t), 1e8, 1.0)
         self.t = t = np.clip(t, *fences(t, 0.02))
         few = slice(400)
-        self.tuned = tune(family, x[few], t[few], self.distrust[few], start, 25, span(progress, 0, 0.6))
+        self.tuned = tune(family, x[few], t[few], self.distrust[few], family.mean, STEPS, span(progress, 0, 0.6))
         few, support = (slice(1000), None) if len(t) <= _QUIET_EXACT_ROWS else (slice(8000), 200)
         kernel, relative = family.kernel(self.tuned.parameters), self.distrust / sample.weight
         solved = solve(family, kernel, x[few], t[few], relative[few], support, span(progress, 0.6, 0.9))
@@ -112,9 +112,14 @@ class Pilot:
         varying, outlying = self._noise(span(progress, 0, ends[0], "learning the noise"))
         relative = varying * outlying
         few = slice(800 if noisy else 1100 if len(t) <= 4000 else 1600)
-        tuning = span(progress, ends[0], ends[1], "tuning the kernel")
+        overfits = support is None and self.tuned.overfits(len(t))
+        tuning = span(progress, ends[0], (ends[0] + ends[1]) / 2 if overfits else ends[1], "tuning the kernel")
         steps = 12 if self.unexplained < 5 * _QUIET else 5
         tuned = tune(family, x[few], t[few], relative[few], self.tuned.parameters, steps, tuning)
+        unseen = None
+        if overfits:
+            checking = span(progress, (ends[0] + ends[1]) / 2, ends[1], "checking the kernel")
+            tuned, unseen = cross_tune(family, x, t, relative, weight, tuned, checking)
         solving = span(progress, ends[1], ends[2], "fitting the mean")
         solved = solve(family, family.kernel(tuned.parameters), x, t, relative / weight, support, solving)
         found = nearby = None
@@ -123,7 +128,7 @@ class Pilot:
             found = self._refine(solved, np.sqrt(varying) * outlying**0.5 / weight, rng, refining)
         if found:
             nearby = found(x[: len(solved.mean)], np.arange(len(solved.mean)))
-        summary = summarise(solved.mean, solved.variance, nearby)
+        summary = summarise(solved.mean if unseen is None else unseen, solved.variance, nearby)
         return _finish(self.sample, self.warp, solved.surface, found, summary, tuned)
 
     def _refine(
@@ -157,15 +162,11 @@ def _finish(
         np.exp(summary[:, 1] / 2),
     )
     standard = (warp.forward(y) - mean) / deviation
-    regression, left_out = log_scale(
-        np.c_[summary, sample.x[:count, columns]], summary.shape[1], standard, weight
-    )
+    key = blurred(mean, deviation**2 - surface.kernel.noise)
+    inputs = np.c_[key, summary[:, 1:], sample.x[:count, columns]]
+    regression, left_out = log_scale(inputs, summary.shape[1], standard, weight)
     z = standard * np.exp(-left_out)
     overall = shrunk(z, weight, student(z, weight), 150)
-    # Where the mean is flat, a row's leave-one-out mean is high just when its own y is low.
-    # Blurring the key by part of the mean's uncertainty keeps the tables from learning that.
-    doubt = np.sqrt(np.maximum(deviation**2 - surface.kernel.noise, 0))
-    key = mean + 0.4 * doubt * np.random.default_rng(0).normal(size=count)
     bins = int(np.clip(count**0.5 / 6, 2, 32))
     shapes = (Table(np.zeros(1), overall[None]), by_key(key, z, weight, bins, overall))
     raw = by_key(key, y, weight, int(1.5 * bins), None) if count >= 100 else None

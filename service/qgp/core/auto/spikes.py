@@ -11,7 +11,7 @@ from qgp.core.auto.growing import JUDGED_ROWS, leading_columns, solve
 from qgp.core.auto.kernel import Rows
 from qgp.core.auto.numerics import span
 from qgp.core.auto.ridge import Additive, log_odds
-from qgp.core.auto.surface import Surface
+from qgp.core.auto.surface import Surface, blurred
 from qgp.core.auto.tuning import tune
 from qgp.core.data import Floats, Ints, Progress
 from qgp.core.distribution import Distribution
@@ -45,7 +45,8 @@ def fit_spike(
     kernel, support = family.kernel(tuned.parameters), None if len(t) <= 800 else 200
     solved = solve(family, kernel, x, t, 1 / weight, support, span(progress, 0.4, 0.8))
     columns, few = leading_columns(kernel), slice(JUDGED_ROWS)
-    odds, left_out = log_odds(np.c_[solved.mean[few], x[few, columns]], 1, event[few], weight[few])
+    key = blurred(solved.mean[few], solved.variance[few] - kernel.noise)
+    odds, left_out = log_odds(np.c_[key, x[few, columns]], 1, event[few], weight[few])
     return Spike(value, solved.surface, columns, odds), left_out
 
 

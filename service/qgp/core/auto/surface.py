@@ -73,6 +73,15 @@ class Solved:
     variance: Floats
 
 
+def blurred(mean: Floats, latent: Floats) -> Floats:
+    """Leave-one-out means, made safe to regress on by noise that follows their `latent` variance.
+
+    Where the mean is flat, a row's leave-one-out mean is high just when its own y is low, and a
+    regression would learn that.
+    """
+    return mean + 0.4 * np.sqrt(np.maximum(latent, 0)) * np.random.default_rng(0).normal(size=len(mean))
+
+
 def exact(kernel: Kernel, x: Floats, t: Floats, relative: Floats) -> Solved:
     """`relative` (n,) multiplies the noise variance."""
     rows = kernel.basis(x)

@@ -9,7 +9,7 @@ from qgp.core.auto import atoms
 from qgp.core.auto.effects import fit_effects
 from qgp.core.auto.encoding import Encoder
 from qgp.core.auto.ensemble import fit_ensemble
-from qgp.core.auto.families import Family
+from qgp.core.auto.families import Family, pooled
 from qgp.core.auto.growing import JUDGED_ROWS, Sample
 from qgp.core.auto.kernel import Basis
 from qgp.core.auto.model import AutoModel, Outcome
@@ -22,27 +22,32 @@ from qgp.core.distribution import Distribution
 from qgp.core.fit import Fit
 from qgp.core.repeats import originals
 
+_LEAST_WEIGHT = 1e-9  # so that the squares of weights do not vanish
+
 
 def fit(data: Dataset, seed: int, progress: Progress) -> Fit:
     progress(0, "encoding")
     rng = np.random.default_rng(seed)
     first = originals(data.x, data.y)
     kept = rng.permutation(np.flatnonzero(first == np.arange(len(first))))
-    data = replace(data, weight=np.bincount(first, data.weight, len(first))).take(kept)
+    summed = np.maximum(np.bincount(first, data.weight, len(first)), _LEAST_WEIGHT)
+    data = replace(data, weight=summed).take(kept)
     y, weight = data.y, data.weight
 
     effects, values = fit_effects(data)
     raw = np.concatenate([data.x, *values], axis=1)
     encoder = Encoder.fit(raw, np.r_[data.levels, np.zeros(2 * len(effects), int)])
     x = np.concatenate([encoder(raw[part]) for part in blocks(len(y), 65_536)])
-    basis = Basis.fit(
-        x, int(np.clip(400 // (len(encoder.numbers.source) or 1), 2, 12 if len(y) < 2000 else 32))
-    )
+    numbers = len(encoder.numbers.source)
+    steps = int(np.clip(400 // (numbers or 1), 2, 12 if len(y) < 2000 else 32))
+    # The flag of a level that training lacks needs a ramp too: its prior is that level's uncertainty.
+    basis = Basis.fit(np.r_[encoder.all_flags(x[0]), x[:20_000]], steps)
+    group = pooled(encoder.group, x, y)
 
     peaks = atoms.spikes(y)
     rest, end = ~np.isin(y, peaks), 0.97 - 0.06 * len(peaks)
     outcome, sample = _prepare(data, x, rest, rng)
-    ensemble, knots, optimism = fit_ensemble(sample, basis, encoder.group, rng, span(progress, 0.02, end))
+    ensemble, knots, optimism = fit_ensemble(sample, basis, group, rng, span(progress, 0.02, end))
     scores = calibrate(knots, sample.smooth[: len(knots)], sample.weight[: len(knots)])
     outcome = replace(outcome, scores=scores, bend=tail_bend(scores, knots))
 
@@ -50,7 +55,7 @@ def fit(data: Dataset, seed: int, progress: Progress) -> Fit:
     for k, peak in enumerate(peaks[::-1]):
         among = among | (y == peak)
         report = span(progress, end + 0.06 * k, end + 0.06 * (k + 1), "fitting spikes")
-        family = Family.general(basis, encoder.group)
+        family = Family.general(basis, group)
         spike, odds = fit_spike(float(peak), family, x[among], y[among], weight[among], report)
         spikes.append(spike)
         known.append((among, odds))
@@ -104,10 +109,10 @@ def _relevance(model: AutoModel, x: Floats) -> Floats:
     width = x.shape[1]
     x, tau = x[: int(np.clip(1500 // (width + 1), 12, 150))], np.array([0.1, 0.5, 0.9])
     base, moved = model.predict_unseen(x).quantiles(tau), np.empty(width)
-    for j in range(width):
-        swapped = x.copy()
-        swapped[:, j] = np.roll(x[:, j], 1)
-        moved[j] = np.abs(model.predict_unseen(swapped).quantiles(tau) - base).mean()
+    for columns in blocks(width, 32):
+        swapped = np.where(np.eye(width, dtype=bool)[columns, None], np.roll(x, 1, axis=0), x)
+        found = model.predict_unseen(swapped.reshape(-1, width)).quantiles(tau)
+        moved[columns] = np.abs(found.reshape(-1, *base.shape) - base).mean(axis=(1, 2))
     return moved
 
 

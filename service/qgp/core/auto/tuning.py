@@ -11,11 +11,14 @@ from scipy import linalg
 
 from qgp.core.auto.families import Family
 from qgp.core.auto.kernel import Rows, correlation_and_slope, squared_distances
-from qgp.core.auto.numerics import cholesky
+from qgp.core.auto.numerics import cholesky, span
+from qgp.core.auto.surface import exact
 from qgp.core.data import Floats, Progress
 
 _TOLERANCE = 0.15  # in log probability
 _LONGEST_STEP = 2.5
+_FOLDS, _FOLD_ROWS = 5, 600
+STEPS = 25  # from the prior's mean
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Tuned:
 
     parameters: Floats
     settled: float
+
+    def overfits(self, rows: int) -> bool:
+        """Whether there are so many parameters for the rows that only `cross_tune` can judge the errors."""
+        return self.settled + len(self.parameters) / 20 > rows / 12
 
 
 class Evidence:
@@ -102,3 +109,18 @@ def tune(
         gradient, information = here.derivatives()
     settled = np.trace(np.linalg.solve(information + family.precision, information))
     return Tuned(parameters, float(np.clip(settled, 0, len(t))))
+
+
+def cross_tune(
+    family: Family, x: Floats, t: Floats, relative: Floats, weight: Floats, tuned: Tuned, progress: Progress
+) -> tuple[Tuned, Floats]:
+    """Tune afresh without each fold, for leave-one-out means that owe nothing to the row's own target.
+
+    Returns those means after the average of all the tunings, which is steadier than any one of them.
+    """
+    fold, means, found = np.arange(len(t)) % _FOLDS, np.empty(len(t)), [tuned.parameters]
+    for k in range(_FOLDS):
+        rest, report = np.flatnonzero(fold != k)[:_FOLD_ROWS], span(progress, k / _FOLDS, (k + 1) / _FOLDS)
+        found.append(tune(family, x[rest], t[rest], relative[rest], family.mean, STEPS, report).parameters)
+        means[fold == k] = exact(family.kernel(found[-1]), x, t, relative / weight).mean[fold == k]
+    return Tuned(np.mean(found, axis=0), 0.0), means

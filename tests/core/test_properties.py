@@ -1,4 +1,4 @@
-"""What holds for each of the paper's models, on every kind of table."""
+"""What holds for every method, on every kind of table."""
 
 import json
 from dataclasses import replace
@@ -8,11 +8,11 @@ import pytest
 
 from qgp.core import methods
 from qgp.core.data import UNSEEN, Dataset
-from qgp.core.methods import Hyperparameters, MethodSettings
+from qgp.core.state import dump
 
 TAU = np.array([1e-9, 0.1, 0.5, np.nextafter(0.5, 1), 0.9, 1 - 1e-9])
 
-pytestmark = pytest.mark.parametrize("method", ["qgp", "hqgp", "sparse_qgp"])
+pytestmark = pytest.mark.parametrize("method", methods.METHODS)
 
 
 def table(rows=60, columns=2, noise=0.2):
@@ -23,6 +23,12 @@ def table(rows=60, columns=2, noise=0.2):
 
 def quantiles(method, data, x=None, tau=(0.1, 0.5, 0.9)):
     return methods.fit(method, data).predictor.predict(data.x if x is None else x).quantiles(tau)
+
+
+def centre_and_spread(model, x):
+    """The mean and deviation, if the distribution is Gaussian."""
+    low, middle, high = model.predict(np.array(x, float)).quantiles([0.1587, 0.5, 0.8413]).T
+    return middle, (high - low) / 2
 
 
 def hard_tables():
@@ -59,7 +65,11 @@ def test_the_invariants_hold_on_hard_tables(method, name):
         assert (np.diff(answers) >= 0).all()
     alone = [fit.predictor.predict(row[None]).quantiles(TAU[:1])[0, 0] for row in x]
     assert alone == pytest.approx(batch[:, 0], abs=1e-6 * data.y.std(), rel=0)
-    assert distribution.cdf(batch[:, 1]) == pytest.approx(0.1, abs=1e-4)
+    nudge = 1e-9 * (np.abs(batch[:, 1]) + np.ptp(batch[:, [1, 4]], axis=1)) + 1e-300
+    assert (distribution.cdf(batch[:, 1] - nudge) <= 0.1 + 1e-4).all()
+    assert (distribution.cdf(batch[:, 1] + nudge) >= 0.1 - 1e-4).all()
+    restored = methods.restore(method, dump(fit.predictor))
+    assert np.array_equal(restored.predict(x).quantiles(TAU), batch)
     assert steps == sorted(steps)
     assert 0 <= steps[0] <= steps[-1] <= 1
     assert fit.relevance.shape == data.levels.shape
@@ -87,18 +97,18 @@ def test_quantiles_ignore_a_change_of_unit_in_x(method, scale, shift):
 def test_noise_is_learned_from_repeats_at_three_places(method):
     x = np.repeat([0.0, 1.0, 2.0], 80)
     y = np.random.default_rng(0).normal(5 * x**2, 2)
-    predicted = methods.fit(method, Dataset.of(x, y)).predictor.predict(np.unique(x)[:, None])
-    assert predicted.mean == pytest.approx([0, 5, 20], abs=0.5)
-    assert predicted.deviation == pytest.approx(2, rel=0.2)
+    centre, spread = centre_and_spread(methods.fit(method, Dataset.of(x, y)).predictor, [[0], [1], [2]])
+    assert centre == pytest.approx([0, 5, 20], abs=0.5)
+    assert spread == pytest.approx(2, rel=0.2)
 
 
 def test_a_far_row_is_no_narrower_than_the_edge(method):
     rng = np.random.default_rng(0)
     x = np.linspace(-1, 1, 120)
     model = methods.fit(method, Dataset.of(x, np.maximum(x, 0) * rng.normal(size=120))).predictor
-    quiet, edge, *far = model.predict(np.array([[-0.5], [1], [3], [1e6]])).deviation
+    quiet, edge, *far = centre_and_spread(model, [[-0.5], [1], [3], [1e6]])[1]
     assert min(far) >= 0.99 * edge
-    assert method != "hqgp" or quiet < edge / 20
+    assert method in ("qgp", "sparse_qgp") or quiet < edge / 20
 
 
 def test_categories_and_gaps_carry_information(method):
@@ -106,9 +116,9 @@ def test_categories_and_gaps_carry_information(method):
     x = np.c_[rng.integers(3, size=150), np.where(rng.random(150) < 0.3, np.nan, rng.normal(size=150))]
     y = np.array([0, 4, 1])[x[:, 0].astype(int)] + 2 * np.isnan(x[:, 1]) + rng.normal(0, 0.2, 150)
     model = methods.fit(method, Dataset(x, y, np.ones(150), np.array([3, 0]))).predictor
-    predicted = model.predict(np.array([[0, 0], [1, 0], [2, 0], [2, np.nan], [UNSEEN, 0]]))
-    assert predicted.mean[:4] == pytest.approx([0, 4, 1, 3], abs=0.2)
-    assert predicted.deviation[4] > 3 * predicted.deviation[0]
+    centre, spread = centre_and_spread(model, [[0, 0], [1, 0], [2, 0], [2, np.nan], [UNSEEN, 0]])
+    assert centre[:4] == pytest.approx([0, 4, 1, 3], abs=0.2)
+    assert spread[4] > 3 * spread[0]
 
 
 def test_weights_tilt_the_distribution(method):
@@ -117,15 +127,12 @@ def test_weights_tilt_the_distribution(method):
     data = Dataset.of(rng.uniform(size=200), np.where(heavy, 10.0, 0.0) + rng.normal(size=200))
     model = methods.fit(method, replace(data, weight=np.where(heavy, 1.8, 0.2))).predictor
     predicted = model.predict(np.array([[0.5]]))
-    assert (predicted.mean[0], predicted.deviation[0]) == pytest.approx((9, 10**0.5), abs=0.4)
+    if method == "auto":
+        assert predicted.cdf(np.array([5.0])) == pytest.approx(0.1, abs=0.04)
+    else:
+        assert (predicted.mean[0], predicted.deviation[0]) == pytest.approx((9, 10**0.5), abs=0.4)
 
 
 def test_relevance_finds_the_column_that_matters(method):
     relevance = methods.fit(method, table(columns=4)).relevance
     assert relevance[0] > 5 * relevance[1:].max()
-
-
-@pytest.mark.parametrize("values", [(1e6, 1e6, 1e-10), (1e-10, 1e-10, 1e6), (1e-10, 1e6, 1e-10)])
-def test_the_extremes_of_fixed_hyperparameters_fit(method, values):
-    fit = methods.fit(method, table(), MethodSettings(hyperparameters=Hyperparameters(*values)))
-    assert np.isfinite(fit.held_out.quantiles(TAU)).all()
