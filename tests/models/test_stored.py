@@ -6,8 +6,8 @@ import pytest
 
 from qgp.core.methods import METHODS
 from qgp.errors import ConflictError
-from qgp.models import Model
-from qgp.models.model import FORMAT_VERSION
+from qgp.models import Model, TrainingSet, TrainOptions, prepare
+from qgp.models.versions import FORMAT_VERSION
 from qgp.tables import from_json
 from tests.fixtures.stored_models import FOLDER, ROWS, example
 from tests.models.fitting import ask, fit
@@ -48,3 +48,10 @@ def test_a_constant_model_survives_and_a_newer_format_is_refused():
     assert ask(Model.from_state(state), [9], 0.1).tolist() == [[7]]
     with pytest.raises(ConflictError, match="Upgrade qgp"):
         Model.from_state(state | {"format_version": FORMAT_VERSION + 1})
+
+
+def test_a_training_set_that_waited_through_an_upgrade_says_so():
+    state = prepare(from_json([1, 2, 3, 4, 5]), [2, 4, 5, 7, 9], TrainOptions()).to_state()
+    assert TrainingSet.from_state(state).y.tolist() == [2, 4, 5, 7, 9]
+    with pytest.raises(ConflictError, match="train the model again"):
+        TrainingSet.from_state(state | {"format_version": FORMAT_VERSION + 1})

@@ -47,6 +47,7 @@ def test_a_slip_joins_its_word_but_short_codes_stay_apart():
     slips = inferred(["Oslo"] * 10 + ["OSLO", "Oslo.", None] + ["Lima"] * 11)
     assert slips.feature.levels == ("Oslo", "Lima")
     np.testing.assert_array_equal(slips.position, [0] * 12 + [np.nan] + [1] * 11)
+    assert inferred(["LGA"] * 10 + ["lga"] + ["No"] * 9 + ["no"]).feature.levels == ("LGA", "No")
     genotypes = inferred(["AA"] * 10 + ["Aa", "aa"])
     assert len(genotypes.feature.levels) == 3
     assert codes(slips.warnings) == codes(genotypes.warnings) == ["similar_categories"]

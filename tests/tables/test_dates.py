@@ -120,6 +120,6 @@ def test_a_position_turns_back_into_its_cell(cells):
     assert [found.feature.cell(position) for position in found.position] == cells
 
 
-def test_day_numbers_under_a_date_s_name_are_reported():
-    table = from_json({"order_date": [45000, 45100], "salary": [45000, 45100]})
+def test_a_spreadsheet_s_day_numbers_are_reported():
+    table = from_json({"departure": [41275.31, 41639.5], "salary": [45000, 91000]})
     assert [codes(infer(table, name).warnings) for name in table.names] == [["serial_dates"], []]

@@ -18,8 +18,8 @@ fuzz = settings(max_examples=150)
 
 def test_a_workbook_keeps_every_digit(tmp_path):
     values = [1.23456789012345e-12, 1 / 3, 1e21]
-    rows = [[value, value] for value in values] + [[1.0, "2"]]
-    table = table_of(tmp_path, as_xlsx(rows, ["stored", "mixed"]), "xlsx")
+    rows = [[value] * 3 for value in values] + [[1.0, "2", "(2)"]]
+    table = table_of(tmp_path, as_xlsx(rows, ["stored", "mixed", "written"]), "xlsx")
     for name in table.names:
         assert infer(table, name).position[:3] == pytest.approx(values, rel=1e-15, abs=0)
 
@@ -57,6 +57,16 @@ def test_row_numbers_under_no_name_are_ignored(tmp_path):
 def test_a_row_of_numbers_is_no_header(tmp_path):
     with refused("needs a header", "line 1"):
         table_of(tmp_path, "2.4,0.5\n2.6,-1.3\n")
+
+
+def test_a_single_column_with_decimal_commas_names_the_option_that_reads_it(tmp_path):
+    with refused("For a single column with decimal commas, set it to ';'"):
+        table_of(tmp_path, "x\n1,5\n2\n3,25\n")
+    assert infer(table_of(tmp_path, "x\n1,5\n2\n3,25\n", delimiter=";"), "x").position.tolist() == [
+        1.5,
+        2,
+        3.25,
+    ]
 
 
 def test_a_skipped_row_of_a_single_column_is_reported(tmp_path):

@@ -17,15 +17,16 @@ from tests.tables.test_saved_forms import as_csv, as_parquet, as_xlsx
 FILES = {"csv": as_csv(), "parquet": as_parquet(), "xlsx": as_xlsx()}
 CELL = "<c><v>1</v></c>"
 EXACT = {"max_rows": 30, "max_columns": 7, "max_cells": 210}
+POOL = pa.proxy_memory_pool(pa.default_memory_pool())  # global, as it must outlive what it gives out
 
 
 def past(limit):
     return pytest.raises(LimitError, match=f"QGP_{limit.upper()}")
 
 
-def parquet_of(**columns):
+def parquet_of(store_schema=False, **columns):
     out = io.BytesIO()
-    pyarrow.parquet.write_table(pa.table(columns), out, compression="zstd", store_schema=False)
+    pyarrow.parquet.write_table(pa.table(columns), out, compression="zstd", store_schema=store_schema)
     return out.getvalue()
 
 
@@ -94,6 +95,19 @@ def test_records_that_each_have_their_own_key_are_refused_before_they_are_spread
 def test_a_small_file_that_unpacks_to_too_much(tmp_path, format, content, limit):
     with past(limit):
         table_of(tmp_path, content(), format, Limits(max_unpacked_bytes=2_000_000))
+
+
+@pytest.mark.parametrize("store_schema", [False, True])
+def test_one_long_text_in_every_row_of_parquet_is_refused_before_it_is_repeated(tmp_path, store_schema):
+    column = pa.DictionaryArray.from_arrays(np.zeros(10_000, np.int32), ["x" * 30_000])
+    content, usual = parquet_of(store_schema, a=column), pa.default_memory_pool()
+    pa.set_memory_pool(POOL)
+    try:
+        with past("max_unpacked_bytes"):
+            table_of(tmp_path, content, "parquet", Limits(max_unpacked_bytes=10**6))
+    finally:
+        pa.set_memory_pool(usual)
+    assert 0 < POOL.max_memory() < 10**7
 
 
 def test_formatting_in_a_far_corner_is_not_data(tmp_path):

@@ -106,7 +106,7 @@ def test_a_removed_unit_is_reported_and_holds_for_prediction():
         ('v,w\n"1,234",2.5\n', {}, 1234),
         ("v;w\n1.234;a\n", {"decimal": ","}, 1234),
         ("v;w\n1,234;a\n", {"decimal": "."}, 1234),
-        ("v\n1,5\n", {}, 1.5),
+        ('v\n"1,5"\n', {}, 1.5),
     ],
 )
 def test_a_doubtful_mark_is_settled_by_the_file(tmp_path, text, options, expected):

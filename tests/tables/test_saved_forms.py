@@ -77,10 +77,19 @@ def as_xlsx(rows=ROWS, header=HEADER, above=(), left=0, before=None, hidden=Fals
     return out.getvalue()
 
 
-def as_parquet(compression="snappy", row_group_size=None, **columns):
+def as_parquet(
+    compression="snappy", row_group_size=None, use_dictionary=True, column_encoding=None, **columns
+):
     out = io.BytesIO()
     table = pa.table(COLUMNS | columns)
-    pyarrow.parquet.write_table(table, out, compression=compression, row_group_size=row_group_size)
+    pyarrow.parquet.write_table(
+        table,
+        out,
+        compression=compression,
+        row_group_size=row_group_size,
+        use_dictionary=use_dictionary,
+        column_encoding=column_encoding,
+    )
     return out.getvalue()
 
 
@@ -127,6 +136,8 @@ CLEAN = {
     "csv unquoted inch mark": as_csv(delimiter=";").replace('"12"" Street"', '12" Street'),
     "csv title": as_csv(above=[["Orders of 2024"], []]),
     "csv padded title": as_csv(above=[["Orders, 2024", *[""] * 6], [""] * 7], delimiter=";"),
+    "csv title with a comma": "Orders, 2024\n\n" + SEMICOLONS,
+    "csv title with a semicolon": "Orders; 2024\n\n" + as_csv(),
     "csv export details": as_csv(above=[["Source", "shop"], ["Rows", "30"], []]),
     "csv sep line": "sep=;\n" + SEMICOLONS,
     "csv pandas": FRAME.to_csv(index=False),
@@ -153,6 +164,7 @@ CLEAN = {
     "parquet single precision": as_parquet(price=pa.array(COLUMNS["price"], pa.float32())),
     "parquet decimals": as_parquet(price=[Decimal(f"{price:.2f}") for price in COLUMNS["price"]]),
     "parquet nanoseconds in UTC": as_parquet(placed=pa.array(COLUMNS["placed"], pa.timestamp("ns", "UTC"))),
+    "parquet delta encoding": as_parquet(use_dictionary=False, column_encoding={"city": "DELTA_BYTE_ARRAY"}),
     "parquet bytes": as_parquet(city=[city.encode() for city in COLUMNS["city"]]),
     "parquet decimal commas": as_parquet(price=[comma(price) for price in COLUMNS["price"]]),
 }
@@ -162,6 +174,11 @@ REFUSED = {
     "csv error among levels": (as_csv(altered("city", "#N/A")), "'city', row 7 (line 9): '#N/A'"),
     "csv note in a cell": (as_csv(altered("load", "about 5")), "'load', row 7 (line 9): 'about 5'"),
     "csv totals": (as_csv([*ROWS, TOTAL]), "(line 32): 'Total' marks a summary"),
+    "csv totals with no label": (
+        as_csv([*ROWS, [None] * 6 + [sum(COLUMNS["minutes"])]]),
+        "is the sum of the cells above it",
+    ),
+    "csv NUL in a cell": (as_csv(altered("city", "Bern\0")), "NULL byte"),
     "csv footnote": (as_csv([*ROWS, ["Source: shop"]]), "Line 32 has 1 cell"),
     "csv cut short": (as_csv()[:-20], "Line 31 has"),
     "csv repeated header": (as_csv([*ROWS, HEADER, *ROWS]), "(line 32): 'minutes' is not a number"),

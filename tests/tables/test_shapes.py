@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from qgp.tables import describe_columns, from_json, from_python, packed
@@ -105,6 +106,12 @@ def test_arrays_are_tables_by_position():
     assert cells(from_python(pd.DataFrame([[1, "a"]]))) == {"x1": [1], "x2": ["a"]}
     days = np.array(["2024-03-01T08:00", "NaT"], "datetime64[ns]")
     assert cells(from_python(days)) == {"x1": ["2024-03-01T08:00:00", None]}
+
+
+def test_structured_arrays_and_arrow_tables_keep_their_names():
+    columns = {"b": [1.5, 2.5], "a": ["x", "y"]}
+    for table in (np.rec.fromarrays(columns.values(), names=list(columns)), pa.table(columns)):
+        assert cells(from_python(table)) == columns
 
 
 def test_a_packed_table_reads_the_same_and_keeps_long_ids():

@@ -24,9 +24,8 @@ def read_groups(table: Table, by: str | None) -> tuple[list[str | None], Ints]:
     keys: list[Any] = levels if None in numbers else numbers
     order = sorted(range(len(levels)), key=keys.__getitem__)
     values: list[str | None] = [levels[code] for code in order]
-    return values + [None] * bool((codes < 0).any()), np.append(np.argsort(order), len(levels))[codes].astype(
-        int
-    )
+    places = np.append(np.argsort(order), len(levels)).astype(int)  # the last is for code -1
+    return values + [None] * bool((codes < 0).any()), places[codes]
 
 
 class Totals:

@@ -11,19 +11,18 @@ from qgp.core.data import Floats
 from qgp.core.diagnostics import TAU
 from qgp.core.distribution import Clipped, Distribution, Gaussian
 from qgp.core.fit import Predictor
-from qgp.core.state import State, dump, load
-from qgp.errors import ConflictError, InputError
+from qgp.core.state import State, load
+from qgp.errors import InputError
 from qgp.models.answers import Cdf, Evaluation, Intervals, Quantiles, Samples
 from qgp.models.arguments import check_probability, check_reply, check_whole, checked_tau, locate_y
 from qgp.models.chunks import level_blocks, row_blocks
 from qgp.models.evaluation import Totals, read_groups
 from qgp.models.preparation import Description
+from qgp.models.versions import stamped, unstamped
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
 from qgp.tables.notices import Notice, about_rows, counted, shown
 from qgp.tables.numbers import check_size, read_numbers
 from qgp.tables.table import Table
-
-FORMAT_VERSION = 1
 
 Levels = float | Sequence[float] | Floats
 
@@ -47,18 +46,11 @@ class Model(Description):
 
     def to_state(self) -> State:
         """One dict of arrays and JSON values."""
-        is_constant = isinstance(self.predictor, Constant)
-        return {"format_version": FORMAT_VERSION, "is_constant": is_constant, **dump(self)}
+        return {"is_constant": isinstance(self.predictor, Constant), **stamped(self)}
 
     @classmethod
     def from_state(cls, state: State) -> "Model":
-        state = dict(state)
-        if (version := state.pop("format_version", None)) != FORMAT_VERSION:
-            raise ConflictError(
-                f"The model is stored in format {version}, but this version of qgp reads format "
-                f"{FORMAT_VERSION}. Upgrade qgp, or train the model again.",
-                "model_unreadable",
-            )
+        state = unstamped(state)
         fitted = state["predictor"]
         predictor = (
             load(Constant, fitted) if state.pop("is_constant") else methods.restore(state["method"], fitted)
@@ -69,11 +61,14 @@ class Model(Description):
         levels, table = checked_tau(tau, limits), self.encoder.by_name(table)
         check_reply(table.rows * len(levels), limits)
         x, warnings = self.encoder.encode(table)
+        warnings += self._tau_warnings(levels)
+        if table.rows == 1:
+            return Quantiles(levels, self._distribution(x).quantiles(levels), warnings)
         quantiles = np.empty((table.rows, len(levels)))
         for rows, distribution in self._distributions(x):
             for block in level_blocks(len(levels), len(distribution)):
                 quantiles[rows, block] = distribution.quantiles(levels[block])
-        return Quantiles(levels, quantiles, warnings + self._tau_warnings(levels))
+        return Quantiles(levels, quantiles, warnings)
 
     def intervals(self, table: Table, level: float = 0.9, *, limits: Limits = DEFAULT_LIMITS) -> Intervals:
         check_probability("level", level)
@@ -126,7 +121,8 @@ class Model(Description):
         table, holder, column, values = self._observed(table, y, target)
         missing = np.isnan(values)
         if missing.all():
-            raise InputError(f"No row has a value of {shown(column)}, so there is nothing to evaluate.")
+            message = f"No row has a value of {shown(column)}, so there is nothing to evaluate."
+            raise InputError(message, "no_outcomes")
         kept = np.flatnonzero(~missing)
         table = table.select(kept)
         names, group = read_groups(table, by)
@@ -145,12 +141,14 @@ class Model(Description):
         )
 
     def _distributions(self, x: Floats) -> Iterator[tuple[slice, Distribution]]:
-        for rows in row_blocks(len(x)):
-            distribution = self.predictor.predict(x[rows])
-            if self.lower is not None or self.upper is not None:
-                lower = -np.inf if self.lower is None else self.lower
-                distribution = Clipped(distribution, lower, np.inf if self.upper is None else self.upper)
-            yield rows, distribution
+        return ((rows, self._distribution(x[rows])) for rows in row_blocks(len(x)))
+
+    def _distribution(self, x: Floats) -> Distribution:
+        distribution = self.predictor.predict(x)
+        if self.lower is None and self.upper is None:
+            return distribution
+        lower = -np.inf if self.lower is None else self.lower
+        return Clipped(distribution, lower, np.inf if self.upper is None else self.upper)
 
     def _observed(self, table: Table, y: Any, target: str | None) -> tuple[Table, Table, str, Floats]:
         """The table by name; the table and column that hold y; and y, with NaN where it is missing."""

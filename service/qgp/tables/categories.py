@@ -15,7 +15,7 @@ from qgp.tables.numbers import bare_number
 from qgp.tables.table import Cell
 
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")  # three zeros may be thousands
-_SHORTEST_WORD = 4
+_SHORTEST_WORD = 3
 _SLIP_SHARE = 0.2
 _TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0}
 
@@ -52,7 +52,8 @@ def merge_slips(name: str, levels: list[str], codes: Ints) -> tuple[list[str], I
     merged, apart = list(range(len(levels))), []
     for code, level in enumerate(levels):
         first = usual.setdefault(_spelling(level), code)
-        if first != code and len(level) >= _SHORTEST_WORD and rows[code] <= _SLIP_SHARE * rows[first]:
+        is_word = len(level) >= _SHORTEST_WORD or _spelling(level) in _TRUTH
+        if first != code and is_word and rows[code] <= _SLIP_SHARE * rows[first]:
             merged[code] = first
         elif first != code:
             apart.append((first, code))

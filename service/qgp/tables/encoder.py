@@ -1,8 +1,9 @@
 """From a table to the matrix that a method takes, reading each column as training did."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from qgp.tables.dates import parse_dates
 from qgp.tables.features import Feature
 from qgp.tables.notices import Notice, about_rows, listed
 from qgp.tables.numbers import read_numbers
-from qgp.tables.table import Table
+from qgp.tables.table import Column, Table
 
 _FEW_ROWS = 16  # up to here, plain Python beats the fixed cost of numpy's calls
+_NUMBERS = (float, int)
 _REACH = 1e6  # training ranges. No answer changes further out, but distances would overflow.
 _MESSAGES = {
     "extrapolation": "Some rows lie outside the training range of {}; their answers are less certain.",
@@ -46,19 +48,30 @@ class Encoder:
 
     def encode(self, table: Table) -> tuple[Floats, list[Notice]]:
         """The inputs (rows, d) of a table that has names, and warnings about rows unlike training's."""
-        if table.rows <= _FEW_ROWS and (few := self._encode_ordinary(table)) is not None:
-            return few, list(table.warnings)
-        x = np.empty((table.rows, len(self.low)))
+        is_few = table.rows <= _FEW_ROWS and table.selected is None
+        cells: list[Any] = []
+        unusual: list[tuple[int, Feature]] = []
+        for place, feature in self._used:
+            if is_few and (ordinary := _ordinary(feature, table.columns.get(feature.name))):
+                cells += ordinary
+            else:
+                cells += [0.0] * (is_few * table.rows * len(feature.inputs))
+                unusual.append((place, feature))
+        shape = table.rows, len(self.low)
+        x = np.array(cells, float).reshape(shape, order="F").copy() if is_few else np.empty(shape)
+        return x, [*table.warnings, *self._fill(x, table, unusual)] if unusual else list(table.warnings)
+
+    def _fill(self, x: Floats, table: Table, features: list[tuple[int, Feature]]) -> list[Notice]:
+        """Write the inputs of these features, each of which comes with the place of its first."""
         concerns: dict[str, tuple[list[str], Bools]] = {}
-        place = 0
-        for feature in self._used:
+        for first, feature in features:
             position, instant = _read(feature, table, table.find(feature.name, taken=self.names))
             odd = {"missing_value": np.isnan(position) & (not feature.has_missing)}
             if feature.type == "category":
                 odd["unseen_category"] = position == UNSEEN
             elif feature.inputs == ("present",):
                 odd["extrapolation"] = (position < feature.low) | (position > feature.high)
-            for kind in feature.inputs:
+            for place, kind in enumerate(feature.inputs, first):
                 values, low, high = feature.input(kind, position, instant), self.low[place], self.high[place]
                 if kind in ("value", "trend"):
                     odd["extrapolation"] = (values < low) | (values > high)
@@ -66,41 +79,34 @@ class Encoder:
                 elif kind == "weekday":
                     odd["unseen_category"] = values == UNSEEN
                 x[:, place] = values
-                place += 1
             for code, rows in odd.items():
                 if rows.any():
                     names, before = concerns.get(code, ([], rows))
                     concerns[code] = [*names, feature.name], before | rows
-        notices = [
+        return [
             about_rows(code, _MESSAGES[code].format(listed(names)), rows, table.selected)
             for code, (names, rows) in concerns.items()
         ]
-        return x, [*table.warnings, *notices]
 
     @cached_property
-    def _used(self) -> Sequence[Feature]:
-        return [feature for feature in self.features if feature.type != "ignored"]
+    def _used(self) -> list[tuple[int, Feature]]:
+        places = accumulate((len(feature.inputs) for feature in self.features), initial=0)
+        return [(place, each) for place, each in zip(places, self.features, strict=False) if each.inputs]
 
-    def _encode_ordinary(self, table: Table) -> Floats | None:
-        """The common request: a few JSON rows of numbers in range and of known levels. Otherwise None."""
-        inputs = []
-        for feature in self._used:
-            column = table.column(feature.name) if feature.name in table.columns else None
-            if not isinstance(column, list):
+
+def _ordinary(feature: Feature, column: Column | None) -> list[Any] | None:
+    """The input of a short JSON column of numbers in range, or of known levels. Otherwise None."""
+    if type(column) is not list:
+        return None
+    if feature.inputs == ("value",):
+        for cell in column:
+            if type(cell) not in _NUMBERS or not feature.low <= cell <= feature.high:
                 return None
-            if feature.inputs == ("value",):
-                for cell in column:
-                    if type(cell) not in (float, int) or not feature.low <= cell <= feature.high:
-                        return None
-                inputs.append(column)
-            elif feature.type == "category":
-                codes = [feature.level_index.find_exactly(cell) for cell in column]
-                if None in codes:
-                    return None
-                inputs.append(codes)
-            else:
-                return None
-        return np.array(inputs, float).reshape(-1, table.rows).T.copy()
+        return column
+    if feature.type != "category":
+        return None
+    codes = list(map(feature.level_index.find_exactly, column))
+    return None if None in codes else codes
 
 
 def _read(feature: Feature, table: Table, name: str) -> tuple[Floats, Floats]:

@@ -14,7 +14,7 @@ from qgp.tables.table import Table
 FileFormat = Literal["csv", "parquet", "xlsx"]
 
 DELIMITERS = "\t;,|"
-"""Those that need no option. Names often hold commas, so a tab or semicolon beside them wins."""
+"""Those that need no option."""
 
 HEAD_ROWS = 100
 """How far down a file its header may be."""
@@ -26,7 +26,7 @@ LONGEST_LINE = 2**24
 class FileOptions:
     """What a file does not say about itself.
 
-    encoding, delimiter: of a CSV file. The default is UTF-8, and the delimiter that the header shows.
+    encoding, delimiter: of a CSV file. The default is UTF-8, and the delimiter that the first rows show.
     decimal: "." or ",". date_order: "dmy", "mdy" or "ymd". By default, what the cells show.
     sheet: of a workbook, by name or by number from 1. The default is the first that is visible.
     """

@@ -1,6 +1,5 @@
 """Deciding what a training column is: a number, a category, a date, or nothing of use."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,13 +12,12 @@ from qgp.tables.dates import DAY, DateStyle, Times, parse_dates, share_of_dates
 from qgp.tables.features import Feature, FeatureType, calendar
 from qgp.tables.notices import Notice, counted, shown
 from qgp.tables.numbers import NumberStyle, check_size, parse_numbers, plain_numbers, share_of_numbers
-from qgp.tables.table import Table, folded
+from qgp.tables.table import Table
 
 MAX_LEVELS = 10_000
 _ID_SHARE = 0.9  # levels per row
 _LEAST_ARC = 0.2  # a cycle's sine or cosine that moves less than this says nothing that the trend does not
 _ADVICE = ". If the column holds categories, list it in categorical"
-_DATE_NAME = re.compile(r"date|datum|\b(?:day|time|timestamp|at|on)$")
 _SERIALS = (29_000, 55_000)  # 1980 to 2050
 _ROW_NUMBERS = ("", "Unnamed: 0", "__index_level_0__")  # what R and pandas call theirs
 
@@ -100,13 +98,10 @@ def _number(table: Table, name: str, values: Floats, style: NumberStyle) -> Infe
     if name in _ROW_NUMBERS and not style.decimal and len(np.unique(values)) == table.rows:
         return _ignored(table, name, "holds row numbers")
     found = _ordered(table, Feature(name, "number", ("value",), number_style=style), values, values)
-    if (
-        _DATE_NAME.search(folded(name))
-        and _SERIALS[0] < found.feature.low <= found.feature.high < _SERIALS[1]
-    ):
+    if not style.unit and _SERIALS[0] < found.feature.low <= found.feature.high < _SERIALS[1]:
         message = (
             f"Column {shown(name)} may hold dates as a spreadsheet's day numbers. It was read as numbers; "
-            "format it as dates to get weekday and season."
+            "if they are dates, format them as dates to get weekday and season."
         )
         return replace(found, warnings=(*found.warnings, Notice(code="serial_dates", message=message)))
     return found

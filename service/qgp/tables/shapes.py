@@ -3,7 +3,6 @@
 import datetime as dt
 from collections.abc import Mapping
 from decimal import Decimal
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -36,6 +35,10 @@ def from_python(x: Any, limits: Limits = DEFAULT_LIMITS) -> Table:
     """A table from a data frame, an array or a JSON shape. Cells may be Python's or numpy's dates."""
     if isinstance(x, Mapping):
         return _from_columns({name: python_column(cells) for name, cells in x.items()}, limits)
+    if hasattr(type(x), "to_pydict"):  # Arrow's `columns` are arrays, not names
+        return from_python(x.to_pydict(), limits)
+    if isinstance(x, np.ndarray) and x.dtype.names:
+        return from_python({name: x[name] for name in x.dtype.names}, limits)
     if hasattr(x, "columns"):
         names = list(x.columns)
         if len(set(names)) < len(names):
@@ -91,15 +94,18 @@ def _from_columns(x: dict[str, Any], limits: Limits) -> Table:
 
 
 def _from_records(x: list[Any], limits: Limits) -> Table:
+    names: dict[str, Any] = {}
     for row, record in enumerate(x):
         if not isinstance(record, dict):
             raise InputError(f"Row {row} of x is {shown(record)}, but row 0 is an object.")
-    names = dict.fromkeys(chain.from_iterable(x))
+        names |= record
     if not names:
         raise InputError("x has no columns.")
     limits.check_shape(len(x), len(names))
     for name in names:
         check_name(name, limits)
+    if len(x) == 1:  # the common request, without a loop for each column
+        return Table({name: [cell] for name, cell in names.items()}, 1, "named", limits)
     return Table({name: [record.get(name) for record in x] for name in names}, len(x), "named", limits)
 
 

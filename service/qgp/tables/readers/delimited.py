@@ -2,11 +2,12 @@
 
 import csv
 import io
-import re
+import threading
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,14 +23,15 @@ from qgp.tables.table import Source, Table
 from qgp.tables.watch import UploadWatch
 
 _CHUNK = 2**18
-_SNIFFED = 2000  # characters of the header; the sniffer's time grows with their square
-_HEADER_LIKE = re.compile(rf"(?=.*[{DELIMITERS}])(?=.*[^\W\d])")
+_SNIFFED = 2**12  # characters; on a long cell, the sniffer's time grows with their square
+_SNIFFING = threading.Lock()  # CleverCSV sets a global limit while it works
+_DECODING = "Set the option encoding, such as cp1252 or utf-16, or the media type if it is not CSV."
 
 
 def read_csv(path: Path, options: FileOptions, limits: Limits) -> Table:
     text, line_count = _decoded(path, options, limits)
     *first_lines, _ = text[:LONGEST_LINE].to_pybytes().split(b"\n", HEAD_ROWS)
-    head = [line.decode() + "\n" for line in first_lines]
+    head = [line.decode("utf-8-sig") + "\n" for line in first_lines]
     delimiter = options.delimiter or _sniff(head)
     try:
         first_rows = list(islice(csv.reader(head, delimiter=delimiter, skipinitialspace=True), HEAD_ROWS))
@@ -41,13 +43,16 @@ def read_csv(path: Path, options: FileOptions, limits: Limits) -> Table:
     place = find_header(first_rows)
     header = first_rows[place]
     limits.check_shape(line_count - HEAD_ROWS, len(header))  # Arrow makes a full row of each empty line
-    arrays, lines = _parse(text, delimiter, len(header), place + 1)
+    hint = f" The file was split at {shown(delimiter)}; the option delimiter changes that."
+    if delimiter == "," and place:
+        hint += " For a single column with decimal commas, set it to ';'."
+    arrays, lines = _parse(text, delimiter, len(header), place + 1, hint)
     if not len(lines) or lines[-1] < line_count:
         _check_quotes(text, delimiter)
     if any(f'{delimiter} "' in line for line in head):  # Arrow takes a quote after a space literally
         arrays = [pc.replace_substring_regex(array, r'^ +"(.*)"$', r"\1") for array in arrays]
-    hint = f" They were split at {shown(delimiter)}; the option delimiter changes that." * (len(header) > 1)
-    source = Source(semicolons=delimiter == ";" and len(header) > 1, lines=lines, hint=hint)
+    is_split = len(header) > 1
+    source = Source(semicolons=delimiter == ";" and is_split, lines=lines, hint=hint * is_split)
     return assemble(header, place + 1, arrays, source, limits)
 
 
@@ -55,35 +60,30 @@ def _decoded(path: Path, options: FileOptions, limits: Limits) -> tuple[Any, int
     """The file in UTF-8, with one kind of line end, as an Arrow buffer; and how many lines it has."""
     watch, sink = UploadWatch("csv", limits, options), pa.BufferOutputStream()
     encoding, line_count = options.encoding or "utf-8", 1
-    advice = "Set the option encoding, such as cp1252 or utf-16, or the media type if it is not CSV."
     try:
         with path.open(encoding=encoding) as file:
-            chunk = file.read(_CHUNK).lstrip("\ufeff")
-            while chunk:
-                if "\0" in chunk:
-                    raise UnicodeError("it has NUL bytes")
-                watch.feed(encoded := chunk.encode())
-                sink.write(encoded)
-                line_count += encoded.count(b"\n")
-                chunk = file.read(_CHUNK)
+            while chunk := file.read(_CHUNK).encode():
+                watch.feed(chunk)
+                sink.write(chunk)
+                line_count += chunk.count(b"\n")
     except UnicodeError as error:
-        raise InputError(f"The file is not {encoding} text: {error}. {advice}", "invalid_file") from None
+        raise InputError(f"The file is not {encoding} text: {error}. {_DECODING}", "invalid_file") from None
     sink.write(b"\n")
     return sink.getvalue(), line_count
 
 
 def _sniff(head: list[str]) -> str:
-    """The header's delimiter, since the rows below may hold decimal commas. A single column has none."""
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(DELIMITERS)
-    line = next(filter(_HEADER_LIKE.match, head), "".join(head[:1]))
     try:
-        return sniffer.sniff(line[:_SNIFFED], DELIMITERS).delimiter
-    except csv.Error:
-        return ";"
+        with _SNIFFING:
+            dialect = clevercsv.Detector().detect("".join(head)[:_SNIFFED], DELIMITERS)
+    except clevercsv.Error as error:
+        raise InputError(f"The file is not CSV text: {error}. {_DECODING}", "invalid_file") from None
+    if dialect is None:
+        raise InputError("The file's delimiter is not clear. Set the option delimiter.", "invalid_file")
+    return dialect.delimiter or ";"  # a single column has none, but the parser wants one
 
 
-def _parse(text: Any, delimiter: str, width: int, skip: int) -> tuple[list[Any], Ints]:
+def _parse(text: Any, delimiter: str, width: int, skip: int, hint: str) -> tuple[list[Any], Ints]:
     """The columns below the first `skip` rows, and the line of each row."""
     blank: list[int] = []
     ragged: list[Any] = []
@@ -114,9 +114,9 @@ def _parse(text: Any, delimiter: str, width: int, skip: int) -> tuple[list[Any],
         _check_quotes(text, delimiter)
         if ragged:
             raise InputError(
-                f"Line {ragged[0].number} has {counted(ragged[0].actual_columns, 'cell')} when split at "
-                f"{shown(delimiter)}, but the header (line {skip}) has {width}: {shown(ragged[0].text)}. "
-                "Remove notes above and below the table, and quote cells that hold the delimiter.",
+                f"Line {ragged[0].number} has {counted(ragged[0].actual_columns, 'cell')}, but the header "
+                f"(line {skip}) has {width}: {shown(ragged[0].text)}. Remove notes above and below the "
+                f"table, and quote cells that hold the delimiter.{hint}",
                 "invalid_file",
             ) from None
         if "straddl" in str(error):

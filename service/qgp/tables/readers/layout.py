@@ -49,7 +49,7 @@ def assemble(
     """The table of the `arrays` below a header at `line`. `source.lines` numbers their rows."""
     assert source.lines is not None
     where, names = f"{source.line_word} {line}", [stripped(name) for name in header]
-    _check_header(names, where)
+    _check_header(names, where, source.hint)
     used = np.zeros(len(source.lines), bool)
     for name, array in zip(names, arrays, strict=True):
         if name and not used.all():
@@ -107,12 +107,13 @@ def _is_words(row: Sequence[str]) -> bool:
     return not any(is_missing(cell) or bare_number(cell) is not None for cell in cells)
 
 
-def _check_header(names: list[str], where: str) -> None:
+def _check_header(names: list[str], where: str, hint: str) -> None:
     """Names may be numbers, such as years or wavelengths; but not all of them, unless they count from 0."""
     named = [name for name in names if name]
     if all(bare_number(name) is not None for name in named) and named != [str(n) for n in range(len(named))]:
         raise InputError(
-            f"The file needs a header that names its columns, but {where} holds numbers: {listed(named)}.",
+            f"The file needs a header that names its columns, but {where} holds numbers: "
+            f"{listed(named)}.{hint}",
             "invalid_file",
         )
 

@@ -15,7 +15,7 @@ from qgp.tables.readers.column import ArrowColumn
 from qgp.tables.readers.layout import check_lengths
 from qgp.tables.table import Column, Table, check_name
 
-_BATCH = 2**12
+_BATCH = 2**14
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -48,11 +48,11 @@ def _read(file: Any, limits: Limits) -> Table:
     if not flat:
         raise InputError("The file has no column of numbers, text or dates.", "invalid_file")
     batches, size = [], 0
-    reader = pyarrow.parquet.ParquetFile(file, metadata=footer)
-    # Repeated text takes no room in the file, so its true size shows only as it is read.
+    reader = pyarrow.parquet.ParquetFile(file, metadata=footer, read_dictionary=_coded(groups, flat))
     for batch in reader.iter_batches(_BATCH, columns=flat):
-        batches.append(batch)
-        limits.check_unpacked(size := size + batch.nbytes)
+        limits.check_unpacked(size := size + sum(map(_unpacked_bytes, batch.columns)))
+        plain = [each.dictionary_decode() if _is_coded(each) else each for each in batch.columns]
+        batches.append(pa.record_batch(plain, batch.schema.names))
     if not batches:
         return Table({}, 0)
     data = pa.Table.from_batches(batches)
@@ -62,6 +62,26 @@ def _read(file: Any, limits: Limits) -> Table:
         for name, stored in zip(names, schema.names, strict=True)
     }
     return Table(columns, data.num_rows, "named", limits)
+
+
+def _coded(groups: list[Any], names: list[str]) -> list[str]:
+    """The columns that store each different text once. As codes, they can be sized before they swell."""
+    coded = set(names)
+    for chunk in (group.column(place) for group in groups for place in range(group.num_columns)):
+        # Arrow cannot read a delta encoding as codes.
+        if not chunk.has_dictionary_page or any("DELTA" in encoding for encoding in chunk.encodings):
+            coded.discard(chunk.path_in_schema)
+    return list(coded)
+
+
+def _is_coded(array: Any) -> bool:
+    return bool(pa.types.is_dictionary(array.type))
+
+
+def _unpacked_bytes(array: Any) -> int:
+    if not _is_coded(array):
+        return int(array.nbytes)
+    return int(pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
 
 
 def _simple(array: Any) -> Any:

@@ -19,6 +19,7 @@ from qgp.tables.readers.layout import assemble, find_header
 from qgp.tables.table import Source, Table, folded
 
 _DAY_ZERO = "1899-12-31 "  # the date that a time of day comes with
+_STORED = r"^-?\d+(\.\d{1,9})?$"  # a stored number as the reader writes it
 
 
 def read_xlsx(path: Path, options: FileOptions, limits: Limits) -> Table:
@@ -113,15 +114,17 @@ def _with_numbers(
         loaded = book.load_sheet(sheet.name, header_row=None, skip_rows=skip, use_columns=indices, **options)
         return dict(zip(indices, loaded.to_arrow().columns, strict=True))
 
-    parsed = ((index, numbers_in(texts[place])) for index, place in places.items())
-    numeric = [index for index, found in parsed if found is not None and found.null_count < len(found)]
-    stored = load(numeric, schema_sample_rows=None)
-    mixed = [index for index, array in stored.items() if not pa.types.is_floating(array.type)]
-    for index, array in stored.items():
-        arrays[places[index]] = array
+    is_number = {index: pc.match_substring_regex(texts[place], _STORED) for index, place in places.items()}
+    mixed = [index for index, flags in is_number.items() if pc.any(flags).as_py()]
+    numeric = [index for index in mixed if numbers_in(texts[places[index]]) is not None]
+    for index, stored in load(numeric, schema_sample_rows=None).items():
+        if pa.types.is_floating(stored.type):  # or else some of its numbers are stored as text
+            arrays[places[index]] = stored
+            mixed.remove(index)
     for index, exact in load(mixed, dtypes="float").items():
         text = texts[places[index]]
-        is_rounded = pc.not_equal(exact, numbers_in(text)).fill_null(False)
+        written = pc.if_else(is_number[index], text, None).cast(pa.float64())
+        is_rounded = pc.not_equal(exact, written).fill_null(False)
         arrays[places[index]] = pc.if_else(is_rounded, exact.cast(pa.string()), text)
     return arrays
 
