@@ -76,12 +76,14 @@ class Encoder:
         flags = (cells == self.flag_value) | (np.isnan(cells) & np.isnan(self.flag_value))
         starts, other = self._runs
         flags[:, other] = False
-        flags[:, other] = ~np.logical_or.reduceat(flags, starts, axis=1)[:, starts.searchsorted(other, "right") - 1]
+        flags[:, other] = ~np.logical_or.reduceat(flags, starts, axis=1)[
+            :, starts.searchsorted(other, "right") - 1
+        ]
         return np.concatenate([self.numbers(x), flags * _FLAG], axis=1)
 
     def all_flags(self, row: Floats) -> Floats:
         """An encoded row (1, width), with every flag raised."""
-        return np.r_[row[: len(self.numbers.source)], np.full(len(self.flag_source), _FLAG)][None]
+        return np.r_[row[: len(row) - len(self.flag_source)], np.full(len(self.flag_source), _FLAG)][None]
 
 
 def _flagged(column: Floats, levels: int, room: int) -> list[float]:

@@ -82,7 +82,9 @@ class Pilot:
         self.distrust = np.where(wild(t), 1e8, 1.0)
         self.t = t = np.clip(t, *fences(t, 0.02))
         few = slice(400)
-        self.tuned = tune(family, x[few], t[few], self.distrust[few], family.mean, STEPS, span(progress, 0, 0.6))
+        self.tuned = tune(
+            family, x[few], t[few], self.distrust[few], family.mean, STEPS, span(progress, 0, 0.6)
+        )
         few, support = (slice(1000), None) if len(t) <= _QUIET_EXACT_ROWS else (slice(8000), 200)
         kernel, relative = family.kernel(self.tuned.parameters), self.distrust / sample.weight
         solved = solve(family, kernel, x[few], t[few], relative[few], support, span(progress, 0.6, 0.9))
@@ -113,7 +115,9 @@ class Pilot:
         relative = varying * outlying
         few = slice(800 if noisy else 1100 if len(t) <= 4000 else 1600)
         overfits = support is None and self.tuned.overfits(len(t))
-        tuning = span(progress, ends[0], (ends[0] + ends[1]) / 2 if overfits else ends[1], "tuning the kernel")
+        tuning = span(
+            progress, ends[0], (ends[0] + ends[1]) / 2 if overfits else ends[1], "tuning the kernel"
+        )
         steps = 12 if self.unexplained < 5 * _QUIET else 5
         tuned = tune(family, x[few], t[few], relative[few], self.tuned.parameters, steps, tuning)
         unseen = None

@@ -51,8 +51,9 @@ class Stack:
         """The best shares, without each `owner` of candidates that lowers the loss by less than `worth`."""
         shares, loss = self.solve(np.ones(len(owner), bool))
         for dropped in np.argsort(np.bincount(owner, shares), kind="stable")[:-1]:
-            if shares[owner == dropped].any():
-                fewer, worse = self.solve((owner != dropped) & (np.bincount(owner, shares)[owner] > 0))
+            others = (owner != dropped) & (np.bincount(owner, shares)[owner] > 0)
+            if shares[owner == dropped].any() and others.any():
+                fewer, worse = self.solve(others)
                 if worse < loss * (1 + worth):
                     shares, loss = fewer, worse
         return shares
