@@ -10,7 +10,7 @@ from starlette.responses import Response, StreamingResponse
 
 from qgp import charts
 from qgp.api import replies
-from qgp.api.backend import Backend, backend_of, load_model
+from qgp.api.backend import HEADERS, Backend, backend_of, load_model
 from qgp.api.bodies import receive
 from qgp.api.encoding import json_reply
 from qgp.api.fields import (
@@ -64,7 +64,7 @@ async def get_quantiles(request: Request) -> Response:
 async def _quantiles(
     request: Request, model_id: str, model: Model, table: Table, fields: QuantileFields | QuantileQuery
 ) -> Response:
-    backend, as_csv = backend_of(request), wants_csv(request.headers.get("accept", ""))
+    backend, as_csv = backend_of(request), wants_csv(request.scope[HEADERS].get("accept", ""))
     if fields.keep and not as_csv:
         raise InputError("'keep' applies to CSV replies. Ask for one with the header 'Accept: text/csv'.")
     answer = await _run(
@@ -115,7 +115,7 @@ async def plot(request: Request) -> Response:
     """A fan chart over the training points, with the other features held at typical values."""
     _, model = await load_model(request)
     feature = read_query(request, FeatureFields).feature
-    svg = await backend_of(request).compute(lambda: charts.fan_chart(model, feature))
+    svg = await backend_of(request).run("chart", lambda: charts.fan_chart(model, feature))
     return Response(svg, headers=_SVG_HEADERS, media_type="image/svg+xml")
 
 
@@ -124,7 +124,7 @@ async def profile(request: Request) -> Response:
     """What it takes to draw a chart: a grid along one feature, training points, and each feature's range."""
     model_id, model = await load_model(request)
     feature = read_query(request, FeatureFields).feature
-    return _reply(model_id, await backend_of(request).compute(lambda: charts.profile(model, feature)))
+    return _reply(model_id, await backend_of(request).run("chart", lambda: charts.profile(model, feature)))
 
 
 async def _answer(
@@ -153,7 +153,7 @@ async def _run(backend: Backend, table: Table, width: int, work: Callable[[], T]
     numbers = table.rows * width
     if table.rows <= 4 and numbers <= 1000:
         return work()
-    return await backend.compute(work, large=table.rows > 20_000 or numbers > 2_000_000)
+    return await backend.run("large answer" if table.rows > 20_000 or numbers > 2_000_000 else "answer", work)
 
 
 def _reply(model_id: str, answer: Any) -> Response:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from starlette.requests import Request
@@ -14,7 +14,13 @@ from qgp.settings import Settings
 
 T = TypeVar("T")
 
-MODEL_ID = "qgp.model_id"  # the key in a request's scope that the log line reads
+Lane = Literal["upload", "large upload", "answer", "large answer", "chart"]
+
+# Keys in a request's scope: the headers as the gate has decoded them, and the id for its log line.
+HEADERS, MODEL_ID = "qgp.headers", "qgp.model_id"
+# Work queues only behind its own kind, and database calls behind none of it. The narrow lanes
+# bound the memory that large tables take.
+_THREADS: dict[Lane, int] = {"upload": 4, "large upload": 2, "answer": 4, "large answer": 2, "chart": 2}
 _REFERENCE = re.compile(r"[\w.-]{1,100}", re.ASCII)
 
 
@@ -24,12 +30,10 @@ class Backend:
         self.limits = settings.limits
         self.service = Service(settings)
         self.closing: Callable[[], bool] = lambda: False
-        # Lanes of their own, so that database calls never queue behind computing, nor small
-        # tables behind large ones. The narrow one bounds the memory that large tables take.
-        self._small, self._large = CapacityLimiter(4), CapacityLimiter(2)
+        self._lanes = {lane: CapacityLimiter(threads) for lane, threads in _THREADS.items()}
 
-    async def compute(self, work: Callable[[], T], large: bool = False) -> T:
-        return await to_thread.run_sync(work, limiter=self._large if large else self._small)
+    async def run(self, lane: Lane, work: Callable[[], T]) -> T:
+        return await to_thread.run_sync(work, limiter=self._lanes[lane])
 
 
 def backend_of(request: Request) -> Backend:

@@ -1,23 +1,26 @@
 """Request bodies: watched for limits as they arrive, spooled to disk, and parsed off the event loop."""
 
 import hashlib
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from anyio import to_thread
 from starlette.requests import Request
 
 from qgp.api import documents, media
-from qgp.api.backend import Backend, backend_of
+from qgp.api.backend import HEADERS, Backend, backend_of
 from qgp.api.fields import Fields, FileFields
 from qgp.api.problems import MediaTypeError
 from qgp.api.spool import spool
 from qgp.api.validation import F, Query, names, query_of, validate
-from qgp.errors import InputError
+from qgp.errors import InputError, LimitError
 from qgp.tables import FileOptions, Limits, UploadWatch, read_file
+
+T = TypeVar("T")
 
 _HEAD_BYTES = 64  # enough to tell formats apart
 _INLINE_BYTES = 4096  # JSON this short is parsed sooner than a thread would wake
@@ -37,9 +40,9 @@ class Body:
     query: Query
     options: FileOptions
 
-    @property
-    def large(self) -> bool:
-        return self.size > _LARGE_BYTES
+    async def process(self, work: Callable[[], T]) -> T:
+        """Run work on this body's table in a thread, in the lane for its size."""
+        return await self.backend.run("large upload" if self.size > _LARGE_BYTES else "upload", work)
 
     def fingerprint(self) -> str:
         """The same for two requests that ask for the same model, however long each waits for it."""
@@ -65,28 +68,31 @@ class Body:
     async def fields(self, schema: type[F]) -> F:
         if isinstance(self.content, bytes) and self.size <= _INLINE_BYTES:
             return self.parse(schema)
-        return await self.backend.compute(lambda: self.parse(schema), self.large)
+        return await self.process(lambda: self.parse(schema))
 
 
-def query_keys(schema: type[Fields]) -> frozenset[str]:
-    """What a route with this body takes in its query string."""
-    return (names(schema) | names(FileFields)) - {"x"} if "x" in names(schema) else frozenset()
+@cache
+def query_keys(schema: type[Fields], also: type[Fields] = Fields) -> frozenset[str]:
+    """What a route with this body takes in its query string, beside the fields of `also`."""
+    beside = (names(schema) | names(FileFields)) - {"x"} if "x" in names(schema) else frozenset()
+    return beside | names(also)
 
 
 @asynccontextmanager
-async def receive(request: Request, schema: type[Fields], also: Iterable[str] = ()) -> AsyncIterator[Body]:
+async def receive(request: Request, schema: type[Fields], also: type[Fields] = Fields) -> AsyncIterator[Body]:
     """The request's body, and its file for as long as the block lasts. `also` adds query keys."""
-    backend, headers = backend_of(request), request.headers
-    query = query_of(request, query_keys(schema).union(also))
+    backend, headers = backend_of(request), request.scope[HEADERS]
+    query = query_of(request, query_keys(schema, also))
     declared, charset = media.declared_format(headers.get("content-type", ""))
     if headers.get("content-encoding", "identity") != "identity":
         raise MediaTypeError(media.COMPRESSED)
     _check_length(int(headers.get("content-length", 0)), declared, backend.limits)
 
-    chunks = request.stream()
-    head = b""
-    while len(head) < _HEAD_BYTES and (chunk := await anext(chunks, b"")):
+    chunks, head = request.stream(), b""
+    async for chunk in chunks:
         head += chunk
+        if declared or len(head) >= _HEAD_BYTES:
+            break
     if not head:
         raise InputError("The body is empty. Send JSON, or a table as a file.", "empty_body")
     kind = declared or media.format_of(head)
@@ -94,21 +100,38 @@ async def receive(request: Request, schema: type[Fields], also: Iterable[str] = 
         raise MediaTypeError("This route takes JSON only.")
     options = _options(kind, query, charset)
     watch = UploadWatch(kind, backend.limits, options)
-    watch.feed(head)
-
-    while len(head) < _MEMORY_BYTES and (chunk := await anext(chunks, b"")):
-        watch.feed(chunk)
-        head += chunk
-    if kind == "csv" and len(head) < _MEMORY_BYTES and b"\n" not in head and b"\r" not in head:
-        raise InputError(media.ONE_LINE) if declared else MediaTypeError(media.ONE_LINE)
-    if kind == "json" and len(head) < _MEMORY_BYTES:
-        yield Body(backend, kind, head, len(head), query, options)
-        return
+    head = await _start(kind, head, chunks, watch)
+    if len(head) < _MEMORY_BYTES:
+        if kind == "json":
+            yield Body(backend, kind, head, len(head), query, options)
+            return
+        if kind == "csv" and media.is_one_line(head):
+            refusal = InputError if declared else MediaTypeError
+            raise refusal(f"The body is one line, so it is no table. {media.LINE_ENDS}")
     path, size = await spool(backend.settings.upload_dir, head, chunks, watch)
     try:
         yield Body(backend, kind, path, size, query, options)
     finally:
         await to_thread.run_sync(path.unlink, True)
+
+
+async def _start(
+    kind: media.BodyFormat, head: bytes, rest: AsyncIterator[bytes], watch: UploadWatch
+) -> bytes:
+    """The whole body if it is short, or else at least `_MEMORY_BYTES` of it."""
+    try:
+        watch.feed(head)
+        async for chunk in rest:
+            if chunk:
+                head += chunk
+                watch.feed(chunk)
+            if len(head) >= _MEMORY_BYTES:
+                break
+    except LimitError as error:
+        if kind == "csv" and media.is_one_line(head):
+            raise LimitError(f"{error.detail} It is all on one line so far. {media.LINE_ENDS}") from None
+        raise
+    return head
 
 
 def _check_length(length: int, kind: media.BodyFormat | None, limits: Limits) -> None:
@@ -120,9 +143,8 @@ def _check_length(length: int, kind: media.BodyFormat | None, limits: Limits) ->
 
 
 def _options(kind: media.BodyFormat, query: Query, charset: str | None) -> FileOptions:
-    given = query.keys() & names(FileFields)
     if kind == "json":
-        if given:
+        if query and (given := query.keys() & names(FileFields)):
             raise InputError(f"{min(given)!r} applies to files, and this body is JSON.")
         return _NO_OPTIONS
     options: dict[str, Any] = validate(FileFields, {}, query).model_dump()

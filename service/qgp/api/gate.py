@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from qgp import logs
 from qgp.api.access import Access
-from qgp.api.backend import MODEL_ID
+from qgp.api.backend import HEADERS, MODEL_ID
 from qgp.api.metrics import Metrics
 from qgp.api.problems import refusal
 from qgp.errors import LimitError, QgpError
@@ -39,6 +39,7 @@ class Gate:
         if method == "HEAD":
             scope = {**scope, "method": "GET"}  # a copy, so that the server still leaves the body out
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        scope[HEADERS] = headers
         exchange = _Exchange(headers, receive, send)
         with logs.context(request_id=exchange.id):
             code = None

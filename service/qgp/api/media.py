@@ -28,7 +28,7 @@ _FORMATS: dict[str, BodyFormat | None] = {
     "application/vnd.ms-excel": None,
 }
 _HOW = "curl --data-binary @table.csv -H 'Content-Type: text/csv'"
-ONE_LINE = f"The body is one line, so it is no table. `curl -d` removes a file's line ends; use {_HOW}"
+LINE_ENDS = f"If it was sent with `curl -d`, which removes a file's line ends, use {_HOW}"
 COMPRESSED = "Compressed bodies are not read. Unpack the file first, or send Parquet."
 
 
@@ -52,11 +52,17 @@ def format_of(head: bytes) -> BodyFormat:
     """The format of a body that came with no useful Content-Type, from its first bytes."""
     if head.startswith(b"\x1f\x8b"):
         raise MediaTypeError(COMPRESSED)
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
+        raise MediaTypeError("This is an old xls workbook, or has a password. Save it as plain xlsx or CSV.")
     if head.startswith(b"PAR1"):
         return "parquet"
     if head.startswith(b"PK\x03\x04"):
         return "xlsx"
     return "json" if re.match(rb'(\xef\xbb\xbf)?\s*(\{|\[\s*[-\d"{\[])', head) else "csv"
+
+
+def is_one_line(text: bytes) -> bool:
+    return b"\n" not in text and b"\r" not in text
 
 
 @lru_cache(maxsize=64)

@@ -7,9 +7,10 @@ from pydantic import BaseModel, Field
 
 from qgp.api.fields import Status
 from qgp.api.problems import problem
-from qgp.charts.profiles import Cell, FeatureRange
+from qgp.charts.profiles import FeatureRange
 from qgp.core.methods import Method
 from qgp.jobs import Record
+from qgp.tables.table import Cell
 
 
 class Problem(BaseModel):
@@ -31,7 +32,7 @@ class Notice(BaseModel):
     rows: list[int] = Field([], description="The indices of the first 100 of those, from 0.")
 
 
-class Column(BaseModel, extra="allow"):
+class Column(BaseModel):
     name: str
     type: Literal["number", "category", "datetime", "ignored"]
 
@@ -138,3 +139,5 @@ class Profile(BaseModel):
     x: list[Cell] = Field(description="The feature's value in a sample of the training rows.")
     y: list[float] = Field(description="The target in those rows.")
     features: list[FeatureRange]
+    group: str | None = Field(description="Another feature that is a category and matters much, if any.")
+    groups: list[Cell] = Field(description="Its value in each sampled row.")

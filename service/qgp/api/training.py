@@ -16,7 +16,7 @@ from qgp.api.bodies import Body, receive
 from qgp.api.encoding import json_reply, record_reply
 from qgp.api.fields import Fields, ListFields, NameFields, NamePath, TableFields, TrainFields, WaitFields
 from qgp.api.specification import IDEMPOTENCY_KEY, described
-from qgp.api.validation import names, read_query, validate
+from qgp.api.validation import read_query, validate
 from qgp.core.methods import Hyperparameters, MethodSettings
 from qgp.errors import InputError, UnavailableError
 from qgp.jobs import Idempotency, Record, Status
@@ -42,9 +42,9 @@ async def train(request: Request) -> Response:
     key = request.headers.get("idempotency-key")
     if key is not None and not re.fullmatch(IDEMPOTENCY_KEY["schema"]["pattern"], key):
         raise InputError("An Idempotency-Key is 1 to 255 printable ASCII characters.")
-    async with receive(request, TrainFields, names(WaitFields)) as body:
+    async with receive(request, TrainFields, WaitFields) as body:
         wait = validate(WaitFields, {}, body.query).wait
-        record = await body.backend.compute(lambda: _submit(body, key), body.large)
+        record = await body.process(lambda: _submit(body, key))
     request.scope[MODEL_ID] = record.id
     # The job is stored, so an outage from here on must not make the caller think otherwise.
     with suppress(UnavailableError):
@@ -132,7 +132,7 @@ async def columns(request: Request) -> Response:
     """The table's columns, each with the type that training would give it. Nothing is stored."""
     async with receive(request, TableFields) as body:
         table = (await body.fields(TableFields)).x
-    found = await body.backend.compute(lambda: describe_columns(table), body.large)
+    found = await body.process(lambda: describe_columns(table))
     return json_reply({"rows": table.rows, "columns": found})
 
 
