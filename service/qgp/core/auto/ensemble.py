@@ -11,6 +11,7 @@ from qgp.core.auto.kernel import Basis, Rows
 from qgp.core.auto.member import Member
 from qgp.core.auto.neighbours import SEARCH_WIDTH, Neighbours
 from qgp.core.auto.numerics import span
+from qgp.core.auto.shape import smoother
 from qgp.core.auto.stacking import Stack
 from qgp.core.auto.warps import Warp, powers
 from qgp.core.data import Floats, Ints, Progress
@@ -22,16 +23,20 @@ _WORTH = 0.004  # the least fall in loss that pays for another member
 
 @dataclass(frozen=True)
 class Ensemble:
-    """`shares` has one entry for each candidate of the members in turn, and then of the crowd."""
+    """`shares` has one entry for each candidate of the members in turn, and then of the crowd.
+
+    rows: how many it was trained on, which sets how much its quantiles are smoothed.
+    """
 
     members: tuple[Member, ...]
     crowd: Crowd | None
     shares: Floats
+    rows: int
 
     def __call__(self, rows: Rows) -> Floats:
         """Ordered quantiles (n, levels)."""
         candidates = [candidate for member in self.members for candidate in member(rows)]
-        return _blend(candidates + (self.crowd(rows) if self.crowd else []), self.shares)
+        return _blend(candidates + (self.crowd(rows) if self.crowd else []), self.shares, self.rows)
 
 
 def fit_ensemble(
@@ -50,9 +55,10 @@ def fit_ensemble(
     shares, owner = _shares(offers, sample, _WORTH)
     used = np.bincount(owner, shares) > 0
     members = tuple(one.member for one, keep in zip(grown, used, strict=False) if keep)
-    knots = _blend([candidate for offer in offers for candidate in offer], shares)
+    knots = _blend([candidate for offer in offers for candidate in offer], shares, len(sample.y))
     optimism = np.bincount(owner, shares)[: len(grown)] @ [one.optimism for one in grown]
-    return Ensemble(members, crowd if used[-1] else None, shares[used[owner]]), knots, float(optimism)
+    ensemble = Ensemble(members, crowd if used[-1] else None, shares[used[owner]], len(sample.y))
+    return ensemble, knots, float(optimism)
 
 
 def _pilots(sample: Sample, basis: Basis, group: Ints, progress: Progress) -> list[Pilot]:
@@ -105,9 +111,9 @@ def _shares(offers: list[list[Floats]], sample: Sample, worth: float) -> tuple[F
     return Stack(candidates, sample.smooth[:judged], sample.weight[:judged]).prune(owner, worth), owner
 
 
-def _blend(candidates: list[Floats], shares: Floats) -> Floats:
+def _blend(candidates: list[Floats], shares: Floats, rows: int) -> Floats:
     """A mean of ordered quantiles is ordered; the running maximum only irons out rounding."""
     total = sum(
         share * candidate for share, candidate in zip(shares.tolist(), candidates, strict=True) if share
     )
-    return np.asarray(np.maximum.accumulate(total, axis=1))
+    return np.asarray(np.maximum.accumulate(total @ smoother(rows), axis=1))

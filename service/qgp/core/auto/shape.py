@@ -1,7 +1,7 @@
 """Quantile tables: the residual shape Z, overall and as it changes with a key such as the mean."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -77,6 +77,19 @@ def with_tails(table: Floats, count: float, model: Floats = SCORES) -> Floats:
         stretch = (table[..., [last]] - table[..., [_MIDDLE]]) / (model[last] - model[_MIDDLE] or 1.0)
         table[..., beyond] = table[..., [last]] + stretch * (model[beyond] - model[last])
     return table
+
+
+@lru_cache(maxsize=256)
+def smoother(rows: int) -> Floats:
+    """A matrix that, on the right of tables made from that many rows, blurs them along the score.
+
+    Empirical quantiles have a ragged density. Straight lines, and so Gaussians, pass unchanged.
+    """
+    scores = SCORES[:, None] + special.ndtri((np.arange(64) + 0.5) / 64) / rows**0.3
+    cell = SCORES[1:-1].searchsorted(scores)
+    along = ((scores - SCORES[cell]) / np.diff(SCORES)[cell])[..., None]
+    unit = np.eye(len(SCORES))
+    return np.asarray((unit[cell] * (1 - along) + unit[cell + 1] * along).mean(axis=1).T)
 
 
 def by_key(key: Floats, values: Floats, weight: Floats, bins: int, prior: Floats | None) -> Table:
