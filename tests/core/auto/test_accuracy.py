@@ -1,0 +1,162 @@
+"""`auto` against the truth, on simulated tables."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from qgp.core import methods
+from qgp.core.data import Dataset
+from qgp.core.scores import pinball_loss
+
+TAU = np.array([0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95])
+
+
+def signal(x):
+    return np.sin(3 * x[:, :1]) + x[:, 1:2]
+
+
+def two_humps(x, u):
+    return (
+        signal(x)
+        + np.where(u < 0.4, -2, 2)
+        + 0.4 * special.ndtri(np.where(u < 0.4, u / 0.4, (u - 0.4) / 0.6))
+    )
+
+
+def often_zero(x, u):
+    chance = special.expit(3 * x[:, :1])
+    rest = special.ndtri(np.maximum((u - chance) / (1 - chance), 1e-9))
+    return np.where(u <= chance, 0, np.exp(x[:, 1:2] + 0.7 * rest))
+
+
+QUANTILE_FUNCTIONS = {
+    "varying noise": lambda x, u: signal(x) + 0.4 * np.exp(x[:, 2:]) * special.ndtri(u),
+    "skewed": lambda x, u: signal(x) + stats.expon.ppf(u),
+    "log-normal": lambda x, u: np.exp(signal(x) + 0.7 * special.ndtri(u)),
+    "heavy-tailed": lambda x, u: signal(x) + 0.4 * stats.t.ppf(u, 2),
+    "two humps": two_humps,
+    "often zero": often_zero,
+    "counts": lambda x, u: stats.poisson.ppf(u, np.exp(signal(x))),
+    "proportions": lambda x, u: stats.beta.ppf(u, np.exp(signal(x)), 1.5),
+}
+
+
+def simulate(kind, rows, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-1, 1, (rows, 3))
+    return Dataset.of(x, QUANTILE_FUNCTIONS[kind](x, rng.random((rows, 1)))[:, 0])
+
+
+def quantiles(data, x, method="auto", tau=TAU):
+    return methods.fit(method, data).predictor.predict(x).quantiles(tau)
+
+
+def loss(data, found):
+    return pinball_loss(data.y[:, None], found, TAU).mean()
+
+
+@pytest.mark.parametrize("kind", QUANTILE_FUNCTIONS)
+def test_quantiles_are_nearly_as_good_as_the_true_ones(kind):
+    new = simulate(kind, 4000, 1)
+    found = quantiles(simulate(kind, 600, 0), new.x)
+    assert loss(new, found) < 1.05 * loss(new, QUANTILE_FUNCTIONS[kind](new.x, TAU))
+    assert ((new.y[:, None] < found).mean(axis=0) < TAU + 0.05).all()
+    assert ((new.y[:, None] <= found).mean(axis=0) > TAU - 0.05).all()
+
+
+def test_a_table_too_large_for_the_exact_gp_is_as_accurate():
+    new = simulate("skewed", 4000, 1)
+    fit = methods.fit("auto", simulate("skewed", 12_000, 0))
+    assert fit.hyperparameters["members"][0]["support_points"] <= 1000
+    found = fit.predictor.predict(new.x).quantiles(TAU)
+    assert loss(new, found) < 1.01 * loss(new, QUANTILE_FUNCTIONS["skewed"](new.x, TAU))
+
+
+def test_the_valley_between_two_humps_stays_nearly_empty():
+    new = simulate("two humps", 200, 1)
+    found = methods.fit("auto", simulate("two humps", 600, 0)).predictor.predict(new.x)
+    middle = signal(new.x)[:, 0]
+    assert np.mean(found.cdf(middle + 0.7) - found.cdf(middle - 0.7)) < 0.08  # a Gaussian puts 0.27 there
+
+
+def test_a_spike_is_exact_with_a_few_hundred_rows():
+    x = np.array([[0.9, 0, 0], [-0.9, 0, 0]])
+    found = methods.fit("auto", simulate("often zero", 300, 0)).predictor.predict(x)
+    mostly, seldom = found.quantiles([1e-6, 0.25, 0.75])
+    assert mostly.tolist() == [0, 0, 0]
+    assert seldom[0] == 0 < seldom[1]
+    assert found.cdf(np.zeros(2)) == pytest.approx(special.expit(3 * x[:, 0]), abs=0.08)
+    assert found.cdf(np.full(2, -1e-9)).tolist() == [0, 0]
+
+
+def test_counts_get_whole_numbers_that_go_beyond_the_data():
+    data = simulate("counts", 400, 0)
+    found = quantiles(data, data.x, tau=[1e-9, 0.3, 0.9, 1 - 1e-9])
+    assert np.array_equal(found, np.rint(found))
+    assert found.min() == 0
+    assert found.max() > data.y.max()
+
+
+@pytest.mark.parametrize(("columns", "noise"), [(1, 0.3), (4, 0.1), (12, 0.002)])
+def test_auto_keeps_up_where_the_papers_assumptions_hold(columns, noise):
+    rng = np.random.default_rng(0)
+    x = 0.8 * rng.normal(size=(1500, 2)) @ rng.normal(size=(2, columns)) + 0.3 * rng.normal(
+        size=(1500, columns)
+    )
+    waves = rng.normal(size=(columns, 300)) / (1.5 * columns**0.5)  # a draw from a squared-exponential GP
+    y = np.cos(x @ waves + rng.uniform(0, 7, 300)) @ rng.normal(size=300) / 150**0.5
+    data = Dataset.of(x, y + noise * rng.normal(size=1500))
+    old, new = data.take(slice(300)), data.take(slice(300, None))
+    assert loss(new, quantiles(old, new.x)) < 1.05 * loss(new, quantiles(old, new.x, "qgp"))
+
+
+@pytest.mark.parametrize(("field", "value"), [("y", 1e9), ("y", -1e9), ("x", 1e9)])
+def test_one_wild_value_leaves_the_rest_alone(field, value):
+    data, new = simulate("varying noise", 400, 0), simulate("varying noise", 2000, 1)
+    spoiled = getattr(data, field).copy()
+    spoiled.flat[7] = value
+    clean, found = quantiles(data, new.x), quantiles(replace(data, **{field: spoiled}), new.x)
+    assert np.abs(found - clean).mean() < 0.04 * data.y.std()
+    assert loss(new, found) < 1.02 * loss(new, clean)
+
+
+def test_five_rows_give_honestly_wide_answers():
+    inside = []
+    for seed in range(25):
+        new = simulate("varying noise", 100, 100 + seed)
+        low, high = quantiles(simulate("varying noise", 5, seed), new.x, tau=[0.05, 0.95]).T
+        inside.append((low <= new.y) & (new.y <= high))
+    assert 0.85 < np.mean(inside) < 0.99
+
+
+def test_many_columns_for_the_rows_do_not_narrow_the_intervals():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1200, 60))
+    y = x[:, 0] + np.abs(x[:, 1]) + rng.normal(size=1200)
+    low, high = quantiles(Dataset.of(x[:200], y[:200]), x[200:], tau=[0.05, 0.95]).T
+    assert np.mean((low <= y[200:]) & (y[200:] <= high)) == pytest.approx(0.9, abs=0.05)
+
+
+def test_a_category_with_hundreds_of_levels_is_learned():
+    rng = np.random.default_rng(0)
+    level, effect = rng.integers(300, size=3000), rng.normal(size=300)
+    data = Dataset(
+        level[:, None] * 1.0, effect[level] + 0.5 * rng.normal(size=3000), np.ones(3000), np.array([300])
+    )
+    old, new = data.take(slice(1800)), data.take(slice(1800, None))
+    truth = effect[level[1800:], None] + 0.5 * special.ndtri(TAU)
+    # Six rows of a level leave a sixth more variance than the truth has, which alone costs 8%.
+    assert loss(new, quantiles(old, new.x)) < 1.16 * loss(new, truth)
+
+
+def test_progress_names_its_stages_and_rises_in_many_steps():
+    steps = []
+    methods.fit("auto", simulate("often zero", 2500, 0), progress=lambda *step: steps.append(step))
+    fractions, stages = zip(*steps, strict=True)
+    assert np.diff(fractions).min() >= 0
+    assert len(set(fractions)) > 20
+    assert fractions[-1] > 0.95
+    assert all(stages)
+    assert {"tuning the kernel", "stacking", "fitting spikes"} <= set(stages)
