@@ -82,6 +82,8 @@ def test_a_column_that_is_only_present_or_missing_is_used(cells):
         ("v", [0.1 + 0.2, 0.3, 0.3]),
         ("v", ["2024-01-01"] * 3),
         ("Unnamed: 0", [0, 1, 2]),
+        ("Unnamed: 0.1", [0, 1, 2]),
+        ("__index_level_1__", [0, 1, 0]),
     ],
 )
 def test_a_column_with_nothing_to_say_is_ignored(name, cells):

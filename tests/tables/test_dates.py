@@ -32,6 +32,8 @@ def every(step, count, start=dt.datetime(2024, 1, 1)):
         "%Y-%m-%dT%H:%M:%S.%fZ",
         "%Y-%m-%d %H:%M:%S UTC",
         "%Y%m%dT%H%M%S",
+        "%Y%m%d%H%M",
+        "%Y-%m-%d %H:%M:%S +0000",
         "%Y/%m/%d %H:%M",
         "%d/%m/%Y %H:%M",
         "%m/%d/%Y %I:%M %p",
@@ -73,6 +75,33 @@ def test_a_month_is_its_first_day(cells):
 def test_text_that_mostly_looks_like_dates_never_becomes_a_category(cells, cause):
     with refused(cause):
         inferred(cells)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "%Y-%m-%d %H.%M",
+        "%Y-%m-%d_%H-%M",
+        "%Y-%m-%d+02:00",
+        "%Y%m%d %H:%M",
+        "%Y-%b-%d",
+        "%d %m %Y",
+        "%H:%M %d/%m/%Y",
+        "%d%b%Y:%H:%M:%S",
+        "%a %b %d %H:%M:%S %Y",
+        "%d de marzo de %Y",
+    ],
+)
+def test_a_date_in_an_unknown_form_is_refused_rather_than_guessed(pattern):
+    with refused("row 0", "is not a date"):
+        inferred([moment.strftime(pattern) for moment in MOMENTS])
+
+
+def test_eight_digits_are_a_date_only_if_all_of_them_are():
+    found = inferred([20240131, 20240229.0, None])
+    assert found.position[:2].tolist() == seconds(dt.datetime(2024, 1, 31), dt.datetime(2024, 2, 29))
+    assert read(from_json([20240131, "2024-02-29"])).clock.tolist() == found.position[:2].tolist()
+    assert inferred([20240131, 20240230]).feature.type == "number"
 
 
 def test_the_order_comes_from_the_option_or_from_training(tmp_path):
@@ -120,6 +149,6 @@ def test_a_position_turns_back_into_its_cell(cells):
     assert [found.feature.cell(position) for position in found.position] == cells
 
 
-def test_a_spreadsheet_s_day_numbers_are_reported():
-    table = from_json({"departure": [41275.31, 41639.5], "salary": [45000, 91000]})
-    assert [codes(infer(table, name).warnings) for name in table.names] == [["serial_dates"], []]
+def test_dates_saved_as_counts_are_reported():
+    table = from_json({"departure": [41275.31, 41639.5], "at": [1.7e9, 1.8e9], "salary": [45000, 91000]})
+    assert [codes(infer(table, name).warnings) for name in table.names] == [["serial_dates"]] * 2 + [[]]

@@ -52,6 +52,12 @@ def test_written_numbers(cells, expected):
         (["1.5", "2.5", "3,5"], "'3,5' is not a number with the decimal mark '.'"),
         (["1,234", "950"], "'1,234' is ambiguous"),
         (["1,234", "2.345"], "ambiguous"),
+        (["1.234", "950"], "'1.234' is ambiguous"),
+        (["1.5", "2.5", " -   "], "may be a zero in an accounting format"),
+        *(
+            ([dress.format(number) for number in ("1.50", "2.25")], "row 0")
+            for dress in ("ca. {}", "[{}]", "np.float64({})", "{} ± 0.1", "{}D+01", "{} l/100km", "R{}")
+        ),
         (["1 kg", "2 kg", "300 g"], "'300 g' is not in the unit of the other cells, 'kg'"),
         (["1 kg", "2 kg", 3], "row 2: 3 lacks the unit"),
         (["1", "2", "3k"], "'3k' is not a bare number"),
@@ -71,6 +77,9 @@ def test_text_that_mostly_looks_like_numbers_never_becomes_a_category(cells, cau
         ["<18", "18-64", "65+"],
         ["<1H OCEAN", "INLAND"],
         ["A1", "A2", "A3"],
+        ["R1", "R2", "R10.9"],
+        ["(0.5,1.5]", "(1.5,2.5]"],
+        ["May 1", "Mar 2", "Dec 3"],
         ["#1", "#yes!", "#FF0000"],
         ["1.2.10", "1.3.11", "2.1.12"],
         ["None", "Low", "NA"],
@@ -113,7 +122,9 @@ def test_a_doubtful_mark_is_settled_by_the_file(tmp_path, text, options, expecte
     assert read_numbers(table_of(tmp_path, text, **options), "v")[0].tolist() == [expected]
 
 
-@pytest.mark.parametrize("text", ["v;w\n1.234;a\n", 'v,w\n"1,234",a\n', "v;w\n1,234;a\n950;a\n"])
+@pytest.mark.parametrize(
+    "text", ["v;w\n1.234;a\n", 'v,w\n"1,234",a\n', "v;w\n1,234;a\n950;a\n", "v\tw\n1.234\ta\n950\ta\n"]
+)
 def test_a_doubtful_mark_that_nothing_settles_is_refused(tmp_path, text):
     with refused("row 0 (line 2)", "ambiguous", "decimal"):
         read_numbers(table_of(tmp_path, text), "v")

@@ -3,6 +3,7 @@
 import csv
 import datetime as dt
 import io
+import zipfile
 from decimal import Decimal
 
 import numpy as np
@@ -40,7 +41,12 @@ ROWS = make_rows()
 COLUMNS = dict(zip(HEADER, map(list, zip(*ROWS, strict=True)), strict=True))
 UNITS = ["", "", "", "", "kg", "EUR", "min"]
 TOTAL = ["Total", None, None, None, 1.0, 9e4, 1500.0]
+MINUTES = COLUMNS["minutes"]
 NOTES = {"Read me": [["Orders of 2024"]]}
+
+
+def summary(label, minutes):
+    return [label, *[None] * 5, minutes]
 
 
 def altered(column, value, row=7):
@@ -175,9 +181,18 @@ REFUSED = {
     "csv note in a cell": (as_csv(altered("load", "about 5")), "'load', row 7 (line 9): 'about 5'"),
     "csv totals": (as_csv([*ROWS, TOTAL]), "(line 32): 'Total' marks a summary"),
     "csv totals with no label": (
-        as_csv([*ROWS, [None] * 6 + [sum(COLUMNS["minutes"])]]),
+        as_csv([*ROWS, summary(None, sum(MINUTES))]),
         "is the sum of the cells above it",
     ),
+    "csv totals above a note": (
+        as_csv([*ROWS, summary("Alle", sum(MINUTES)), summary("Source: shop", None)]),
+        "is the sum of the cells above it",
+    ),
+    "csv totals on top": (as_csv([summary("All", sum(MINUTES)), *ROWS]), "is the sum of the cells below it"),
+    "csv subtotal": (as_csv([*ROWS[:4], summary("Bern Total", sum(MINUTES[:4])), *ROWS[4:]]), "(line 6)"),
+    "csv average": (as_csv([*ROWS, summary("Average", round(sum(MINUTES) / 30, 1))]), "is the mean of"),
+    "csv average with no label": (as_csv([*ROWS, [], summary(None, sum(MINUTES) / 30)]), "is the mean of"),
+    "csv accounting zero": (as_csv(altered("load", " -   ")), "(line 9): ' -   ' may be a zero"),
     "csv NUL in a cell": (as_csv(altered("city", "Bern\0")), "NULL byte"),
     "csv footnote": (as_csv([*ROWS, ["Source: shop"]]), "Line 32 has 1 cell"),
     "csv cut short": (as_csv()[:-20], "Line 31 has"),
@@ -244,3 +259,27 @@ def test_a_saved_form_is_refused_with_its_cause(tmp_path, form):
     content, cause = REFUSED[form]
     with refused(cause):
         training_set(table_of(tmp_path, content, form.split()[0]))
+
+
+@pytest.mark.parametrize(
+    ("labels", "minutes"),
+    [("aaaaaaaa", [1, 1, 1, 3, 2, 1, 4, 1]), (["Average", "Good"] * 3 + ["Average"], [1, 5, 2, 4, 3, 3, 3])],
+)
+def test_a_row_that_sums_or_averages_the_others_by_chance_is_data(tmp_path, labels, minutes):
+    text = as_csv(zip(labels, minutes, strict=True), ["grade", "minutes"])
+    assert training_set(table_of(tmp_path, text)).y.tolist() == minutes
+
+
+def test_formulas_that_were_never_calculated_are_reported(tmp_path):
+    saved, scripted = as_xlsx(altered("load", "=1+1")), io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(saved)) as source, zipfile.ZipFile(scripted, "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name, source.read(name).replace(b"</f><v>0</v>", b"</f><v></v>"))
+    assert table_of(tmp_path, saved, "xlsx").warnings == ()
+    (warning,) = table_of(tmp_path, scripted.getvalue(), "xlsx").warnings
+    assert (warning["code"], "E9" in warning["message"]) == ("uncalculated_formulas", True)
+
+
+def test_pandas_periods_are_reported(tmp_path):
+    saved = FRAME.assign(placed=FRAME["placed"].dt.to_period("M")).to_parquet()
+    assert codes(table_of(tmp_path, saved, "parquet").warnings) == ["serial_dates"]

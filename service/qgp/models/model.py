@@ -22,6 +22,7 @@ from qgp.models.versions import stamped, unstamped
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
 from qgp.tables.notices import Notice, about_rows, counted, shown
 from qgp.tables.numbers import check_size, read_numbers
+from qgp.tables.summaries import check_summaries
 from qgp.tables.table import Table
 
 Levels = float | Sequence[float] | Floats
@@ -119,6 +120,7 @@ class Model(Description):
     ) -> Evaluation:
         levels = TAU if tau is None else checked_tau(tau, limits)
         table, holder, column, values = self._observed(table, y, target)
+        check_summaries(holder, column, values)
         missing = np.isnan(values)
         if missing.all():
             message = f"No row has a value of {shown(column)}, so there is nothing to evaluate."

@@ -20,6 +20,7 @@ from qgp.tables.features import Feature
 from qgp.tables.inference import infer, is_constant, unit_warnings
 from qgp.tables.notices import Notice, about_rows, counted, shown
 from qgp.tables.numbers import LARGEST, NumberStyle, check_size, read_numbers
+from qgp.tables.summaries import check_summaries
 from qgp.tables.table import Table
 
 MIN_ROWS = 5
@@ -98,7 +99,7 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
 
     values, style = read_numbers(holder, target)
     check_size(holder, target, values)
-    _check_total(holder, target, values)
+    check_summaries(holder, target, values)
     weight = _weights(table, weight_column, np.isnan(values))
     warnings = [*table.warnings, *unit_warnings(target, style), *_dropped(target, values, weight)]
     warnings += _check_bounds(holder, target, np.where(weight > 0, values, np.nan), options)
@@ -168,16 +169,6 @@ def _feature_names(table: Table, options: TrainOptions, roles: dict[str, str]) -
     if not names:
         raise InputError("There is no feature: x needs a column besides the target and the weight.")
     return names, set(columns(options.categorical or (), "categorical"))
-
-
-def _check_total(holder: Table, target: str, values: Floats) -> None:
-    """A sheet's row of totals may have no label, or one in any language, but its sum gives it away."""
-    above, last = values[:-1], values[-1]
-    # Small counts, or values of both signs, could add up to the last of them by chance.
-    stands_out = abs(last) > 2 * np.nanmax(np.abs(above), initial=0)
-    if holder.source.lines is not None and stands_out and np.isclose(np.nansum(above), last, 1e-6, 0):
-        complaint = "is the sum of the cells above it. Remove the row of totals"
-        raise holder.refusal(len(above), target, complaint)
 
 
 def _weights(table: Table, column: str | None, unused: Bools) -> Floats:

@@ -17,6 +17,9 @@ MISSING_WORDS = frozenset(
 )
 """What stands for a missing number or date, in lower case. Among categories, "None" or "NA" is a level."""
 
+ACCOUNTING_ZERO = re.compile(r"^ +- {2,}$")
+"""How a spreadsheet saves a zero in its accounting format. Stripped, it would pass for a missing value."""
+
 PLAIN_TYPES = {float, int, type(None)}
 
 SAMPLE = 500
@@ -67,6 +70,8 @@ def read_cells(table: Table, name: str) -> Cells:
     values = cells.values
     for index, value in enumerate(values):
         if isinstance(value, str):
+            if value.endswith("  ") and ACCOUNTING_ZERO.match(value):
+                continue
             values[index] = value = stripped(value) or None
             if value and value[0] in "#E" and _SPREADSHEET_ERROR.fullmatch(value):
                 raise cells.refusal(index, "is a spreadsheet's error. Correct the cell, or empty it")

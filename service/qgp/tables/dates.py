@@ -26,7 +26,12 @@ _CLOCK = re.compile(
     r" ?(?:z|utc|gmt)?(?:([-+])([01]?\d)(?::?([0-5]\d))?)?$"
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
-_ISO = re.compile(r"\d{4}-(?:\d\d-\d\d|W\d\d)|\d{8}T\d")
+# Stricter than `fromisoformat`, which reads the time 18.30 as 18:00:00.3, and 18-15 as having an offset.
+_ISO = re.compile(
+    r"(?:\d{4}-(?:\d\d-\d\d|W\d\d(?:-\d)?)|\d{8}(?=T))"
+    r"(?:[T ]\d\d(?:Z|:?\d\d(?::?\d\d(?:[.,]\d+)?)? ?(?:Z|[-+][\d:]+)?)?)?"
+)
+_COMPACT = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?(?:\.0)?")
 _NUMERIC = re.compile(r"(\d{1,4})([-/.年]) ?(\d{1,2})(?:\2|月) ?(\d{1,4})[.日]?")
 _MONTH_OF_YEAR = re.compile(r"((?:1[6-9]|2[01])\d\d)(?:[-/](0[1-9]|1[0-2])|[- ]?q([1-4]))")
 _MONTH_THEN_YEAR = re.compile(r"(0?[1-9]|1[0-2])/((?:19|20)\d\d)")
@@ -37,9 +42,14 @@ _NAMED = re.compile(
 # What a person would take for a date, readable or not: it must not become a category.
 _LOOKS_LIKE = re.compile(
     r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{4}|\d\d?/\d\d?/\d\d"
-    r"|\d\d?\.? [^\W\d]{3,10}\.? \d{4}"
-    rf"|(?i:{_SHORT_MONTH}-\d\d|\d\d?-{_SHORT_MONTH}))(?:$|[ T,])"
+    r"|\d\d?\.? (?:de )?[^\W\d]{3,10}\.? (?:de )?\d{4}"
+    r"|(?:19|20)\d{6}(?= \d\d?:)|(?:19|20)\d\d[ _][01]\d[ _][0-3]\d|[0-3]\d[ _][0-3]\d[ _](?:19|20)\d\d"
+    rf"|(?i:{_SHORT_MONTH}-\d\d|\d\d?-{_SHORT_MONTH}))(?:$|[ T,]|[-+_:]\d\d[-.:]\d\d)"
 )
+# The same, in any arrangement: the name of a month, and nothing else but numbers and the words of a time.
+_MONTH = re.compile(rf"(?<![a-z])(?:{'|'.join(_MONTHS)})(?![a-z])")
+_NUMBERS_ALONE = re.compile(r"[\W_]*\d+(?:[\W_]+\d+)+(?: ?[ap]m)?[\W_]*")
+_LEADING_CLOCK = re.compile(r"^\d\d?:\d\d(?::\d\d)?,? ")
 _LONGEST = 64
 
 
@@ -61,7 +71,14 @@ class Times:
 
 def share_of_dates(sample: list[Cell]) -> float:
     texts = [cell for cell in sample if isinstance(cell, str) and len(cell) <= _LONGEST]
-    return sum(bool(_LOOKS_LIKE.match(text)) or _is_date(text) for text in texts) / max(len(sample), 1)
+    return sum(_looks_like_date(text) or _is_date(text) for text in texts) / max(len(sample), 1)
+
+
+def compact_date(cell: Cell) -> str | None:
+    """The ISO 8601 text of a date written as one number, such as 20270105 or 202701051030."""
+    match = _COMPACT.fullmatch(str(cell))
+    text = f"{match[1]}T{match[2] or '00'}" if match else ""
+    return text if text and iso_moment(text) else None
 
 
 def parse_dates(cells: Cells, trained: DateStyle | None = None, advice: str = "") -> tuple[Times, DateStyle]:
@@ -74,6 +91,7 @@ def parse_dates(cells: Cells, trained: DateStyle | None = None, advice: str = ""
     for index, cell in enumerate(cells.values):
         if is_missing(cell):
             continue
+        cell = compact_date(cell) or cell
         if not isinstance(cell, str) or len(cell) > _LONGEST:
             raise cells.refusal(index, complaint)
         if iso := iso_moment(cell):
@@ -141,6 +159,13 @@ def _order(cells: Cells, days: dict[str, int], trained: DateStyle | None) -> str
     return orders[0]
 
 
+def _looks_like_date(text: str) -> bool:
+    if _LOOKS_LIKE.match(_LEADING_CLOCK.sub("", text)):
+        return True
+    rest, months = _MONTH.subn(" ", _WEEKDAY.sub("", text.lower()))
+    return months == 1 and bool(_NUMBERS_ALONE.fullmatch(rest))
+
+
 def _is_date(text: str) -> bool:
     day = _split(text)[0]
     # A version such as 1.2.10 fits some order too, but a date of that form would be padded: 01.02.10.
@@ -151,7 +176,7 @@ def _is_date(text: str) -> bool:
 
 def iso_moment(text: str) -> tuple[float, float] | None:
     """The clock time and the offset of ISO 8601, which is by far the most common form."""
-    if not _ISO.match(text):
+    if not _ISO.fullmatch(text):
         return None
     try:
         moment = dt.datetime.fromisoformat(text)

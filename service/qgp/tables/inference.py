@@ -1,5 +1,6 @@
 """Deciding what a training column is: a number, a category, a date, or nothing of use."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from qgp.core.data import Floats
 from qgp.errors import InputError
 from qgp.tables.categories import count_levels, merge_slips
 from qgp.tables.cells import Cells, read_cells
-from qgp.tables.dates import DAY, DateStyle, Times, parse_dates, share_of_dates
+from qgp.tables.dates import DAY, DateStyle, Times, compact_date, parse_dates, share_of_dates
 from qgp.tables.features import Feature, FeatureType, calendar
 from qgp.tables.notices import Notice, counted, shown
 from qgp.tables.numbers import NumberStyle, check_size, parse_numbers, plain_numbers, share_of_numbers
@@ -18,8 +19,12 @@ MAX_LEVELS = 10_000
 _ID_SHARE = 0.9  # levels per row
 _LEAST_ARC = 0.2  # a cycle's sine or cosine that moves less than this says nothing that the trend does not
 _ADVICE = ". If the column holds categories, list it in categorical"
-_SERIALS = (29_000, 55_000)  # 1980 to 2050
-_ROW_NUMBERS = ("", "Unnamed: 0", "__index_level_0__")  # what R and pandas call theirs
+_SERIALS = {  # from 1980, or 2001, to 2050
+    "a spreadsheet's day numbers": (29_000, 55_000),
+    "seconds since 1970": (1e9, 2.5e9),
+    "milliseconds since 1970": (1e12, 2.5e12),
+}
+_ROW_NUMBERS = re.compile(r"|Unnamed: 0(?:\.\d)?|__index_level_\d__")  # what R and pandas call theirs
 
 
 @dataclass(frozen=True)
@@ -95,15 +100,21 @@ def _ordered(table: Table, feature: Feature, position: Floats, instant: Floats) 
 
 def _number(table: Table, name: str, values: Floats, style: NumberStyle) -> Inferred:
     check_size(table, name, values)
-    if name in _ROW_NUMBERS and not style.decimal and len(np.unique(values)) == table.rows:
+    if _ROW_NUMBERS.fullmatch(name) and not style.decimal:
         return _ignored(table, name, "holds row numbers")
     found = _ordered(table, Feature(name, "number", ("value",), number_style=style), values, values)
-    if not style.unit and _SERIALS[0] < found.feature.low <= found.feature.high < _SERIALS[1]:
-        message = (
-            f"Column {shown(name)} may hold dates as a spreadsheet's day numbers. It was read as numbers; "
-            "if they are dates, format them as dates to get weekday and season."
-        )
-        return replace(found, warnings=(*found.warnings, Notice(code="serial_dates", message=message)))
+    if style.unit:
+        return found
+    is_compact = compact_date(found.feature.low) and not style.grouped
+    if is_compact and all(map(compact_date, np.unique(values[~np.isnan(values)]).tolist())):
+        return _datetime(table, name, *parse_dates(read_cells(table, name), advice=_ADVICE))
+    for meaning, (low, high) in _SERIALS.items():
+        if low < found.feature.low <= found.feature.high < high:
+            message = (
+                f"Column {shown(name)} may hold dates as {meaning}. It was read as numbers; "
+                "if they are dates, format them as dates to get weekday and season."
+            )
+            return replace(found, warnings=(*found.warnings, Notice(code="serial_dates", message=message)))
     return found
 
 

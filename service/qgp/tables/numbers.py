@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qgp.core.data import Bools, Floats
-from qgp.tables.cells import PLAIN_TYPES, Cells, is_missing, read_cells, spread
+from qgp.tables.cells import ACCOUNTING_ZERO, PLAIN_TYPES, Cells, is_missing, read_cells, spread
 from qgp.tables.notices import shown
 from qgp.tables.table import Cell, Table, cells_of
 
@@ -23,7 +23,7 @@ LARGEST = 1e100
 """Beyond this, the squares and products of a fit would overflow."""
 
 _CURRENCY = (
-    r"[A-Z]{0,2}[$€£¥₹₩₽₺₪]|(?:kr|Rs|Rp|Fr)\.? "
+    r"[A-Z]{0,2}[$€£¥₹₩₽₺₪]|(?:kr|Rs|Rp|Fr|zł|Kč|RM)\.? "
     r"|(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|AED) "
 )
 _WRITTEN = re.compile(
@@ -38,7 +38,15 @@ _DIGITS = {
 _TO_PLAIN = {mark: str.maketrans(mark, ".", other + "' ") for mark, other in (".,", ",.")}
 _SIGNS = str.maketrans("−–’", "--'")
 _NEARLY = re.compile(r"[<>≤≥~≈']=? ?[-+]?[\d.,]+|[\d.,]+ ?[+*]|=\"[-\d.,]+\"")
+# Numbers in a dress that no label wears: ca. 5, [5], np.float64(5), 5 ± 1, 5D+01, 5 l/100km, R5.00.
+_DRESSED = re.compile(
+    (
+        r"(?:(?:ca|approx)\.? |about )N|\[N\]|[\w.]*(?:float|int)\d*\(N\)|N ?(?:±|\+/-) ?N|ND[-+]\d+"
+        r"|N ?[a-zA-Z]{1,3}/10+ ?[a-zA-Z]{1,2}|R ?N[.,]\d{2,}"
+    ).replace("N", r"-?\d[\d.,]{0,40}(?:e[-+]?\d+)?")
+)
 _INFINITY = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
+_HUNDREDS = re.compile(r"\D*[1-9]\d\d\D*")
 _MOST_UNITS = 5
 _LONGEST = 400  # characters, in any number
 
@@ -84,7 +92,7 @@ def plain_numbers(
         for mark in table.source.decimal or ".,":
             if found := column.plain_numbers(mark):
                 numbers, is_doubtful = found
-                values = None if is_doubtful and _settle(table, mark, trained) != mark else numbers
+                values = None if is_doubtful and _settle(table, name, mark, trained) != mark else numbers
                 break
     if values is None or np.isinf(values).any():
         return None
@@ -115,6 +123,8 @@ def parse_numbers(
             written[index] = parts
         elif _INFINITY.fullmatch(str(cell)):
             raise cells.refusal(index, "is not a finite number")
+        elif ACCOUNTING_ZERO.match(str(cell)):
+            raise cells.refusal(index, "may be a zero in an accounting format. Write 0, or empty the cell")
         elif isinstance(cell, str | bool):
             is_first = cells.codes[0] == index and cells.table.source.lines is not None
             units_row = ". If this row holds units or more headings, remove it" if is_first else ""
@@ -154,6 +164,8 @@ def share_of_numbers(sample: list[Cell]) -> float:
             numbers += not isinstance(cell, bool)
         elif part := parts[cell]:
             numbers += part.unit in units
+        elif _DRESSED.fullmatch(cell):
+            numbers += 1
         else:
             nearly += bool(_NEARLY.fullmatch(cell) or _INFINITY.fullmatch(cell))
     is_marked_up = bool(numbers) or any(str(cell).startswith(("'", "=")) for cell in sample)
@@ -234,7 +246,7 @@ def _decimal_mark(cells: Cells, written: dict[int, _Written], trained: NumberSty
     if len(set(doubtful.values())) == 1:
         # Among whole numbers, "1,234" is more likely one of them, whatever the delimiter.
         is_usual = seen == "," and source.semicolons and len(doubtful) == len(written)
-        if mark := _settle(cells.table, seen, trained) or "," * is_usual:
+        if mark := _settle(cells.table, cells.name, seen, trained) or "," * is_usual:
             return mark
     raise cells.refusal(
         index,
@@ -243,13 +255,17 @@ def _decimal_mark(cells: Cells, written: dict[int, _Written], trained: NumberSty
     )
 
 
-def _settle(table: Table, seen: str, trained: NumberStyle | None) -> str:
+def _settle(table: Table, name: str, seen: str, trained: NumberStyle | None) -> str:
     """The decimal mark of a column in which `seen` could be either mark; empty if nothing tells."""
     if mark := table.source.decimal or _mark_of_table(table):
         return mark
     if trained and (trained.decimal == seen or trained.grouped):
         return trained.decimal
-    return "." if seen == "." and not table.source.semicolons else ""
+    if seen != "." or table.source.semicolons:
+        return ""
+    # Beside 950, a column whose points all have three digits after them more likely means 1234 by 1.234.
+    sample = cells_of(table.select(spread(np.arange(table.rows))).column(name))
+    return "" if any(_HUNDREDS.fullmatch(str(cell)) for cell in sample) else "."
 
 
 def _mark_of_table(table: Table) -> str:

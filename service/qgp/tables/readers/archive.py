@@ -16,6 +16,7 @@ from qgp.core.data import Ints
 from qgp.errors import InputError
 from qgp.tables.files import HEAD_ROWS
 from qgp.tables.limits import Limits
+from qgp.tables.notices import Notice
 
 _CHUNK = 2**17
 _ADDRESS = re.compile(rb"r=[\"']([A-Za-z]{1,7})(\d{1,12})[^<>/]{0,200}>")  # of a cell that is not `<c ... />`
@@ -26,9 +27,20 @@ _TAG = re.compile(
 _SHARED = re.compile(rb"t=[\"']s[\"'][^<>]{0,200}>\s*<[\w:]+>(\d{1,12})<")
 _END_OF_TEXT = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
 _END_OF_CELL = re.compile(rb".*(?:c|si)>", re.DOTALL)
+# A formula that gives empty text has the type "str"; one that was never calculated has no type.
+_UNCALCULATED = re.compile(rb'<c r="([A-Z]{1,3}\d{1,7})"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
-def check_archive(path: Path, limits: Limits) -> None:
+def check_archive(path: Path, limits: Limits) -> list[Notice]:
+    """Refuse a workbook past a limit, and warn of formulas that the reader will take for empty cells."""
+    uncalculated: list[bytes] = []
+
+    def watched(chunks: Iterator[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            if not uncalculated and b"<f>" in chunk:
+                uncalculated.extend(_UNCALCULATED.findall(chunk))
+            yield chunk
+
     try:
         with ZipFile(path) as archive:
             parts = archive.infolist()
@@ -38,7 +50,7 @@ def check_archive(path: Path, limits: Limits) -> None:
             lengths = _text_lengths(archive, shared)
             # Reading a part to its end also proves the size that it declares.
             for part in parts:
-                if part not in shared and not _check_part(_chunks(archive, part), lengths, limits):
+                if part not in shared and not _check_part(watched(_chunks(archive, part)), lengths, limits):
                     _walk_cells(_chunks(archive, part), limits)
     except InputError:
         raise
@@ -47,6 +59,14 @@ def check_archive(path: Path, limits: Limits) -> None:
             f"The file is not an xlsx workbook ({error}). Save it as xlsx, without a password.",
             "invalid_file",
         ) from None
+    return [
+        Notice(
+            code="uncalculated_formulas",
+            message=f"The workbook has formulas with no saved value, such as the one in {address.decode()}. "
+            "They count as missing. Open it in a spreadsheet and save it to calculate them.",
+        )
+        for address in uncalculated[:1]
+    ]
 
 
 def _chunks(archive: ZipFile, part: ZipInfo) -> Iterator[bytes]:

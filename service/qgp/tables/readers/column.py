@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qgp.core.data import Floats, Ints
-from qgp.tables.cells import MISSING_WORDS
+from qgp.tables.cells import ACCOUNTING_ZERO, MISSING_WORDS
 
 _GLANCE = 200  # cells to try before a whole column
 _SLICE = 20_000  # cells to turn into Python's objects at once, which holds the GIL
@@ -53,6 +53,8 @@ def numbers_in(text: Any, decimal: str = ".") -> Any:
     try:
         return text.cast(pa.float64())
     except pa.ArrowInvalid:
+        if _any(pc.ends_with(text, "  ")) and _any(pc.match_substring_regex(text, ACCOUNTING_ZERO.pattern)):
+            return None
         text = pc.utf8_trim_whitespace(text)
     try:
         missing = pc.is_in(pc.ascii_lower(text), pa.array(MISSING_WORDS))

@@ -10,7 +10,7 @@ import pyarrow.parquet
 from qgp.errors import InputError
 from qgp.tables.files import FileOptions
 from qgp.tables.limits import Limits
-from qgp.tables.notices import shown
+from qgp.tables.notices import Notice, shown
 from qgp.tables.readers.column import ArrowColumn
 from qgp.tables.readers.layout import check_lengths
 from qgp.tables.table import Column, Table, check_name
@@ -61,7 +61,20 @@ def _read(file: Any, limits: Limits) -> Table:
         name: ArrowColumn(_simple(data[stored])) if stored in data.schema.names else [[]] * data.num_rows
         for name, stored in zip(names, schema.names, strict=True)
     }
-    return Table(columns, data.num_rows, "named", limits)
+    return Table(columns, data.num_rows, "named", limits, warnings=_period_warnings(schema))
+
+
+def _period_warnings(schema: Any) -> tuple[Notice, ...]:
+    """pandas stores a period as a count of months, or of whatever its unit is."""
+    return tuple(
+        Notice(
+            code="serial_dates",
+            message=f"Column {shown(field.name)} holds pandas periods, which were read as numbers. "
+            "Convert them with to_timestamp() to get weekday and season.",
+        )
+        for field in schema
+        if "pandas.period" in f"{field.type} {field.metadata}"  # in the type only once pandas is imported
+    )
 
 
 def _coded(groups: list[Any], names: list[str]) -> list[str]:

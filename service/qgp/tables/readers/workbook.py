@@ -23,15 +23,16 @@ _STORED = r"^-?\d+(\.\d{1,9})?$"  # a stored number as the reader writes it
 
 
 def read_xlsx(path: Path, options: FileOptions, limits: Limits) -> Table:
-    check_archive(path, limits)
+    warnings = check_archive(path, limits)
     try:
-        return _read(fastexcel.read_excel(path.read_bytes()), options, limits)
+        table = _read(fastexcel.read_excel(path.read_bytes()), options, limits)
     except BaseException as error:
         # A panic in the reader's Rust is no `Exception`, and has no class to import.
         if isinstance(error, fastexcel.FastExcelError) or type(error).__name__ == "PanicException":
             cause = str(error).partition("\n")[0]
             raise InputError(f"The file is not a valid xlsx workbook: {cause}", "invalid_file") from None
         raise
+    return replace(table, warnings=(*table.warnings, *warnings))
 
 
 def _read(book: fastexcel.ExcelReader, options: FileOptions, limits: Limits) -> Table:

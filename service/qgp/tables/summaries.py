@@ -1,0 +1,74 @@
+"""Rows of totals or averages in a file, each of which would be fitted as one more observation."""
+
+import re
+
+import numpy as np
+
+from qgp.core.data import Floats
+from qgp.tables.table import Table, cells_of
+
+_TOTAL = re.compile(r"(?:sub-?|\b)(?:total[es]?|sum|summe|gesamt|ergebnis)\b|[合小][计計]", re.IGNORECASE)
+_MEAN = re.compile(
+    r"^(?:average|avg|mean|mittelwert|durchschnitt|moyenne|media|promedio|平均)\W?$", re.IGNORECASE
+)
+_LABEL_COLUMNS = 3
+_FOOT = 4  # rows that a block of summaries may take below a table
+_LEAST_ABOVE = 5
+_MOST_SUBTOTALS = 20  # to look at; a run of equal counts can give many by chance
+
+
+def check_summaries(table: Table, name: str, values: Floats) -> None:
+    """Refuse a summary of a file's column (rows,). Its label may be in any language, but its value tells."""
+    if table.source.lines is None:
+        return
+    rows = np.flatnonzero(~np.isnan(values))
+    known, count = values[rows], len(rows)
+    if count < 3:
+        return
+
+    def refuse(place: int, what: str) -> None:
+        raise table.refusal(int(rows[place]), name, f"is the {what}. Remove the rows of totals and averages")
+
+    if _is_total(known[0], known[1:]) and count > _LEAST_ABOVE:
+        refuse(0, "sum of the cells below it")
+    for place in range(min(max(count - _FOOT, _LEAST_ABOVE), count - 1), count):
+        if _is_total(known[place], known[:place]):
+            refuse(place, "sum of the cells above it")
+        if _is_mean(known[place], known[:place]) and _is_set_apart(table, int(rows[place])):
+            refuse(place, "mean of the cells above it")
+    adds_up = np.isclose(np.cumsum(known)[1:-1], known[2:], 1e-6, 0) & (known[2:] != 0)
+    for place in (np.flatnonzero(adds_up)[:_MOST_SUBTOTALS] + 2).tolist():
+        if _has_own_label(table, int(rows[place]), _TOTAL):
+            refuse(place, "sum of the cells above it")
+
+
+def _is_total(value: float, others: Floats) -> bool:
+    # Small counts, or values of both signs, could add up to one of their own size by chance.
+    return bool(abs(value) > 2 * np.abs(others).max() and np.isclose(others.sum(), value, 1e-6, 0))
+
+
+def _is_mean(value: float, others: Floats) -> bool:
+    """Whether the value is their mean, rounded to any number of decimals."""
+    mean = float(others.mean())
+    return bool(np.ptp(others) and np.isclose([round(mean, n) for n in range(10)], value, 1e-9, 0).any())
+
+
+def _is_set_apart(table: Table, row: int) -> bool:
+    """By a label, or by the only empty row, as some exports have one between any two rows."""
+    assert table.source.lines is not None
+    gaps = np.flatnonzero(np.diff(table.source.lines[: row + 1]) > 1)
+    return gaps.tolist() == [row - 1] or _has_own_label(table, row, _MEAN)
+
+
+def _has_own_label(table: Table, row: int, label: re.Pattern[str]) -> bool:
+    """A grade may be called "Average" and a brand "Total", but then earlier rows have it too."""
+    through = table.select(np.arange(row + 1))
+    for name in table.names[:_LABEL_COLUMNS]:
+        (cell,) = cells_of(table.select(np.array([row])).column(name))
+        if (
+            isinstance(cell, str)
+            and label.search(cell.strip())
+            and cells_of(through.column(name)).count(cell) == 1
+        ):
+            return True
+    return False
