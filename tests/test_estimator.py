@@ -58,8 +58,31 @@ def test_columns_may_be_chosen_by_position_and_settings_reach_the_method():
     assert estimator.predict(table).shape == (80,)
     with refused("no column at position 3"):
         QuantileGP(features=[3]).fit(table, y)
+    with refused("not as a mask"):
+        QuantileGP(categorical=[False, True]).fit(table, y)
+    with refused("y is 'x3', but must be the values"):
+        QuantileGP().fit(table, "x3")
     with refused("hyperparameters has 'noise'"):
         QuantileGP("qgp", hyperparameters={"noise": 1}).fit(table, y)
+
+
+def test_a_frame_s_categories_are_categories_and_an_unseen_one_is_reported():
+    x, y = wave()
+    months = pd.period_range("2020-01", periods=80, freq="M")
+    frame = pd.DataFrame({"shop": pd.Categorical(np.arange(80) % 3), "band": pd.cut(x, 4), "month": months})
+    estimator = QuantileGP("qgp").fit(frame, y)
+    assert "month (year_cos)" in estimator.diagnostics_["inputs"]
+    with pytest.warns(UserWarning, match="a category that training did not have, in 'shop'"):
+        assert np.isfinite(estimator.predict(frame[:1].assign(shop=1.5))).all()
+
+
+def test_masked_cells_are_missing():
+    x, y = (np.r_[np.nan, values[1:]] for values in wave())
+    x = x[::-1, None]
+    masked_x, masked_y = (np.ma.masked_equal(np.nan_to_num(each, nan=-999), -999) for each in (x, y))
+    np.testing.assert_array_equal(
+        QuantileGP("qgp").fit(masked_x, masked_y).predict(masked_x), QuantileGP("qgp").fit(x, y).predict(x)
+    )
 
 
 def test_it_fits_and_predicts_without_scikit_learn():

@@ -15,7 +15,7 @@ from qgp.models import Model, TrainOptions, prepare, train
 from qgp.tables import Table, from_python
 from qgp.tables.limits import UNLIMITED
 from qgp.tables.notices import shown
-from qgp.tables.shapes import python_column
+from qgp.tables.shapes import python_column, unmasked
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin
@@ -37,7 +37,7 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     method : "auto", "qgp", "hqgp" or "sparse_qgp".
     quantiles : the level or levels that `predict` gives when it is not told; the median by default.
     features, categorical : the columns to use, and the number columns to treat as categories,
-        by name or by position from 0.
+        by name or by position from 0. By default, a frame's columns of the type "category" are categories.
     lower, upper : bounds that every answer respects.
     seed : the same data and seed give the same model.
     kernel, hyperparameters, support_points, noise_locations : settings of the paper's methods.
@@ -81,13 +81,18 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         table = _table(X)
         if y is None:
             raise InputError("QuantileGP requires y to be passed, but the target y is None.")
-        if np.shape(y := y if isinstance(y, list) else np.asarray(y))[1:] == (1,):
+        if isinstance(y, str):
+            raise InputError(f"y is {shown(y)}, but must be the values, one for each row of X.")
+        if np.shape(y := y if isinstance(y, list) else unmasked(y))[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected."
             warnings.warn(message, DataConversionWarning, stacklevel=2)
             y = np.ravel(y)
         if table.rows == 1:
             raise InputError("X has 1 sample, which is too few to fit.", "too_few_rows")
         options, names, has_names = self._options(table.names), table.names, table.shape == "named"
+        if self.categorical is None and hasattr(X, "dtypes"):
+            declared = [name for name, kind in zip(names, X.dtypes, strict=True) if str(kind) == "category"]
+            options = replace(options, categorical=declared)
         if sample_weight is not None:
             column = "sample_weight" + "_" * max(len(name) for name in names) * ("sample_weight" in names)
             weights = python_column(sample_weight)
@@ -114,8 +119,12 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 expected = f"QuantileGP is expecting {self.n_features_in_} features as input"
                 raise InputError(f"X has {width} features, but {expected}.")
             table = table.named_by_position(self._names)
-        answer = self._model.quantiles(table, np.ravel(levels), limits=UNLIMITED).quantiles
-        return answer if np.ndim(levels) else answer[:, 0]
+        answer = self._model.quantiles(table, np.ravel(levels), limits=UNLIMITED)
+        for notice in answer.warnings:
+            # Not extrapolation, which nearly every fold of a cross-validation has.
+            if notice["code"] == "unseen_category":
+                warnings.warn(notice["message"], stacklevel=2)
+        return answer.quantiles if np.ndim(levels) else answer.quantiles[:, 0]
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickles hold the versioned state rather than the project's classes, so they outlive upgrades."""
@@ -136,6 +145,8 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             if columns is None or isinstance(columns, str):
                 return columns
             for column in columns:
+                if isinstance(column, bool | np.bool_):
+                    raise InputError("Give columns by name or by position, not as a mask of booleans.")
                 if not isinstance(column, str) and column not in range(-len(names), len(names)):
                     raise InputError(f"X has no column at position {shown(column)}; it has {len(names):,}.")
             return [column if isinstance(column, str) else names[column] for column in columns]
@@ -161,7 +172,7 @@ def _table(X: Any) -> Table:
     if sparse.issparse(X):
         raise InputError("X is sparse, but QuantileGP needs dense data. Use X.toarray().")
     if not isinstance(X, list | tuple | Mapping) and not hasattr(X, "columns"):
-        X = np.asarray(X)
+        X = unmasked(X)
         if X.dtype.kind == "c":
             raise InputError("Complex data not supported.")
         if X.ndim == 2 and not X.shape[1]:

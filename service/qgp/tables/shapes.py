@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qgp.errors import InputError
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
@@ -50,7 +51,7 @@ def from_python(x: Any, limits: Limits = DEFAULT_LIMITS) -> Table:
         return _unnamed(columns, len(x), limits)
     if isinstance(x, list | tuple):
         return from_json([_python_row(row) for row in x], limits)
-    array = np.asarray(x)
+    array = unmasked(x)
     if array.ndim == 1:
         return from_json([_python_row(row) for row in _items(array)], limits)
     if array.ndim != 2:
@@ -62,13 +63,18 @@ def python_column(cells: Any) -> Any:
     """One column, or y, from any sequence. Numbers stay in their array."""
     if isinstance(cells, list | tuple | range):
         return [_python_cell(cell) for cell in cells]
-    array = np.asarray(cells)
+    array = unmasked(cells)
     if array.ndim != 1:
         raise InputError(f"A column must be a sequence of cells, but has the shape {array.shape}.")
     if array.dtype.kind in "iuf":
         return array
     # A series keeps the time zones that its array has lost.
-    return [_python_cell(cell) for cell in (_items(cells) if isinstance(cells, np.ndarray) else cells)]
+    return [_python_cell(cell) for cell in (_items(array) if isinstance(cells, np.ndarray) else cells)]
+
+
+def unmasked(values: Any) -> NDArray[Any]:
+    """An array with None for each masked cell, where `asarray` would lay bare the value below the mask."""
+    return np.array(values.tolist(), object) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
 
 
 def _from_columns(x: dict[str, Any], limits: Limits) -> Table:
@@ -148,8 +154,12 @@ def _python_cell(cell: Any) -> Any:
         cell = cell.astype(f"{cell.dtype.char}8[us]")
     if isinstance(cell, np.generic):
         cell = cell.item()
-    if type(cell).__name__ in ("NAType", "NaTType"):  # pandas' missing values
+    if type(cell).__name__ in ("NAType", "NaTType", "MaskedConstant"):  # missing, in pandas or numpy
         return None
+    if type(cell).__name__ == "Period":
+        cell = cell.start_time
+    if type(cell).__name__ == "Interval":  # a level of `pandas.cut`
+        return str(cell)
     if isinstance(cell, dt.date | dt.time):
         return cell.isoformat()
     if isinstance(cell, dt.timedelta):
