@@ -16,7 +16,8 @@ def pinball_loss(y: ArrayLike, quantile: ArrayLike, tau: ArrayLike) -> Floats:
     """max(τe, (τ − 1)e) for each e = y − quantile. Its expectation is least at the τ-quantile of y."""
     tau = _levels(tau)
     error = np.asarray(y, float) - np.asarray(quantile, float)
-    return np.maximum(tau * error, (tau - 1) * error)
+    loss: Floats = np.maximum(tau * error, (tau - 1) * error)
+    return loss
 
 
 def bayes_risk(quantile: ArrayLike, tau: ArrayLike, mean: ArrayLike, deviation: ArrayLike) -> Floats:

@@ -62,8 +62,9 @@ def test_quantiles_are_nearly_as_good_as_the_true_ones(kind):
     new = simulate(kind, 4000, 1)
     found = quantiles(simulate(kind, 600, 0), new.x)
     assert loss(new, found) < 1.05 * loss(new, QUANTILE_FUNCTIONS[kind](new.x, TAU))
-    assert ((new.y[:, None] < found).mean(axis=0) < TAU + 0.05).all()
-    assert ((new.y[:, None] <= found).mean(axis=0) > TAU - 0.05).all()
+    chance = 4 * np.sqrt(TAU * (1 - TAU) / 600)
+    assert ((new.y[:, None] < found).mean(axis=0) < TAU + chance).all()
+    assert ((new.y[:, None] <= found).mean(axis=0) > TAU - chance).all()
 
 
 def test_a_table_too_large_for_the_exact_gp_is_as_accurate():

@@ -57,9 +57,8 @@ def fit_effects(data: Dataset) -> tuple[tuple[Effects, ...], list[Floats]]:
         residual = left - np.concatenate([additive(x[k : k + 8192]) for k in range(0, count, 8192)])
         for k, code in enumerate(codes):
             residual = residual + parts[k]
-            effect, doubt = _shrink(
-                np.bincount(code, weight * residual), np.bincount(code, weight), ratios[k]
-            ).T
+            total, mass = (np.bincount(code, v).astype(float) for v in (weight * residual, weight))
+            effect, doubt = _shrink(total, mass, ratios[k]).T
             parts[k], settled = effect[code], np.sum(1 - doubt)
             residual = residual - parts[k]
             noise = (weight @ residual**2 + 1e-3) / (count - settled + 1)
@@ -73,7 +72,8 @@ def fit_effects(data: Dataset) -> tuple[tuple[Effects, ...], list[Floats]]:
         )
         total[-1] = mass[-1] = 0
         effects.append(Effects(int(j), _shrink(total.sum(axis=1), mass.sum(axis=1), ratio)))
-        values.append(_shrink(*(v.sum(axis=1)[code] - v[code, fold] for v in (total, mass)), ratio))
+        total, mass = (v.sum(axis=1)[code] - v[code, fold] for v in (total, mass))
+        values.append(_shrink(total, mass, ratio))
     return tuple(effects), values
 
 

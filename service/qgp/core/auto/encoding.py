@@ -83,7 +83,7 @@ class Encoder:
 
     def all_flags(self, row: Floats) -> Floats:
         """An encoded row (1, width), with every flag raised."""
-        return np.r_[row[: len(row) - len(self.flag_source)], np.full(len(self.flag_source), _FLAG)][None]
+        return np.where(np.arange(len(row)) < len(row) - len(self.flag_source), row, _FLAG)[None]
 
 
 def _flagged(column: Floats, levels: int, room: int) -> list[float]:

@@ -79,7 +79,7 @@ def pooled(group: Ints, x: Floats, y: Floats) -> Ints:
     ranks, x = stats.zscore(stats.rankdata(y[:5000])), x[:5000] - x[:5000].mean(axis=0)
     shapes = np.c_[x, np.abs(x) - np.abs(x).mean(axis=0)]
     said = (np.nan_to_num(ranks) @ shapes) ** 2 / ((shapes**2).sum(axis=0) + 1e-12)
-    order = np.argsort(-steady(np.bincount(np.tile(group, 2), said)), kind="stable")
+    order = np.argsort(-steady(np.bincount(np.tile(group, 2), said).astype(float)), kind="stable")
     return np.minimum(np.argsort(order), _MAX_GROUPS - 1)[group]
 
 

@@ -138,7 +138,7 @@ class Kernel:
     def jitter(self) -> float:
         """Added to the noise: more than the rounding error of the kernel's values."""
         rough = sum(term.variance for term in self.terms if term.profile == "rough")
-        return 1e-12 * (self.variance + self.variances.sum()) + 1e-8 * rough
+        return 1e-12 * (self.variance + float(self.variances.sum())) + 1e-8 * rough
 
     @property
     def sensitivity(self) -> Floats:

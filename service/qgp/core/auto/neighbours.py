@@ -43,4 +43,4 @@ class Neighbours:
 
 def _single(z: Floats) -> Floats:
     """Drop the last bits, which vary with the batch, so that a row always finds the same neighbours."""
-    return (np.rint(z * 2.0**20) / 2.0**20).astype(np.float32)
+    return np.asarray(np.rint(z * 2.0**20) / 2.0**20, np.float32)

@@ -14,7 +14,7 @@ def blocks(rows: int, size: int) -> Iterator[slice]:
 
 def steady(values: Floats) -> Floats:
     """Round standardised values to 2⁻³⁰, so that a change of units gives the optimisers the same bits."""
-    return np.rint(values * 2.0**30) / 2.0**30
+    return np.asarray(np.rint(values * 2.0**30) / 2.0**30)
 
 
 def span(progress: Progress, start: float, end: float, stage: str | None = None) -> Progress:

@@ -68,7 +68,7 @@ def calibrate(knots: Floats, y: Floats, weight: Floats) -> Floats:
     score = np.clip(Knots(SCORES, knots, np.zeros(2)).score(y), -6, 6)
     seen = count * np.minimum(LEVELS, 1 - LEVELS) >= 4
     if seen.sum() < 3:
-        return SCORES
+        return np.asarray(SCORES)
     found = weighted_quantiles(score, weight, LEVELS[seen])
     shift = np.interp(SCORES, SCORES[seen], found - SCORES[seen])
     nearby = np.exp(-(((SCORES[:, None] - SCORES) / (4.0 / count**0.4)) ** 2) / 2)
@@ -84,4 +84,4 @@ def tail_bend(scores: Floats, knots: Floats) -> Floats:
         last = np.median(knots[:, outer] - knots[:, middle]) / (scores[outer] - scores[middle])
         before = np.median(knots[:, middle] - knots[:, inner]) / (scores[middle] - scores[inner])
         bends.append(2 * (last - before) / ((before + 1e-300) * abs(scores[outer] - scores[inner])))
-    return np.clip(bends, 0.1, 3)
+    return np.asarray(np.clip(bends, 0.1, 3))

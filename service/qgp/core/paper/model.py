@@ -37,7 +37,7 @@ class PaperModel:
 
     def distribution(self, points: Points, mean: Floats, variance: Floats) -> Gaussian:
         """From the standardised latent function at `points` to y."""
-        noise = self.noise_variance
+        noise = np.full(len(mean), self.noise_variance)
         if self.field is not None:
             # Beyond the data the noise stays as at its edge. The GP's own mean would fall back
             # to the level, and so promise more far away than nearby.

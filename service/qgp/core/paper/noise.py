@@ -54,7 +54,8 @@ class NoiseField:
 
     def __call__(self, points: Points) -> Floats:
         coefficients = solve(self._factor(self.kernel(self.locations)), self.whitened, transposed=True)
-        return np.clip((self.kernel(points, self.locations) * coefficients).sum(axis=1), -_RANGE, _RANGE)
+        field = (self.kernel(points, self.locations) * coefficients).sum(axis=1)
+        return np.asarray(np.clip(field, -_RANGE, _RANGE))
 
     def with_prior(self, points: Points) -> tuple[Floats, float, Pullback]:
         """The field (n,) at the training points, and −log prior of `parameters`, less its constant.
