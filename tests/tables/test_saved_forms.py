@@ -283,3 +283,9 @@ def test_formulas_that_were_never_calculated_are_reported(tmp_path):
 def test_pandas_periods_are_reported(tmp_path):
     saved = FRAME.assign(placed=FRAME["placed"].dt.to_period("M")).to_parquet()
     assert codes(table_of(tmp_path, saved, "parquet").warnings) == ["serial_dates"]
+
+
+@pytest.mark.parametrize(("second", "expected"), [("7.5", ["numbered_columns"]), ("2", [])])
+def test_a_row_that_may_number_the_columns_is_reported(tmp_path, second, expected):
+    text = f"load,minutes\n1,2\n{second},30\n3,14\n4,19\n5,22\n"
+    assert codes(training_set(table_of(tmp_path, text)).warnings) == expected

@@ -20,7 +20,7 @@ from qgp.tables.features import Feature
 from qgp.tables.inference import infer, is_constant, unit_warnings
 from qgp.tables.notices import Notice, about_rows, counted, shown
 from qgp.tables.numbers import LARGEST, NumberStyle, check_size, read_numbers
-from qgp.tables.summaries import check_summaries
+from qgp.tables.summaries import check_summaries, numbering_warnings
 from qgp.tables.table import Table
 
 MIN_ROWS = 5
@@ -102,6 +102,7 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     check_summaries(holder, target, values)
     weight = _weights(table, weight_column, np.isnan(values))
     warnings = [*table.warnings, *unit_warnings(target, style), *_dropped(target, values, weight)]
+    warnings += numbering_warnings(table)
     warnings += _check_bounds(holder, target, np.where(weight > 0, values, np.nan), options)
     kept = np.flatnonzero(weight > 0)
     if len(kept) < MIN_ROWS:

@@ -1,10 +1,11 @@
-"""Rows of totals or averages in a file, each of which would be fitted as one more observation."""
+"""Rows of a file that would be fitted as observations, but are totals, averages or column numbers."""
 
 import re
 
 import numpy as np
 
 from qgp.core.data import Floats
+from qgp.tables.notices import Notice
 from qgp.tables.table import Table, cells_of
 
 _TOTAL = re.compile(r"(?:sub-?|\b)(?:total[es]?|sum|summe|gesamt|ergebnis)\b|[合小][计計]", re.IGNORECASE)
@@ -40,6 +41,20 @@ def check_summaries(table: Table, name: str, values: Floats) -> None:
     for place in (np.flatnonzero(adds_up)[:_MOST_SUBTOTALS] + 2).tolist():
         if _has_own_label(table, int(rows[place]), _TOTAL):
             refuse(place, "sum of the cells above it")
+
+
+def numbering_warnings(table: Table) -> list[Notice]:
+    """Official tables often number their columns below the header. It could be data, so it stays."""
+    if table.source.lines is None or table.rows < 2:
+        return []
+    head = table.select(np.arange(2))
+    first, second = zip(*(cells_of(head.column(name)) for name in table.names), strict=True)
+    counts_across = all(cell in (number, str(number)) for number, cell in enumerate(first, 1))
+    if not counts_across or second[0] in (1, "1", 2, "2"):  # or else it counts down too, as data does
+        return []
+    where = f"{table.source.line_word} {table.source.lines[0]}"
+    message = f"The first row ({where}) is 1, 2, ... and was fitted. If it numbers the columns, remove it."
+    return [Notice(code="numbered_columns", message=message)]
 
 
 def _is_total(value: float, others: Floats) -> bool:
