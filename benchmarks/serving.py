@@ -77,7 +77,7 @@ def report(name: str, figures: str, met: bool) -> bool:
 
 
 def one_row(server: Server, requests: list[bytes], path: str, seconds: float) -> bool:
-    health, answer = map(np.median, in_turns(1, seconds, (server.port, HEALTH), (server.port, requests)))
+    bare = in_turns(1, seconds, (server.port, HEALTH), (server.port, requests))
     body = json.loads(requests[0].partition(b"\r\n\r\n")[2])
     pairs = []
     for _ in range(int(200 * seconds)):
@@ -87,10 +87,8 @@ def one_row(server: Server, requests: list[bytes], path: str, seconds: float) ->
         server.client.post(path, json=body)
         pairs.append((middle - start, time.perf_counter() - middle))
     met = True
-    for low, high, how in [
-        (*np.median(pairs, axis=0), "through httpx"),
-        (health, answer, "on a bare socket"),
-    ]:
+    for how, times in [("through httpx", np.transpose(pairs).tolist()), ("on a bare socket", bare)]:
+        low, high = (float(np.median(each)) for each in times)
         figures = f"{high / low:.2f} ({1e3 * high:.3f} ms over {1e3 * low:.3f} ms), {how}"
         met &= report("one row's quantiles over /health (at most 3)", figures, high <= 3 * low)
     return met
@@ -136,7 +134,7 @@ def during_a_fit(server: Server, requests: list[bytes], seconds: float) -> bool:
         assert server.client.get(path).json()["status"] == "running", "The fit ended too soon."
         server.client.delete(path)
         time.sleep(3)  # a fresh training process starts, which is not idleness
-    before, during = 1e3 * np.percentile(idle, 99), 1e3 * np.percentile(busy, 99)
+    before, during = (1e3 * float(np.percentile(times, 99)) for times in (idle, busy))
     figures = f"{during / before:.2f} ({during:.2f} ms over {before:.2f} ms)"
     return report("99th percentile during a fit over idle (at most 3)", figures, during <= 3 * before)
 

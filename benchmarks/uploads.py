@@ -162,7 +162,7 @@ def limits() -> bool:
                 f"{kind:8}{name:8}{framing:10}{status}, {seconds:.3f} s after {sent / 2**20:.1f} MiB",
                 flush=True,
             )
-        met &= server.client.get("/ready").is_success
+        server.client.get("/ready").raise_for_status()
     return met
 
 

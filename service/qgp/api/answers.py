@@ -1,10 +1,11 @@
 """Routes that ask a ready model."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 from fastapi import APIRouter
+from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
@@ -31,7 +32,15 @@ from qgp.tables import Table, from_json
 
 T = TypeVar("T")
 
-router = APIRouter(tags=["Answers"])
+
+class _DirectRoute(APIRoute):
+    """These routes read their own requests, so FastAPI's search for parameters would only cost time."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self.endpoint
+
+
+router = APIRouter(tags=["Answers"], route_class=_DirectRoute)
 
 _ERRORS = (404, 409)
 _CRPS_WIDTH = 200  # scoring a row takes about this many quantiles
