@@ -98,6 +98,15 @@ def test_a_reply_has_limits_too(strict, route, within, beyond, setting):
     refused(strict.client.post(f"{strict.model}/{route}", json=within | beyond), 413, setting)
 
 
+@pytest.mark.skipif(not shutil.which("prlimit"), reason="needs prlimit")
+def test_valid_json_that_memory_cannot_hold_is_not_called_invalid(tmp_path):
+    body = b'{"x": [1]' + b" " * 2**27 + b"}"  # the parser reserves twelve times a body's size
+    threads = {"OPENBLAS_NUM_THREADS": "1"}  # each has a buffer, which would count towards the cap
+    with Server(tmp_path, threads, ["prlimit", f"--data={2**30}"], workers=0) as server:
+        assert refused(server.client.post("/columns", content=body), 413, "CSV") == "out_of_memory"
+        assert ok(server.client.post("/columns", json={"x": [1]}))["rows"] == 1
+
+
 def test_an_abandoned_upload_leaves_no_file_and_no_error(strict):
     uploads = strict.data_dir / "uploads"
     connection = http.client.HTTPConnection("127.0.0.1", strict.port, timeout=60)

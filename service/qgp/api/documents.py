@@ -18,6 +18,7 @@ from qgp.errors import InputError, LimitError, QgpError
 from qgp.tables import Limits, from_json, packed
 
 _CHILD_BYTES = 8 * 2**20  # parsing less takes under a tenth of a second, and a child takes longer to start
+_NO_MEMORY = "This server has too little memory for so much JSON. Send the table as CSV or Parquet."
 
 
 def parse(body: bytes, limits: Limits) -> dict[str, Any]:
@@ -25,6 +26,8 @@ def parse(body: bytes, limits: Limits) -> dict[str, Any]:
     try:
         document = orjson.loads(body.removeprefix(codecs.BOM_UTF8))
     except orjson.JSONDecodeError as error:
+        if error.msg.startswith("Not enough memory"):  # orjson has no other error for this
+            raise LimitError(_NO_MEMORY, "out_of_memory") from None
         near = error.doc[max(error.pos - 20, 0) : error.pos + 20]
         advice = " JSON has no NaN or Infinity: write null for a missing value." * (
             "NaN" in near or "Infinity" in near
@@ -47,9 +50,7 @@ def parse_file(path: Path, limits: Limits) -> dict[str, Any]:
         [sys.executable, "-P", __file__], input=pickle.dumps((path, limits)), capture_output=True, check=False
     )
     if child.returncode < 0 or b"MemoryError" in child.stderr:
-        raise LimitError(
-            "This server has too little memory for so much JSON. Send the table as CSV or Parquet."
-        )
+        raise LimitError(_NO_MEMORY, "out_of_memory")
     if child.returncode:
         raise RuntimeError(child.stderr.decode(errors="replace"))
     outcome: dict[str, Any] | QgpError = pickle.loads(child.stdout)
