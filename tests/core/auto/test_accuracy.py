@@ -140,16 +140,18 @@ def test_many_columns_for_the_rows_do_not_narrow_the_intervals():
     assert np.mean((low <= y[200:]) & (y[200:] <= high)) == pytest.approx(0.9, abs=0.05)
 
 
-def test_a_category_with_hundreds_of_levels_is_learned():
+@pytest.mark.parametrize(("rows", "levels"), [(400, 50), (1500, 450)])
+def test_many_levels_are_learned_and_no_row_sees_its_own_y(rows, levels):
     rng = np.random.default_rng(0)
-    level, effect = rng.integers(300, size=3000), rng.normal(size=300)
-    data = Dataset(
-        level[:, None] * 1.0, effect[level] + 0.5 * rng.normal(size=3000), np.ones(3000), np.array([300])
-    )
-    old, new = data.take(slice(1800)), data.take(slice(1800, None))
-    truth = effect[level[1800:], None] + 0.5 * special.ndtri(TAU)
-    # Six rows of a level leave a sixth more variance than the truth has, which alone costs 8%.
-    assert loss(new, quantiles(old, new.x)) < 1.16 * loss(new, truth)
+    level, (effect, trait) = rng.integers(levels, size=rows + 2000), rng.normal(size=(2, levels))
+    y = effect[level] + rng.normal(size=len(level))
+    data = Dataset(np.c_[level, trait[level]], y, np.ones(len(y)), np.array([levels, 0]))
+    old, new = data.take(slice(rows)), data.take(slice(rows, None))
+    count, total = (np.bincount(level[:rows], v, levels)[level[rows:], None] for v in (None, old.y))
+    bayes = total / (count + 1) + np.sqrt(1 + 1 / (count + 1)) * special.ndtri(TAU)
+    found = quantiles(old, new.x)
+    assert loss(new, found) < 1.04 * loss(new, bayes)
+    assert np.mean((found[:, 0] < new.y) & (new.y < found[:, -1])) == pytest.approx(0.9, abs=0.04)
 
 
 def test_progress_names_its_stages_and_rises_in_many_steps():

@@ -1,16 +1,14 @@
-"""Categories with many levels, as numbers: each level's effect on y, and how unsure that effect is."""
+"""Categories with too many levels for flags, as numbers: each level's effect, and how unsure it is."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special, stats
 
-from qgp.core.auto.encoding import Encoder
+from qgp.core.auto.encoding import Encoder, flag_room
 from qgp.core.auto.ridge import Design
 from qgp.core.data import Dataset, Floats, Ints
 
-_MANY = 24  # levels
-_FOLDS = 20
 _SWEEPS = 8
 _FITTED_ROWS = 20_000
 
@@ -32,9 +30,10 @@ class Effects:
 def fit_effects(data: Dataset) -> tuple[tuple[Effects, ...], list[Floats]]:
     """Random effects, backfitted with an additive model of the other columns so that those do not blur them.
 
-    Also returns the training rows' values (n, 2), each from other folds, lest a row see its own y.
+    Also returns the training rows' values (n, 2), each from the rows after it alone. Leaving out just
+    the row is not enough: within a level, that value is low exactly when the row's y is high.
     """
-    wide = np.flatnonzero(data.levels > _MANY)
+    wide = np.flatnonzero(data.levels > flag_room(data.levels, len(data.y)))
     if not len(wide):
         return (), []
     count, weight = len(data.y), data.weight
@@ -64,17 +63,21 @@ def fit_effects(data: Dataset) -> tuple[tuple[Effects, ...], list[Floats]]:
             noise = (weight @ residual**2 + 1e-3) / (count - settled + 1)
             ratios[k] = np.clip(noise * (settled + 0.5) / (effect @ effect + 0.05), 1e-2, 1e4)
 
-    fold, effects, values = np.arange(count) % _FOLDS, [], []
+    effects, values = [], []
     for j, code, part, ratio in zip(wide, codes, parts, ratios, strict=True):
-        cell, size = code * _FOLDS + fold, (data.levels[j] + 1) * _FOLDS
-        total, mass = (
-            np.bincount(cell, v, size).reshape(-1, _FOLDS) for v in (weight * (residual + part), weight)
-        )
-        total[-1] = mass[-1] = 0
-        effects.append(Effects(int(j), _shrink(total.sum(axis=1), mass.sum(axis=1), ratio)))
-        total, mass = (v.sum(axis=1)[code] - v[code, fold] for v in (total, mass))
-        values.append(_shrink(total, mass, ratio))
+        own = np.array([residual + part, np.ones(count)]) * weight * (code < data.levels[j])
+        total, mass = (np.bincount(code, v, data.levels[j] + 1).astype(float) for v in own)
+        effects.append(Effects(int(j), _shrink(total, mass, ratio)))
+        values.append(_shrink(_later(own[0], code), _later(own[1], code), ratio))
     return tuple(effects), values
+
+
+def _later(values: Floats, code: Ints) -> Floats:
+    """For each row, the sum of the values of later rows with its code."""
+    order = np.argsort(code, kind="stable")
+    running, found = np.cumsum(values[order]), np.empty(len(code))
+    found[order] = running[code[order].searchsorted(code[order], "right") - 1] - running
+    return found
 
 
 def _shrink(total: Floats, mass: Floats, ratio: float) -> Floats:

@@ -11,7 +11,6 @@ from qgp.core.data import UNSEEN, Floats, Ints
 
 _SAMPLE = 2000
 _FLAG = 1.4  # two levels then lie as far apart as typical values of a standardised column
-_MAX_FLAGS = 160  # over all categories
 _WORTH_SQUASHING = 0.05  # the gain in squared correlation with normal scores
 _STRAIGHT = 2.0**20  # a squash this wide is a straight line
 
@@ -56,7 +55,7 @@ class Encoder:
         forms = [(j, *form) for j in np.flatnonzero(levels == 0) if (form := _form(x[:, j]))]
         source, *rest = np.array(forms).reshape(-1, 8).T.copy()
         numbers = Numbers(source.astype(int), *rest)
-        room = max(_MAX_FLAGS // max(int(np.sum(levels > 8)), 1), 8)
+        room = flag_room(levels, len(x))
         flags = [(j, value) for j in range(len(levels)) for value in _flagged(x[:, j], levels[j], room)]
         flag_source, flag_value = np.array(flags).reshape(-1, 2).T.copy()
         flag_group = len(source) + np.unique(flag_source, return_inverse=True)[1]
@@ -84,6 +83,13 @@ class Encoder:
     def all_flags(self, row: Floats) -> Floats:
         """An encoded row (1, width), with every flag raised."""
         return np.where(np.arange(len(row)) < len(row) - len(self.flag_source), row, _FLAG)[None]
+
+
+def flag_room(levels: Ints, rows: int) -> int:
+    """How many flags a category may have. All share a budget, which is larger where flags cost little."""
+    rooms = np.arange(8, (400 if rows <= 4000 else 170) + 1)
+    used = np.minimum(levels[levels > 8], rooms[:, None]).sum(axis=1)
+    return int(rooms[used <= rooms[-1]].max(initial=8))
 
 
 def _flagged(column: Floats, levels: int, room: int) -> list[float]:
