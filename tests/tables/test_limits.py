@@ -140,6 +140,13 @@ def test_a_thousand_columns_pass(tmp_path):
         ("json", b'{"x":[', b"0,", "max_rows"),
         ("json", b'{"x":[', b"[0],", "max_rows"),
         ("json", b'{"x":[', b"[" + b"0," * 19 + b"0],", "max_cells"),
+        ("json", b'{"x":{', b'"a":[0,0],', "max_columns"),
+        ("json", b'{"x":[{"a":0},{', b'"a":0,', "max_columns"),
+        ("json", b'{"x":[[', b"0,", "max_columns"),
+        ("json", b'{"x":[[0], [', b"0,", "max_columns"),
+        ("json", b'{"x":[0], "tau" : [', b"0.5,", "max_tau"),
+        ("json", b'{"x":{"tau":[', b"0.5,", "max_rows"),
+        ("json", b'{"target":"tau","y":[', b"0.5,", "max_rows"),
         ("json", b'{"x":["', b"x", "max_cell_length"),
         ("json", b'{"x":["', b"x, ", "max_cell_length"),
         ("json", b"", b" \n" * 100, "max_json_bytes"),
@@ -151,6 +158,44 @@ def test_an_endless_upload_is_refused_soon_after_it_passes_a_limit(format, start
     chunks = chain([start], repeat(piece * 50))
     with past(limit):
         list(map(watch.feed, islice(chunks, 1000)))
+
+
+def watch_json(document, limits, size):
+    watch, data = UploadWatch("json", limits), json.dumps(document).encode()
+    watch.feed(b" " * 2**14)  # a shorter body is left to the parser
+    for start in range(0, len(data), size):
+        watch.feed(data[start : start + size])
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 7, 10**6])
+@pytest.mark.parametrize(
+    ("document", "limit"),
+    [
+        ({"x": {"tau": [0] * 99}, "target": "tau", "y": [0] * 99, "tau": [0.5] * 40}, "max_tau"),
+        ({"x": [[0] * 40] * 3}, "max_columns"),
+    ],
+)
+def test_the_watch_lets_a_list_reach_its_limit_however_it_is_cut(document, limit, size):
+    watch_json(document, Limits(**{limit: 40}), size)
+    with past(limit):
+        watch_json(document, Limits(**{limit: 39}), size)
+
+
+@pytest.mark.parametrize("size", [61, 2**12])
+def test_the_watch_counts_the_names_across_records_but_not_their_texts(size):
+    limits = Limits(max_columns=50)
+    watch_json({"x": [{f"column {n % 50}": f'"{n}": {n}'} for n in range(2000)]}, limits, size)
+    with past("max_columns"):
+        watch_json({"x": [{f"column {n}": 0} for n in range(2000)]}, limits, size)
+
+
+def test_parquet_that_memory_cannot_hold_is_not_called_invalid(tmp_path, monkeypatch):
+    def fail(*arguments, **keywords):
+        raise pa.ArrowMemoryError("malloc of size 491520000 failed")
+
+    monkeypatch.setattr(pyarrow.parquet.ParquetFile, "iter_batches", fail)
+    with pytest.raises(MemoryError):
+        table_of(tmp_path, FILES["parquet"], "parquet")
 
 
 @pytest.mark.parametrize("size", [1, 2, 7, 10**6])

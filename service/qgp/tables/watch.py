@@ -19,7 +19,11 @@ from qgp.tables.files import (
 )
 from qgp.tables.limits import Limits
 
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
+_TAU = b"\1"  # stands for the text "tau" among JSON's punctuation; JSON itself cannot hold this byte
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},:' + _TAU))
+_UNFINISHED = re.compile(rb'(\\|"(t(au?)?)?)?\Z')  # what the next chunk may make an escape or "tau"
+_TEXT = re.compile(rb'"([^"]*)(?:"\s*(:)?|\Z)')
+_KEY_SAMPLE = 2**11
 _QUOTED = re.compile(rb'"[^"]*(?:"|$)')
 _SLACK = 16  # for the request's own fields
 _SMALL_JSON = 2**14  # parsed in no time, so only its nesting matters
@@ -116,31 +120,59 @@ class _JsonWatch:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._flat = _Run(b"[]{}", max(limits.max_rows, limits.max_columns, limits.max_tau) + _SLACK)
-        self._escape = b""
+        self._keys = _Run(b"{}", limits.max_columns + _SLACK)
+        self._names: set[int] = set()
+        self._unfinished = self._list = b""
         self._quoted = self._depth = self._containers = self._values = 0
 
     def feed(self, chunk: bytes) -> None:
         limits = self._limits
-        unescaped = (self._escape + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
-        self._escape = b"\\" * unescaped.endswith(b"\\")
+        unescaped = (self._unfinished + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
+        unescaped = unescaped.replace(b'"tau"', b'""' + _TAU)
+        end = next(_UNFINISHED.finditer(unescaped, max(len(unescaped) - 4, 0))).start()
+        unescaped, self._unfinished = unescaped[:end], unescaped[end:]
         marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
         if self._quoted or b'"' in unescaped:
             quotes = marks == ord('"')
             marks = marks[~quotes & (np.cumsum(quotes) % 2 == bool(self._quoted))]
+            self._sample_names(unescaped)
             self._measure_texts(unescaped)
         steps = np.isin(marks, list(b"[{")).astype(int) - np.isin(marks, list(b"]}"))
-        if self._depth + np.cumsum(steps).max(initial=0) > limits.max_nesting:
+        depths = self._depth + np.cumsum(steps)
+        if depths.max(initial=0) > limits.max_nesting:
             raise limits.exceeded("max_nesting", "The JSON body has too many levels of nesting")
         self._depth += int(steps.sum())
         self._containers += int((steps > 0).sum())
-        self._values += int((steps == 0).sum())
+        punctuation = marks[(depths == 1) | (marks != ord(_TAU))].tobytes()  # a column may be named tau
+        self._values += punctuation.count(b",")
+        self._measure_lists(punctuation)
+        too_many_keys = self._keys.is_too_long(punctuation.translate(None, b"[]," + _TAU))
+        if too_many_keys or len(self._names) > limits.max_columns + _SLACK:
+            raise limits.exceeded("max_columns", "The table has too many columns")
         most_containers = limits.max_rows + limits.max_columns + _SLACK
-        if self._flat.is_too_long(marks.tobytes()) or self._containers > most_containers:
+        if self._flat.is_too_long(punctuation.translate(None, b":")) or self._containers > most_containers:
             raise limits.exceeded("max_rows", "The table has too many rows")
         # Beside x, a body may hold y, τ and lists of names.
         beside = limits.max_rows + limits.max_tau + 3 * limits.max_columns + _SLACK
         if self._values > limits.max_cells + beside:
             raise limits.exceeded("max_cells", "The table has too many cells")
+
+    def _measure_lists(self, punctuation: bytes) -> None:
+        """`_list` carries the commas that end a chunk, with the marks that tell what they belong to."""
+        limits, text = self._limits, self._list + punctuation
+        self._list = text[max(len(text.rstrip(b",")) - 3, 0) :][
+            -max(limits.max_tau, limits.max_columns) - 3 :
+        ]
+        if _has_list(text, [_TAU + b":["], limits.max_tau):
+            raise limits.exceeded("max_tau", "The request has too many values of tau")
+        if _has_list(text, [b"[[", b",["], limits.max_columns):
+            raise limits.exceeded("max_columns", "A row has too many columns")
+
+    def _sample_names(self, unescaped: bytes) -> None:
+        """Short records can still name too many columns between them. A sample of their keys shows it."""
+        sample = b'"' * bool(self._quoted) + unescaped[: _KEY_SAMPLE + len(unescaped) // 64]
+        whole = _TEXT.findall(sample)[bool(self._quoted) :]
+        self._names.update(hash(text) for text, colon in whole if colon)
 
     def _measure_texts(self, unescaped: bytes) -> None:
         """`_quoted` carries the bytes of a string that the chunk leaves open, with its quote."""
@@ -150,3 +182,8 @@ class _JsonWatch:
         self._quoted = 0 if len(edges) % 2 else int(lengths[-1])
         if lengths.max(initial=0) > 12 * self._limits.max_cell_length + 256:  # 12 bytes an escaped character
             raise self._limits.exceeded("max_cell_length", "A cell is too long")
+
+
+def _has_list(punctuation: bytes, openings: list[bytes], longest: int) -> bool:
+    """Whether one of `openings` starts a list of more than `longest` values."""
+    return len(punctuation) > longest and any(start + b"," * longest in punctuation for start in openings)

@@ -23,7 +23,7 @@ def read_parquet(path: Path, options: FileOptions, limits: Limits) -> Table:
     try:
         with path.open("rb") as file:
             table = _read(file, limits)
-    except InputError:
+    except (InputError, MemoryError):  # Arrow's MemoryError is an ArrowException too
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"The file is not valid Parquet: {error}", "invalid_file") from None
