@@ -69,8 +69,8 @@ def solve(
     return sparse(kernel, family.owner, x[distinct], x, t, relative, min(len(t), _SHAPE_ROWS), progress)
 
 
-def leading_columns(kernel: Kernel) -> Ints:
-    return np.sort(np.argsort(-kernel.sensitivity, kind="stable")[:_MAX_COLUMNS])
+def leading_columns(kernel: Kernel, count: int = _MAX_COLUMNS) -> Ints:
+    return np.sort(np.argsort(-kernel.sensitivity, kind="stable")[: min(count, _MAX_COLUMNS)])
 
 
 class Pilot:
@@ -142,10 +142,9 @@ class Pilot:
         few = slice(int(self.sample.budget / (4 * (min(self.sample.x.shape[1], local.WIDTH) + 2))))
         x = self.sample.x[few]
         residual = self.t[few] - _extended(solved, x, span(progress, 0, 0.4))[0]
-        rate = kernel.terms[-1].rate
-        return local.fit_local(
-            x, leading_columns(kernel), residual, noise[few], rate, rng, span(progress, 0.4, 0.9)
-        )
+        # The metric has a parameter for each pair of columns, and each needs some rows to settle it.
+        columns, rate = leading_columns(kernel, int((len(x) / 12) ** 0.5)), kernel.terms[-1].rate
+        return local.fit_local(x, columns, residual, noise[few], rate, rng, span(progress, 0.4, 0.9))
 
 
 def _extended(solved: Solved, x: Floats, progress: Progress) -> Floats:

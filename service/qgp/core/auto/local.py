@@ -107,9 +107,11 @@ def fit_local(
     """Learn the metric and variances by Adam, on the leave-one-out loss of random rows.
 
     The metric, on `columns` of x, is diag(rates) · (I + mixing), so that it can follow ratios and
-    differences of columns. Returns None, early, if neighbours say nothing that the global GP did not.
+    differences of columns. Returns None if neighbours say nothing that the global GP did not, as judged
+    at the end on the first rows, which the metric is not tuned to predict.
     """
     width, embedding, x = len(columns), np.eye(x.shape[1])[:, columns], x.take(columns, axis=1)
+    held = np.arange(min(len(x) // 4, 1500))
     unit = float(np.abs(residual).mean() * 1.25 + 1e-12)
     values = residual / unit
     parameters = np.r_[-1.5, -1.5, -0.7, np.log(2 * rate[columns] + 0.1), np.zeros(width * width)]
@@ -125,7 +127,8 @@ def fit_local(
         )
 
     for turn in range(_ROUNDS):
-        neighbours, pool = Neighbours.fit(x, unpack()[2], WIDTH), rng.integers(len(x), size=_STEPS * _BATCH)
+        neighbours = Neighbours.fit(x, unpack()[2], WIDTH)
+        pool = rng.integers(len(held), len(x), size=_STEPS * _BATCH)
         index = neighbours.nearest(neighbours.points[pool], _TUNING_COUNT, pool)[1]
         missed = 0.0
         for step, rows in enumerate(blocks(len(pool), _BATCH), turn * _STEPS):
@@ -146,5 +149,8 @@ def fit_local(
         progress((turn + 1) / _ROUNDS, "")
     variances, _, metric = unpack()
     neighbours = Neighbours.fit(x, metric, WIDTH)
-    neighbours = replace(neighbours, metric=embedding @ neighbours.metric)
-    return Local(neighbours, variances, values.astype(np.float32), noise.astype(np.float32), unit)
+    found = Local(neighbours, variances, values.astype(np.float32), noise.astype(np.float32), unit)
+    left = residual[held] - found(x[held], held)[:, 0]
+    if np.abs(left).sum() > (1 - _WORTH / 2) * np.abs(residual[held]).sum():
+        return None
+    return replace(found, neighbours=replace(neighbours, metric=embedding @ neighbours.metric))
