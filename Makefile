@@ -6,7 +6,7 @@ RUN := .venv
 DEV := .venv-dev
 TABLES = $(if $(DATA),--data "$(DATA)")
 
-.PHONY: run test lint openapi paper bench constraints
+.PHONY: run test lint openapi paper bench soak constraints
 
 # The service, on 127.0.0.1:8000. For another port: make run ARGS="--port 9000"
 run: $(RUN)/installed
@@ -25,7 +25,7 @@ lint: $(DEV)/installed
 openapi: $(RUN)/installed
 	$(RUN)/bin/python -m qgp.api > openapi/openapi.json
 
-paper bench: $(DEV)/installed
+paper bench soak: $(DEV)/installed
 	$(DEV)/bin/python -m benchmarks.$@ $(TABLES) $(ARGS)
 
 # Resolved for the oldest Python that qgp supports; the same versions serve the newer ones. Needs uv.

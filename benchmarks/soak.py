@@ -1,4 +1,4 @@
-"""Jobs on PostgreSQL and S3 under random kills; each must end ready, once. `python -m benchmarks.soak`
+"""Jobs on PostgreSQL and S3 under random kills; each must end ready, once. `make soak`
 
 First it times a cancel and a takeover, with the default settings.
 """

@@ -46,6 +46,7 @@ def test_one_machine(tmp_path):
         follow("Back up one machine", tmp_path, python, QGP_DATA_DIR=str(server.data_dir))
     shutil.rmtree(server.data_dir)
     restored = Server(tmp_path / "new")
+    restored.data_dir.mkdir()  # as a new volume is
     follow("Restore one machine", tmp_path, python, QGP_DATA_DIR=str(restored.data_dir))
     with restored:
         check(restored)

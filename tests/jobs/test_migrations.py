@@ -55,6 +55,23 @@ def test_a_database_with_another_programs_tables_is_refused(postgres, stack):
         database.migrate()
 
 
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("sqlite:///{folder}/notes.txt", "not a database"),
+        ("sqlite+aiosqlite:///{folder}/notes.txt", "not a database"),
+        ("sqlite:///{folder}/notes.txt/qgp.sqlite", "notes.txt"),
+        ("{postgres}_misspelt", '_misspelt" does not exist'),
+    ],
+)
+def test_a_database_that_cannot_be_opened_stops_the_start_with_the_cause(tmp_path, postgres, url, cause):
+    (tmp_path / "notes.txt").write_text("Some other file. " * 100)
+    url = url.format(folder=tmp_path, postgres=postgres.new_database())
+    with pytest.raises(QgpError, match=f"QGP_DATABASE_URL.*{cause}") as refusal:
+        Database(Settings(database_url=url)).migrate()
+    assert "unchecked-password" not in str(refusal.value)
+
+
 def test_a_database_from_a_newer_version_is_refused(database):
     database.migrate()
     with database.write() as db:

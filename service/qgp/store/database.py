@@ -72,6 +72,14 @@ class Database:
         return open(f"{self.file}.{purpose}.lock", "a")
 
     def migrate(self) -> None:
+        """For a process's start. Only its operator reads this error, so it quotes the driver."""
+        try:
+            self._migrate()
+        except (UnavailableError, OSError) as error:
+            cause = str(getattr(error.__cause__, "orig", error)).partition("\n")[0]
+            raise UnavailableError(f"Cannot open the database (QGP_DATABASE_URL): {cause}") from error
+
+    def _migrate(self) -> None:
         if self.file:
             self.file.parent.mkdir(parents=True, exist_ok=True)
             # The switch to WAL is the one statement that fails, rather than waits, when another has the file.
@@ -120,5 +128,5 @@ def _url(settings: Settings) -> sa.URL:
     if url.get_backend_name() in ("postgresql", "postgres"):
         return url.set(drivername="postgresql+psycopg", query={**POSTGRES_TIMEOUTS, **url.query})
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        return url
+        return url.set(drivername="sqlite")
     raise refusal
