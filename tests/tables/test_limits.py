@@ -99,12 +99,12 @@ def test_a_small_file_that_unpacks_to_too_much(tmp_path, format, content, limit)
 
 @pytest.mark.parametrize("store_schema", [False, True])
 def test_one_long_text_in_every_row_of_parquet_is_refused_before_it_is_repeated(tmp_path, store_schema):
-    column = pa.DictionaryArray.from_arrays(np.zeros(10_000, np.int32), ["x" * 30_000])
+    column = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), ["x" * 3000])
     content, usual = parquet_of(store_schema, a=column), pa.default_memory_pool()
     pa.set_memory_pool(POOL)
     try:
         with past("max_unpacked_bytes"):
-            table_of(tmp_path, content, "parquet", Limits(max_unpacked_bytes=10**6))
+            table_of(tmp_path, content, "parquet", Limits(max_unpacked_bytes=10**8))  # two batches pass
     finally:
         pa.set_memory_pool(usual)
     assert 0 < POOL.max_memory() < 10**7
@@ -173,6 +173,8 @@ def watch_json(document, limits, size):
     [
         ({"x": {"tau": [0] * 99}, "target": "tau", "y": [0] * 99, "tau": [0.5] * 40}, "max_tau"),
         ({"x": [[0] * 40] * 3}, "max_columns"),
+        ({"x": {"keep": [0] * 99}, "keep": ["keep"] * 40}, "max_columns"),
+        ({"x": ["a"] * 99, "categorical": ["a"] * 40}, "max_columns"),
     ],
 )
 def test_the_watch_lets_a_list_reach_its_limit_however_it_is_cut(document, limit, size):

@@ -19,9 +19,12 @@ from qgp.tables.files import (
 )
 from qgp.tables.limits import Limits
 
-_TAU = b"\1"  # stands for the text "tau" among JSON's punctuation; JSON itself cannot hold this byte
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},:' + _TAU))
-_UNFINISHED = re.compile(rb'(\\|"(t(au?)?)?)?\Z')  # what the next chunk may make an escape or "tau"
+# Among JSON's punctuation, these bytes stand for the fields whose lists are short. JSON cannot hold them.
+_TAU, _NAMES = b"\1", b"\2"
+_FIELDS = {b'"tau"': _TAU, b'"features"': _NAMES, b'"categorical"': _NAMES, b'"keep"': _NAMES}
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},:' + _TAU + _NAMES))
+_UNFINISHED = re.compile(rb'(\\|"[a-z]*)?\Z')  # what the next chunk may make an escape or a field
+_LONGEST_FIELD = max(map(len, _FIELDS))
 _TEXT = re.compile(rb'"([^"]*)(?:"\s*(:)?|\Z)')
 _KEY_SAMPLE = 2**11
 _QUOTED = re.compile(rb'"[^"]*(?:"|$)')
@@ -128,8 +131,10 @@ class _JsonWatch:
     def feed(self, chunk: bytes) -> None:
         limits = self._limits
         unescaped = (self._unfinished + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
-        unescaped = unescaped.replace(b'"tau"', b'""' + _TAU)
-        end = next(_UNFINISHED.finditer(unescaped, max(len(unescaped) - 4, 0))).start()
+        if b'"' in unescaped:
+            for field, mark in _FIELDS.items():
+                unescaped = unescaped.replace(field, b'""' + mark)
+        end = next(_UNFINISHED.finditer(unescaped, max(len(unescaped) - _LONGEST_FIELD, 0))).start()
         unescaped, self._unfinished = unescaped[:end], unescaped[end:]
         marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
         if self._quoted or b'"' in unescaped:
@@ -143,10 +148,10 @@ class _JsonWatch:
             raise limits.exceeded("max_nesting", "The JSON body has too many levels of nesting")
         self._depth += int(steps.sum())
         self._containers += int((steps > 0).sum())
-        punctuation = marks[(depths == 1) | (marks != ord(_TAU))].tobytes()  # a column may be named tau
+        punctuation = marks[(depths == 1) | (marks > ord(_NAMES))].tobytes()  # a column may be named tau
         self._values += punctuation.count(b",")
         self._measure_lists(punctuation)
-        too_many_keys = self._keys.is_too_long(punctuation.translate(None, b"[]," + _TAU))
+        too_many_keys = self._keys.is_too_long(punctuation.translate(None, b"[]," + _TAU + _NAMES))
         if too_many_keys or len(self._names) > limits.max_columns + _SLACK:
             raise limits.exceeded("max_columns", "The table has too many columns")
         most_containers = limits.max_rows + limits.max_columns + _SLACK
@@ -160,11 +165,12 @@ class _JsonWatch:
     def _measure_lists(self, punctuation: bytes) -> None:
         """`_list` carries the commas that end a chunk, with the marks that tell what they belong to."""
         limits, text = self._limits, self._list + punctuation
-        self._list = text[max(len(text.rstrip(b",")) - 3, 0) :][
-            -max(limits.max_tau, limits.max_columns) - 3 :
-        ]
+        commas = min(len(text) - len(text.rstrip(b",")), max(limits.max_tau, limits.max_columns))
+        self._list = text[-commas - 3 :]
         if _has_list(text, [_TAU + b":["], limits.max_tau):
             raise limits.exceeded("max_tau", "The request has too many values of tau")
+        if _has_list(text, [_NAMES + b":["], limits.max_columns):
+            raise limits.exceeded("max_columns", "The request names too many columns")
         if _has_list(text, [b"[[", b",["], limits.max_columns):
             raise limits.exceeded("max_columns", "A row has too many columns")
 

@@ -50,12 +50,13 @@ def _read(file: Any, limits: Limits) -> Table:
     batches, size = [], 0
     reader = pyarrow.parquet.ParquetFile(file, metadata=footer, read_dictionary=_coded(groups, flat))
     for batch in reader.iter_batches(_BATCH, columns=flat):
-        limits.check_unpacked(size := size + sum(map(_unpacked_bytes, batch.columns)))
-        plain = [each.dictionary_decode() if _is_coded(each) else each for each in batch.columns]
-        batches.append(pa.record_batch(plain, batch.schema.names))
+        unpacked = sum(map(_unpacked_bytes, batch.columns))
+        limits.check_unpacked(size := size + unpacked)
+        # Codes that would swell stay codes until the whole file is known to pass.
+        batches.append(batch if unpacked > batch.nbytes else _plain(batch))
     if not batches:
         return Table({}, 0)
-    data = pa.Table.from_batches(batches)
+    data = pa.Table.from_batches(list(map(_plain, batches)))
     columns: dict[str, Column] = {
         # A nested column is never read. It stands as lists, which are refused if it is used.
         name: ArrowColumn(_simple(data[stored])) if stored in data.schema.names else [[]] * data.num_rows
@@ -89,6 +90,11 @@ def _coded(groups: list[Any], names: list[str]) -> list[str]:
 
 def _is_coded(array: Any) -> bool:
     return bool(pa.types.is_dictionary(array.type))
+
+
+def _plain(batch: Any) -> Any:
+    columns = [each.dictionary_decode() if _is_coded(each) else each for each in batch.columns]
+    return pa.record_batch(columns, batch.schema.names)
 
 
 def _unpacked_bytes(array: Any) -> int:
