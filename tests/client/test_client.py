@@ -101,6 +101,15 @@ def test_a_frame_trains_the_same_model_however_it_travels(client, monkeypatch, t
     assert np.allclose(client.quantiles(from_frame, frame, TAU), client.quantiles(from_file, frame, TAU))
 
 
+def test_a_frames_categories_stay_categories_as_in_the_estimator(client):
+    x = X.assign(sex=(X.sex == "boy").astype(int).astype("category"))
+    model = client.fit(x.assign(y=FRAME.height.astype("category")), target="y", method="qgp")
+    assert [feature.type for feature in model.features] == ["number", "category"]
+    local = qgp.QuantileGP("qgp", quantiles=TAU).fit(x, FRAME.height)
+    assert np.allclose(client.quantiles(model, x, TAU), local.predict(x), rtol=1e-4)
+    assert client.fit(x, FRAME.height, method="qgp", categorical=[]).features[1].type == "number"
+
+
 def test_progress_reaches_a_callback(client):
     seen = []
     client.fit(FRAME.age, FRAME.height, method="hqgp", progress=lambda fraction, stage: seen.append(fraction))

@@ -80,6 +80,14 @@ def read(x: Any, y: Any = None) -> File | Rows:
     return Rows(table, values) if table.shape == "flat" else _matched(table, values)
 
 
+def declared_categories(x: Any, rows: Rows, roles: Sequence[str | None]) -> list[str]:
+    """The features that a pandas frame types as categories, which their cells alone may not show."""
+    kinds = x.dtypes if hasattr(x, "columns") and hasattr(x, "dtypes") else ()
+    declared = [name for name, kind in zip(rows.table.names, kinds, strict=False) if str(kind) == "category"]
+    taken = {rows.table.find(name, "column") for name in roles if name and declared}
+    return [name for name in declared if name not in taken]
+
+
 def _is_one_row(x: Any) -> bool:
     """A lone number, or a lone record."""
     if isinstance(x, Mapping):

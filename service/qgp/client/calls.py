@@ -13,7 +13,7 @@ import orjson
 from numpy.typing import ArrayLike
 
 from qgp.client import batches, bodies
-from qgp.client.bodies import File
+from qgp.client.bodies import File, Rows
 from qgp.client.progress import reporter
 from qgp.client.records import Evaluation, Intervals, ModelInfo, Notice
 from qgp.client.transport import Body, Transport
@@ -80,6 +80,8 @@ class Client:
         with reporter(progress) as report:
             report(0.0, "sending the table")
             rows = bodies.read(x, y)
+            if categorical is None and isinstance(rows, Rows):
+                options["categorical"] = bodies.declared_categories(x, rows, [target, weight]) or None
             body = bodies.file_body(rows, options) if isinstance(rows, File) else rows.training_body(options)
             model = ModelInfo(**self._transport.json("POST", "/models", body, key))
         batches.warn(model.warnings, stacklevel=2)
