@@ -67,7 +67,9 @@ def test_the_default_is_the_most_relevant_feature(model):
 def test_each_kind_of_feature_has_its_own_axis(model, feature, tick):
     labels = texts(fan_chart(model, feature))
     assert tick in labels
-    assert f"{feature} (other features at typical values)" in labels
+    assert any(
+        re.fullmatch(rf"{feature}( on .*)? \(other features at typical values\)", text) for text in labels
+    )
 
 
 def test_the_fan_says_which_group_it_is_for_and_sets_the_other_rows_apart(model):
@@ -78,6 +80,21 @@ def test_the_fan_says_which_group_it_is_for_and_sets_the_other_rows_apart(model)
     assert {"age (for sex = girl)", "Rows of girl", "Other rows"} <= set(texts(fan_chart(grouped, "age")))
     assert profile(grouped, "sex").group is None
     assert profile(model, "size").group is None  # its zones do not matter
+
+
+@pytest.mark.parametrize(
+    ("step", "label"),
+    [
+        (dt.timedelta(days=7, hours=1), "when on Tuesdays at 05:00"),
+        (dt.timedelta(days=1, hours=1), "when at 05:00"),
+        (dt.timedelta(days=5), "when on Saturdays"),
+        (dt.timedelta(days=1), "when"),
+        (dt.timedelta(hours=1), "when"),
+    ],
+)
+def test_the_axis_names_the_weekday_and_the_hour_that_are_held_still(step, label):
+    model = fitted({"when": [START + step * int(row) for row in STEPS]}, noisy(STEPS))
+    assert label in texts(fan_chart(model))
 
 
 def test_categories_are_in_reading_order(model):

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import datetime as dt
 import json
 import re
 import subprocess
@@ -89,6 +90,14 @@ def test_the_fan_names_its_group_and_sets_the_other_rows_apart(page, server, gro
         page.get_by_role("combobox", name="sex").select_option(sex)
         expect(page.get_by_text(f"The fan is for sex = {sex}")).to_be_visible()
         expect(page.locator(".fan .point.other")).to_have_count(others)
+
+
+def test_a_fan_along_dates_names_the_weekday_and_the_hour_that_it_holds_still(page, server, awkward):
+    show(page, server, awkward)
+    page.get_by_label("Across").select_option("when")
+    first = server.client.get(f"/models/{awkward['id']}/profile?feature=when").json()["grid"][0]
+    weekday = dt.datetime.fromisoformat(first).strftime("%A")
+    expect(page.get_by_text(f"Every date on the fan is a {weekday} at 08:30.")).to_be_visible()
 
 
 def test_a_typed_row_gets_its_range_and_its_warning(page, server, growth):

@@ -19,6 +19,7 @@ from qgp.core.data import Floats
 from qgp.errors import InputError
 from qgp.models import Model
 from qgp.tables import from_python
+from qgp.tables.dates import DAY
 from qgp.tables.table import Cell
 
 Positions = NDArray[Any]  # numbers or times
@@ -75,7 +76,9 @@ def draw(model: Model, profile: Profile) -> str:
         _fan(axes, grid, quantiles)
         _dots(axes, x, profile)
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=6, columnspacing=1.2, handletextpad=0.5)
-        axes.set(xlabel=_label(profile.feature, 40) + _held(profile), ylabel=_label(model.target, 36))
+        still = _still(profile.grid) if kind == "datetime" else ""
+        xlabel = _label(profile.feature, 24 if still else 40) + still + _held(profile)
+        axes.set(xlabel=xlabel, ylabel=_label(model.target, 36))
         svg = io.StringIO()
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return svg.getvalue()
@@ -102,6 +105,16 @@ def _dots(axes: Axes, x: Positions, profile: Profile) -> None:
     own = np.array([cell == level for cell in profile.groups], bool)
     axes.scatter(x[own], y[own], size, _INK, alpha=alpha, lw=0, label=f"Rows of {_label(str(level), 20)}")
     axes.scatter(x[~own], y[~own], size, "none", edgecolors=_GREY, alpha=alpha, lw=0.5, label="Other rows")
+
+
+def _still(grid: list[Cell]) -> str:
+    """The weekday and the time of day that all of the fan's dates share, though the dots do not."""
+    moments = _moments(grid)
+    steps = np.diff(moments).astype(int)
+    if not len(steps) or (steps % DAY).any():
+        return ""
+    weekday, time = "" if (steps % (7 * DAY)).any() else " on %As", " at %H:%M" * ("T" in str(grid[0]))
+    return format(moments[0].item(), weekday + time) if weekday or time else ""
 
 
 def _held(profile: Profile) -> str:

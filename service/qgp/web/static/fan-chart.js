@@ -59,9 +59,10 @@ export function drawFan(data, width, height) {
     runs.map((run) => `M${[...vertices(run, tau), ...vertices(run, 1 - tau).reverse()].join("L")}Z`).join("");
 
   const crowd = points.length > 400;
+  const radius = crowd ? (width < 500 ? 1.2 : 2) : 2.5; // on a phone, larger dots would hide the fan
   const dots = points.map((at, index) => {
     const kind = profile.group === null || profile.groups[index] === row[profile.group] ? "point" : "point other";
-    return svg("circle", { class: kind, cx: x.at(at), cy: y.at(profile.y[index]), r: crowd ? 2 : 2.5 });
+    return svg("circle", { class: kind, cx: x.at(at), cy: y.at(profile.y[index]), r: radius });
   });
   const chosen = svg("path", { class: "chosen" });
   const pointer = svg("g");

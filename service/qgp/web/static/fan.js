@@ -3,17 +3,29 @@
 import { call } from "./api.js";
 import { attempt, latest, option, template } from "./dom.js";
 import { drawFan } from "./fan-chart.js";
-import { listed, percent, shorten } from "./format.js";
+import { clock, dateKind, listed, moment, percent, shorten } from "./format.js";
 import { LEVELS } from "./selection.js";
 
 const setting = (name, cell) => `${shorten(name, 30)} = ${shorten(String(cell ?? "(missing)"), 30)}`;
+
+const DAY = 86_400_000;
+
+/** The weekday and the time of day that all of the fan's dates share, though the dots do not. */
+function still(grid) {
+  const [first, step] = [clock(grid[0]), clock(grid[1] ?? grid[0]) - clock(grid[0])];
+  if (!step || step % DAY) return "";
+  const weekday = step % (7 * DAY) ? "" : ` a ${moment(first, { weekday: "long" })}`;
+  return weekday + (dateKind(grid[0]) === "date" ? "" : ` at ${moment(first, { timeStyle: "short" })}`);
+}
 
 /** What the fan is a slice of, and what it leaves out. */
 function caveats({ feature, profile, row }) {
   const held = Object.keys(row).filter((name) => name !== feature.name);
   const values = listed(held.map((name) => setting(name, row[name])), 4);
+  const when = feature.type === "datetime" && still(profile.grid);
   return [
     held.length && `The fan is for ${values}, as set under “One row”. Other kinds of rows may lie outside it.`,
+    when && `Every date on the fan is${when}.`,
     feature.levels.length > profile.grid.length && `Only the ${profile.grid.length} most common categories are drawn.`,
   ].filter(Boolean);
 }
