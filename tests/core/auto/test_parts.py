@@ -73,6 +73,15 @@ def test_the_logistic_regression_recovers_the_odds(rng):
     assert np.abs(special.expit(regression(x)) - chance).mean() < 0.025
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_logistic_regression_does_not_diverge_on_a_sharp_edge_with_exceptions(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(3000, 1)) + 0.4 * rng.normal(size=(3000, 8))
+    chance = special.expit(np.where(x[:, 0] < -1.7, 1, -5))
+    regression, _ = ridge.log_odds(x, 1, 1.0 * (rng.random(3000) < chance), np.ones(3000))
+    assert np.abs(special.expit(regression(x)) - chance).mean() < 0.03
+
+
 def test_a_table_leaves_its_prior_only_when_the_data_insist(rng):
     few, many = rng.exponential(size=8), rng.exponential(size=3000)
     assert np.array_equal(shape.shrunk(few, np.ones(8), SCORES, 150), SCORES)
@@ -99,6 +108,13 @@ def test_stacking_blends_opposite_errors_and_drops_what_adds_nothing(rng):
     y, true = rng.normal(size=3000), np.tile(SCORES, (3000, 1))
     stack = stacking.Stack([true + 1, true - 3, true + 3 * rng.normal(size=(3000, 1))], y, np.ones(3000))
     assert stack.prune(np.arange(3), 0.004) == pytest.approx([0.75, 0.25, 0], abs=0.02)
+
+
+@pytest.mark.parametrize("error", [1e-3, 1e-6, 1e-9])
+def test_stacking_gives_nothing_to_a_rough_candidate_beside_a_nearly_exact_one(error, rng):
+    y = rng.normal(size=2000)
+    candidates = [y[:, None] + size * (SCORES + rng.normal(size=(2000, 1))) for size in (error, error, 0.1)]
+    assert stacking.Stack(candidates, y, np.ones(2000)).prune(np.zeros(3, int), 0)[2] == 0
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -99,7 +99,8 @@ def log_odds(inputs: Floats, own: int, event: Floats, weight: Floats) -> tuple[A
     eta = np.full(len(event), special.logit((event @ weight + 0.5) / (weight.sum() + 1)))
     for _ in range(_ROUNDS):
         chance = special.expit(eta)
-        curvature = np.maximum(chance * (1 - chance), 1e-3)
+        # A plain Newton step overshoots for a row that is confidently wrong, and the steps then diverge.
+        curvature = np.maximum(chance * (1 - chance), np.abs(event - chance) / 3 + 1e-4)
         working = eta + (event - chance) / curvature
         rooted = features * np.sqrt(weight * curvature)[:, None]
         weights, root = design.solve(rooted.T @ rooted, (weight * curvature * working) @ features)

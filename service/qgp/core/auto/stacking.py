@@ -9,6 +9,7 @@ from qgp.core.auto.shape import LEVELS, SCORES
 from qgp.core.data import Bools, Floats, Ints
 
 _COMPARED = np.abs(SCORES[:, None] - [-1.9, -1.5, -1.1, -0.6, 0, 0.6, 1.1, 1.5, 1.9]).argmin(axis=0)
+_HOPELESS = 10  # times the best loss; such a candidate would only spoil the optimiser's scale
 _PULL = 0.7  # toward equal shares, in typical errors of one row; it fades as rows are added
 
 
@@ -23,11 +24,13 @@ class Stack:
         errors -= (np.maximum(best - ceiling, 0) * np.sign(errors[0, :, 0]))[:, None]
         errors *= weight[:, None] / (np.minimum(best, ceiling).mean() + 1e-12) / len(_COMPARED)
         self.errors, self.tau = errors.reshape(len(candidates), -1), np.tile(LEVELS[_COMPARED], len(y))
-        self.rows = len(y)
+        self.rows, self.alone = len(y), np.vecdot(self.errors, self.tau - (self.errors < 0))
 
     def solve(self, allowed: Bools) -> tuple[Floats, float]:
         """The best shares among the allowed candidates, and their loss."""
-        errors, count, unit = self.errors[allowed], int(allowed.sum()), self.rows / 20
+        least = self.alone[allowed].min()
+        allowed = allowed & (self.alone <= _HOPELESS * least)
+        errors, count, unit = self.errors[allowed], int(allowed.sum()), max(self.rows, least) / 20
 
         def loss(shares: Floats) -> tuple[float, Floats]:
             gradient = errors @ (self.tau - (shares @ errors < 0))
