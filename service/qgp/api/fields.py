@@ -74,7 +74,7 @@ class FileFields(Fields):
     delimiter: str | None = Field(None, description="A CSV file's delimiter, if it is not found.")
     decimal: str | None = Field(None, description="The decimal mark: `.` or `,`.")
     sheet: str | None = Field(None, description="The name of an xlsx file's sheet.")
-    date_order: str | None = Field(None, description="For dates such as 01/02/2024: `dmy` or `mdy`.")
+    date_order: str | None = Field(None, description="For dates such as 01/02/2024: `dmy`, `mdy` or `ymd`.")
 
 
 class TableFields(Fields):

@@ -89,7 +89,7 @@ class Clipped(Distribution):
         return len(self.inner)
 
     def invert(self, tau: Floats) -> Floats:
-        return np.clip(self.inner.invert(tau), self.lower, self.upper)
+        return np.minimum(np.maximum(self.inner.invert(tau), self.lower), self.upper)
 
     def cdf(self, y: Floats) -> Floats:
         return np.where(y < self.lower, 0.0, np.where(y >= self.upper, 1.0, self.inner.cdf(y)))

@@ -4,12 +4,32 @@ Each keeps quantiles in order exactly: it only adds, multiplies by what is not n
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
 
-from qgp.core.data import Floats
+from qgp.core.data import Floats, Ints
 from qgp.core.distribution import Distribution, normal_score
+
+
+_RECALLED = 100  # levels
+
+
+def _locate(scores: Floats, bend: Floats, tau: Floats) -> tuple[Ints, Floats, Floats]:
+    """Each level's cell between two scores, and how far along it and beyond the last it is, in cells."""
+    score = normal_score(tau)
+    cell = scores[1:-1].searchsorted(score, side="right")
+    start, width = scores[cell], np.diff(scores)[cell]
+    below, above = np.maximum(scores[0] - score, 0), np.maximum(score - scores[-1], 0)
+    beyond = above * (1 + above * (bend[1] / 2)) - below * (1 + below * (bend[0] / 2))
+    return cell, np.maximum(score - start, 0) / width, beyond / width
+
+
+@lru_cache(maxsize=256)
+def _recall(*arrays: bytes) -> tuple[Ints, Floats, Floats]:
+    """`_locate`, for a caller who asks the same levels row after row."""
+    return _locate(*(np.frombuffer(array) for array in arrays))
 
 
 @dataclass(frozen=True)
@@ -28,15 +48,15 @@ class Knots(Distribution):
         return len(self.values)
 
     def invert(self, tau: Floats) -> Floats:
-        score = normal_score(tau)
-        cell = self.scores[1:-1].searchsorted(score, side="right")
-        rows, start = np.arange(len(self))[:, None], self.scores[cell]
-        low, high, width = self.values[rows, cell], self.values[rows, cell + 1], self.scores[cell + 1] - start
-        slope = (high - low) / width
-        inside = np.minimum(low + slope * np.maximum(score - start, 0), high)
-        below, above = np.maximum(self.scores[0] - score, 0), np.maximum(score - self.scores[-1], 0)
-        beyond = above * (1 + above * (self.bend[1] / 2)) - below * (1 + below * (self.bend[0] / 2))
-        return np.asarray(inside + slope * beyond)
+        if len(tau) == 1 and tau.size <= _RECALLED:
+            key = (part.astype(float, copy=False).tobytes() for part in (self.scores, self.bend, tau))
+            cell, along, beyond = _recall(*key)
+            low, high = self.values.take(cell, 1), self.values.take(cell + 1, 1)
+        else:
+            cell, along, beyond = _locate(self.scores, self.bend, tau)
+            low, high = (np.take_along_axis(self.values, place, 1) for place in (cell, cell + 1))
+        rise = high - low
+        return np.asarray(np.minimum(low + rise * along, high) + rise * beyond)
 
     def score(self, y: Floats) -> Floats:
         """Φ⁻¹ of the cdf."""

@@ -53,11 +53,12 @@ def fit_ensemble(
     if crowd:
         offers.append(crowd(basis(sample.x[:judged]), np.arange(judged)))
     shares, owner = _shares(offers, sample, _WORTH)
-    used = np.bincount(owner, shares) > 0
-    members = tuple(one.member for one, keep in zip(grown, used, strict=False) if keep)
+    used, kept = np.bincount(owner, shares) > 0, shares > 0
+    members = tuple(one.member.keeping(kept[owner == k]) for k, one in enumerate(grown) if used[k])
+    kept[owner == len(grown)] = used[-1]
     knots = _blend([candidate for offer in offers for candidate in offer], shares, len(sample.y))
     optimism = np.bincount(owner, shares)[: len(grown)] @ [one.optimism for one in grown]
-    ensemble = Ensemble(members, crowd if used[-1] else None, shares[used[owner]], len(sample.y))
+    ensemble = Ensemble(members, crowd if used[-1] else None, shares[kept], len(sample.y))
     return ensemble, knots, float(optimism)
 
 
@@ -113,7 +114,5 @@ def _shares(offers: list[list[Floats]], sample: Sample, worth: float) -> tuple[F
 
 def _blend(candidates: list[Floats], shares: Floats, rows: int) -> Floats:
     """A mean of ordered quantiles is ordered; the running maximum only irons out rounding."""
-    total = sum(
-        share * candidate for share, candidate in zip(shares.tolist(), candidates, strict=True) if share
-    )
+    total = np.einsum("c,cnl->nl", shares, np.array(candidates))
     return np.asarray(np.maximum.accumulate(total @ smoother(rows), axis=1))

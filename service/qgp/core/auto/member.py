@@ -1,16 +1,17 @@
 """One member of the stack: a warp, a GP mean, a scale and tables of the residual shape."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from qgp.core.auto.kernel import Rows
 from qgp.core.auto.local import Local
 from qgp.core.auto.ridge import Additive
-from qgp.core.auto.shape import Table
+from qgp.core.auto.shape import SCORES, Table
 from qgp.core.auto.surface import Surface
 from qgp.core.auto.warps import Warp
-from qgp.core.data import Floats, Ints
+from qgp.core.data import Bools, Floats, Ints
 
 
 def summarise(mean: Floats, variance: Floats, nearby: Floats | None = None) -> Floats:
@@ -45,8 +46,17 @@ class Member:
     raw: Table | None
 
     def candidates(self, mean: Floats, scale: Floats) -> list[Floats]:
-        found = [self.warp.backward(mean[:, None] + scale[:, None] * shape(mean)) for shape in self.shapes]
+        z = np.empty((len(self.shapes), len(mean), len(SCORES)))
+        for own, shape in zip(z, self.shapes, strict=True):
+            own[:] = shape(mean)
+        found = list(self.warp.backward(mean[:, None] + scale[:, None] * z))
         return [*found, self.raw(mean)] if self.raw else found
+
+    def keeping(self, wanted: Bools) -> "Member":
+        """With only the `wanted` candidates."""
+        return replace(
+            self, shapes=tuple(compress(self.shapes, wanted)), raw=self.raw if wanted[-1] else None
+        )
 
     def __call__(self, rows: Rows) -> list[Floats]:
         summary = summarise(*self.surface(rows), self.local(rows.x) if self.local else None)

@@ -1,7 +1,7 @@
 """Quantile tables: the residual shape Z, overall and as it changes with a key such as the mean."""
 
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -27,13 +27,17 @@ class Table:
     keys: Floats
     values: Floats
 
+    @cached_property
+    def _steps(self) -> tuple[Floats, Floats]:
+        return np.arange(len(self.keys), dtype=float), np.diff(self.values, axis=0, append=self.values[-1:])
+
     def __call__(self, key: Floats) -> Floats:
         if len(self.keys) == 1:
             return self.values
-        place = np.interp(key, self.keys, np.arange(len(self.keys)))
-        below = np.minimum(place.astype(int), len(self.keys) - 2)
-        low = self.values[below]
-        return np.asarray(low + (place - below)[:, None] * (self.values[below + 1] - low))
+        places, rises = self._steps
+        place = np.interp(key, self.keys, places)
+        below = place.astype(int)
+        return np.asarray(self.values.take(below, 0) + (place - below)[:, None] * rises.take(below, 0))
 
 
 @cache
