@@ -12,7 +12,6 @@ from scipy import special
 from qgp.core.data import Floats, Ints
 from qgp.core.distribution import Distribution, normal_score
 
-
 _RECALLED = 100  # levels
 
 

@@ -140,6 +140,11 @@ class Kernel:
         rough = sum(term.variance for term in self.terms if term.profile == "rough")
         return 1e-12 * (self.variance + float(self.variances.sum())) + 1e-8 * rough
 
+    @cached_property
+    def least_variance(self) -> float:
+        """Of a new row: far enough above rounding error that the batch it came in has no say in its scale."""
+        return self.noise + 100 * self.jitter
+
     @property
     def sensitivity(self) -> Floats:
         """For each column of x, about how far the mean moves when it does."""

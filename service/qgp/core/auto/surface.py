@@ -53,7 +53,7 @@ class Surface:
             outside = (rows.x - np.clip(rows.x, *self.box)) * kernel.terms[0].rate
             latent = squared_norms(root, np.concatenate([rows.explicit, cross], axis=1)[:, : self.rank])
             latent -= kernel.terms[0].variance * np.expm1(-np.vecdot(outside, outside) / 3)
-        return mean, latent + (kernel.noise + kernel.jitter)
+        return mean, latent + kernel.least_variance
 
     def at(self, x: Floats, progress: Progress) -> Floats:
         """The mean and variance (2, n) at any number of encoded rows."""
@@ -99,7 +99,7 @@ def exact(kernel: Kernel, x: Floats, t: Floats, relative: Floats) -> Solved:
     surface = Surface(
         kernel, x, alpha, alpha @ rows.explicit * kernel.variances, len(root), _pack(root), None
     )
-    variance = np.maximum(latent, 0) + (kernel.noise + kernel.jitter)
+    variance = np.maximum(latent, 0) + kernel.least_variance
     return Solved(surface, t - alpha / _column_squares(inverse), variance)
 
 
@@ -152,7 +152,7 @@ def sparse(
         progress(split + (1 - split) * part.stop / judged, "")
     root, box = root[:_RANK, :_RANK], np.array([x.min(axis=0), x.max(axis=0)])
     surface = Surface(kernel, points, weights[width:], weights[:width], len(root), _pack(root), box)
-    return Solved(surface, mean, variance + (kernel.noise + kernel.jitter))
+    return Solved(surface, mean, variance + kernel.least_variance)
 
 
 def _explicit_precision(gram: Floats, moment: Floats, variances: Floats, owner: Ints) -> Floats:
