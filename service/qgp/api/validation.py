@@ -2,13 +2,12 @@
 
 import difflib
 import reprlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
 import orjson
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 from starlette.requests import Request
 
 from qgp.api.fields import Fields, FileFields, WaitFields
@@ -98,7 +97,7 @@ def _refuse_unknown(given: Iterable[str], known: Collection[str], kind: str) -> 
         raise InputError(f"Unknown {kind} {_REPR.repr(key)}. {hint}", "unknown_field")
 
 
-def _explain(error: ErrorDetails) -> str:
+def _explain(error: Mapping[str, Any]) -> str:
     first, *rest = error["loc"] or ("body",)
     place = str(first) + "".join(f"[{_REPR.repr(part)}]" for part in rest)
     if error["type"] == "missing":

@@ -1,10 +1,9 @@
 """Warnings for the user, and the wording that they share with errors."""
 
 from collections.abc import Sequence
-from typing import NotRequired
+from typing import NotRequired, TypedDict
 
 import numpy as np
-from typing_extensions import TypedDict
 
 from qgp.core.data import Bools, Ints
 
