@@ -97,11 +97,6 @@ class Server:
     def kill(self):
         return self.stop(signal.SIGKILL)
 
-    def restart(self):
-        """Stop the server if it runs, and start it again on the same port and data."""
-        self.stop()
-        return self.start()
-
     def wait(self, model):
         """The model with this id, once its job has ended."""
 

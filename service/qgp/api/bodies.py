@@ -19,6 +19,7 @@ from qgp.api.spool import spool
 from qgp.api.validation import F, Query, names, query_of, validate
 from qgp.errors import InputError, LimitError
 from qgp.tables import FileOptions, Limits, UploadWatch, read_file
+from qgp.tables.files import NO_OPTIONS
 
 T = TypeVar("T")
 
@@ -26,7 +27,6 @@ _HEAD_BYTES = 64  # enough to tell formats apart
 _INLINE_BYTES = 4096  # JSON this short is parsed sooner than a thread would wake
 _MEMORY_BYTES = 2**18
 _LARGE_BYTES = 2**22
-_NO_OPTIONS = FileOptions()
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ def _options(kind: media.BodyFormat, query: Query, charset: str | None) -> FileO
     if kind == "json":
         if query and (given := query.keys() & names(FileFields)):
             raise InputError(f"{min(given)!r} applies to files, and this body is JSON.")
-        return _NO_OPTIONS
+        return NO_OPTIONS
     options: dict[str, Any] = validate(FileFields, {}, query).model_dump()
     if kind == "csv" and options["encoding"] is None:
         options["encoding"] = charset
