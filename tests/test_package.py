@@ -24,6 +24,7 @@ def test_every_example_is_credited_and_has_its_target():
     assert {entry["name"] for entry in credits} == {file.stem for file in qgp.examples.FOLDER.glob("*.csv")}
     for entry in credits:
         assert entry["source"]
+        assert entry["license"]
         assert entry["target"] in qgp.examples.path(entry["name"]).read_text().splitlines()[0].split(",")
 
 

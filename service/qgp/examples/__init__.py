@@ -1,4 +1,4 @@
-"""Small public tables to try qgp on. `examples.json` names each one's target and credits its source."""
+"""Small public tables to try qgp on. `examples.json` names each one's target, source and licence."""
 
 from pathlib import Path
 
