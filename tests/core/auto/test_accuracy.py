@@ -154,6 +154,23 @@ def test_many_levels_are_learned_and_no_row_sees_its_own_y(rows, levels):
     assert np.mean((found[:, 0] < new.y) & (new.y < found[:, -1])) == pytest.approx(0.9, abs=0.04)
 
 
+def test_a_code_given_as_a_number_is_recognised():
+    rng = np.random.default_rng(0)
+    code, other = rng.integers(80, size=1600), rng.normal(size=1600)
+    truth = rng.normal(size=80)[code] + other
+    data = Dataset.of(np.c_[code, other], truth + 0.2 * rng.normal(size=1600))
+    old, new = data.take(slice(600)), data.take(slice(600, None))
+    assert loss(new, quantiles(old, new.x)) < 1.25 * loss(new, truth[600:, None] + 0.2 * special.ndtri(TAU))
+
+
+def test_intervals_are_calibrated_where_there_is_next_to_no_noise():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 3, (2400, 3))
+    y = x[:, 0] * x[:, 1] + 1e-4 * rng.normal(size=2400)
+    low, high = quantiles(Dataset.of(x[:400], y[:400]), x[400:], tau=[0.05, 0.95]).T
+    assert np.mean((low <= y[400:]) & (y[400:] <= high)) == pytest.approx(0.9, abs=0.05)
+
+
 def test_progress_names_its_stages_and_rises_in_many_steps():
     steps = []
     methods.fit("auto", simulate("often zero", 2500, 0), progress=lambda *step: steps.append(step))

@@ -49,7 +49,14 @@ def test_exact_leave_one_out_equals_a_refit():
     for row in 0, 17, 49:
         rest = np.arange(50) != row
         refit = surface.exact(KERNEL, X[rest], T[rest], RELATIVE[rest]).surface.at(X[[row]], silent)
-        assert refit[:, 0] == pytest.approx([solved.mean[row], solved.variance[row]], abs=1e-4)
+        assert refit[:, 0] == pytest.approx([solved.mean[row], solved.variance[row]], abs=1e-8)
+
+
+@pytest.mark.parametrize("log_rate", [0, 4, 8])
+def test_repeated_x_without_noise_can_be_factorised_at_any_length(log_rate):
+    parameters = np.r_[-40, GENERAL.mean[1:4], 0, log_rate, log_rate, 0, log_rate, log_rate]
+    solved = surface.exact(GENERAL.kernel(parameters), np.tile(X, (12, 1)), np.tile(T, 12), np.ones(600))
+    assert solved.mean[:50] == pytest.approx(T, abs=0.01)
 
 
 def test_the_sparse_gp_on_every_row_is_the_exact_one(monkeypatch):

@@ -62,6 +62,11 @@ class Family:
         """For each explicit feature after the constant, which parameter after the noise is its variance."""
         return np.concatenate([np.zeros(len(self.group), int), 1 + self.group[self.basis.ramps.column]])
 
+    def sharpened(self, parameters: Floats, column: int) -> Floats:
+        """`parameters`, with the last term set to tell the values of one column apart and little else."""
+        rates = np.where(np.arange(self.count) == self.group[column], 4.5, -2.0)
+        return np.concatenate([parameters[: -self.count - 1], [parameters[0]], rates])
+
     def kernel(self, parameters: Floats) -> Kernel:
         values = np.exp(parameters)
         per_term = values[2 + self.count :].reshape(len(self.profiles), -1)

@@ -12,7 +12,7 @@ from qgp.core.auto.numerics import fences, span
 from qgp.core.auto.ridge import log_scale
 from qgp.core.auto.shape import Table, by_key, shrunk, student
 from qgp.core.auto.surface import Solved, Surface, blurred, exact, sparse
-from qgp.core.auto.tuning import STEPS, Tuned, cross_tune, tune
+from qgp.core.auto.tuning import STEPS, Tuned, cross_tune, grouping_column, tune
 from qgp.core.auto.warps import Warp, wild
 from qgp.core.data import Floats, Ints, Progress, silent
 from qgp.core.repeats import row_keys
@@ -81,17 +81,27 @@ class Pilot:
         x, t = sample.x, warp.forward(sample.y)
         self.distrust = np.where(wild(t), 1e8, 1.0)
         self.t = t = np.clip(t, *fences(t, 0.02))
-        few = slice(400)
-        self.tuned = tune(
-            family, x[few], t[few], self.distrust[few], family.mean, STEPS, span(progress, 0, 0.6)
-        )
-        few, support = (slice(1000), None) if len(t) <= _QUIET_EXACT_ROWS else (slice(8000), 200)
-        kernel, relative = family.kernel(self.tuned.parameters), self.distrust / sample.weight
-        solved = solve(family, kernel, x[few], t[few], relative[few], support, span(progress, 0.6, 0.9))
+        self.tuned = self._tune(family.mean, span(progress, 0, 0.5))
+        solved = self._solve(span(progress, 0.5, 0.7))
+        column = grouping_column(x[: len(solved.mean)], t[: len(solved.mean)] - solved.mean)
+        if column is not None:
+            again = self._tune(family.sharpened(self.tuned.parameters, column), span(progress, 0.7, 0.8))
+            if again.loss < self.tuned.loss:
+                self.tuned = again
+                solved = self._solve(span(progress, 0.8, 0.9))
         self.summary = summarise(*_extended(solved, x[:8000], silent))
         self.grown = _finish(sample, warp, solved.surface, None, self.summary, self.tuned)
         error = (t[:8000] - self.summary[:, 0]) ** 2 / self.distrust[:8000]
         self.unexplained = float(np.minimum(error, 10 * np.quantile(error, 0.95)).mean())
+
+    def _tune(self, start: Floats, progress: Progress) -> Tuned:
+        few = slice(400)
+        return tune(self.family, self.sample.x[few], self.t[few], self.distrust[few], start, STEPS, progress)
+
+    def _solve(self, progress: Progress) -> Solved:
+        few, support = (slice(1000), None) if len(self.t) <= _QUIET_EXACT_ROWS else (slice(8000), 200)
+        kernel, relative = self.family.kernel(self.tuned.parameters), self.distrust / self.sample.weight
+        return solve(self.family, kernel, self.sample.x[few], self.t[few], relative[few], support, progress)
 
     def _noise(self, progress: Progress) -> tuple[Floats, Floats]:
         """What multiplies each row's noise variance: by the scale, and again where the row is an outlier."""

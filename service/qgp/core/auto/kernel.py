@@ -132,13 +132,18 @@ class Kernel:
 
     @cached_property
     def variance(self) -> float:
-        return sum(term.variance for term in self.terms)
+        """Of the stationary terms at one point. `_SOFT` makes it a little less than their variances' sum."""
+        return sum(term.variance * float(correlation(term.profile, np.zeros(1))[0]) for term in self.terms)
 
     @cached_property
     def jitter(self) -> float:
-        """Added to the noise: more than the rounding error of the kernel's values."""
-        rough = sum(term.variance for term in self.terms if term.profile == "rough")
-        return 1e-12 * (self.variance + float(self.variances.sum())) + 1e-8 * rough
+        """Added to the noise: more than the rounding error of the kernel's values, which grows with rates."""
+        return 1e-12 * float(self.variances.sum()) + sum(
+            (1e-8 if term.profile == "rough" else 1e-12)
+            * term.variance
+            * (1 + float(term.rate @ term.rate) / 10)
+            for term in self.terms
+        )
 
     @cached_property
     def least_variance(self) -> float:

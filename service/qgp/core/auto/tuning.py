@@ -18,6 +18,7 @@ from qgp.core.data import Floats, Progress
 _TOLERANCE = 0.15  # in log probability
 _LONGEST_STEP = 2.5
 _FOLDS, _FOLD_ROWS = 5, 600
+_FEW_VALUES, _SIGNIFICANT = 12, 4.0  # ramps tell so few values apart; standard errors
 STEPS = 25  # from the prior's mean
 
 
@@ -27,6 +28,7 @@ class Tuned:
 
     parameters: Floats
     settled: float
+    loss: float
 
     def overfits(self, rows: int) -> bool:
         """Whether there are so many parameters for the rows that only `cross_tune` can judge the errors."""
@@ -108,7 +110,19 @@ def tune(
             break
         gradient, information = here.derivatives()
     settled = np.trace(np.linalg.solve(information + family.precision, information))
-    return Tuned(parameters, float(np.clip(settled, 0, len(t))))
+    return Tuned(parameters, float(np.clip(settled, 0, len(t))), loss)
+
+
+def grouping_column(x: Floats, residual: Floats) -> int | None:
+    """The column, if any, whose equal values go with like residuals, as a code for a shop or a patient does.
+
+    Tuning from smooth beginnings seldom finds the very short length that such a column needs.
+    """
+    order = np.argsort(x, axis=0, kind="stable")
+    signs, tied = np.sign(residual)[order], np.diff(np.take_along_axis(x, order, 0), axis=0) == 0
+    agreement = (signs[1:] * signs[:-1] * tied).sum(axis=0) / np.sqrt(tied.sum(axis=0) + 1)
+    agreement[(~tied).sum(axis=0) < _FEW_VALUES] = 0
+    return int(agreement.argmax()) if agreement.max() > _SIGNIFICANT else None
 
 
 def cross_tune(
@@ -123,4 +137,4 @@ def cross_tune(
         rest, report = np.flatnonzero(fold != k)[:_FOLD_ROWS], span(progress, k / _FOLDS, (k + 1) / _FOLDS)
         found.append(tune(family, x[rest], t[rest], relative[rest], family.mean, STEPS, report).parameters)
         means[fold == k] = exact(family.kernel(found[-1]), x, t, relative / weight).mean[fold == k]
-    return Tuned(np.mean(found, axis=0), 0.0), means
+    return Tuned(np.mean(found, axis=0), 0.0, tuned.loss), means
