@@ -35,7 +35,10 @@ def originals(x: Floats, y: Floats) -> Ints:
     x_fixes_y = np.mean(np.bincount(site)[repeated] == 1) > _AGREEMENT
     y_is_continuous = len(np.unique(y)) > len(first) / 2 and np.median(size) > 1
     if not (x_fixes_y or y_is_continuous):
+        # Chance does not make every count a multiple of the same number; pasting the table again does.
+        pasted, order = np.gcd.reduce(size), np.argsort(group, kind="stable")
+        own[order] = order[::pasted].repeat(pasted)
         return own
     # A spike in y, such as zero, recurs at one x by chance even where other values do not.
-    chance = np.zeros(len(first), bool) if x_fixes_y else size > 4 * np.median(size)
+    chance = (size > 4 * np.median(size)) & ((np.bincount(site)[site] > 1) | (not x_fixes_y))
     return np.where(chance[group], own, first[group])

@@ -123,6 +123,28 @@ def test_one_wild_value_leaves_the_rest_alone(field, value):
     assert loss(new, found) < 1.02 * loss(new, clean)
 
 
+@pytest.mark.parametrize("code", [999_999, 1e12])
+def test_two_wild_values_leave_the_rest_alone(code):
+    data, new = simulate("varying noise", 300, 0), simulate("varying noise", 2000, 1)
+    spoiled = replace(data, y=np.r_[code, code, data.y[2:]])
+    assert loss(new, quantiles(spoiled, new.x)) < 1.05 * loss(new, quantiles(data, new.x))
+
+
+def test_a_spike_below_zero_leaves_the_rest_positive():
+    data = simulate("log-normal", 300, 0)
+    found = quantiles(
+        replace(data, y=np.r_[-np.ones(40), data.y[40:]]), data.x, tau=np.linspace(0.01, 0.3, 300)
+    )
+    assert ((found == -1) | (found >= 0)).all()
+
+
+@pytest.mark.parametrize("counts", [10, np.arange(20) + 5])
+def test_a_category_that_fixes_y_is_looked_up(counts):
+    level, price = np.repeat(np.arange(20), counts), np.random.default_rng(0).normal(size=20)
+    data = Dataset(level[:, None] * 1.0, price[level], np.ones(len(level)), np.array([20]))
+    assert (quantiles(data, data.x) == data.y[:, None]).all()
+
+
 def test_five_rows_give_honestly_wide_answers():
     inside = []
     for seed in range(25):

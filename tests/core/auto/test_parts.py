@@ -8,6 +8,7 @@ from qgp.core.auto import ridge, shape, stacking, warps
 from qgp.core.auto.effects import fit_effects
 from qgp.core.auto.encoding import Encoder
 from qgp.core.auto.neighbours import Neighbours
+from qgp.core.auto.numerics import fences, truncated
 from qgp.core.auto.shape import LEVELS, SCORES
 from qgp.core.auto.spikes import fit_echo
 from qgp.core.data import UNSEEN, Dataset
@@ -19,8 +20,10 @@ def rng():
 
 
 @pytest.mark.parametrize("power", [0, 0.25, 0.5, 1])
-def test_a_warp_rises_and_is_undone_everywhere(power, rng):
-    warp, y = warps.Warp.fit(rng.lognormal(size=100), power), np.array([-1e3, 0, 1e-3, 1, 10, 1e4])
+@pytest.mark.parametrize(("sign", "shift"), [(1, 0), (1, -2), (-1, 0)])
+def test_a_warp_rises_and_is_undone_everywhere(power, sign, shift, rng):
+    warp = warps.Warp.fit(sign * rng.lognormal(size=100) + shift, power)
+    y = np.array([-1e3, -1, 0, 1e-3, 1, 10, 1e3])
     assert (np.diff(warp.forward(y)) > 0).all()
     assert warp.backward(warp.forward(y)) == pytest.approx(y, abs=1e-6)
 
@@ -28,8 +31,21 @@ def test_a_warp_rises_and_is_undone_everywhere(power, rng):
 def test_the_log_is_tried_where_effects_multiply(rng):
     x = rng.normal(size=(500, 2))
     t = x.sum(axis=1) + 0.3 * rng.normal(size=500)
-    assert warps.powers(x, np.exp(t)) == [0, 1]
+    assert (
+        warps.powers(x, np.exp(t)) == warps.powers(x, np.exp(t) - 1) == warps.powers(x, -np.exp(t)) == [0, 1]
+    )
     assert warps.powers(x, t + 6) == warps.powers(x, t) == [1]
+
+
+def test_only_a_weight_above_the_root_of_the_count_is_cut():
+    assert truncated(np.arange(1.0, 101)) == pytest.approx(np.arange(1, 101) / 50.5)
+    assert truncated(np.r_[np.ones(99), 1e6])[[0, -1]] == pytest.approx([90 / 99, 10])
+
+
+def test_fences_shut_out_codes_but_not_a_heavy_tail(rng):
+    assert fences(np.r_[rng.normal(size=100), [999_999] * 3], 0.001)[1] < 30
+    tail = np.sort(rng.lognormal(0, 3, 100))
+    assert fences(tail, 0.001)[1] > tail[-2]
 
 
 def test_a_skewed_column_is_straightened_and_a_symmetric_one_is_not(rng):
@@ -139,6 +155,6 @@ def test_a_row_is_never_its_own_neighbour_even_among_ties():
 
 def test_a_row_echoes_its_y_only_where_repeats_agree(rng):
     x, y, copies = rng.normal(size=(200, 2)), rng.normal(size=200), np.where(np.arange(200) < 40, 2, 1)
-    assert fit_echo(x, y, copies).chance > 0.9
-    assert fit_echo(x, y, np.full(200, 2)) is None
-    assert fit_echo(np.repeat(x[:100], 2, axis=0), y, copies) is None
+    assert fit_echo(Dataset.of(x, y), copies).chance > 0.9
+    assert fit_echo(Dataset.of(x, y), np.full(200, 2)) is None
+    assert fit_echo(Dataset.of(np.repeat(x[:100], 2, axis=0), y), copies) is None

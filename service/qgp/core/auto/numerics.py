@@ -26,6 +26,16 @@ def effective_rows(weight: Floats) -> float:
     return float(weight.sum() ** 2 / (weight @ weight))
 
 
+def truncated(weight: Floats) -> Floats:
+    """Weights with mean 1 and none above √n, so that one row's error is not the whole shape."""
+    ordered, count = np.sort(weight), len(weight)
+    totals = np.cumsum(ordered) + ordered * np.arange(count)[::-1]  # if capped at each weight in turn
+    last = np.flatnonzero(ordered * count**0.5 <= totals)[-1]
+    cap = ordered[: last + 1].sum() / max(count**0.5 - (count - 1 - last), 1e-12)
+    weight = np.minimum(weight, cap)
+    return np.asarray(weight / weight.mean())
+
+
 def cholesky(matrix: Floats) -> Floats:
     """The lower factor of a symmetric matrix, which is overwritten. Its upper triangle is what is read."""
     return np.asarray(linalg.cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False))
@@ -53,10 +63,19 @@ def weighted_quantiles(values: Floats, weight: Floats, tau: Floats) -> Floats:
 
 
 def fences(values: Floats, share: float) -> tuple[float, float]:
-    """Limits beyond which a value is wild: far outside the range of all but `share` at each end."""
+    """Limits beyond which a value is wild: far outside the range of all but `share` at each end.
+
+    A few more are set aside if a gulf parts them from the rest, as it does a code such as 999999.
+    """
     skip = max(1, int(share * len(values))) if len(values) > 4 else 0
     ordered = np.sort(values)
-    low, high = ordered[skip], ordered[-1 - skip]
+    most = max(min(4, len(values) // 10), int(2.5 * share * len(values)), skip)
+    gaps, gulf = np.diff(ordered), 100 * (ordered[-1 - most] - ordered[most]) or np.inf
+    below, above = (
+        np.flatnonzero((side[:most] > gulf) & (side[:most] > 30 * reach[1 : most + 1])).max(initial=-1) + 1
+        for side, reach in ((gaps, ordered[most] - ordered), (gaps[::-1], ordered[::-1] - ordered[-1 - most]))
+    )
+    low, high = ordered[max(skip, below)], ordered[-1 - max(skip, above)]
     if low == high:
         low, high = ordered[0], ordered[-1]
     margin = (high - low) * (2 + 50 / len(values))

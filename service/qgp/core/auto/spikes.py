@@ -13,9 +13,11 @@ from qgp.core.auto.numerics import span
 from qgp.core.auto.ridge import Additive, log_odds
 from qgp.core.auto.surface import Surface, blurred
 from qgp.core.auto.tuning import tune
-from qgp.core.data import Floats, Ints, Progress
+from qgp.core.data import Dataset, Floats, Ints, Progress
 from qgp.core.distribution import Distribution
 from qgp.core.repeats import row_keys
+
+_SAY = 10  # the most repeats of one x that count as evidence
 
 
 @dataclass(frozen=True)
@@ -68,13 +70,15 @@ class Echo:
         return Spiked(rest, self.values[place], self.chance * seen) if seen.any() else rest
 
 
-def fit_echo(x: Floats, y: Floats, copies: Ints) -> Echo | None:
-    """From distinct rows that each came `copies` times. If most repeat, the table was just pasted twice."""
-    if np.sum(copies > 1) < 20 or np.mean(copies > 1) >= 0.5:
+def fit_echo(data: Dataset, copies: Ints) -> Echo | None:
+    """From distinct rows that each came `copies` times."""
+    if not data.levels.all():  # equal counts of measured rows mean a table pasted again, not a lookup
+        copies = copies // np.gcd.reduce(copies)
+    if np.minimum(copies - 1, _SAY).sum() < 2 * _SAY:
         return None
     keys, first, site, variety = np.unique(
-        row_keys(x), return_index=True, return_inverse=True, return_counts=True
+        row_keys(data.x), return_index=True, return_inverse=True, return_counts=True
     )
-    repeated, single = np.bincount(site, copies) > 1, variety == 1
-    chance = float(np.sum(repeated & single) / (repeated.sum() + 2))
-    return Echo(keys[single], y[first][single], chance) if chance > 0.5 else None
+    repeats, single = np.minimum(np.bincount(site, copies) - 1, _SAY), variety == 1
+    chance = float(repeats[single].sum() / (repeats.sum() + 2))
+    return Echo(keys[single], data.y[first][single], chance) if chance > 0.5 else None

@@ -13,7 +13,7 @@ from qgp.core.auto.families import Family, pooled
 from qgp.core.auto.growing import JUDGED_ROWS, Sample
 from qgp.core.auto.kernel import Basis
 from qgp.core.auto.model import AutoModel, Outcome
-from qgp.core.auto.numerics import blocks, fences, span, steady
+from qgp.core.auto.numerics import blocks, fences, span, steady, truncated
 from qgp.core.auto.shape import SCORES
 from qgp.core.auto.spikes import fit_echo, fit_spike
 from qgp.core.auto.stacking import calibrate, tail_bend
@@ -31,7 +31,7 @@ def fit(data: Dataset, seed: int, progress: Progress) -> Fit:
     first = originals(data.x, data.y)
     kept = rng.permutation(np.flatnonzero(first == np.arange(len(first))))
     summed = np.maximum(np.bincount(first, data.weight, len(first)), _LEAST_WEIGHT)
-    data = replace(data, weight=summed).take(kept)
+    data = replace(data.take(kept), weight=truncated(summed[kept]))
     y, weight = data.y, data.weight
 
     effects, values = fit_effects(data)
@@ -61,7 +61,7 @@ def fit(data: Dataset, seed: int, progress: Progress) -> Fit:
         known.append((among, odds))
 
     progress(0.97, "diagnostics")
-    echo = fit_echo(data.x, y, np.bincount(first)[kept])
+    echo = fit_echo(data, np.bincount(first)[kept])
     model = AutoModel(effects, encoder, basis, ensemble, outcome, tuple(spikes), echo)
     held_out = _held_out(model, x[:JUDGED_ROWS], known)
     # Tuning saw the rows that were left out, so new rows miss by a little more.
@@ -73,6 +73,8 @@ def _prepare(data: Dataset, x: Floats, rest: Bools, rng: np.random.Generator) ->
     """The rows that are on no spike, with y standardised, and the way back to y."""
     y, weight = data.y[rest], data.weight[rest]
     (floor, cap), grid = atoms.limits(data.y), atoms.grid(data.y)
+    if y.min() >= 0:  # a spike below 0 is then a code, such as −1 for unknown
+        floor = max(floor, 0.0)
     if grid is not None:
         grid = grid[~np.isin(grid, data.y[~rest])]
     # Only the odd value far from all others is moved; a heavy tail stays as it is.

@@ -13,9 +13,9 @@ from qgp.core.data import Bools, Floats
 
 @dataclass(frozen=True)
 class Warp:
-    """t = (boxcox(y + shift, power) − centre) / spread; with power 1, y is only standardised.
+    """t = (sign · boxcox(sign · y + shift, power) − centre) / spread; with power 1, y is only standardised.
 
-    Below `knee` and above `cap`, both in y's units, the warp goes on as a straight line, so it maps
+    Below `knee` and above `cap`, both values of sign · y, the warp goes on as a straight line, so it maps
     all numbers to all numbers and its inverse cannot explode.
     """
 
@@ -23,26 +23,28 @@ class Warp:
     shift: float
     knee: float
     cap: float
+    sign: float
     centre: float = 0.0
     spread: float = 1.0
 
     @classmethod
     def fit(cls, y: Floats, power: float) -> "Warp":
-        """For a power other than 1, y must not be negative."""
-        shift = 0.0
-        if power != 1:
-            small = float(np.quantile(y[y > 0], 0.1))
-            shift = small if y.min() < small / 1000 else 0.0
-        raw = cls(power, shift, float(y.min() / 2), float(2 * y.max()))
+        """A y with negative values is measured from its shorter tail's end, and any other y from 0."""
+        sign = -1.0 if y.min() < 0 and np.quantile(y, [0.05, 0.95]).mean() < np.median(y) else 1.0
+        origin = float((sign * y).min()) if y.min() < 0 else 0.0
+        size = sign * y - origin
+        small = float(np.quantile(size[size > 0], 0.1)) if size.any() else 1.0
+        shift = (small if size.min() < small / 1000 else 0.0) - origin
+        raw = cls(power, shift, origin + float(size.min() / 2), origin + float(2 * size.max()), sign)
         t = raw.forward(y)
         tame = t[~wild(t)]
         return replace(raw, centre=float(tame.mean()), spread=float(tame.std()) or 1.0)
 
     def forward(self, y: Floats) -> Floats:
         if self.power != 1:
-            inside = np.clip(y, self.knee, self.cap)
-            base = inside + self.shift
-            y = special.boxcox(base, self.power) + (y - inside) * base ** (self.power - 1)
+            inside = np.clip(self.sign * y, self.knee, self.cap)
+            base, beyond = inside + self.shift, self.sign * y - inside
+            y = self.sign * (special.boxcox(base, self.power) + beyond * base ** (self.power - 1))
         return steady((y - self.centre) / self.spread)
 
     @cached_property
@@ -53,12 +55,13 @@ class Warp:
         t = self.centre + self.spread * t
         if self.power == 1:
             return t
+        t *= self.sign
         inside = np.minimum(np.maximum(t, self._ends[0]), self._ends[1])
         if self.power:
             root = 1 + self.power * inside
             base = root ** (1 / self.power)
-            return np.asarray(base - self.shift + (t - inside) * base / root)
-        return np.asarray(np.exp(inside) * (1 + t - inside) - self.shift)
+            return np.asarray(self.sign * (base - self.shift + (t - inside) * base / root))
+        return np.asarray(self.sign * (np.exp(inside) * (1 + t - inside) - self.shift))
 
 
 def wild(t: Floats) -> Bools:
@@ -68,7 +71,7 @@ def wild(t: Floats) -> Bools:
 
 def powers(x: Floats, y: Floats) -> list[float]:
     """The Box-Cox powers worth a GP: 1, after the one that best suits a quick additive fit, if any does."""
-    if y.min() < 0 or np.count_nonzero(y) < 15:
+    if np.count_nonzero(y) < 15:
         return [1.0]
     features = Design(x[:3000], 0).features
     rooted = features @ posterior(features.T @ features, features[0], np.ones(features.shape[1]))[1].T
@@ -80,9 +83,7 @@ def powers(x: Floats, y: Floats) -> list[float]:
         t = warp.forward(y[:3000])
         t = np.clip(t, *fences(t, 0.02))
         error = np.abs((t - rooted @ (t @ rooted)) / kept).mean() * warp.spread + 1e-12
-        return float(
-            np.log(error) + (0 if power == 1 else (1 - power) * np.log(y[:3000] + warp.shift).mean())
-        )
+        return float(np.log(error) + (1 - power) * np.log(warp.sign * y[:3000] + warp.shift).mean())
 
     least, best = min((misfit(power), power) for power in (0.5, 0.25, 0.0))
     return [best, 1.0] if least < misfit(1.0) - 0.003 else [1.0]
