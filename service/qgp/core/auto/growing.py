@@ -178,11 +178,14 @@ def _finish(
     key = blurred(mean, deviation**2 - surface.kernel.noise)
     inputs = np.c_[key, summary[:, 1:], sample.x[:count, columns]]
     regression, left_out = log_scale(inputs, summary.shape[1], standard, weight)
-    z = standard * np.exp(-left_out)
+    # At an odd row both factors of the scale can be huge. Let it reach t's own, or the largest errors seen.
+    cap = max(0.8, float(np.sort(np.abs(standard * deviation))[-max(2, count // 1000) :].mean()))
+    scale = np.minimum(deviation * np.exp(left_out), cap)
+    z = standard * deviation / scale
     overall = shrunk(z, weight, student(z, weight), 150)
     bins = int(np.clip(count**0.5 / 6, 2, 32))
     shapes = (Table(np.zeros(1), overall[None]), by_key(key, z, weight, bins, overall))
     raw = by_key(key, y, weight, int(1.5 * bins), None) if count >= 100 else None
-    member = Member(warp, surface, found, Scale(columns, regression), shapes, raw)
-    candidates = member.candidates(mean[:JUDGED_ROWS], (deviation * np.exp(left_out))[:JUDGED_ROWS])
+    member = Member(warp, surface, found, Scale(columns, regression, cap), shapes, raw)
+    candidates = member.candidates(mean[:JUDGED_ROWS], scale[:JUDGED_ROWS])
     return Grown(member, candidates, tuned.settled / len(sample.y))

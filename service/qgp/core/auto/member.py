@@ -24,14 +24,15 @@ def summarise(mean: Floats, variance: Floats, nearby: Floats | None = None) -> F
 
 @dataclass(frozen=True)
 class Scale:
-    """s(x): the GP's own deviation, times a regression on the summary and on `columns` of x."""
+    """s(x): the GP's own deviation, times a regression on the summary and on `columns` of x, up to `cap`."""
 
     columns: Ints
     regression: Additive
+    cap: float
 
     def __call__(self, summary: Floats, x: Floats) -> Floats:
         inputs = np.concatenate([summary, x.take(self.columns, axis=1)], axis=1)
-        return np.exp(self.regression(inputs) + summary[:, 1] / 2)
+        return np.minimum(np.exp(self.regression(inputs) + summary[:, 1] / 2), self.cap)
 
 
 @dataclass(frozen=True)
