@@ -130,13 +130,14 @@ def test_two_wild_values_leave_the_rest_alone(code):
     assert loss(new, quantiles(spoiled, new.x)) < 1.05 * loss(new, quantiles(data, new.x))
 
 
-def test_a_row_off_the_data_gets_a_wide_answer_but_no_absurd_one():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_off_the_data_get_wider_answers_but_no_absurd_ones(seed):
+    rng = np.random.default_rng(seed)
     x = rng.normal(size=(500, 1)) + 0.05 * rng.normal(size=(500, 3))
-    y = np.exp(x[:, 0] + np.sin(20 * (x[:, 1] - x[:, 2])) / 3 + 0.02 * rng.normal(size=500))
-    model = methods.fit("auto", Dataset.of(x, y)).predictor
-    near, off = np.diff(model.predict(np.array([[0.0, 0, 0], [0, 2, -2]])).quantiles([0.05, 0.95]))[:, 0]
-    assert 3 * near < off < 10 * y.max()
+    y = np.exp(x[:, 0] + np.cos(20 * (x[:, 1] - x[:, 2])) / 3 + 0.02 * rng.normal(size=500))
+    width = np.diff(quantiles(Dataset.of(x, y), np.r_[x, 0.5 * rng.normal(size=(200, 3))], tau=[0.05, 0.95]))
+    assert np.median(width[500:]) > 2 * np.median(width[:500])
+    assert width.max() < 3 * y.max()
 
 
 def test_a_spike_below_zero_leaves_the_rest_positive():
