@@ -84,7 +84,8 @@ def _pilots(sample: Sample, basis: Basis, group: Ints, progress: Progress) -> li
         add(Family.plain(basis, group), Warp.fit(sample.y, 1))
     if len(sample.y) <= _SMALL:
         return [pilot for _, pilot in ranked(0)]
-    return [pilot for share, pilot in ranked(0.004) if share][: 1 if len(sample.y) > _HUGE else 2]
+    # Growing closes much of the gap between pilots, so a second one must promise more.
+    return [pilot for share, pilot in ranked(3 * _WORTH) if share][: 1 if len(sample.y) > _HUGE else 2]
 
 
 def _crowd(sample: Sample, member: Member) -> Crowd | None:

@@ -14,7 +14,7 @@ _COUNT = 48  # neighbours in a prediction
 _TUNING_COUNT = 32
 _DEGREES = 4.0
 _ROUNDS, _STEPS, _BATCH = 10, 12, 192
-_PROBE_ROUNDS = 3
+_PROBE_ROUNDS = 2
 _WORTH = 0.008  # the least fall in mean |residual| that pays for the slower predictions
 
 

@@ -109,7 +109,7 @@ def _held_out(model: AutoModel, x: Floats, known: list[tuple[Bools, Floats]]) ->
 def _relevance(model: AutoModel, x: Floats) -> Floats:
     """How far the quantiles move, on average, when a column takes another row's value."""
     width = x.shape[1]
-    x, tau = x[: int(np.clip(1500 // (width + 1), 12, 150))], np.array([0.1, 0.5, 0.9])
+    x, tau = x[: int(np.clip(1000 // (width + 1), 12, 150))], np.array([0.1, 0.5, 0.9])
     base, moved = model.predict_unseen(x).quantiles(tau), np.empty(width)
     for columns in blocks(width, 32):
         swapped = np.where(np.eye(width, dtype=bool)[columns, None], np.roll(x, 1, axis=0), x)

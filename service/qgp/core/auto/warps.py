@@ -86,4 +86,4 @@ def powers(x: Floats, y: Floats) -> list[float]:
         return float(np.log(error) + (1 - power) * np.log(warp.sign * y[:3000] + warp.shift).mean())
 
     least, best = min((misfit(power), power) for power in (0.5, 0.25, 0.0))
-    return [best, 1.0] if least < misfit(1.0) - 0.003 else [1.0]
+    return [best, 1.0] if least < misfit(1.0) - 0.003 - 2 / len(y) else [1.0]
