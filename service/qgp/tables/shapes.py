@@ -68,8 +68,9 @@ def python_column(cells: Any) -> Any:
         raise InputError(f"A column must be a sequence of cells, but has the shape {array.shape}.")
     if array.dtype.kind in "iuf":
         return array
-    # A series keeps the time zones that its array has lost.
-    return [_python_cell(cell) for cell in (_items(array) if isinstance(cells, np.ndarray) else cells)]
+    # A series is slow to step through, but keeps the time zones that its array of times has lost.
+    whole = isinstance(cells, np.ndarray) or array.dtype.kind not in "mM"
+    return [_python_cell(cell) for cell in (_items(array) if whole else cells)]
 
 
 def unmasked(values: Any) -> NDArray[Any]:

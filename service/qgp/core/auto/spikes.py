@@ -31,7 +31,7 @@ class Spike:
 
     def __call__(self, rows: Rows) -> Floats:
         """The log odds."""
-        return self.odds(np.column_stack([self.surface(rows)[0], rows.x.take(self.columns, axis=1)]))
+        return self.odds(np.column_stack([self.surface.mean(rows), rows.x.take(self.columns, axis=1)]))
 
     def add_to(self, rest: Distribution, odds: Floats) -> Distribution:
         return Spiked(rest, np.full(len(odds), self.value), special.expit(np.clip(odds, -12, 12)))

@@ -55,6 +55,10 @@ class Surface:
             latent -= kernel.terms[0].variance * np.expm1(-np.vecdot(outside, outside) / 3)
         return mean, latent + kernel.least_variance
 
+    def mean(self, rows: Rows) -> Floats:
+        """For callers that would waste the variance."""
+        return np.asarray(self._parts[0](rows) @ self.weights + rows.explicit @ self.slopes)
+
     def at(self, x: Floats, progress: Progress) -> Floats:
         """The mean and variance (2, n) at any number of encoded rows."""
         found = np.empty((2, len(x)))
