@@ -13,8 +13,9 @@ run: $(RUN)/installed
 	exec $(RUN)/bin/qgp serve $(ARGS)
 
 # Tests that need PostgreSQL or Chromium are skipped, and listed, on a machine without them.
+# The tests' tables are small, and more BLAS threads would only spin against their servers.
 test: $(DEV)/installed
-	$(DEV)/bin/python -m pytest $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(DEV)/bin/python -m pytest $(ARGS)
 
 lint: $(DEV)/installed
 	$(DEV)/bin/ruff check .
