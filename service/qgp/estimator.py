@@ -15,7 +15,7 @@ from qgp.models import Model, TrainOptions, prepare, train
 from qgp.tables import Table, from_python
 from qgp.tables.limits import UNLIMITED
 from qgp.tables.notices import shown
-from qgp.tables.shapes import python_column, unmasked
+from qgp.tables.shapes import category_columns, python_column, unmasked
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin
@@ -91,8 +91,7 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError("X has 1 sample, which is too few to fit.", "too_few_rows")
         options, names, has_names = self._options(table.names), table.names, table.shape == "named"
         if self.categorical is None and hasattr(X, "dtypes"):
-            declared = [name for name, kind in zip(names, X.dtypes, strict=True) if str(kind) == "category"]
-            options = replace(options, categorical=declared)
+            options = replace(options, categorical=category_columns(X, names))
         if sample_weight is not None:
             column = "sample_weight" + "_" * max(len(name) for name in names) * ("sample_weight" in names)
             weights = python_column(sample_weight)

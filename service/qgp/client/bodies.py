@@ -16,7 +16,7 @@ from qgp.errors import InputError
 from qgp.tables import Table, from_python
 from qgp.tables.limits import UNLIMITED
 from qgp.tables.notices import counted
-from qgp.tables.shapes import python_column
+from qgp.tables.shapes import category_columns, python_column
 from qgp.tables.table import cells_of, folded
 
 _PARQUET = "application/vnd.apache.parquet"
@@ -81,9 +81,8 @@ def read(x: Any, y: Any = None) -> File | Rows:
 
 
 def declared_categories(x: Any, rows: Rows, roles: Sequence[str | None]) -> list[str]:
-    """The features that a pandas frame types as categories, which their cells alone may not show."""
-    kinds = x.dtypes if hasattr(x, "columns") and hasattr(x, "dtypes") else ()
-    declared = [name for name, kind in zip(rows.table.names, kinds, strict=False) if str(kind) == "category"]
+    """A frame's category columns, apart from those with other `roles`, such as the target."""
+    declared = category_columns(x, rows.table.names)
     taken = {rows.table.find(name, "column") for name in roles if name and declared}
     return [name for name in declared if name not in taken]
 

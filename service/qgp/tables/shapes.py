@@ -1,7 +1,7 @@
 """Tables from the four JSON shapes, and from Python's arrays and data frames."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -71,6 +71,12 @@ def python_column(cells: Any) -> Any:
     # A series is slow to step through, but keeps the time zones that its array of times has lost.
     whole = isinstance(cells, np.ndarray) or array.dtype.kind not in "mM"
     return [_python_cell(cell) for cell in (_items(array) if whole else cells)]
+
+
+def category_columns(x: Any, names: Sequence[str]) -> list[str]:
+    """Those of x's `names` that a pandas frame types as categories, which their cells alone may not show."""
+    kinds = x.dtypes if hasattr(x, "columns") and hasattr(x, "dtypes") else ()
+    return [name for name, kind in zip(names, kinds, strict=False) if str(kind) == "category"]
 
 
 def unmasked(values: Any) -> NDArray[Any]:
