@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special, stats
 
 from qgp.core.auto.encoding import Encoder, flag_room
+from qgp.core.auto.numerics import blocks
 from qgp.core.auto.ridge import Design
 from qgp.core.data import Dataset, Floats, Ints
 
@@ -53,7 +54,7 @@ def fit_effects(data: Dataset) -> tuple[tuple[Effects, ...], list[Floats]]:
         additive = design.additive(
             design.solve(gram / noise, (weight * left)[few] @ design.features / noise)[0]
         )
-        residual = left - np.concatenate([additive(x[k : k + 8192]) for k in range(0, count, 8192)])
+        residual = left - np.concatenate([additive(x[part]) for part in blocks(count, 8192)])
         for k, code in enumerate(codes):
             residual = residual + parts[k]
             total, mass = (np.bincount(code, v).astype(float) for v in (weight * residual, weight))

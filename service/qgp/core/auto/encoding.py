@@ -63,9 +63,11 @@ class Encoder:
         return cls(numbers, flag_source.astype(int), flag_value, group)
 
     @cached_property
-    def _runs(self) -> tuple[Ints, Ints]:
-        """Where each column's flags start, and which flags are for other levels."""
-        return np.unique(self.flag_source, return_index=True)[1], np.flatnonzero(self.flag_value == UNSEEN)
+    def _runs(self) -> tuple[Ints, Ints, Ints]:
+        """Where each column's run of flags starts, which flags are for other levels, and their runs."""
+        _, starts, run = np.unique(self.flag_source, return_index=True, return_inverse=True)
+        other = np.flatnonzero(self.flag_value == UNSEEN)
+        return starts, other, run[other]
 
     def __call__(self, x: Floats) -> Floats:
         """With nothing to encode, this is one column of zeros, so that later steps need no empty case."""
@@ -73,11 +75,9 @@ class Encoder:
             return self.numbers(x) if len(self.numbers.source) else np.zeros((len(x), 1))
         cells = x.take(self.flag_source, axis=1)
         flags = (cells == self.flag_value) | (np.isnan(cells) & np.isnan(self.flag_value))
-        starts, other = self._runs
+        starts, other, run = self._runs
         flags[:, other] = False
-        flags[:, other] = ~np.logical_or.reduceat(flags, starts, axis=1)[
-            :, starts.searchsorted(other, "right") - 1
-        ]
+        flags[:, other] = ~np.logical_or.reduceat(flags, starts, axis=1)[:, run]
         return np.concatenate([self.numbers(x), flags * _FLAG], axis=1)
 
     def all_flags(self, row: Floats) -> Floats:

@@ -10,7 +10,7 @@ from qgp.core.auto.growing import Pilot, Sample
 from qgp.core.auto.kernel import Basis, Rows
 from qgp.core.auto.member import Member
 from qgp.core.auto.neighbours import SEARCH_WIDTH, Neighbours
-from qgp.core.auto.numerics import span
+from qgp.core.auto.numerics import blocks, span
 from qgp.core.auto.shape import smoother
 from qgp.core.auto.stacking import Stack
 from qgp.core.auto.warps import Warp, powers
@@ -100,7 +100,7 @@ def _crowd(sample: Sample, member: Member) -> Crowd | None:
         return None
     if member.local:
         return Crowd(Neighbours.fit(x, member.local.neighbours.metric, SEARCH_WIDTH), False, y, weight, (48,))
-    ranks = np.concatenate([kernel.basis(x[k : k + 4096]).ranks for k in range(0, len(x), 4096)])
+    ranks = np.concatenate([kernel.basis(x[part]).ranks for part in blocks(len(x), 4096)])
     near = Neighbours.fit(ranks, np.diag(kernel.sensitivity / kernel.sensitivity.max()), SEARCH_WIDTH)
     counts = sorted({min(int(factor * len(y) ** 0.5), 100) for factor in (1, 3)})
     return Crowd(near, True, y, weight, tuple(counts))

@@ -8,12 +8,12 @@ from qgp.core.auto import local
 from qgp.core.auto.families import Family
 from qgp.core.auto.kernel import Kernel
 from qgp.core.auto.member import Member, Scale, summarise
-from qgp.core.auto.numerics import fences, span
+from qgp.core.auto.numerics import blocks, span
 from qgp.core.auto.ridge import log_scale
 from qgp.core.auto.shape import Table, by_key, shrunk, student
 from qgp.core.auto.surface import Solved, Surface, blurred, exact, sparse
 from qgp.core.auto.tuning import STEPS, Tuned, cross_tune, grouping_column, tune
-from qgp.core.auto.warps import Warp, wild
+from qgp.core.auto.warps import Warp, tamed
 from qgp.core.data import Floats, Ints, Progress, silent
 from qgp.core.repeats import row_keys
 
@@ -79,8 +79,8 @@ class Pilot:
     def __init__(self, sample: Sample, family: Family, warp: Warp, progress: Progress) -> None:
         self.sample, self.family, self.warp = sample, family, warp
         x, t = sample.x, warp.forward(sample.y)
-        self.distrust = np.where(wild(t), 1e8, 1.0)
-        self.t = t = np.clip(t, *fences(t, 0.02))
+        self.t = tamed(t)
+        self.distrust, t = np.where(self.t != t, 1e8, 1.0), self.t
         self.tuned = self._tune(family.mean, span(progress, 0, 0.5))
         solved = self._solve(span(progress, 0.5, 0.7))
         column = grouping_column(x[: len(solved.mean)], t[: len(solved.mean)] - solved.mean)
@@ -107,9 +107,7 @@ class Pilot:
         """What multiplies each row's noise variance: by the scale, and again where the row is an outlier."""
         x, member = self.sample.x, self.grown.member
         summary = np.r_[self.summary, summarise(*member.surface.at(x[len(self.summary) :], progress))]
-        scale = np.concatenate(
-            [member.scale(summary[k : k + 8192], x[k : k + 8192]) for k in range(0, len(x), 8192)]
-        )
+        scale = np.concatenate([member.scale(summary[part], x[part]) for part in blocks(len(x), 8192)])
         excess = 1.6 * (np.log(scale) - summary[:, 1] / 2)
         varying = np.exp(np.clip(excess - excess.mean(), -3.4, 3.4))
         return varying, np.maximum(((self.t - summary[:, 0]) / (3.75 * scale)) ** 2, self.distrust)

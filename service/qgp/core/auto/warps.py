@@ -8,7 +8,7 @@ from scipy import special
 
 from qgp.core.auto.numerics import fences, steady
 from qgp.core.auto.ridge import Design, posterior
-from qgp.core.data import Bools, Floats
+from qgp.core.data import Floats
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Warp:
         shift = (small if size.min() < small / 1000 else 0.0) - origin
         raw = cls(power, shift, origin + float(size.min() / 2), origin + float(2 * size.max()), sign)
         t = raw.forward(y)
-        tame = t[~wild(t)]
+        tame = t[tamed(t) == t]
         return replace(raw, centre=float(tame.mean()), spread=float(tame.std()) or 1.0)
 
     def forward(self, y: Floats) -> Floats:
@@ -64,9 +64,9 @@ class Warp:
         return np.asarray(self.sign * (np.exp(inside) * (1 + t - inside) - self.shift))
 
 
-def wild(t: Floats) -> Bools:
-    low, high = fences(t, 0.02)
-    return (t < low) | (t > high)
+def tamed(t: Floats) -> Floats:
+    """t, with its wild values moved to the fences."""
+    return np.clip(t, *fences(t, 0.02))
 
 
 def powers(x: Floats, y: Floats) -> list[float]:
@@ -80,8 +80,7 @@ def powers(x: Floats, y: Floats) -> list[float]:
     def misfit(power: float) -> float:
         """The negative log likelihood of a row of y, if the warped leave-one-out errors are Laplace."""
         warp = Warp.fit(y, power)
-        t = warp.forward(y[:3000])
-        t = np.clip(t, *fences(t, 0.02))
+        t = tamed(warp.forward(y[:3000]))
         error = np.abs((t - rooted @ (t @ rooted)) / kept).mean() * warp.spread + 1e-12
         return float(np.log(error) + (1 - power) * np.log(warp.sign * y[:3000] + warp.shift).mean())
 
