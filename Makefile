@@ -6,7 +6,7 @@ RUN := .venv
 DEV := .venv-dev
 TABLES = $(if $(DATA),--data "$(DATA)")
 
-.PHONY: run test lint openapi paper bench soak constraints
+.PHONY: run test quick lint openapi paper bench soak constraints
 
 # The service, on 127.0.0.1:8000. For another port: make run ARGS="--port 9000"
 run: $(RUN)/installed
@@ -16,6 +16,10 @@ run: $(RUN)/installed
 # The tests' tables are small, and more BLAS threads would only spin against their servers.
 test: $(DEV)/installed
 	OPENBLAS_NUM_THREADS=1 $(DEV)/bin/python -m pytest $(ARGS)
+
+# All but the tests that are marked slow, in about a minute.
+quick: $(DEV)/installed
+	OPENBLAS_NUM_THREADS=1 $(DEV)/bin/python -m pytest -m "not slow" $(ARGS)
 
 lint: $(DEV)/installed
 	$(DEV)/bin/ruff check .
