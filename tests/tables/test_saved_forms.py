@@ -134,7 +134,7 @@ CLEAN = {
     "csv spaces in the header": as_csv(header=[f" {name}\xa0" for name in HEADER]),
     "csv line break in the header": as_csv(header=["order\n", *HEADER[1:]]),
     "csv spaces around cells": as_csv(delimiter=";", number=" {} ".format),
-    "csv trailing delimiter": as_csv(lineterminator=",\n"),
+    "csv trailing delimiter": as_csv([[*row, ""] for row in ROWS], [*HEADER, ""]),
     "csv empty first column": as_csv([["", *row] for row in ROWS], ["", *HEADER]),
     "csv exponents": as_csv(number="{:.6E}".format),
     "csv zero-width spaces": as_csv(header=[f"\u200b{name}" for name in HEADER], number="\u200b{}".format),

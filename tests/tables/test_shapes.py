@@ -134,7 +134,7 @@ def test_columns_are_described_even_if_one_is_unreadable():
         "number",
         "category",
         "datetime",
-        "ignored",
+        "refused",
     ]
 
 

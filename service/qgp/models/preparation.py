@@ -66,6 +66,13 @@ class Description:
     def features(self) -> tuple[Feature, ...]:
         return self.encoder.features
 
+    def read_target(self, holder: Table, column: str) -> Floats:
+        """Observed values of the target (rows,), read as training read them; NaN where missing."""
+        holder = holder.with_missing(self.encoder.missing)
+        values, _ = read_numbers(holder, column, self.target_style)
+        check_size(holder, column, values)
+        return values
+
 
 @dataclass(frozen=True)
 class TrainingSet(Description):
@@ -127,9 +134,8 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         inputs += [found.feature.input(kind, found.position, found.instant) for kind in found.feature.inputs]
         sample_x.append(found.position[sample])
         warnings += found.warnings
-    encoder = Encoder(
-        tuple(features), *(np.array([end(x) for x in inputs]) for end in (np.nanmin, np.nanmax))
-    )
+    low, high = (np.array([end(x) for x in inputs]) for end in (np.nanmin, np.nanmax))
+    encoder = Encoder(tuple(features), low, high, table.missing.texts)
     methods.check(options.method, options.settings, len(kept), encoder.levels)
     return TrainingSet(
         method=options.method,

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from qgp.core.data import Ints
-from qgp.tables.cells import Cells, is_missing
+from qgp.tables.cells import Cells
 from qgp.tables.dates import iso_moment
+from qgp.tables.missing import is_missing
 from qgp.tables.notices import Notice, shown
 from qgp.tables.numbers import bare_number
 from qgp.tables.table import Cell

@@ -10,12 +10,8 @@ import numpy as np
 
 from qgp.core.data import Ints
 from qgp.errors import InputError
+from qgp.tables.missing import MissingCodes, is_missing
 from qgp.tables.table import Cell, Column, Table, is_text, stripped
-
-MISSING_WORDS = frozenset(
-    {"", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "<na>", "\\n", "-", "–", "—", ".", "?"}
-)
-"""What stands for a missing number or date, in lower case. Among categories, "None" or "NA" is a level."""
 
 ACCOUNTING_ZERO = re.compile(r"^ +- {2,}$")
 """How a spreadsheet saves a zero in its accounting format. Stripped, it would pass for a missing value."""
@@ -65,9 +61,11 @@ def check_cells(table: Table, name: str) -> Cells:
 
 
 def read_cells(table: Table, name: str) -> Cells:
-    """The cells of a column that a model uses: text stripped, and None for null, NaN or blank."""
+    """The cells of a column that a model uses: text stripped, and None for null, NaN, blank or a code."""
     cells = check_cells(table, name)
     values = cells.values
+    if table.missing:
+        values[:] = [None if _trimmed(value) in table.missing else value for value in values]
     for index, value in enumerate(values):
         if isinstance(value, str):
             if value.endswith("  ") and ACCOUNTING_ZERO.match(value):
@@ -84,13 +82,13 @@ def read_cells(table: Table, name: str) -> Cells:
     return cells
 
 
-def is_missing(cell: Cell) -> bool:
-    return cell is None or (isinstance(cell, str) and len(cell) < 5 and cell.lower() in MISSING_WORDS)
-
-
 def spread(items: Ints, count: int = SAMPLE) -> Ints:
     """At most `count` of the items, evenly spaced."""
     return items if len(items) <= count else items[np.linspace(0, len(items) - 1, count).astype(int)]
+
+
+def _trimmed(cell: Cell) -> Cell:
+    return stripped(cell) if isinstance(cell, str) else cell
 
 
 def _distinct(table: Table, name: str) -> tuple[list[Any], Ints]:
@@ -126,7 +124,7 @@ class _Coded:
         used, codes = np.unique(self.codes, return_inverse=True)
         return [self.values[code] for code in used.tolist()], codes
 
-    def plain_numbers(self, decimal: str) -> None:
+    def plain_numbers(self, decimal: str, missing: MissingCodes) -> None:
         return None
 
 

@@ -11,7 +11,8 @@ from functools import lru_cache
 import numpy as np
 
 from qgp.core.data import Floats
-from qgp.tables.cells import Cells, is_missing
+from qgp.tables.cells import Cells
+from qgp.tables.missing import is_missing
 from qgp.tables.table import Cell
 
 DAY = 86_400.0
@@ -114,6 +115,9 @@ def parse_dates(cells: Cells, trained: DateStyle | None = None, advice: str = ""
     for day, index in days.items():
         midnight[index] = _readings(day)["" if "" in _readings(day) else order]
     clock += midnight[day_of]
+    for text in cells.table.missing.texts:
+        if code := iso_moment(compact_date(text) or text):  # a day stands for all of its times
+            clock[(clock == code[0]) | (clock - clock % DAY == code[0])] = np.nan
     if not dated:
         clock, offset = np.where(undated, clock, clock % DAY), np.zeros_like(offset)
     return Times(clock[cells.codes], (clock - offset)[cells.codes]), DateStyle(order, dated)

@@ -27,11 +27,15 @@ _MESSAGES = {
 
 @dataclass(frozen=True)
 class Encoder:
-    """low, high: (d,), the training range of each input, in the order of the features."""
+    """low, high: (d,), the training range of each input, in the order of the features.
+
+    missing: the values that training was told mean "missing".
+    """
 
     features: tuple[Feature, ...]
     low: Floats
     high: Floats
+    missing: tuple[str, ...] = ()
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -48,7 +52,8 @@ class Encoder:
 
     def encode(self, table: Table) -> tuple[Floats, list[Notice]]:
         """The inputs (rows, d) of a table that has names, and warnings about rows unlike training's."""
-        is_few = table.rows <= _FEW_ROWS and table.selected is None
+        table = table.with_missing(self.missing)
+        is_few = table.rows <= _FEW_ROWS and table.selected is None and not table.missing
         cells: list[Any] = []
         unusual: list[tuple[int, Feature]] = []
         for place, feature in self._used:

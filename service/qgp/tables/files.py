@@ -28,7 +28,9 @@ class FileOptions:
 
     encoding, delimiter: of a CSV file. The default is UTF-8, and the delimiter that the first rows show.
     decimal: "." or ",". date_order: "dmy", "mdy" or "ymd". By default, what the cells show.
+        The delimiter "space" stands for runs of blanks.
     sheet: of a workbook, by name or by number from 1. The default is the first that is visible.
+    header: the line or sheet row that names the columns, counted from 1. By default, it is found.
     """
 
     encoding: str | None = None
@@ -36,13 +38,22 @@ class FileOptions:
     decimal: str | None = None
     sheet: str | None = None
     date_order: str | None = None
+    header: int | None = None
 
     def __post_init__(self) -> None:
         if self.delimiter in ("tab", "\\t"):  # a real tab is hard to type in a URL
             object.__setattr__(self, "delimiter", "\t")
         mark = self.delimiter
-        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0'):
-            raise InputError(f"delimiter is {shown(mark)}, but must be one sign, such as ';', or 'tab'.")
+        if (
+            mark not in (None, "space")
+            and mark is not None
+            and (len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0')
+        ):
+            raise InputError(
+                f"delimiter is {shown(mark)}, but must be one sign, such as ';', or 'tab' or 'space'."
+            )
+        if self.header is not None and (type(self.header) is not int or self.header < 1):
+            raise InputError(f"header is {shown(self.header)}, but must be a line's number, counted from 1.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal is {shown(self.decimal)}, but must be '.' or ','.")
         if self.date_order not in (None, *ORDERS):

@@ -10,7 +10,7 @@ from qgp.errors import InputError
 from qgp.tables.categories import count_levels, merge_slips
 from qgp.tables.cells import Cells, read_cells
 from qgp.tables.dates import DAY, DateStyle, Times, compact_date, parse_dates, share_of_dates
-from qgp.tables.features import Feature, FeatureType, calendar
+from qgp.tables.features import Feature, calendar
 from qgp.tables.notices import Notice, counted, shown
 from qgp.tables.numbers import NumberStyle, check_size, parse_numbers, plain_numbers, share_of_numbers
 from qgp.tables.table import Table
@@ -55,15 +55,15 @@ def infer(table: Table, name: str, categorical: bool = False) -> Inferred:
 
 
 def describe_columns(table: Table) -> list[dict[str, str]]:
-    """The type that training would give each column. One that it would refuse is "ignored" here."""
+    """The type that training would give each column; or "refused", with training's error as `problem`."""
 
-    def type_of(name: str) -> FeatureType:
+    def described(name: str) -> dict[str, str]:
         try:
-            return infer(table, name).feature.type
-        except InputError:
-            return "ignored"
+            return {"name": name, "type": infer(table, name).feature.type}
+        except InputError as error:
+            return {"name": name, "type": "refused", "problem": error.detail}
 
-    return [{"name": name, "type": type_of(name)} for name in table.names]
+    return [described(name) for name in table.names]
 
 
 def is_constant(values: Floats) -> bool:

@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from qgp.core.data import Bools, Floats
-from qgp.tables.cells import ACCOUNTING_ZERO, PLAIN_TYPES, Cells, is_missing, read_cells, spread
+from qgp.tables.cells import ACCOUNTING_ZERO, PLAIN_TYPES, Cells, read_cells, spread
+from qgp.tables.missing import is_missing
 from qgp.tables.notices import shown
 from qgp.tables.table import Cell, Table, cells_of
 
@@ -90,11 +91,11 @@ def plain_numbers(
                 values = np.array(column, float)
     else:
         for mark in table.source.decimal or ".,":
-            if found := column.plain_numbers(mark):
+            if found := column.plain_numbers(mark, table.missing):
                 numbers, is_doubtful = found
                 values = None if is_doubtful and _settle(table, name, mark, trained) != mark else numbers
                 break
-    if values is None or np.isinf(values).any():
+    if values is None or np.isinf(values := _without_codes(table, values)).any():
         return None
     return values, NumberStyle(mark if (values > np.floor(values)).any() else "")
 
@@ -138,7 +139,7 @@ def parse_numbers(
         if math.isinf(values[index]):
             raise cells.refusal(index, "is not a finite number")
     grouped = bool(mark) and any(_other(mark) in parts.digits for parts in written.values())
-    return values[cells.codes], NumberStyle(mark, grouped, unit)
+    return _without_codes(cells.table, values)[cells.codes], NumberStyle(mark, grouped, unit)
 
 
 def check_size(table: Table, name: str, values: Floats) -> None:
@@ -178,6 +179,15 @@ def bare_number(text: str) -> float | None:
     if parts is None or parts.unit or (len(parts.marks) == 2 and "," in parts.digits):
         return None
     return parts.value(parts.marks[0])
+
+
+def _without_codes(table: Table, values: Floats) -> Floats:
+    """NaN for the numbers that `missing` names, which as cells may have had a unit or a decimal comma."""
+    if not table.missing:
+        return values
+    written = [bare_number(text) for text in table.missing.texts if text]
+    codes = [*table.missing.numbers, *(number for number in written if number is not None)]
+    return np.where(np.isin(values, codes), np.nan, values)
 
 
 def _take_apart(text: str) -> _Written | None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from qgp.core.data import Floats, Ints
 from qgp.errors import InputError
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
+from qgp.tables.missing import NO_CODES, MissingCodes
 from qgp.tables.notices import Notice, counted, listed, shown
 
 Cell = float | int | bool | str | None
@@ -28,7 +29,7 @@ class PackedColumn(Protocol):
         """The different cells, and each row's index among them."""
         ...
 
-    def plain_numbers(self, decimal: str) -> tuple[Floats, bool] | None:
+    def plain_numbers(self, decimal: str, missing: MissingCodes) -> tuple[Floats, bool] | None:
         """The numbers, if every cell is missing or is a bare number with this decimal mark.
 
         The flag says that the mark could as well stand between thousands, wherever it is used.
@@ -60,6 +61,7 @@ class Table:
     """`shape` is "named" unless the columns came with no names, as rows or as a flat list.
 
     selected: the rows in use, by their index in `columns`; None for all.
+    missing: further cell values that mean "missing", in every column.
     """
 
     columns: dict[str, Column]
@@ -69,6 +71,7 @@ class Table:
     source: Source = Source()
     warnings: tuple[Notice, ...] = ()
     selected: Ints | None = None
+    missing: MissingCodes = NO_CODES
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -79,10 +82,16 @@ class Table:
         return column if self.selected is None else take(column, self.selected)
 
     def select(self, rows: Ints) -> "Table":
-        """These rows alone. Errors still name a row by its place in the whole table."""
-        if len(rows) == self.rows:
+        """These rows, in this order. Errors still name a row by its place in the whole table."""
+        if len(rows) == self.rows and np.array_equal(rows, np.arange(self.rows)):
             return self
         return replace(self, rows=len(rows), selected=rows if self.selected is None else self.selected[rows])
+
+    def with_missing(self, values: Sequence[str | float] | str | float | None) -> "Table":
+        """The table in which cells with these values, such as -999 or "tbd", are missing too."""
+        if values is None or (isinstance(values, list | tuple) and not values):
+            return self
+        return replace(self, missing=self.missing.including(values))
 
     def find(self, name: str, role: str = "column", taken: Container[str] = ()) -> str:
         """The table's own spelling of a name. Case and spaces may differ, unless that name is `taken`."""
@@ -107,7 +116,7 @@ class Table:
                 f"{counted(len(names), 'feature')}: {listed(names)}.",
                 "missing_column",
             )
-        return Table(dict(zip(names, columns, strict=True)), rows, "named", self.limits)
+        return Table(dict(zip(names, columns, strict=True)), rows, "named", self.limits, missing=self.missing)
 
     def where(self, row: int, name: str) -> str:
         """A cell's address. Rows count from 0, as they do in warnings."""

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qgp.core.data import Floats, Ints
-from qgp.tables.cells import ACCOUNTING_ZERO, MISSING_WORDS
+from qgp.tables.cells import ACCOUNTING_ZERO
+from qgp.tables.missing import MISSING_WORDS, MissingCodes
 
 _GLANCE = 200  # cells to try before a whole column
 _SLICE = 20_000  # cells to turn into Python's objects at once, which holds the GIL
@@ -31,17 +32,18 @@ class ArrowColumn:
         coded = pc.dictionary_encode(self.array, null_encoding="encode").combine_chunks()
         return _python(coded.dictionary), coded.indices.to_numpy()
 
-    def plain_numbers(self, decimal: str) -> tuple[Floats, bool] | None:
+    def plain_numbers(self, decimal: str, missing: MissingCodes) -> tuple[Floats, bool] | None:
         kind = self.array.type
         if pa.types.is_floating(kind) or pa.types.is_integer(kind):
             return self.array.cast(pa.float64(), safe=False).to_numpy(), False
         if not pa.types.is_string(kind):
             return None
-        glance = self.array[:_GLANCE]
-        if numbers_in(glance, decimal) is None or (numbers := numbers_in(self.array, decimal)) is None:
+        text = _blanked(self.array, missing.words) if missing else self.array
+        glance = text[:_GLANCE]
+        if numbers_in(glance, decimal) is None or (numbers := numbers_in(text, decimal)) is None:
             return None
-        settled = _shows_decimals(glance, decimal) or not _any(pc.match_substring(self.array, decimal))
-        return numbers.to_numpy(), not (settled or _shows_decimals(self.array, decimal))
+        settled = _shows_decimals(glance, decimal) or not _any(pc.match_substring(text, decimal))
+        return numbers.to_numpy(), not (settled or _shows_decimals(text, decimal))
 
 
 def numbers_in(text: Any, decimal: str = ".") -> Any:
@@ -57,10 +59,13 @@ def numbers_in(text: Any, decimal: str = ".") -> Any:
             return None
         text = pc.utf8_trim_whitespace(text)
     try:
-        missing = pc.is_in(pc.ascii_lower(text), pa.array(MISSING_WORDS))
-        return pc.if_else(missing, None, text).cast(pa.float64())
+        return _blanked(text, MISSING_WORDS).cast(pa.float64())
     except pa.ArrowInvalid:
         return None
+
+
+def _blanked(text: Any, words: frozenset[str]) -> Any:
+    return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(words)), None, text)
 
 
 def _shows_decimals(text: Any, decimal: str) -> bool:

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from qgp.core.data import Bools, Ints
 from qgp.errors import InputError
-from qgp.tables.cells import is_missing
 from qgp.tables.limits import Limits
+from qgp.tables.missing import is_missing
 from qgp.tables.notices import Notice, counted, listed, shown
 from qgp.tables.numbers import bare_number
 from qgp.tables.readers.column import ArrowColumn
