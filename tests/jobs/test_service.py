@@ -132,6 +132,14 @@ def test_pages_cover_every_model_once_though_models_come_and_go(service, trainin
         service.list(2, "9" * 19)
 
 
+def test_only_queued_and_running_jobs_are_active(service, hands, training):
+    queued, running, ready, deleted, _ = records = [service.submit(training) for _ in range(5)]
+    hands.begin(running.id)
+    hands.complete(ready)
+    service.delete(deleted.id)
+    assert service.active([record.id for record in records[:4]]) == {queued.id, running.id}
+
+
 def test_one_key_makes_one_model_even_in_a_race(service, hands, training):
     key = Idempotency("key\x00", "body")
     records = together(*[lambda: service.submit(training, idempotency=key)] * 6)

@@ -3,6 +3,7 @@
 import logging
 import signal
 import threading
+from collections.abc import Collection
 from contextlib import suppress
 
 import sqlalchemy as sa
@@ -112,6 +113,11 @@ class Service:
         for name in record.names:
             self._cache.forget(name, unless=record.id)
         return record
+
+    def active(self, model_ids: Collection[str]) -> set[str]:
+        """Those of these models whose jobs are queued or running, by one query however many they are."""
+        with self._database.connect() as db:
+            return set(lifecycle.active(db)).intersection(model_ids)
 
     def list(
         self, limit: int, cursor: str | None = None, status: str | None = None, name: str | None = None
