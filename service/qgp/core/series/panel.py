@@ -1,0 +1,39 @@
+"""Rows in time, as the series learner is given them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qgp.core.data import Bools, Floats, Ints
+
+NEW_SERIES = -1
+"""The code of a series that training did not have."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Rows of one or more series, in any order. Several rows may share a series and a moment.
+
+    time: (n,), days since 1970 for dates, else the user's numbers.
+    clock: (n,), for dates, local days since 1970, which give the calendar and the time of day.
+        None for numbers.
+    series: (n,), codes 0 .. k - 1, and at prediction also `NEW_SERIES`.
+    x: (n, d), the other features, as standardised numbers and flags with no gaps. d may be 0.
+    """
+
+    time: Floats
+    clock: Floats | None
+    series: Ints
+    x: Floats
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def take(self, rows: Ints | Bools | slice) -> "Panel":
+        clock = None if self.clock is None else self.clock[rows]
+        return Panel(self.time[rows], clock, self.series[rows], self.x[rows])
+
+
+def sum_by(codes: Ints, values: Floats, count: int) -> Floats:
+    """The sum of the values that have each code 0 .. count - 1."""
+    return np.bincount(codes, values, count).astype(float)

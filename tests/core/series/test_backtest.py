@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from qgp.core.series import SeriesConfig, plan_backtest
+
+
+def plan(time, series=None, horizon_span=None):
+    series = np.zeros(len(time), int) if series is None else series
+    return plan_backtest(time, series, horizon_span, np.random.default_rng(0), SeriesConfig())
+
+
+@pytest.mark.parametrize("count", [3, 8, 30, 1000, 100_000])
+def test_pairs_look_forward_a_tenth_of_the_span(count):
+    time = np.random.default_rng(0).permutation(count).astype(float)
+    backtest = plan(time)
+    horizon = time[backtest.rows] - backtest.origin
+    assert horizon.min() > 0
+    assert horizon.max() >= (count - 1) / 10
+    assert len(np.unique(backtest.origin)) <= 12
+    assert len(horizon) <= 20_000
+    assert (np.diff(backtest.weight[np.argsort(time[backtest.rows])]) >= 0).all()
+
+
+def test_a_longer_horizon_is_reached():
+    time = np.arange(100.0)
+    backtest = plan(time, horizon_span=60.0)
+    assert (time[backtest.rows] - backtest.origin).max() == 60
+
+
+def test_a_series_is_forecast_only_once_it_has_begun():
+    time = np.r_[np.arange(100.0), np.arange(80.0, 100)]
+    series = np.repeat([0, 1], [100, 20])
+    backtest = plan(time, series)
+    assert backtest.origin[series[backtest.rows] == 1].min() >= 80
