@@ -5,10 +5,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, ByteSize, Field, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, NonNegativeInt, PositiveInt
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from qgp.tables import Limits
+
+PATH_PREFIX = r"(/[A-Za-z0-9._~-]+)*/?"
+"""A sub-path that a proxy serves us under, such as `/qgp`. It cannot name another host."""
+
+
+def _without_end_slash(path: str) -> str:
+    return path.rstrip("/")
 
 
 def _words(value: object) -> object:
@@ -47,6 +54,7 @@ class Settings(BaseSettings):
     read_keys: Words = Field(default=(), repr=False)
     allowed_hosts: Words = ()
     allow_keyless: bool = False
+    root_path: Annotated[str, Field(pattern=f"^{PATH_PREFIX}$"), AfterValidator(_without_end_slash)] = ""
 
     max_bytes: Size = ByteSize(Limits.max_bytes)
     max_json_bytes: Size = ByteSize(Limits.max_json_bytes)
@@ -59,6 +67,8 @@ class Settings(BaseSettings):
     max_tau: PositiveInt = Limits.max_tau
     max_reply_numbers: PositiveInt = Limits.max_reply_numbers
     max_wait_seconds: Duration = 3600
+    memory_budget: Size | None = None
+    stall_seconds: Duration = 60
 
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(lambda level: str(level).lower())

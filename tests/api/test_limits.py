@@ -120,10 +120,15 @@ def test_an_abandoned_upload_leaves_no_file_and_no_error(strict):
     assert "Traceback" not in strict.log
 
 
-def test_an_upload_that_cannot_be_written_says_to_retry(strict):
+def test_an_upload_that_cannot_be_written_says_to_retry_and_a_removed_folder_returns(strict):
+    def post(rows):
+        return strict.client.post("/columns", content="x1\n" + "1.5\n" * rows, headers=CSV)
+
     uploads = strict.data_dir / "uploads"
-    shutil.rmtree(uploads)
-    reply = strict.client.post(f"{strict.model}/intervals", content="x1\n1\n", headers=CSV)
-    uploads.mkdir()
+    shutil.rmtree(uploads, ignore_errors=True)
+    uploads.touch()  # a file in its place cannot be written into, even by root
+    reply = post(100_000)
+    uploads.unlink()
     assert refused(reply, 503, "disk") == "unavailable"
     assert int(reply.headers["retry-after"]) > 0
+    assert ok(post(100_000))["rows"] == 100_000

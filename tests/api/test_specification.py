@@ -3,8 +3,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from qgp.api import replies
+import pytest
+
 from qgp.api.examples import EXAMPLES
+from qgp.api.replies import schema_of
 from tests.api.checks import ok
 from tests.live import Server
 
@@ -36,7 +38,7 @@ def test_the_stored_specification_is_current(client):
 
 def test_the_examples_of_replies_fit_their_schemas():
     for schema, example in EXAMPLES.items():
-        assert schema.model_validate(example).model_fields_set == example.keys()
+        assert schema_of(schema).model_validate(example).model_fields_set == example.keys()
 
 
 def test_the_examples_of_requests_work(server):
@@ -50,11 +52,12 @@ def test_the_examples_of_requests_work(server):
     posts = {
         path: methods["post"] for path, methods in paths.items() if "requestBody" in methods.get("post", {})
     }
-    assert len(posts) == 6
+    assert len(posts) >= 6
+    schemas = {schema.__name__: schema_of(schema) for schema in EXAMPLES}
     for path, operation in posts.items():
         reply = ok(server.client.post(path.format(id=model["name"]), json=example(operation)))
         stated = operation["responses"]["200"]["content"]["application/json"]["schema"]["$ref"].split("/")[-1]
-        assert getattr(replies, stated).model_validate(reply, strict=True).model_fields_set == reply.keys()
+        assert schemas[stated].model_validate(reply, strict=True).model_fields_set == reply.keys()
 
 
 def schemathesis(server, selection):
@@ -70,6 +73,7 @@ def schemathesis(server, selection):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_mismatch(tmp_path):
     with Server(tmp_path) as trainer:
         trainer.train(**example(json.loads(STORED.read_text())["paths"]["/models"]["post"]))

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from ipaddress import ip_address
 
+from starlette.routing import BaseRoute, Route
+
 from qgp.api.problems import ForbiddenError, UnauthorizedError
 from qgp.settings import Settings
 
 _PROBES = ("/health", "/ready")
 # The page must load before it can ask for a key. None of these holds a user's data.
 _PUBLIC = re.compile(r"/|/docs|/openapi\.json|/(static|examples)/.*")
-_READING_POSTS = re.compile(r"/columns|/models/[^/]+/(quantiles|intervals|cdf|samples|evaluate)")
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
 
 
@@ -47,7 +48,10 @@ def _is_address(host: str) -> bool:
 
 
 class Access:
-    def __init__(self, settings: Settings) -> None:
+    """A read key may use any GET, and the `reading` routes."""
+
+    def __init__(self, settings: Settings, reading: Iterable[BaseRoute] = ()) -> None:
+        self._reading = [route for route in reading if isinstance(route, Route)]
         self._writers = [_digest(key) for key in settings.api_keys]
         self._readers = [_digest(key) for key in settings.read_keys]
         self._keyed = bool(self._writers or self._readers)
@@ -88,5 +92,10 @@ class Access:
         writes, reads = _among(digest, self._writers), _among(digest, self._readers)
         if not (writes or reads):
             raise UnauthorizedError("The API key is not one that this server knows.")
-        if not (writes or method == "GET" or (method == "POST" and _READING_POSTS.fullmatch(path))):
+        if not (writes or method == "GET" or self._only_reads(method, path)):
             raise ForbiddenError("This key may only read and predict.", "read_only_key")
+
+    def _only_reads(self, method: str, path: str) -> bool:
+        return any(
+            method in (route.methods or ()) and route.path_regex.match(path) for route in self._reading
+        )

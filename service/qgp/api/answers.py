@@ -1,23 +1,18 @@
-"""Routes that ask a ready model."""
+"""Routes that ask a ready model. A new one is a function under `@answer`."""
 
 import json
-from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
 
-from fastapi import APIRouter
-from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from qgp import charts
-from qgp.api import replies
-from qgp.api.backend import HEADERS, Backend, backend_of, load_model
-from qgp.api.bodies import receive
-from qgp.api.encoding import json_reply
+from qgp.api import replies, work
+from qgp.api.asking import MODEL_ERRORS, Size, answer, compute, read, reply_with, router
 from qgp.api.fields import (
     EvaluateFields,
     FeatureFields,
     IntervalFields,
+    ModelReference,
     QuantileFields,
     QuantileQuery,
     SampleFields,
@@ -25,24 +20,14 @@ from qgp.api.fields import (
 )
 from qgp.api.media import wants_csv
 from qgp.api.specification import described
-from qgp.api.validation import F, read_query
+from qgp.api.state import HEADERS, load_model, state_of
+from qgp.api.validation import read_query
 from qgp.errors import InputError
-from qgp.models import Model, quantiles_csv
-from qgp.tables import Table, from_json
+from qgp.models import Cdf, Evaluation, Intervals, Model, Quantiles, Samples, quantiles_csv
+from qgp.tables import Limits, Table, from_json
 
-T = TypeVar("T")
+__all__ = ["router"]
 
-
-class _DirectRoute(APIRoute):
-    """These routes read their own requests, so FastAPI's search for parameters would only cost time."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return self.endpoint
-
-
-router = APIRouter(tags=["Answers"], route_class=_DirectRoute)
-
-_ERRORS = (404, 409)
 _CRPS_WIDTH = 200  # scoring a row takes about this many quantiles
 # Opened on its own, an SVG file is a page of this site, so it may load and run nothing.
 _SVG_HEADERS = {"Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'"}
@@ -50,120 +35,95 @@ _SVG_HEADERS = {"Content-Security-Policy": "default-src 'none'; img-src data:; s
 
 @router.post(
     "/models/{id}/quantiles",
-    **described(replies.Quantiles, body=QuantileFields, errors=_ERRORS, media_type="text/csv"),
+    **described(Quantiles, body=QuantileFields, errors=MODEL_ERRORS, media_type="text/csv"),
 )
-async def quantiles(request: Request) -> Response:
+async def quantiles(request: Request, id: ModelReference) -> Response:
     """Each row's quantiles, which never decrease in τ. `Accept: text/csv` gives one column per τ."""
-    model_id, model, fields = await _read(request, QuantileFields)
+    model_id, model, fields = await read(request, id, QuantileFields)
     return await _quantiles(request, model_id, model, fields.x, fields)
 
 
 @router.get(
     "/models/{id}/quantiles",
-    **described(replies.Quantiles, query=QuantileQuery, errors=(*_ERRORS, 413), media_type="text/csv"),
+    **described(Quantiles, query=QuantileQuery, errors=(*MODEL_ERRORS, 413, 429), media_type="text/csv"),
 )
-async def get_quantiles(request: Request) -> Response:
+async def get_quantiles(request: Request, id: ModelReference) -> Response:
     """The same as the POST with a flat list."""
-    model_id, model = await load_model(request)
+    model_id, model = await load_model(request, id)
     fields = read_query(request, QuantileQuery)
-    table = from_json([cell or None for cell in fields.x], backend_of(request).limits)
+    table = from_json([cell or None for cell in fields.x], state_of(request).limits)
     return await _quantiles(request, model_id, model, table, fields)
 
 
 async def _quantiles(
     request: Request, model_id: str, model: Model, table: Table, fields: QuantileFields | QuantileQuery
 ) -> Response:
-    backend, as_csv = backend_of(request), wants_csv(request.scope[HEADERS].get("accept", ""))
+    limits, as_csv = state_of(request).limits, wants_csv(request.scope[HEADERS].get("accept", ""))
     if fields.keep and not as_csv:
         raise InputError("'keep' applies to CSV replies. Ask for one with the header 'Accept: text/csv'.")
-    answer = await _run(
-        backend, table, len(fields.tau), lambda: model.quantiles(table, fields.tau, limits=backend.limits)
-    )
-    if not as_csv:
-        return _reply(model_id, answer)
-    lines = await _run(backend, table, 1, lambda: quantiles_csv(table, answer, fields.keep or ()))
+
+    def reply() -> Response:
+        result = model.quantiles(table, fields.tau, limits=limits)
+        return _csv_reply(model_id, table, result, fields.keep) if as_csv else reply_with(model_id, result)
+
+    return await compute(request, model, table, Size(table.rows, len(fields.tau)), reply)
+
+
+def _csv_reply(model_id: str, table: Table, result: Quantiles, keep: list[str] | None) -> Response:
+    lines = quantiles_csv(table, result, keep or ())
     # Proxies allow headers a few kilobytes in all.
     warnings = [
         {"code": notice["code"], "message": notice["message"][:200], "count": notice.get("count")}
-        for notice in answer.warnings[:8]
+        for notice in result.warnings[:8]
     ]
     headers = {"QGP-Model": model_id, "QGP-Warnings": json.dumps(warnings).replace("\x7f", "\\u007f")}
     return StreamingResponse(lines, headers=headers, media_type="text/csv")
 
 
-@router.post("/models/{id}/intervals", **described(replies.Intervals, body=IntervalFields, errors=_ERRORS))
-async def intervals(request: Request) -> Response:
+@answer(IntervalFields, Intervals, lambda _, fields: Size(fields.x.rows, 3))
+def intervals(model: Model, fields: IntervalFields, limits: Limits) -> Intervals:
     """Each row's median, and the central interval that holds y with probability `level`."""
-    return await _answer(request, IntervalFields, Model.intervals, lambda _: 3)
+    return model.intervals(fields.x, fields.level, limits=limits)
 
 
-@router.post("/models/{id}/cdf", **described(replies.Cdf, body=TargetFields, errors=_ERRORS))
-async def cdf(request: Request) -> Response:
+@answer(TargetFields, Cdf, lambda _, fields: Size(fields.x.rows, 1))
+def cdf(model: Model, fields: TargetFields, limits: Limits) -> Cdf:
     """P(Y ≤ y given x): the centile of each row's measurement."""
-    return await _answer(request, TargetFields, Model.cdf, lambda _: 1)
+    return model.cdf(fields.x, fields.y, fields.target, limits=limits)
 
 
-@router.post("/models/{id}/samples", **described(replies.Samples, body=SampleFields, errors=_ERRORS))
-async def samples(request: Request) -> Response:
+@answer(SampleFields, Samples, lambda _, fields: Size(fields.x.rows, fields.count))
+def samples(model: Model, fields: SampleFields, limits: Limits) -> Samples:
     """Draws from each row's distribution. Rows are drawn independently."""
-    return await _answer(request, SampleFields, Model.samples, lambda fields: fields.count)
+    return model.samples(fields.x, fields.count, fields.seed, limits=limits)
 
 
-@router.post("/models/{id}/evaluate", **described(replies.Evaluation, body=EvaluateFields, errors=_ERRORS))
-async def evaluate(request: Request) -> Response:
+def _evaluation_size(_: Model, fields: EvaluateFields) -> Size:
+    """Each row may be a group of its own, with a loss and a coverage for each τ."""
+    return Size(fields.x.rows, _CRPS_WIDTH + 2 * len(fields.tau or ()))
+
+
+@answer(EvaluateFields, replies.Evaluation, _evaluation_size)
+def evaluate(model: Model, fields: EvaluateFields, limits: Limits) -> Evaluation:
     """Pinball loss, coverage and CRPS on rows whose y is known."""
-    return await _answer(
-        request, EvaluateFields, Model.evaluate, lambda fields: _CRPS_WIDTH + len(fields.tau or ())
-    )
+    return model.evaluate(fields.x, fields.y, fields.target, fields.tau, fields.by, limits=limits)
 
 
 @router.get(
-    "/models/{id}/plot", **described(None, query=FeatureFields, errors=_ERRORS, media_type="image/svg+xml")
+    "/models/{id}/plot",
+    **described(None, query=FeatureFields, errors=MODEL_ERRORS, media_type="image/svg+xml"),
 )
-async def plot(request: Request) -> Response:
+async def plot(request: Request, id: ModelReference) -> Response:
     """A fan chart over the training points, with the other features held at typical values."""
-    _, model = await load_model(request)
+    _, model = await load_model(request, id)
     feature = read_query(request, FeatureFields).feature
-    svg = await backend_of(request).run("chart", lambda: charts.fan_chart(model, feature))
+    svg = await work.run(request, "chart", lambda: charts.fan_chart(model, feature))
     return Response(svg, headers=_SVG_HEADERS, media_type="image/svg+xml")
 
 
-@router.get("/models/{id}/profile", **described(replies.Profile, query=FeatureFields, errors=_ERRORS))
-async def profile(request: Request) -> Response:
+@router.get("/models/{id}/profile", **described(charts.Profile, query=FeatureFields, errors=MODEL_ERRORS))
+async def profile(request: Request, id: ModelReference) -> Response:
     """What it takes to draw a chart: a grid along one feature, training points, and each feature's range."""
-    model_id, model = await load_model(request)
+    model_id, model = await load_model(request, id)
     feature = read_query(request, FeatureFields).feature
-    return _reply(model_id, await backend_of(request).run("chart", lambda: charts.profile(model, feature)))
-
-
-async def _answer(
-    request: Request, schema: type[F], method: Callable[..., object], width: Callable[[F], int]
-) -> Response:
-    """Call a method of `Model` whose keywords are the schema's fields."""
-    backend = backend_of(request)
-    model_id, model, fields = await _read(request, schema)
-    keywords = dict(fields)
-    table = keywords.pop("x")
-    answer = await _run(
-        backend, table, width(fields), lambda: method(model, table, **keywords, limits=backend.limits)
-    )
-    return _reply(model_id, answer)
-
-
-async def _read(request: Request, schema: type[F]) -> tuple[str, Model, F]:
-    """The model comes first, so that a wrong id is refused before a long upload."""
-    model_id, model = await load_model(request)
-    async with receive(request, schema) as body:
-        return model_id, model, await body.fields(schema)
-
-
-async def _run(backend: Backend, table: Table, width: int, work: Callable[[], T]) -> T:
-    """Work that gives `width` numbers per row. A very little is done sooner than a thread would wake."""
-    numbers = table.rows * width
-    if table.rows <= 4 and numbers <= 1000:
-        return work()
-    return await backend.run("large answer" if table.rows > 20_000 or numbers > 2_000_000 else "answer", work)
-
-
-def _reply(model_id: str, answer: Any) -> Response:
-    return json_reply({"model": model_id} | vars(answer))
+    return reply_with(model_id, await work.run(request, "chart", lambda: charts.profile(model, feature)))

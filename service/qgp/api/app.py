@@ -9,41 +9,46 @@ from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 
 from qgp import web
-from qgp.api import answers, operations, specification, training
+from qgp.api import answers, columns, operations, specification, training
 from qgp.api.access import Access
-from qgp.api.backend import Backend
-from qgp.api.gate import Gate
-from qgp.api.metrics import Metrics
+from qgp.api.middleware import RequestMiddleware
 from qgp.api.problems import routing_refusal
+from qgp.api.state import AppState
 from qgp.settings import Settings
 
 
 def create_app(settings: Settings) -> FastAPI:
     """The ASGI app. Its lifespan opens the database and the store, and runs jobs if it has slots."""
-    backend = Backend(settings)
-    metrics = Metrics(backend.service)
+    state = AppState(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        await to_thread.run_sync(backend.service.start)
+        await to_thread.run_sync(state.service.start)
         try:
             yield
         finally:
-            await to_thread.run_sync(backend.service.stop)
+            await to_thread.run_sync(state.service.stop)
 
     app = specification.App(
         title="qgp",
         version=version("qgp"),
         description=specification.DESCRIPTION,
         # Routes are tried in order, so the busiest come first.
-        routes=[*answers.router.routes, *operations.router.routes, *training.router.routes],
+        routes=[
+            *answers.router.routes,
+            *operations.router.routes,
+            *training.router.routes,
+            *columns.router.routes,
+        ],
         exception_handlers={HTTPException: routing_refusal},
         lifespan=lifespan,
+        servers=[{"url": "."}],  # beside the document, wherever a proxy serves that
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
     )
-    app.state.backend, app.state.metrics = backend, metrics
-    app.add_middleware(Gate, Access(settings), metrics)
+    app.state.qgp = state
+    access = Access(settings, reading=[*answers.router.routes, *columns.router.routes])
+    app.add_middleware(RequestMiddleware, access, state)
     web.mount(app)
     return app

@@ -1,27 +1,25 @@
 """Request bodies: watched for limits as they arrive, spooled to disk, and parsed off the event loop."""
 
 import hashlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from anyio import to_thread
 from starlette.requests import Request
 
-from qgp.api import documents, media
-from qgp.api.backend import HEADERS, Backend, backend_of
-from qgp.api.fields import Fields, FileFields
+from qgp.api import documents, estimates, media, work
+from qgp.api.fields import Fields, FileFields, TableFields
 from qgp.api.problems import MediaTypeError
 from qgp.api.spool import spool
+from qgp.api.state import CLAIM, HEADERS, Lane, state_of
 from qgp.api.validation import F, Query, names, query_of, validate
 from qgp.errors import InputError, LimitError
 from qgp.tables import FileOptions, Limits, UploadWatch, read_file
 from qgp.tables.files import NO_OPTIONS
-
-T = TypeVar("T")
 
 _HEAD_BYTES = 64  # enough to tell formats apart
 _INLINE_BYTES = 4096  # JSON this short is parsed sooner than a thread would wake
@@ -33,16 +31,16 @@ _LARGE_BYTES = 2**22
 class Body:
     """A whole request: short JSON as bytes, and anything else as a file."""
 
-    backend: Backend
+    request: Request
     format: media.BodyFormat
     content: bytes | Path
     size: int
     query: Query
     options: FileOptions
 
-    async def process(self, work: Callable[[], T]) -> T:
-        """Run work on this body's table in a thread, in the lane for its size."""
-        return await self.backend.run("large upload" if self.size > _LARGE_BYTES else "upload", work)
+    @property
+    def lane(self) -> Lane:
+        return "large upload" if self.size > _LARGE_BYTES else "upload"
 
     def fingerprint(self) -> str:
         """The same for two requests that ask for the same model, however long each waits for it."""
@@ -56,19 +54,32 @@ class Body:
         return digest.hexdigest()
 
     def parse(self, schema: type[F]) -> F:
-        """The request's fields, with `x` as a `Table`. This blocks."""
-        limits = self.backend.limits
-        if isinstance(self.content, bytes):
-            return validate(schema, documents.parse(self.content, limits), self.query)
-        if self.format == "json":
-            return validate(schema, documents.parse_file(self.content, limits), self.query)
-        fields = validate(schema, {"x": None}, self.query)
-        return fields.model_copy(update={"x": read_file(self.content, self.format, self.options, limits)})
+        """The request's fields, with `x` as a `Table`. This blocks, and claims the memory that it takes."""
+        claim = self.request.scope[CLAIM]
+        claim.hold(estimates.parsing_bytes(self.format, self.size))
+        fields = self._parse(schema)
+        if isinstance(fields, TableFields):
+            claim.hold(estimates.table_bytes(fields.x))
+        return fields
 
     async def fields(self, schema: type[F]) -> F:
-        if isinstance(self.content, bytes) and self.size <= _INLINE_BYTES:
-            return self.parse(schema)
-        return await self.process(lambda: self.parse(schema))
+        if self.format == "json" and self.size <= _INLINE_BYTES:
+            return self._parse(schema)
+        return await work.run(self.request, self.lane, lambda: self.parse(schema))
+
+    def _parse(self, schema: type[F]) -> F:
+        limits = state_of(self.request).limits
+        if self.format == "json":
+            fields = validate(schema, documents.parse(self.content, limits), self.query)
+        else:
+            assert isinstance(self.content, Path)
+            fields = validate(schema, {"x": None}, self.query)
+            fields = fields.model_copy(
+                update={"x": read_file(self.content, self.format, self.options, limits)}
+            )
+        if isinstance(fields, TableFields) and fields.missing:
+            fields = fields.model_copy(update={"x": fields.x.with_missing(fields.missing)})
+        return fields
 
 
 @cache
@@ -81,12 +92,12 @@ def query_keys(schema: type[Fields], also: type[Fields] = Fields) -> frozenset[s
 @asynccontextmanager
 async def receive(request: Request, schema: type[Fields], also: type[Fields] = Fields) -> AsyncIterator[Body]:
     """The request's body, and its file for as long as the block lasts. `also` adds query keys."""
-    backend, headers = backend_of(request), request.scope[HEADERS]
+    state, headers = state_of(request), request.scope[HEADERS]
     query = query_of(request, query_keys(schema, also))
     declared, charset = media.declared_format(headers.get("content-type", ""))
     if headers.get("content-encoding", "identity") != "identity":
         raise MediaTypeError(media.COMPRESSED)
-    _check_length(int(headers.get("content-length", 0)), declared, backend.limits)
+    _check_length(int(headers.get("content-length", 0)), declared, state.limits)
 
     chunks, head = request.stream(), b""
     async for chunk in chunks:
@@ -99,18 +110,19 @@ async def receive(request: Request, schema: type[Fields], also: type[Fields] = F
     if kind != "json" and "x" not in names(schema):
         raise MediaTypeError("This route takes JSON only.")
     options = _options(kind, query, charset)
-    watch = UploadWatch(kind, backend.limits, options)
+    watch = UploadWatch(kind, state.limits, options)
     head = await _start(kind, head, chunks, watch)
     if len(head) < _MEMORY_BYTES:
         if kind == "json":
-            yield Body(backend, kind, head, len(head), query, options)
+            yield Body(request, kind, head, len(head), query, options)
             return
         if kind == "csv" and media.is_one_line(head):
             refusal = InputError if declared else MediaTypeError
             raise refusal(f"The body is one line, so it is no table. {media.LINE_ENDS}")
-    path, size = await spool(backend.settings.upload_dir, head, chunks, watch)
+    request.scope[CLAIM].hold(estimates.ARRIVING_BYTES)
+    path, size = await spool(state.settings.upload_dir, head, chunks, watch)
     try:
-        yield Body(backend, kind, path, size, query, options)
+        yield Body(request, kind, path, size, query, options)
     finally:
         await to_thread.run_sync(path.unlink, True)
 

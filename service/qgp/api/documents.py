@@ -21,8 +21,16 @@ _CHILD_BYTES = 8 * 2**20  # parsing less takes under a tenth of a second, and a 
 _NO_MEMORY = "This server has too little memory for so much JSON. Send the table as CSV or Parquet."
 
 
-def parse(body: bytes, limits: Limits) -> dict[str, Any]:
+def parse(body: bytes | Path, limits: Limits) -> dict[str, Any]:
     """The body's fields, with `x` read as a `Table`."""
+    if isinstance(body, bytes):
+        return _parse_here(body, limits)
+    if body.stat().st_size < _CHILD_BYTES:
+        return _parse_here(body.read_bytes(), limits)
+    return _parse_in_child(body, limits)
+
+
+def _parse_here(body: bytes, limits: Limits) -> dict[str, Any]:
     try:
         document = orjson.loads(body.removeprefix(codecs.BOM_UTF8))
     except orjson.JSONDecodeError as error:
@@ -42,9 +50,7 @@ def parse(body: bytes, limits: Limits) -> dict[str, Any]:
     return document
 
 
-def parse_file(path: Path, limits: Limits) -> dict[str, Any]:
-    if path.stat().st_size < _CHILD_BYTES:
-        return parse(path.read_bytes(), limits)
+def _parse_in_child(path: Path, limits: Limits) -> dict[str, Any]:
     # Run by its path, this file does not import the web framework with its package.
     child = subprocess.run(
         [sys.executable, "-P", __file__], input=pickle.dumps((path, limits)), capture_output=True, check=False
@@ -64,7 +70,7 @@ def _child() -> None:
     path, limits = pickle.load(sys.stdin.buffer)
     outcome: dict[str, Any] | QgpError
     try:
-        outcome = parse(path.read_bytes(), limits)
+        outcome = _parse_here(path.read_bytes(), limits)
         if "x" in outcome:
             outcome["x"] = packed(outcome["x"])
     except QgpError as error:

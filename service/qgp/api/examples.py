@@ -4,6 +4,8 @@ from typing import Any
 
 from qgp.api import fields, replies
 from qgp.api.problems import problem
+from qgp.models import Cdf, Intervals, Quantiles, Samples
+from qgp.replies import Model, Problem
 
 _KM = [1, 2, 3, 4, 6, 7, 9, 10, 12, 15]
 _MINUTES = [9, 12, 13, 18, 21, 27, 29, 38, 37, 55]
@@ -29,7 +31,7 @@ _MODEL = {
 _KNOWN = [{"km": 5, "minutes": 20}, {"km": 8, "minutes": 31}]
 
 FILE = "km,minutes\n" + "".join(f"{km},{minutes}\n" for km, minutes in zip(_KM, _MINUTES, strict=True))
-PARAMETERS = {"id": "delivery", "name": "delivery", "x": ["5"], "tau": [0.1, 0.9]}
+PARAMETERS = {"x": ["5"], "tau": [0.1, 0.9]}
 EXAMPLES: dict[type, dict[str, Any]] = {
     fields.TrainFields: {"x": {"km": _KM, "minutes": _MINUTES}, "target": "minutes", "name": "delivery"},
     fields.QuantileFields: {"x": [{"km": 5}], "tau": [0.1, 0.9]},
@@ -39,13 +41,13 @@ EXAMPLES: dict[type, dict[str, Any]] = {
     fields.EvaluateFields: {"x": _KNOWN, "target": "minutes", "tau": [0.1, 0.9]},
     fields.TableFields: {"x": _KNOWN},
     fields.NameFields: {"model": _ID},
-    replies.Model: _MODEL,
+    Model: _MODEL,
     replies.ModelPage: {"models": [_MODEL], "next": None},
     replies.Columns: {"rows": 2, "columns": [{"name": name, "type": "number"} for name in _KNOWN[0]]},
-    replies.Quantiles: _ANSWER | {"tau": [0.1, 0.9], "quantiles": [[16.1, 24.3]]},
-    replies.Intervals: _ANSWER | {"level": 0.8, "lower": [16.1], "median": [19.8], "upper": [24.3]},
-    replies.Cdf: _ANSWER | {"cdf": [0.53, 0.68]},
-    replies.Samples: _ANSWER | {"samples": [[19.9, 25.7, 16.7]]},
+    Quantiles: _ANSWER | {"tau": [0.1, 0.9], "quantiles": [[16.1, 24.3]]},
+    Intervals: _ANSWER | {"level": 0.8, "lower": [16.1], "median": [19.8], "upper": [24.3]},
+    Cdf: _ANSWER | {"cdf": [0.53, 0.68]},
+    Samples: _ANSWER | {"samples": [[19.9, 25.7, 16.7]]},
     replies.Evaluation: _ANSWER | _SCORES | {"tau": [0.1, 0.9], "groups": None},
-    replies.Problem: problem(404, "model_not_found", "No model has the id or name 'delivery'."),
+    Problem: problem(404, "model_not_found", "No model has the id or name 'delivery'."),
 }

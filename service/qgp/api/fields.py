@@ -5,15 +5,16 @@ Likewise `qgp.models` checks ranges such as τ's, so that the server and the est
 """
 
 import re
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
+from fastapi import Header, Path
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from qgp.core.methods import KernelName, Method
+from qgp.replies import Status
 
 NAME_PATTERN = r"^[a-z0-9][a-z0-9._-]{0,62}$"
-
-Status = Literal["queued", "running", "ready", "failed", "cancelled"]
+KEY_PATTERN = r"^[ -~]{1,255}$"
 
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _CELLS = {"type": "array", "items": _CELL}
@@ -45,6 +46,8 @@ TableJson = Annotated[
     Field(description="The table: records, columns, rows or a flat list."),
 ]
 Values = Annotated[list[Any], WithJsonSchema(_CELLS)]
+Code = str | int | float
+Codes = Annotated[Several[Code], BeforeValidator(_listed, json_schema_input_type=Code | list[Code])]
 Seed = Annotated[int, Field(ge=0, le=2**63 - 1)]
 
 
@@ -60,6 +63,23 @@ def _checked_name(name: str) -> str:
 
 Name = Annotated[str, AfterValidator(_checked_name), Field(json_schema_extra={"pattern": NAME_PATTERN})]
 
+ModelReference = Annotated[
+    str, Path(description="A model's id; to read or predict, also a name.", examples=["delivery"])
+]
+PathName = Annotated[
+    str,
+    Path(
+        description="It may not start with `m_`.",
+        examples=["delivery"],
+        json_schema_extra={"pattern": NAME_PATTERN},
+    ),
+]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", description="A repeat with the same key returns the first model."),
+    WithJsonSchema({"type": "string", "pattern": KEY_PATTERN}),
+]
+
 
 class Fields(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -71,14 +91,21 @@ class WaitFields(Fields):
 
 class FileFields(Fields):
     encoding: str | None = Field(None, description="A CSV file's encoding, if not UTF-8.")
-    delimiter: str | None = Field(None, description="A CSV file's delimiter, if it is not found.")
+    delimiter: str | None = Field(
+        None,
+        description="A CSV file's delimiter, if not found: a sign, `tab`, or `space` for runs of blanks.",
+    )
     decimal: str | None = Field(None, description="The decimal mark: `.` or `,`.")
     sheet: str | None = Field(None, description="The name of an xlsx file's sheet.")
     date_order: str | None = Field(None, description="For dates such as 01/02/2024: `dmy`, `mdy` or `ymd`.")
+    header: int | None = Field(None, ge=1, description="The header's line, from 1, if it is not found.")
 
 
 class TableFields(Fields):
     x: TableJson
+    missing: Codes | None = Field(
+        None, description="Further cell values that mean missing, such as -200. A model remembers its own."
+    )
 
 
 class TargetFields(TableFields):
@@ -124,7 +151,7 @@ class IntervalFields(TableFields):
 
 class SampleFields(TableFields):
     count: int = Field(1, ge=1, description="Draws for each row.")
-    seed: Seed = 0
+    seed: Seed | None = Field(None, description="Without one, the draws depend on the rows.")
 
 
 class EvaluateFields(TargetFields):

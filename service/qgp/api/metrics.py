@@ -6,6 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from qgp.api.memory import Budget
 from qgp.errors import UnavailableError
 from qgp.jobs import Service
 
@@ -14,8 +15,8 @@ _METHODS = frozenset({"GET", "POST", "PUT", "DELETE"})
 
 
 class Metrics(Collector):
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service: Service, budget: Budget) -> None:
+        self._service, self._budget = service, budget
         self._registry = registry = CollectorRegistry()
         self._requests = Counter(
             "qgp_requests", "Requests answered.", ["method", "route", "status"], registry=registry
@@ -36,6 +37,8 @@ class Metrics(Collector):
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
+        yield GaugeMetricFamily("qgp_memory_budget_bytes", "What requests may hold.", self._budget.size)
+        yield GaugeMetricFamily("qgp_memory_held_bytes", "What they hold, as estimated.", self._budget.held)
         cache = self._service.cache_stats()
         yield CounterMetricFamily("qgp_cache_hits", "Models found in memory.", cache.hits)
         yield CounterMetricFamily("qgp_cache_misses", "Models loaded from the store.", cache.misses)

@@ -7,9 +7,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from qgp.api import replies
-from qgp.api.backend import backend_of
 from qgp.api.encoding import json_reply
 from qgp.api.specification import described
+from qgp.api.state import state_of
 
 router = APIRouter(tags=["Operations"])
 
@@ -22,8 +22,8 @@ async def health(request: Request) -> Response:
 
 @router.get("/ready", **described(replies.Health, only=(503,)))
 async def ready(request: Request) -> Response:
-    """The database and the store answer."""
-    await to_thread.run_sync(backend_of(request).service.check)
+    """The database and the store answer and can be written, and the disk has room."""
+    await to_thread.run_sync(state_of(request).service.check)
     return json_reply({"status": "ok"})
 
 
@@ -31,5 +31,5 @@ async def ready(request: Request) -> Response:
 async def metrics(request: Request) -> Response:
     """Prometheus metrics."""
     return Response(
-        await to_thread.run_sync(request.app.state.metrics.text), media_type=CONTENT_TYPE_PLAIN_0_0_4
+        await to_thread.run_sync(state_of(request).metrics.text), media_type=CONTENT_TYPE_PLAIN_0_0_4
     )

@@ -34,10 +34,24 @@ class MediaTypeError(InputError):
     code = "unsupported_media_type"
 
 
+class BadRequestError(QgpError):
+    code = "bad_request"
+
+
+class StalledError(QgpError):
+    code = "request_timeout"
+
+
+class BusyError(QueueFullError):
+    code = "server_busy"
+
+
 _STATUS: dict[type, int] = {
+    BadRequestError: 400,
     UnauthorizedError: 401,
     ForbiddenError: 403,
     NotFoundError: 404,
+    StalledError: 408,
     ConflictError: 409,
     LimitError: 413,
     MediaTypeError: 415,
@@ -47,7 +61,16 @@ _STATUS: dict[type, int] = {
     UnavailableError: 503,
     QgpError: 500,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "2"}}
+_HEADERS: dict[type, dict[str, str]] = {
+    UnauthorizedError: {"WWW-Authenticate": "Bearer"},
+    BusyError: {"Retry-After": "2"},
+    QueueFullError: {"Retry-After": "5"},
+    UnavailableError: {"Retry-After": "2"},
+}
+
+
+def out_of_memory() -> LimitError:
+    return LimitError("This server has too little memory for the request.", "out_of_memory")
 
 
 def problem(status: int, code: str, detail: str) -> dict[str, str | int]:
@@ -58,12 +81,14 @@ def problem(status: int, code: str, detail: str) -> dict[str, str | int]:
 
 
 def _reply(status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    return JSONResponse(problem(status, code, detail), status, headers or _HEADERS.get(status), MEDIA_TYPE)
+    return JSONResponse(problem(status, code, detail), status, headers, MEDIA_TYPE)
 
 
 def refusal(error: QgpError) -> Response:
-    status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
-    return _reply(status, error.code, error.detail)
+    kinds = type(error).__mro__
+    status = next(_STATUS[kind] for kind in kinds if kind in _STATUS)
+    headers = next((_HEADERS[kind] for kind in kinds if kind in _HEADERS), None)
+    return _reply(status, error.code, error.detail, headers)
 
 
 async def routing_refusal(request: Request, error: HTTPException) -> Response:

@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import socket
+from functools import partial
 from ipaddress import ip_address
 
 import uvicorn
@@ -12,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from qgp import logs
 from qgp.api.app import create_app
+from qgp.api.connection import Connection
 from qgp.errors import QgpError
 from qgp.settings import Settings
 
@@ -27,6 +29,7 @@ def serve(host: str = "127.0.0.1", port: int = 8000) -> None:
         config = uvicorn.Config(
             app,
             lifespan="off",  # run below instead, so that a failure to start reaches the caller as it is
+            http=partial(Connection, settings.stall_seconds),  # type: ignore[arg-type]
             ws="none",
             log_config=None,
             access_log=False,
@@ -35,7 +38,7 @@ def serve(host: str = "127.0.0.1", port: int = 8000) -> None:
             timeout_graceful_shutdown=5,
         )
         server = uvicorn.Server(config)
-        app.state.backend.closing = lambda: server.should_exit
+        app.state.qgp.waiters.closing = lambda: server.should_exit
 
         async def run() -> None:
             async with app.router.lifespan_context(app):

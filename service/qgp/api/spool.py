@@ -20,6 +20,7 @@ async def spool(
     """A new file that holds the whole body, and its size. `watch` has seen `head` already."""
     path = None
     try:
+        folder.mkdir(parents=True, exist_ok=True)  # a cleaner of temporary files may have removed it
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
             path = Path(file.name)
             await to_thread.run_sync(file.write, head)

@@ -12,6 +12,8 @@ from qgp.cli.options import (
     Decimal,
     Delimiter,
     Encoding,
+    Header,
+    Missing,
     ModelName,
     ServerUrl,
     Sheet,
@@ -40,12 +42,14 @@ def predict(
     decimal: Decimal = None,
     date_order: DateOrder = None,
     sheet: Sheet = None,
+    header: Header = None,
+    missing: Missing = None,
 ) -> None:
     """Write the quantiles of a file's rows as CSV to standard output."""
     from qgp.client import File
 
     with connect(context, url) as client:
-        rows = File(file, encoding, delimiter, decimal, date_order, sheet)
+        rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
         typer.echo(client.quantiles_csv(model, rows, tau or [0.1, 0.5, 0.9], keep=keep), nl=False)
 
 
@@ -66,12 +70,14 @@ def evaluate(
     decimal: Decimal = None,
     date_order: DateOrder = None,
     sheet: Sheet = None,
+    header: Header = None,
+    missing: Missing = None,
 ) -> None:
     """Score a model on rows whose outcomes are known."""
     from qgp.client import File
 
     with connect(context, url) as client:
-        rows = File(file, encoding, delimiter, decimal, date_order, sheet)
+        rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
         scores = client.evaluate(model, rows, target=target, tau=tau, by=by)
     typer.echo(scores.model_dump_json(indent=2) if as_json else reports.evaluation(scores, by))
 

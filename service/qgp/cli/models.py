@@ -12,6 +12,8 @@ from qgp.cli.options import (
     Decimal,
     Delimiter,
     Encoding,
+    Header,
+    Missing,
     ModelId,
     ServerUrl,
     Sheet,
@@ -56,13 +58,15 @@ def fit(
     decimal: Decimal = None,
     date_order: DateOrder = None,
     sheet: Sheet = None,
+    header: Header = None,
+    missing: Missing = None,
 ) -> None:
     """Train a model on a file, and say how good it is."""
     from qgp.client import File
 
     with connect(context, url) as client:
         model = client.fit(
-            File(file, encoding, delimiter, decimal, date_order, sheet),
+            File(file, encoding, delimiter, decimal, date_order, sheet, header, missing),
             target=target,
             name=name,
             method=method,

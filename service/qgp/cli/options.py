@@ -32,10 +32,16 @@ def _reading(text: str) -> Any:
 
 
 Encoding = Annotated[str | None, _reading("A CSV file's encoding, if not UTF-8.")]
-Delimiter = Annotated[str | None, _reading("A CSV file's delimiter, if it is not detected.")]
+Delimiter = Annotated[
+    str | None, _reading("A CSV file's delimiter, if it is not detected: one sign, tab or space.")
+]
 Decimal = Annotated[str | None, _reading("The decimal mark, a point or a comma.")]
 DateOrder = Annotated[str | None, _reading("For dates such as 01/02/2024: dmy, mdy or ymd.")]
 Sheet = Annotated[str | None, _reading("The sheet of an xlsx file.")]
+Header = Annotated[int | None, _reading("The header's line, from 1, if it is not detected.")]
+Missing = Annotated[
+    list[str] | None, _reading("A further value that means missing, such as -200; repeat it.")
+]
 
 
 def printable(text: str) -> str:

@@ -59,7 +59,7 @@ def listing(models: "Sequence[ModelInfo]") -> str:
             model.method,
             str(model.rows),
             f"{model.created_at:%Y-%m-%dT%H:%MZ}",
-            model.target,
+            model.target or "-",
         )
         for model in models
     ]

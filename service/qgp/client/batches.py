@@ -1,5 +1,6 @@
 """Asking about more rows than one request should hold, and joining the replies."""
 
+import hashlib
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -26,8 +27,7 @@ def ask(
     replies, notices = list[Reply](), list[Notice]()
     while start < total:
         stop = min(start + size, total)
-        # With one seed, every batch would repeat the first one's draws.
-        seed = {"seed": _seed(options["seed"], start)} if start and "seed" in options else {}
+        seed = {"seed": _seed(rows, options["seed"], start, stop)} if start and "seed" in options else {}
         try:
             reply = post(rows.body({**options, **seed}, start, stop))
         except InputError as error:
@@ -48,7 +48,12 @@ def ask(
     return replies, notices
 
 
-def _seed(seed: int, start: int) -> int:
+def _seed(rows: Rows, seed: int | None, start: int, stop: int) -> int:
+    """A later batch's own seed. With the first one's, or with none for equal rows, draws would repeat."""
+    if seed is None:
+        content = rows.body({}, start, stop).content
+        assert isinstance(content, bytes)
+        seed = int.from_bytes(hashlib.sha256(content).digest())
     return int(np.random.default_rng([seed, start]).integers(2**63))
 
 

@@ -23,6 +23,9 @@ _PARQUET = "application/vnd.apache.parquet"
 _CSV_SUFFIXES = (".csv", ".tsv", ".txt")  # the server tells any other file's format from its first bytes
 _JSON_CELLS = 2_000_000  # beyond this, Parquet is worth the import of its writer
 
+Missing = Sequence[str | float] | str | float
+"""Further cell values that mean "missing"."""
+
 
 @dataclass(frozen=True)
 class File:
@@ -34,6 +37,8 @@ class File:
     decimal: str | None = None
     date_order: str | None = None
     sheet: str | None = None
+    header: int | None = None
+    missing: Missing | None = None
 
 
 @dataclass(frozen=True)
@@ -116,7 +121,7 @@ def file_body(file: File, options: Mapping[str, Any]) -> Body:
     # A pipe has no length, and could not be read again for a retry.
     content = path if path.is_file() else path.read_bytes()
     media_type = "text/csv" if path.suffix.lower() in _CSV_SUFFIXES else "application/octet-stream"
-    return Body(content, media_type, _query({**reading, **options}))
+    return Body(content, media_type, _query(reading | given(options)))
 
 
 def _query(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,14 +13,15 @@ import orjson
 from numpy.typing import ArrayLike
 
 from qgp.client import batches, bodies
-from qgp.client.bodies import File, Rows
+from qgp.client.bodies import File, Missing, Rows
 from qgp.client.progress import reporter
 from qgp.client.records import Evaluation, Intervals, ModelInfo, Notice
 from qgp.client.transport import Body, Transport
 from qgp.core.data import Floats, Progress
 from qgp.errors import ConflictError, FitError, InputError
 
-_POLL_SECONDS = 0.5
+# A job that shows no progress, such as a queued one, is asked less often. Its end still shows at once.
+_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.5, 4.0
 
 
 class Client:
@@ -41,6 +42,7 @@ class Client:
     ) -> None:
         url = url or os.environ.get("QGP_URL") or "http://127.0.0.1:8000"
         self._transport = Transport(url, api_key or os.environ.get("QGP_API_KEY"), timeout, retry_seconds)
+        self._longest_poll = min(_LONGEST_POLL_SECONDS, timeout / 2)
 
     def __enter__(self) -> Self:
         return self
@@ -65,6 +67,7 @@ class Client:
         upper: float | None = None,
         weight: str | None = None,
         seed: int = 0,
+        missing: Missing | None = None,
         wait: bool = True,
         progress: bool | Progress = True,
         **settings: Any,
@@ -72,7 +75,7 @@ class Client:
         """Train on `y`, or on the column `target`. `settings` are the method's, such as `kernel`."""
         options: dict[str, Any] = {"target": target, "name": name, "method": method, "seed": seed}
         options |= {"features": _names(features), "categorical": _names(categorical), "weight": weight}
-        options |= {"lower": lower, "upper": upper, **settings}
+        options |= {"lower": lower, "upper": upper, "missing": missing, **settings}
         if options["features"] == []:  # a query string cannot tell an empty list from none
             raise InputError("features is empty. Leave it out to use all the other columns.")
         # With this key, a repeat after a lost reply finds the first model rather than training another.
@@ -92,14 +95,17 @@ class Client:
     ) -> ModelInfo:
         """The model once it is ready. `progress` is a bar, none, or a function of (fraction, stage)."""
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        now = self.get(model)
+        now, seconds = self.get(model), _FIRST_POLL_SECONDS
         with reporter(progress) as report:
             report(now.progress.fraction, now.progress.stage)
             while now.status in ("queued", "running"):
-                if time.monotonic() >= deadline:
+                left = deadline - time.monotonic()
+                if left <= 0:
                     raise TimeoutError(f"Model {now.id} is still {now.status} after {timeout} s.")
-                now = ModelInfo(
-                    **self._transport.json("GET", _path(now), Body(query={"wait": _POLL_SECONDS}))
+                before, query = now.progress, {"wait": min(seconds, left)}
+                now = ModelInfo(**self._transport.json("GET", _path(now), Body(query=query)))
+                seconds = (
+                    min(2 * seconds, self._longest_poll) if now.progress == before else _FIRST_POLL_SECONDS
                 )
                 report(now.progress.fraction, now.progress.stage)
         if now.error:
@@ -153,8 +159,8 @@ class Client:
         """P(Y ≤ y given x) for each row. By default y is x's column of the model's target."""
         return _joined(self._ask(model, "cdf", x, y, {"target": self._target(model, y, target)}, 1), "cdf")
 
-    def samples(self, model: str | ModelInfo, x: Any, count: int = 1, *, seed: int = 0) -> Floats:
-        """Independent draws (rows, count)."""
+    def samples(self, model: str | ModelInfo, x: Any, count: int = 1, *, seed: int | None = None) -> Floats:
+        """Independent draws (rows, count). With no seed, they depend on the rows."""
         return _joined(self._ask(model, "samples", x, None, {"count": count, "seed": seed}, count), "samples")
 
     def evaluate(

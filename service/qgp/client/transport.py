@@ -23,6 +23,7 @@ from qgp.errors import (
 
 _ERRORS: dict[int, type[QgpError]] = {
     404: NotFoundError,
+    408: UnavailableError,
     409: ConflictError,
     413: LimitError,
     415: InputError,

@@ -1,45 +1,53 @@
-"""The five answers. Arrays have one entry for each row of the request, in its order."""
+"""The answers. Each class is also its route's reply, and its docstring that reply's description.
 
+Arrays have one entry for each row of the request, in its order.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from qgp.core.data import Floats
 from qgp.tables.notices import Notice
 
+# Arrays, each with its type in JSON.
+Vector = Annotated[Floats, list[float]]
+Matrix = Annotated[Floats, list[list[float]]]
+
 
 @dataclass(frozen=True)
 class Quantiles:
-    """tau: (k,), as asked. quantiles: (rows, k)."""
+    """`quantiles` has a list per row, in the order of `tau`."""
 
-    tau: Floats
-    quantiles: Floats
+    tau: Vector
+    quantiles: Matrix
     warnings: list[Notice]
 
 
 @dataclass(frozen=True)
 class Intervals:
-    """The central interval that holds y with probability `level`, and the median."""
+    """Each row's central interval, which holds y with probability `level`, and its median."""
 
     level: float
-    lower: Floats
-    median: Floats
-    upper: Floats
+    lower: Vector
+    median: Vector
+    upper: Vector
     warnings: list[Notice]
 
 
 @dataclass(frozen=True)
 class Cdf:
-    """P(Y ≤ y | x)."""
+    """P(Y ≤ y given x), for each row."""
 
-    cdf: Floats
+    cdf: Vector
     warnings: list[Notice]
 
 
 @dataclass(frozen=True)
 class Samples:
-    """samples: (rows, count)."""
+    """`samples` has a list of draws per row."""
 
-    samples: Floats
+    samples: Matrix
     warnings: list[Notice]
 
 
@@ -55,5 +63,5 @@ class Evaluation:
     pinball: list[float]
     coverage: list[float]
     crps: float
-    groups: list[dict[str, Any]] | None
+    groups: Sequence[dict[str, Any]] | None
     warnings: list[Notice]

@@ -1,16 +1,44 @@
-"""The pieces in which a large request is answered, which bound its memory."""
+"""The pieces in which a large request is answered. They bound its memory, and it can stop between any two."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from threading import Event
 
 # Never a function of the number of τ: BLAS rounds by the shape of its matrices, and
 # quantiles must keep their order across requests that send the same rows.
 _ROWS = 2048
 _NUMBERS = 2**19
 
-
-def row_blocks(rows: int) -> list[slice]:
-    return [slice(start, start + _ROWS) for start in range(0, rows, _ROWS)]
+_stop: ContextVar[Event | None] = ContextVar("stop", default=None)
 
 
-def level_blocks(levels: int, rows: int) -> list[slice]:
+class StoppedError(Exception):
+    """Nobody waits for this answer any more."""
+
+
+@contextmanager
+def stopped_by(event: Event) -> Iterator[None]:
+    """Once the event is set, an answer computed in this block raises `StoppedError` at its next piece."""
+    token = _stop.set(event)
+    try:
+        yield
+    finally:
+        _stop.reset(token)
+
+
+def row_blocks(rows: int) -> Iterator[slice]:
+    return _blocks(rows, _ROWS)
+
+
+def level_blocks(levels: int, rows: int) -> Iterator[slice]:
     """Blocks of τ, or of draws, for one block of rows."""
-    size = _NUMBERS // rows
-    return [slice(start, min(start + size, levels)) for start in range(0, levels, size)]
+    return _blocks(levels, _NUMBERS // rows)
+
+
+def _blocks(total: int, size: int) -> Iterator[slice]:
+    stop = _stop.get()
+    for start in range(0, total, size):
+        if stop and stop.is_set():
+            raise StoppedError
+        yield slice(start, min(start + size, total))

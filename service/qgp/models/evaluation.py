@@ -1,6 +1,6 @@
 """Scoring answers against what happened, overall and by group."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,3 +52,23 @@ class Totals:
             "coverage": (self._covered[groups].sum(axis=0) / rows).tolist(),
             "crps": float(self._crps[groups].sum() / rows),
         }
+
+
+class GroupScores(Sequence[dict[str, Any]]):
+    """Each group's value and means, made when it is read: as lists, all would take four times the memory."""
+
+    def __init__(self, values: list[str | None], totals: Totals, levels: int) -> None:
+        self._values, self._totals = values, totals
+        self.size = len(values) * (2 * levels + 2)  # in numbers
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        place = range(len(self))[index]
+        if isinstance(place, range):
+            return [self[each] for each in place]
+        return {"value": self._values[place], **self._totals.means(slice(place, place + 1))}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)

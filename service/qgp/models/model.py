@@ -1,5 +1,6 @@
 """A fitted model. Each answer is a slice of the one distribution that it gives a row."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,12 +17,11 @@ from qgp.errors import InputError
 from qgp.models.answers import Cdf, Evaluation, Intervals, Quantiles, Samples
 from qgp.models.arguments import check_probability, check_reply, check_whole, checked_tau, locate_y
 from qgp.models.chunks import level_blocks, row_blocks
-from qgp.models.evaluation import Totals, read_groups
+from qgp.models.evaluation import GroupScores, Totals, read_groups
 from qgp.models.preparation import Description
 from qgp.models.versions import stamped, unstamped
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
 from qgp.tables.notices import Notice, about_rows, counted, shown
-from qgp.tables.numbers import check_size, read_numbers
 from qgp.tables.summaries import check_summaries
 from qgp.tables.table import Table
 
@@ -95,14 +95,17 @@ class Model(Description):
         )
 
     def samples(
-        self, table: Table, count: int = 1, seed: int = 0, *, limits: Limits = DEFAULT_LIMITS
+        self, table: Table, count: int = 1, seed: int | None = None, *, limits: Limits = DEFAULT_LIMITS
     ) -> Samples:
+        """With no seed, the rows give one: the same rows repeat their draws, and others are independent."""
         check_whole("count", count, 1)
-        check_whole("seed", seed, 0)
+        if seed is not None:
+            check_whole("seed", seed, 0)
         table = self.encoder.by_name(table)
         check_reply(table.rows * int(count), limits)
         x, warnings = self.encoder.encode(table)
-        samples, rng = np.empty((table.rows, count)), np.random.default_rng(seed)
+        rng = np.random.default_rng(_seed_of(x) if seed is None else seed)
+        samples = np.empty((table.rows, count))
         for rows, distribution in self._distributions(x):
             for block in level_blocks(count, len(distribution)):
                 samples[rows, block] = distribution.samples(block.stop - block.start, rng)
@@ -134,11 +137,10 @@ class Model(Description):
             message = f"Dropped {counted(holder.rows - len(kept), 'row')} with no value of {shown(column)}."
             warnings.append(about_rows("dropped_rows", message, missing))
         totals = Totals(self._distributions(x), values[kept], levels, group)
-        groups = [{"value": name, **totals.means(slice(at, at + 1))} for at, name in enumerate(names)]
         return Evaluation(
             **totals.means(slice(None)),
             tau=levels.tolist(),
-            groups=None if by is None else groups,
+            groups=None if by is None else GroupScores(names, totals, len(levels)),
             warnings=warnings + self._tau_warnings(levels),
         )
 
@@ -158,9 +160,7 @@ class Model(Description):
         if target is None or target not in table.columns:
             table = self.encoder.by_name(table)
         holder, column = locate_y(table, y, target)
-        values, _ = read_numbers(holder, column, self.target_style)
-        check_size(holder, column, values)
-        return table, holder, column, values
+        return table, holder, column, self.read_target(holder, column)
 
     def _tau_warnings(self, tau: Floats) -> list[Notice]:
         levels, least = tau.tolist(), 1 / (self.rows + 1)
@@ -172,3 +172,11 @@ class Model(Description):
             "either end. Such a quantile rests on the assumed shape of the tail."
         )
         return [Notice(code="extreme_tau", message=message)]
+
+
+def _seed_of(x: Floats) -> int:
+    """A digest of encoded rows, so the same for a table in any shape or file."""
+    digest = hashlib.sha256(str(x.shape).encode())
+    for rows in row_blocks(len(x)):
+        digest.update(np.nan_to_num(x[rows], nan=np.inf).tobytes())  # NaN has many bit patterns
+    return int.from_bytes(digest.digest())

@@ -1,0 +1,100 @@
+"""What every answer's route does: find the model, read the request, admit the work, run it and reply."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any, NamedTuple, TypeVar
+
+from fastapi import APIRouter
+from fastapi.routing import APIRoute
+from starlette.requests import Request
+from starlette.responses import Response
+
+from qgp.api import work
+from qgp.api.bodies import receive
+from qgp.api.encoding import json_reply
+from qgp.api.estimates import answer_bytes
+from qgp.api.fields import ModelReference
+from qgp.api.specification import described
+from qgp.api.state import CLAIM, load_model, state_of
+from qgp.api.validation import F
+from qgp.models import Model
+from qgp.tables import Limits, Table
+
+T = TypeVar("T")
+Question = Callable[[Model, F, Limits], object]
+
+MODEL_ERRORS = (404, 409)
+
+
+class Size(NamedTuple):
+    """How much work an answer is: `width` numbers for each of `rows` rows."""
+
+    rows: int
+    width: int
+
+
+_INLINE = Size(rows=4, width=250)  # done sooner than a thread would wake
+_LARGE = Size(rows=20_000, width=100)  # long enough to hold up the small answers behind it
+
+
+class _DirectRoute(APIRoute):
+    """Passes the path's parameters straight on. FastAPI's solver would add a tenth to one row's time."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        async def handle(request: Request) -> Response:
+            response: Response = await self.endpoint(request, **request.path_params)
+            return response
+
+        return handle
+
+
+router = APIRouter(tags=["Answers"], route_class=_DirectRoute)
+"""Every route here is open to read keys."""
+
+
+def answer(
+    schema: type[F], reply: type, size: Callable[[Model, F], Size]
+) -> Callable[[Question[F]], Question[F]]:
+    """Serve a function as `POST /models/{id}/<its name>`, described by its docstring."""
+
+    def declare(question: Question[F]) -> Question[F]:
+        @router.post(
+            f"/models/{{id}}/{question.__name__}",
+            name=question.__name__,
+            description=question.__doc__,
+            **described(reply, body=schema, errors=MODEL_ERRORS),
+        )
+        async def route(request: Request, id: ModelReference) -> Response:
+            model_id, model, fields = await read(request, id, schema)
+            table, limits = getattr(fields, "x", None), state_of(request).limits
+            result = await compute(
+                request, model, table, size(model, fields), lambda: question(model, fields, limits)
+            )
+            return reply_with(model_id, result)
+
+        return question
+
+    return declare
+
+
+async def read(request: Request, reference: str, schema: type[F]) -> tuple[str, Model, F]:
+    """The model comes first, so that a wrong id is refused before a long upload."""
+    model_id, model = await load_model(request, reference)
+    async with receive(request, schema) as body:
+        return model_id, model, await body.fields(schema)
+
+
+async def compute(
+    request: Request, model: Model, table: Table | None, size: Size, task: Callable[[], T]
+) -> T:
+    numbers = size.rows * size.width
+    if size.rows <= _INLINE.rows and numbers <= _INLINE.rows * _INLINE.width:
+        return task()
+    # No more than this is ever held: a larger reply is refused, and scores are summed piece by piece.
+    held = min(numbers, state_of(request).limits.max_reply_numbers)
+    request.scope[CLAIM].hold(answer_bytes(model, table, held))
+    is_large = size.rows > _LARGE.rows or numbers > _LARGE.rows * _LARGE.width
+    return await work.run(request, "large answer" if is_large else "answer", task)
+
+
+def reply_with(model_id: str, result: object) -> Response:
+    return json_reply({"model": model_id} | vars(result))

@@ -1,0 +1,24 @@
+"""The route that shows how a table would be read."""
+
+from fastapi import APIRouter
+from starlette.requests import Request
+from starlette.responses import Response
+
+from qgp.api import replies, work
+from qgp.api.bodies import receive
+from qgp.api.encoding import json_reply
+from qgp.api.fields import TableFields
+from qgp.api.specification import described
+from qgp.tables import describe_columns
+
+router = APIRouter(tags=["Models"])
+"""Open to read keys."""
+
+
+@router.post("/columns", **described(replies.Columns, body=TableFields))
+async def columns(request: Request) -> Response:
+    """The table's columns, each with the type that training would give it. Nothing is stored."""
+    async with receive(request, TableFields) as body:
+        table = (await body.fields(TableFields)).x
+    found = await work.run(request, body.lane, lambda: describe_columns(table))
+    return json_reply({"rows": table.rows, "columns": found})

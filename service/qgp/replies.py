@@ -1,0 +1,83 @@
+"""The records of the HTTP API, which the server writes and the client reads.
+
+A reader passes over fields and words that a newer server adds, so the known words are stated for the
+specification and not checked.
+"""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Status = Literal["queued", "running", "ready", "failed", "cancelled"]
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Problem(Reply):
+    """An error, as in RFC 9457."""
+
+    type: str
+    title: str
+    status: int
+    code: str = Field(description="A stable word for programs.")
+    detail: str = Field(description="The cause, with the row, column and value where there is one.")
+
+
+class Notice(Reply):
+    """A warning."""
+
+    code: str
+    message: str
+    count: int | None = Field(default=None, description="How many rows it concerns, if it concerns some.")
+    rows: list[int] | None = Field(default=None, description="The indices of the first 100 of those, from 0.")
+
+
+class Column(Reply):
+    name: str
+    type: str = Field(json_schema_extra={"enum": ["number", "category", "datetime", "ignored"]})
+
+
+class Progress(Reply):
+    fraction: float = Field(ge=0, le=1)
+    stage: str
+
+
+class Model(Reply):
+    id: str
+    name: str | None = Field(description="The name that it was trained under.")
+    names: list[str] = Field(description="The names that point at it now.")
+    status: Status
+    progress: Progress
+    method: str
+    created_at: datetime
+    rows: int = Field(description="The rows that were used.")
+    target: str | None
+    features: list[Column]
+    fit_seconds: float | None = Field(description="The wall time of the fit alone.")
+    diagnostics: dict[str, Any] = Field(
+        description="Held-out pinball loss and coverage, hyperparameters and each feature's relevance."
+    )
+    warnings: list[Notice]
+    error: Problem | None
+
+
+class Scores(Reply):
+    rows: int
+    pinball: list[float] = Field(description="The mean loss at each τ, in y's units.")
+    coverage: list[float] = Field(description="The share of rows with y ≤ q, at each τ.")
+    crps: float = Field(description="The mean continuous ranked probability score, in y's units.")
+
+
+class Group(Scores):
+    value: str | None
+
+
+class Evaluation(Scores):
+    model: str = Field(description="The id of the model that answered.")
+    tau: list[float]
+    groups: list[Group] | None = Field(
+        default=None, description="With `by`: the scores for each of that column's values."
+    )
