@@ -3,11 +3,12 @@
 import math
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
+
+from cachetools import LRUCache
 
 from qgp.errors import NotFoundError, UnavailableError
 from qgp.store.record import Artifact
@@ -34,12 +35,13 @@ class ModelCache(Generic[T]):
     def __init__(
         self, capacity: int, resolve: Callable[[str], tuple[str, Artifact]], read: Callable[[Artifact], T]
     ) -> None:
-        self._capacity, self._resolve, self._read = capacity, resolve, read
+        self._resolve, self._read = resolve, read
         self._lock = threading.Lock()  # guards the fields below, and is never held across I/O
-        self._models: OrderedDict[str, tuple[T, int]] = OrderedDict()  # by id, least recently used first
+        # By id, with their sizes. One that alone is too large is kept too: it is in memory while it answers.
+        self._models: LRUCache[str, tuple[T, int]] = LRUCache(capacity, lambda entry: min(entry[1], capacity))
         self._references: dict[str, tuple[str, float]] = {}  # the id, and until when to trust it
         self._turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
-        self._changes = self._bytes = self._hits = self._misses = self._evictions = 0
+        self._changes = self._hits = self._misses = self._evictions = 0
 
     def peek(self, reference: str) -> tuple[str, T] | None:
         """The id and the model, if that takes no I/O."""
@@ -67,7 +69,10 @@ class ModelCache(Generic[T]):
 
     def stats(self) -> CacheStats:
         with self._lock:
-            return CacheStats(self._hits, self._misses, self._evictions, len(self._models), self._bytes)
+            models, size = len(self._models), int(self._models.currsize)
+            if models == 1:  # it may be larger than the cache counts it
+                [(_, size)] = self._models.values()
+            return CacheStats(self._hits, self._misses, self._evictions, models, size)
 
     def _refresh(self, reference: str) -> tuple[str, T]:
         with self._lock:
@@ -114,19 +119,19 @@ class ModelCache(Generic[T]):
         if model_id not in self._models:
             return None
         self._hits += 1
-        self._models.move_to_end(model_id)
         return model_id, self._models[model_id][0]
 
     def _keep(self, model_id: str, model: T, size: int) -> None:
         if model_id not in self._models:
+            before = len(self._models)
             self._models[model_id] = model, size
-            self._bytes += size
-        # The newest stays even if it alone is too large: it is in memory anyway while it answers.
-        while self._bytes > self._capacity and len(self._models) > 1:
-            self._drop(next(iter(self._models)))
-            self._evictions += 1
+            self._evictions += before + 1 - len(self._models)
+            self._prune()
 
     def _drop(self, model_id: str) -> None:
-        if model_id in self._models:
-            self._bytes -= self._models.pop(model_id)[1]
-            self._references = {key: known for key, known in self._references.items() if known[0] != model_id}
+        if self._models.pop(model_id, None):
+            self._prune()
+
+    def _prune(self) -> None:
+        """Forget the references to models that have left."""
+        self._references = {key: known for key, known in self._references.items() if known[0] in self._models}
