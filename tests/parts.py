@@ -2,11 +2,17 @@
 
 import itertools
 import os
+import select
 import shutil
 import signal
+import socket
+import socketserver
 import subprocess
 import sys
 import tempfile
+import threading
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -39,7 +45,7 @@ class Postgres:
         initdb = [self.programs / "initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8"]
         subprocess.run([*initdb, "--locale=C", "--no-sync"], check=True, **self._options)
         self.start()
-        self._administer("CREATE ROLE owner LOGIN")
+        self.administer("CREATE ROLE owner LOGIN")
         return self
 
     def __exit__(self, *_):
@@ -58,13 +64,13 @@ class Postgres:
         self.process.send_signal(signal.SIGQUIT)
         self.process.wait(PATIENCE)
 
-    def new_database(self):
+    def new_database(self, encoding="UTF8"):
         """Its URL, for a user who owns it and has no other right, as on a managed server."""
         name = f"qgp_{next(_serial)}"
-        self._administer(f"CREATE DATABASE {name} OWNER owner")
+        self.administer(f"CREATE DATABASE {name} OWNER owner ENCODING '{encoding}' TEMPLATE template0")
         return self._url("owner", name)
 
-    def _administer(self, statement):
+    def administer(self, statement):
         with psycopg.connect(self._url(), autocommit=True) as connection:
             connection.execute(statement)
 
@@ -106,6 +112,35 @@ class S3:
         name = f"bucket-{next(_serial)}"
         httpx.put(f"{self.endpoint}/{name}", timeout=PATIENCE, trust_env=False).raise_for_status()
         return f"s3://{name}/models"
+
+
+class SlowLink(socketserver.ThreadingTCPServer):
+    """A way to a loopback port, on which all connections share `rate` bytes a second."""
+
+    daemon_threads = True
+
+    def __init__(self, port, rate):
+        super().__init__(("127.0.0.1", 0), None)
+        self.endpoint = f"http://127.0.0.1:{self.server_address[1]}"
+        self._port, self._rate, self._wire = port, rate, threading.Lock()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def finish_request(self, near, _):
+        with socket.create_connection(("127.0.0.1", self._port)) as far, suppress(OSError):
+            while True:
+                for source in select.select([near, far], [], [])[0]:
+                    if not (chunk := source.recv(2**16)):
+                        return
+                    with self._wire:
+                        time.sleep(len(chunk) / self._rate)
+                    (far if source is near else near).sendall(chunk)
 
 
 class Worker:

@@ -5,16 +5,7 @@ import numpy as np
 import pytest
 
 from qgp.errors import InputError, UnavailableError
-from qgp.store.artifacts import CREDENTIALS, Artifacts, DamagedError
-from tests.parts import S3
-
-
-@pytest.fixture
-def s3(monkeypatch):
-    with S3() as running:
-        for name, value in running.env.items():
-            monkeypatch.setenv(name, value)
-        yield running
+from qgp.store.artifacts import Artifacts, DamagedError
 
 
 @pytest.fixture(params=["path", "file", "s3"])
@@ -61,18 +52,6 @@ def test_a_folder_that_is_gone_is_an_outage_and_is_not_made_anew(tmp_path):
             action()
     (tmp_path / "elsewhere").rename(tmp_path / "store")
     assert artifacts.get(artifact) == {}
-
-
-def test_a_bucket_that_does_not_exist_is_an_outage(s3):
-    with pytest.raises(UnavailableError):
-        Artifacts("s3://no-such-bucket").check()
-
-
-def test_a_bucket_without_named_credentials_is_refused_before_any_request(s3, monkeypatch):
-    for variables in CREDENTIALS:
-        monkeypatch.delenv(variables[-1], raising=False)
-    with pytest.raises(InputError, match="AWS_SECRET_ACCESS_KEY"):
-        Artifacts("s3://models")
 
 
 def test_an_unknown_kind_of_store_is_refused():

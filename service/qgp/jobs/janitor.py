@@ -32,6 +32,7 @@ def purge(settings: Settings, queue: Queue, artifacts: Artifacts, deleted: Calla
             if path.stat().st_mtime < now - HOUR:
                 path.unlink()
 
+    queue.database.keep_room()
     with queue.database.write() as db:
         # Only a worker can take a job over, but with none left nothing should claim to be running.
         lifecycle.requeue_unless_attended(db, now - settings.takeover_seconds)

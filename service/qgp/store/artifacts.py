@@ -6,7 +6,6 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from pathlib import Path
 from typing import cast
 from urllib.parse import unquote
@@ -18,18 +17,10 @@ from obstore.store import LocalStore, ObjectStore, S3Store
 
 from qgp.core.state import State
 from qgp.errors import ConflictError, InputError, UnavailableError
+from qgp.store import bucket, disk
 from qgp.store.record import Artifact
 
 log = logging.getLogger(__name__)
-
-# The sets of variables by which obstore finds credentials: keys, or a role on EKS, ECS or EC2.
-CREDENTIALS = (
-    ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
-    ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
-    ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),
-    ("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",),
-    ("AWS_METADATA_ENDPOINT",),
-)
 
 
 class DamagedError(ConflictError):
@@ -46,7 +37,8 @@ class Artifacts:
         self._bucket: S3Store | None = None
         self._folder: Path | None = None
         if url.startswith("s3://"):
-            self._bucket = _open_bucket(url)
+            bucket.check_variables()
+            self._bucket = bucket.client(url)
         elif url.startswith("file:///"):
             self._folder = Path(unquote(url.removeprefix("file://")))
         elif "://" in url:
@@ -66,8 +58,10 @@ class Artifacts:
         file = io.BytesIO()
         joblib.dump(state, file)
         content = file.getbuffer()
-        with self._opened() as store:
-            obstore.put(store, key, content)
+        with self._opened(upload_bytes=len(content)) as store:
+            obstore.put(
+                store, key, content, chunk_size=bucket.PART_BYTES, max_concurrency=bucket.PARTS_AT_ONCE
+            )
             if self._folder:
                 # A record will promise this file, so it must be on the disk before the record is.
                 for path in (self._folder / key, (self._folder / key).parent, self._folder):
@@ -79,7 +73,7 @@ class Artifacts:
             try:
                 content = obstore.get(store, artifact.key).bytes().to_bytes()
             except FileNotFoundError:
-                self.check()  # a store that is gone as a whole is an outage, and says nothing of this file
+                self._reach()  # a store that is gone as a whole is an outage, and says nothing of this file
                 raise DamagedError(f"The stored file {artifact.key} is missing.") from None
         # Unpickling runs code, so the checksum comes first.
         if hashlib.sha256(content).hexdigest() != artifact.sha256:
@@ -103,47 +97,28 @@ class Artifacts:
                         obstore.delete(store, found["path"])
 
     def check(self) -> None:
+        """Raise unless the store answers and, if it is a folder, has room."""
+        self._reach()
+        if self._folder:
+            disk.check(self._folder)
+
+    def _reach(self) -> None:
         with self._opened() as store:
             obstore.list(store, "check").collect()
 
     @contextmanager
-    def _opened(self) -> Iterator[ObjectStore]:
+    def _opened(self, upload_bytes: int = 0) -> Iterator[ObjectStore]:
         """The store, with whatever goes wrong in it as an outage."""
         try:
             if self._folder and not self._folder.is_dir():
                 raise NotADirectoryError(f"{self._folder} is not a folder")
-            yield self._bucket or LocalStore(self._folder)
+            if self._bucket and upload_bytes > bucket.SLOWEST_LINK:  # it may take over a second to send
+                yield bucket.client(self.url, upload_bytes)
+            else:
+                yield self._bucket or LocalStore(self._folder)
         except (BaseError, OSError) as error:
-            log.warning("store unavailable", extra={"cause": _brief(error)})
+            log.warning("store unavailable", extra={"cause": bucket.brief(error)})
             raise UnavailableError("The model store is away, or its disk is full.") from error
-
-
-def _open_bucket(url: str) -> S3Store:
-    # Left to itself, obstore would fall back to asking the cloud's metadata address for a role.
-    if not any(all(map(os.environ.get, variables)) for variables in CREDENTIALS):
-        raise InputError(
-            "An S3 store needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the variables of a role. "
-            "For an EC2 instance's role, set AWS_METADATA_ENDPOINT."
-        )
-    try:
-        return S3Store.from_url(
-            url,
-            # The default is to retry for three minutes, where a request should get its 503 in seconds.
-            retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
-            client_options={
-                "allow_http": True,  # used only where AWS_ENDPOINT_URL says http://
-                "connect_timeout": "3s",
-                "read_timeout": "20s",
-                "timeout": "10min",
-            },
-        )
-    except (BaseError, ValueError) as error:
-        raise InputError(f"QGP_STORE_URL or an AWS_* variable is wrong: {_brief(error)}") from error
-
-
-def _brief(error: Exception) -> str:
-    """obstore follows its message with a dump of Rust structures."""
-    return str(error).partition("\n")[0]
 
 
 def _sync(path: Path) -> None:

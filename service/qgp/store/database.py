@@ -14,18 +14,12 @@ from alembic.util import CommandError
 
 from qgp.errors import InputError, QgpError, UnavailableError
 from qgp.settings import Settings
+from qgp.store import disk, engines
+from qgp.store.schema import workers
 
 log = logging.getLogger(__name__)
 
 WRITE_LOCK = int.from_bytes(b"qgp")
-POOL: dict[str, Any] = {"pool_size": 5, "max_overflow": 10, "pool_timeout": 30, "hide_parameters": True}
-# Without these, a call to a database host that has vanished waits for TCP's own timeouts, of many minutes.
-POSTGRES_TIMEOUTS = {
-    "connect_timeout": "5",
-    "tcp_user_timeout": "10000",
-    "keepalives_idle": "5",
-    "keepalives_interval": "2",
-}
 
 
 class Database:
@@ -34,21 +28,8 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
-        if self.file:
-            # IMMEDIATE is what DBOS sets on its own engines: a writer queues at once, and never deadlocks.
-            arguments = {"timeout": 30, "isolation_level": "IMMEDIATE"}
-            self.engine = sa.create_engine(url, connect_args=arguments, **POOL)
-        else:
-            self.engine = sa.create_engine(url, pool_pre_ping=True, **POOL)
-        sa.event.listen(self.engine, "connect", self._prepare)
-
-    def _prepare(self, connection: Any, _: object) -> None:
-        if self.file:
-            connection.execute("PRAGMA foreign_keys = ON")
-        else:
-            # A frozen process must not hold the write lock for ever.
-            connection.execute("SET idle_in_transaction_session_timeout = '15s'")
-            connection.commit()
+        self.engine = engines.sqlite(url) if self.file else engines.postgresql(url)
+        self._reserve = disk.Reserve(Path(f"{self.file}.reserve")) if self.file else None
 
     @contextmanager
     def connect(self) -> Iterator[sa.Connection]:
@@ -67,6 +48,25 @@ class Database:
             connection.exec_driver_sql(lock)
             yield connection
 
+    def check(self) -> None:
+        """Raise unless the database can be written."""
+        if self.file:
+            disk.check(self.file.parent)
+            return
+        with self.connect() as connection:
+            # PostgreSQL refuses this while it is read-only, though it would change nothing.
+            connection.execute(workers.delete().where(sa.false()))
+
+    def make_room(self) -> None:
+        """Call this before a write that must succeed on a full disk, as those that free it must."""
+        if self._reserve:
+            self._reserve.make_room()
+
+    def keep_room(self) -> None:
+        """Set aside the room that `make_room` gives out."""
+        if self._reserve:
+            self._reserve.refill()
+
     def lock_file(self, purpose: str) -> TextIO:
         """A file to `flock`, beside the SQLite file."""
         return open(f"{self.file}.{purpose}.lock", "a")
@@ -82,6 +82,7 @@ class Database:
     def _migrate(self) -> None:
         if self.file:
             self.file.parent.mkdir(parents=True, exist_ok=True)
+            self.make_room()
             # The switch to WAL is the one statement that fails, rather than waits, when another has the file.
             with self.lock_file("setup") as lock, self.connect() as connection:
                 fcntl.flock(lock, fcntl.LOCK_EX)
@@ -108,7 +109,7 @@ def translated() -> Iterator[None]:
         raise
     except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
         log.warning("database unavailable", extra={"cause": getattr(error, "orig", error)})
-        raise UnavailableError("The database is away, or its disk is full.") from error
+        raise UnavailableError("The database is away or read-only, or its disk is full.") from error
 
 
 def upsert(connection: sa.Connection, table: sa.Table, key: dict[str, Any], **values: Any) -> None:
@@ -126,7 +127,7 @@ def _url(settings: Settings) -> sa.URL:
     except (sa.exc.ArgumentError, ValueError):
         raise refusal from None
     if url.get_backend_name() in ("postgresql", "postgres"):
-        return url.set(drivername="postgresql+psycopg", query={**POSTGRES_TIMEOUTS, **url.query})
+        return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url.set(drivername="sqlite")
     raise refusal
