@@ -3,8 +3,15 @@ from contextlib import ExitStack
 
 import pytest
 
-from qgp.jobs import Service
+from qgp.jobs import Service, Status
+from qgp.models import TrainOptions, prepare, train
 from qgp.settings import Settings
+from qgp.store import lifecycle, sweeps
+from qgp.store.artifacts import Artifacts
+from qgp.store.database import Database
+from qgp.store.lifecycle import Outcome
+from qgp.tables import Limits, from_json
+from tests.jobs.helpers import QUICK
 from tests.live import Server
 from tests.parts import S3, Postgres, Worker, postgres_programs
 
@@ -54,6 +61,53 @@ def replica(tmp_path, database_url, stack):
         return service
 
     return start
+
+
+@pytest.fixture(scope="session")
+def training():
+    return prepare(from_json(QUICK["x"], Limits()), QUICK["y"], TrainOptions(method="qgp"))
+
+
+@pytest.fixture(scope="session")
+def fitted(training):
+    return train(training).to_state()
+
+
+@pytest.fixture
+def service(replica):
+    return replica(takeover_seconds=3600)
+
+
+@pytest.fixture
+def hands(service, tmp_path, database_url, fitted):
+    hands = Hands(Settings(data_dir=tmp_path, database_url=database_url), fitted)
+    yield hands
+    hands.database.engine.dispose()
+
+
+class Hands:
+    """A worker's steps, one at a time."""
+
+    def __init__(self, settings, fitted):
+        self.settings, self._fitted = settings, fitted
+        self.database = Database(settings)
+        self.store = settings.data_dir / "store"
+        self.artifacts = Artifacts(str(self.store))
+
+    def begin(self, model):
+        with self.database.write() as db:
+            attempt = lifecycle.begin(db, model)
+        return attempt, self.artifacts.put(f"{model}/model-{attempt.number}.joblib", self._fitted)
+
+    def finish(self, attempt, artifact):
+        with self.database.write() as db:
+            won = lifecycle.finish(db, attempt, Outcome(Status.READY, {"fit_seconds": 2.0}, artifact))
+        sweeps.sweep(self.database, self.artifacts, attempt.model_id)
+        return won
+
+    def complete(self, record):
+        assert self.finish(*self.begin(record.id))
+        return record.id
 
 
 class Cluster:

@@ -1,7 +1,8 @@
 """Jobs that stay where a test wants them, however fast or busy the machine is."""
 
 import json
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 
 import numpy as np
 import psutil
@@ -45,6 +46,11 @@ def events(owner, message):
     """The lines of a server's or worker's log that have this message."""
     lines = [json.loads(line) for line in owner.log.split("\n")[:-1]]
     return [line for line in lines if line["message"] == message]
+
+
+def sql(server, statement, *values):
+    with closing(sqlite3.connect(server.data_dir / "qgp.sqlite", timeout=60)) as connection, connection:
+        return connection.execute(statement, values).fetchall()
 
 
 def children(owner):

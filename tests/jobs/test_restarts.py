@@ -1,11 +1,4 @@
-"""An embedded server that is killed, stopped, doubled, or left without room."""
-
-import sqlite3
-import subprocess
-from contextlib import closing, suppress
-from pathlib import Path
-
-import pytest
+"""An embedded server that is killed, stopped or doubled."""
 
 from tests.jobs.helpers import (
     LONG,
@@ -19,15 +12,11 @@ from tests.jobs.helpers import (
     gone,
     problem,
     show,
+    sql,
     submit,
     thaw,
 )
 from tests.live import Server, until
-
-
-def sql(server, statement, *values):
-    with closing(sqlite3.connect(server.data_dir / "qgp.sqlite", timeout=60)) as connection, connection:
-        return connection.execute(statement, values).fetchall()
 
 
 def test_accepted_jobs_and_ready_models_survive_a_kill(tmp_path):
@@ -116,7 +105,8 @@ def test_a_worker_that_takes_its_own_job_again_runs_it_to_the_end(tmp_path):
 
 def test_a_result_that_cannot_be_recorded_fails_the_job_rather_than_repeat_it(tmp_path):
     with Server(tmp_path) as server:
-        sql(server, "CREATE TRIGGER refuse BEFORE INSERT ON names BEGIN SELECT RAISE(ABORT, 'no'); END")
+        publishing = "BEFORE UPDATE ON models WHEN NEW.status = 'ready'"
+        sql(server, f"CREATE TRIGGER refuse {publishing} BEGIN SELECT RAISE(ABORT, 'no'); END")
         assert server.wait(submit(server, name="live"))["error"]["code"] == "internal_error"
         assert len(events(server, "job started")) == 1
 
@@ -137,34 +127,3 @@ def test_a_damaged_or_missing_file_spoils_that_model_alone(tmp_path):
         assert server.client.delete(f"/models/{missing}").status_code == 204
         file.write_bytes(content)
         assert answer(server, damaged)["quantiles"] == expected
-
-
-def test_a_full_disk_refuses_new_jobs_and_loses_none(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    # A small disk that only the server's own mount namespace has, so it ends with the server.
-    mount = 'mount -t tmpfs -o size=32m tmpfs "$0" && exec "$@"'
-    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, str(disk)]
-    if subprocess.run(["env", *prefix, "true"], capture_output=True).returncode:
-        pytest.skip("needs Linux with user namespaces, to mount a small disk")
-
-    with Server(tmp_path, prefix=prefix, data_dir=disk, takeover_seconds=2) as server:
-        ready = server.train(**QUICK)["id"]
-        frozen = freeze(server)
-        running, queued = submit(server), submit(server)
-        child_of(server, running)
-        filler = Path(f"/proc/{server.process.pid}/root{disk}/filler")
-        with suppress(OSError):
-            filler.write_bytes(bytes(32 * 2**20))
-
-        refused = server.client.post("/models", json=QUICK)
-        assert refused.status_code == 503
-        assert "full" in refused.json()["detail"]
-        thaw(frozen)
-        until(lambda: any(line.get("model_id") == running for line in events(server, "store unavailable")))
-        expected = answer(server, ready)["quantiles"]
-
-        filler.unlink()
-        for model in (running, queued, submit(server)):
-            assert server.wait(model)["status"] == "ready"
-            assert answer(server, model)["quantiles"] == expected

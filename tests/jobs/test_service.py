@@ -1,73 +1,25 @@
-"""Records, names, idempotency and purging, on both databases. The tests play the worker."""
+"""Records, idempotency and purging, on both databases. The tests play the worker."""
 
 import os
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 from qgp.errors import ConflictError, InputError, NotFoundError, QueueFullError
-from qgp.jobs import Idempotency, Status, janitor
+from qgp.jobs import Idempotency, janitor
 from qgp.jobs.queue import Queue
-from qgp.models import TrainOptions, prepare, train
-from qgp.settings import Settings
-from qgp.store import heartbeats, lifecycle, sweeps
+from qgp.store import heartbeats, lifecycle
 from qgp.store.artifacts import Artifacts
-from qgp.store.database import Database
 from qgp.store.lifecycle import Outcome
-from qgp.tables import Limits, from_json
-from tests.jobs.helpers import QUICK, files
+from qgp.store.stats import FAILURE_CODES
+from tests.jobs.helpers import files
 
 DAY = 86400
-
-
-@pytest.fixture(scope="module")
-def training():
-    return prepare(from_json(QUICK["x"], Limits()), QUICK["y"], TrainOptions(method="qgp"))
-
-
-@pytest.fixture(scope="module")
-def fitted(training):
-    return train(training).to_state()
-
-
-@pytest.fixture
-def service(replica):
-    return replica(takeover_seconds=3600)
-
-
-class Hands:
-    """A worker's steps, one at a time."""
-
-    def __init__(self, settings, fitted):
-        self.settings, self._fitted = settings, fitted
-        self.database = Database(settings)
-        self.store = settings.data_dir / "store"
-        self.artifacts = Artifacts(str(self.store))
-
-    def begin(self, model):
-        with self.database.write() as db:
-            attempt = lifecycle.begin(db, model)
-        return attempt, self.artifacts.put(f"{model}/model-{attempt.number}.joblib", self._fitted)
-
-    def finish(self, attempt, artifact):
-        with self.database.write() as db:
-            won = lifecycle.finish(db, attempt, Outcome(Status.READY, {"fit_seconds": 2.0}, artifact))
-        sweeps.sweep(self.database, self.artifacts, attempt.model_id)
-        return won
-
-    def complete(self, record):
-        assert self.finish(*self.begin(record.id))
-        return record.id
-
-
-@pytest.fixture
-def hands(service, tmp_path, database_url, fitted):
-    hands = Hands(Settings(data_dir=tmp_path, database_url=database_url), fitted)
-    yield hands
-    hands.database.engine.dispose()
 
 
 def together(*actions):
@@ -79,31 +31,6 @@ def together(*actions):
 
     with ThreadPoolExecutor(len(actions)) as pool:
         return list(pool.map(run, actions))
-
-
-def test_a_name_moves_when_its_model_is_ready_and_back_when_that_is_deleted(service, hands, training):
-    first = service.submit(training, "live")
-    with pytest.raises(NotFoundError, match=first.id):
-        service.load("live")
-    hands.complete(first)
-    second = service.submit(training, "live")
-    assert service.load("live")[0] == first.id
-    with pytest.raises(ConflictError):
-        service.point_name("live", second.id)
-    hands.complete(second)
-    assert service.get(second.id).names == ("live",)
-    assert service.load("live")[0] == second.id
-    assert service.get(first.id).names == ()
-
-    third = hands.complete(service.submit(training))
-    assert service.point_name("live", third).name == "live"
-    service.point_name("live", first.id)
-    assert [record.id for record in service.list(10, name="live").models] == [third, second.id, first.id]
-    for model in (first.id, third, second.id):
-        assert service.load("live")[0] == model
-        service.delete(model)
-    with pytest.raises(NotFoundError):
-        service.load("live")
 
 
 def test_changes_take_an_id_and_odd_references_are_unknown(service, hands, training):
@@ -239,8 +166,20 @@ def test_totals_outlive_their_models(service, hands, training):
     stats = service.stats()
     assert stats.models == {"queued": 1, "running": 0, "ready": 0, "failed": 0, "cancelled": 0}
     assert stats.jobs == {"ready": 1, "failed": 1, "cancelled": 1}
-    assert (stats.failures, stats.retries, stats.fit_seconds) == ({"time_limit": 1}, 1, 2.0)
+    assert stats.failures == dict.fromkeys(FAILURE_CODES, 0) | {"time_limit": 1}
+    assert (stats.retries, stats.fit_seconds) == (1, 2.0)
     assert [dict(stats.fit_buckets)[bound] for bound in ("1.0", "3.0", "+Inf")] == [0, 1, 1]
+
+
+def test_every_documented_failure_is_counted_from_zero(service):
+    page = (Path(__file__).parents[2] / "docs" / "operations.md").read_text()
+    faults = page.partition("## Faults")[2].partition("\n## ")[0]
+    documented = {
+        code for cell in re.findall(r"\| ([^|]*)\|\n", faults) for code in re.findall("`(.*?)`", cell)
+    }
+    of_jobs = documented - {"unavailable", "model_damaged", "model_finished"}
+    assert len(of_jobs) > 5
+    assert {code: service.stats().failures.get(code) for code in of_jobs} == dict.fromkeys(of_jobs, 0)
 
 
 def test_purging_takes_what_is_spent_and_nothing_else(service, hands, training, monkeypatch):

@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -17,7 +18,7 @@ from qgp.jobs.queue import Queue
 from qgp.jobs.worker import Worker
 from qgp.models import Model, TrainingSet
 from qgp.settings import Settings
-from qgp.store import catalog, lifecycle, stats, sweeps
+from qgp.store import catalog, disk, handover, lifecycle, names, stats, summaries, sweeps
 from qgp.store.artifacts import Artifacts, DamagedError
 from qgp.store.cache import CacheStats, ModelCache
 from qgp.store.database import Database
@@ -54,6 +55,7 @@ class Service:
         self._artifacts.create()
         self._database.migrate()
         self._queue.migrate()
+        self._database.keep_room()
         capacity = Capacity.here(self._settings)
         if capacity.slots:
             self._worker = Worker(self._settings, capacity, self._queue, self._artifacts, self._published)
@@ -74,13 +76,9 @@ class Service:
         model_id = catalog.new_id()
         cells = training.rows * len(training.features)
         small = training.rows <= SMALL_ROWS[training.method] and cells <= SMALL_CELLS
-        summary = {
-            "method": training.method,
-            "rows": training.rows,
-            "target": training.target,
-            "features": [feature.describe() for feature in training.features],
-            "warnings": list(training.warnings),
-        }
+        features = [feature.describe() for feature in training.features]
+        warnings = [dict(warning) for warning in training.warnings]
+        summary = summaries.new(training.method, training.rows, training.target, features, warnings)
         with self._database.write() as db:
             if first := self._admit(db, small, idempotency):
                 return first
@@ -127,6 +125,7 @@ class Service:
             return catalog.page(db, limit, cursor, status, name)
 
     def cancel(self, model_id: str) -> Record:
+        self._database.make_room()
         with self._database.write() as db:
             record = catalog.get_by_id(db, model_id)
             if record.status is Status.CANCELLED:
@@ -140,6 +139,7 @@ class Service:
         return record
 
     def delete(self, model_id: str) -> None:
+        self._database.make_room()
         with self._database.write() as db:
             catalog.get_by_id(db, model_id)
             lifecycle.finish(db, model_id, Outcome(Status.CANCELLED, {}))
@@ -149,13 +149,16 @@ class Service:
         self._discard(model_id)
 
     def point_name(self, name: str, model_id: str) -> Record:
+        """The record that is returned also warns of what changes for the name's callers."""
         with self._database.write() as db:
             catalog.ready_artifact(catalog.get_by_id(db, model_id))
-            catalog.point_name(db, name, model_id)
+            holder = catalog.holder(db, name)
+            names.point(db, name, model_id)
             record = catalog.get(db, model_id)
         log.info("name moved", extra={"model_id": model_id, "model_name": name})
         self._cache.forget(name)
-        return record
+        own = [warning for warning in record.warnings if warning["code"] not in handover.CODES]
+        return replace(record, warnings=own + handover.changes(name, holder, record.target, record.features))
 
     def load(self, reference: str) -> tuple[str, Model]:
         """The id and the fitted model behind an id or a name."""
@@ -169,10 +172,14 @@ class Service:
         return self._cache.peek(reference)
 
     def check(self) -> None:
-        """Raise unless the database and the store answer."""
+        """Raise unless a job could be accepted: the database, the store and the disk can be written."""
         with self._database.connect() as db:
             catalog.page(db, 1, None, None, None)
+        self._database.check()
         self._artifacts.check()
+        with suppress(OSError):  # a request would make it again, too
+            self._settings.upload_dir.mkdir(parents=True, exist_ok=True)
+        disk.check(self._settings.upload_dir)
 
     def stats(self) -> stats.Stats:
         with self._database.connect() as db:
@@ -196,6 +203,7 @@ class Service:
         self._cache.forget(model_id)
         with suppress(UnavailableError):
             self._queue.cancel(model_id)
+        with suppress(UnavailableError):
             sweeps.sweep(self._database, self._artifacts, model_id)
 
     def _published(self, model_id: str) -> None:

@@ -1,10 +1,9 @@
-"""Models, their names and their idempotency keys. Each function runs in its caller's transaction."""
+"""Models and their idempotency keys. Each function runs in its caller's transaction."""
 
 import hashlib
 import re
 import secrets
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -13,14 +12,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from qgp.errors import ConflictError, InputError, NotFoundError
+from qgp.store import handover, names, summaries
 from qgp.store.record import ACTIVE, Artifact, Idempotency, Json, Page, Record, Status
-from qgp.store.schema import idempotency_keys, models, names
+from qgp.store.schema import idempotency_keys, models
 
 # What a name or an id can look like. Anything else is unknown, and is not sent to the database.
 HANDLE = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}")
-
-_later = names.alias()
-_is_current = ~sa.exists().where(_later.c.name == names.c.name, _later.c.serial > names.c.serial)
 
 
 def new_id() -> str:
@@ -34,7 +31,10 @@ def is_id(reference: str) -> bool:
 def add(
     db: sa.Connection, model_id: str, name: str | None, summary: Json, training: Artifact, small: bool
 ) -> None:
-    """`summary` holds the record's `method`, `rows`, `target`, `features` and `warnings`."""
+    """A queued job. Its name's callers are not switched yet, so a warning about them comes in time."""
+    if name:
+        warnings = handover.changes(name, holder(db, name), summary["target"], summary["features"])
+        summary = summary | {"warnings": summary["warnings"] + warnings}
     db.execute(
         models.insert().values(
             id=model_id,
@@ -45,28 +45,34 @@ def add(
             attempt=0,
             small=small,
             created_at=time.time(),
-            summary=summary | {"fit_seconds": None, "diagnostics": {}, "error": None},
+            summary=summary,
+            summary_version=summaries.latest_version(),
             input=asdict(training),
         )
     )
+    if name:
+        serial = names.reserve(db, name, model_id)
+        db.execute(models.update().where(models.c.id == model_id).values(name_serial=serial))
 
 
 def get(db: sa.Connection, reference: str) -> Record:
     """The model with this id, or the one that this name points at."""
     if not HANDLE.fullmatch(reference):
         raise NotFoundError(f"No model has the id or name {reference[:80]!r}.")
-    if is_id(reference):
-        match = models.c.id == reference
-    else:
-        match = models.c.id.in_(sa.select(names.c.model_id).where(names.c.name == reference, _is_current))
-    if rows := db.execute(models.select().where(match)).all():
-        return _records(db, rows)[0]
+    found = _first(db, models.c.id == reference) if is_id(reference) else holder(db, reference)
+    if found:
+        return found
     waiting = sa.select(models.c.id).where(models.c.name == reference, models.c.status.in_(ACTIVE))
     if successor := db.scalar(waiting.limit(1)):
         raise NotFoundError(
             f"The name {reference!r} points at no model yet: {successor} takes it once ready."
         )
     raise NotFoundError(f"No model has the id or name {reference!r}.")
+
+
+def holder(db: sa.Connection, name: str) -> Record | None:
+    """The model that this name points at, if any."""
+    return _first(db, models.c.id.in_(names.holders(name)))
 
 
 def get_by_id(db: sa.Connection, model_id: str) -> Record:
@@ -87,8 +93,7 @@ def page(db: sa.Connection, limit: int, cursor: str | None, status: str | None, 
     if name is not None:
         if not HANDLE.fullmatch(name):
             return Page([], None)
-        history = sa.select(names.c.model_id).where(names.c.name == name)
-        query = query.where((models.c.name == name) | models.c.id.in_(history))
+        query = query.where((models.c.name == name) | models.c.id.in_(names.history(name)))
     rows = db.execute(query).all()
     return Page(_records(db, rows[:limit]), str(rows[limit - 1].serial) if len(rows) > limit else None)
 
@@ -98,20 +103,16 @@ def remove(db: sa.Connection, model_id: str) -> None:
     db.execute(models.delete().where(models.c.id == model_id))
 
 
-def point_name(db: sa.Connection, name: str, model_id: str) -> None:
-    db.execute(names.delete().where(names.c.name == name, names.c.model_id == model_id))
-    db.execute(names.insert().values(name=name, model_id=model_id))
-
-
 def unnamed_before(db: sa.Connection, moment: float, limit: int) -> Sequence[str]:
     """Models whose jobs ended before `moment`, and at which no name points."""
-    named = sa.select(names.c.model_id).where(_is_current)
-    old = sa.select(models.c.id).where(models.c.finished_at < moment, models.c.id.not_in(named))
+    old = sa.select(models.c.id).where(models.c.finished_at < moment, models.c.id.not_in(names.holders()))
     return db.scalars(old.limit(limit)).all()
 
 
 def ready_artifact(record: Record) -> Artifact:
     """The fitted model's file, or an error that says why there is none."""
+    if record.error and record.status is not Status.FAILED:  # only an unreadable summary gives this
+        raise ConflictError(record.error["detail"], record.error["code"])
     if record.artifact:
         return record.artifact
     if record.error:
@@ -153,12 +154,12 @@ def _digest(request: Idempotency) -> str:
     return hashlib.sha256(request.key.encode()).hexdigest()
 
 
+def _first(db: sa.Connection, match: sa.ColumnElement[bool]) -> Record | None:
+    return next(iter(_records(db, db.execute(models.select().where(match)).all())), None)
+
+
 def _records(db: sa.Connection, rows: Sequence[sa.Row[Any]]) -> list[Record]:
-    current: defaultdict[str, list[str]] = defaultdict(list)
-    if ready := [row.id for row in rows if row.status == Status.READY]:
-        pointers = names.select().where(names.c.model_id.in_(ready), _is_current).order_by(names.c.serial)
-        for pointer in db.execute(pointers):
-            current[pointer.model_id].append(pointer.name)
+    current = names.held_by(db, [row.id for row in rows if row.status == Status.READY])
     return [
         Record(
             id=row.id,
@@ -169,7 +170,7 @@ def _records(db: sa.Connection, rows: Sequence[sa.Row[Any]]) -> list[Record]:
             stage=row.stage,
             created_at=datetime.fromtimestamp(row.created_at, UTC),
             artifact=Artifact(**row.artifact) if row.artifact else None,
-            **row.summary,
+            **summaries.read(row.summary, row.summary_version),
         )
         for row in rows
     ]

@@ -6,10 +6,11 @@ Each function runs in its caller's transaction, which must hold the write lock w
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
-from qgp.store import catalog, stats, sweeps
+from qgp.store import catalog, handover, names, stats, summaries, sweeps
 from qgp.store.record import ACTIVE, Artifact, Json, Status
 from qgp.store.schema import models, workers
 
@@ -90,21 +91,29 @@ def finish(db: sa.Connection, job: str | Attempt, outcome: Outcome) -> bool:
     row = db.execute(models.select().where(match)).first()
     if row is None:
         return False
+    summary = summaries.read(row.summary, row.summary_version) | outcome.summary
     ending = models.update().where(models.c.id == row.id)
-    ending = ending.values(
-        status=outcome.status,
-        stage=outcome.status,
-        finished_at=time.time(),
-        summary=row.summary | outcome.summary,
-    )
+    ending = ending.values(status=outcome.status, stage=outcome.status, finished_at=time.time())
     if outcome.artifact:
         ending = ending.values(fraction=1.0, stage="done", artifact=asdict(outcome.artifact))
         if row.name:
-            catalog.point_name(db, row.name, row.id)
+            own = [warning for warning in summary["warnings"] if warning["code"] not in handover.CODES]
+            summary["warnings"] = own + _take_name(db, row, summary)
+    if summaries.is_readable(row.summary_version):  # a later qgp's summary is left for it to read
+        ending = ending.values(summary=summary, summary_version=summaries.latest_version())
     db.execute(ending)
     stats.count_job(db, outcome.status, outcome.summary, retries=max(row.attempt - 1, 0))
     sweeps.schedule(db, row.id)
     return True
+
+
+def _take_name(db: sa.Connection, row: sa.Row[Any], summary: Json) -> list[Json]:
+    """Enter a model in its name's history, and return the warnings that this earns."""
+    holder = catalog.holder(db, row.name)
+    names.point(db, row.name, row.id, row.name_serial)
+    if holder and db.scalar(names.holders(row.name)) == holder.id:
+        return [handover.not_taken(row.name, holder)]
+    return handover.changes(row.name, holder, summary["target"], summary["features"])
 
 
 def _is(attempt: Attempt) -> sa.ColumnElement[bool]:

@@ -28,6 +28,9 @@ models = sa.Table(
     sa.Column("summary", sa.JSON, nullable=False),
     sa.Column("input", sa.JSON, nullable=False),
     sa.Column("artifact", sa.JSON),
+    # The serial that the request reserved in `names`, for the entry that is made once the model is ready.
+    sa.Column("name_serial", sa.BigInteger),
+    sa.Column("summary_version", sa.Integer, nullable=False, server_default="1"),
     sqlite_autoincrement=True,
 )
 

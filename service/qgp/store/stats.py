@@ -11,6 +11,18 @@ from qgp.store.record import ACTIVE, Json, Status
 from qgp.store.schema import counters, models, workers
 
 FIT_BUCKETS = ("0.1", "0.3", "1.0", "3.0", "10.0", "30.0", "100.0", "300.0", "1000.0", "3000.0", "+Inf")
+# Each is reported from 0, since an alert on a counter's growth misses a series that begins at 1.
+FAILURE_CODES = (
+    "fit_crashed",
+    "fit_failed",
+    "input_damaged",
+    "internal_error",
+    "invalid_input",
+    "model_unreadable",
+    "out_of_memory",
+    "time_limit",
+    "worker_lost",
+)
 
 
 @dataclass(frozen=True)
@@ -47,12 +59,13 @@ def read(db: sa.Connection, takeover_seconds: float) -> Stats:
     for name, label, value in db.execute(counters.select()):
         totals[name][label] = value
     present = dict(db.execute(sa.select(models.c.status, sa.func.count()).group_by(models.c.status)).all())
+    failures = dict.fromkeys(FAILURE_CODES, 0.0) | totals["failures"]
     beating = sa.select(sa.func.count()).where(workers.c.beat_at > time.time() - takeover_seconds)
     return Stats(
         models={status.value: present.get(status, 0) for status in Status},
         workers=db.execute(beating).scalar_one(),
         jobs={status.value: int(totals["jobs"].get(status, 0)) for status in Status if status not in ACTIVE},
-        failures={code: int(count) for code, count in totals["failures"].items()},
+        failures={code: int(count) for code, count in failures.items()},
         retries=int(totals["retries"].get("", 0)),
         fit_buckets=[
             (bound, int(sum(n for within, n in totals["fits"].items() if float(within) <= float(bound))))

@@ -1,0 +1,96 @@
+"""A server whose disk fills up, or loses a folder."""
+
+import itertools
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from qgp.store.disk import RESERVE_BYTES
+from tests.jobs.helpers import QUICK, answer, child_of, events, freeze, problem, submit, thaw
+from tests.live import Server, until
+
+DISK_BYTES = 32 * 2**20
+
+
+class Disk:
+    """A small file system in a mount namespace of its own, which ends with the process that holds it."""
+
+    def __init__(self, folder, holder):
+        self.folder = folder
+        self.prefix = ["nsenter", f"--target={holder.pid}", "--user", "--mount", "--preserve-credentials"]
+        self.seen_from_here = Path(f"/proc/{holder.pid}/root{folder}")
+        self._serial = itertools.count()
+
+    def fill(self):
+        with suppress(OSError):
+            (self.seen_from_here / f"filler-{next(self._serial)}").write_bytes(bytes(DISK_BYTES))
+
+    def clear(self):
+        for filler in self.seen_from_here.glob("filler-*"):
+            filler.unlink()
+
+
+@pytest.fixture
+def disk(tmp_path):
+    folder = tmp_path / "disk"
+    folder.mkdir()
+    mount = f'mount -t tmpfs -o size={DISK_BYTES} tmpfs "$0" && echo mounted && exec cat'
+    command = ["env", "unshare", "--map-root-user", "--mount", "sh", "-c", mount, folder]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("needs Linux with user namespaces, to mount a small disk")
+        yield Disk(folder, holder)
+
+
+@pytest.mark.slow
+def test_a_full_disk_refuses_new_jobs_and_loses_none(tmp_path, disk):
+    with Server(tmp_path, prefix=disk.prefix, data_dir=disk.folder, takeover_seconds=2) as server:
+        ready = server.train(**QUICK)["id"]
+        frozen = freeze(server)
+        running, queued = submit(server), submit(server)
+        child_of(server, running)
+        disk.fill()
+
+        for refused in (server.client.post("/models", json=QUICK), server.client.get("/ready")):
+            assert problem(refused) == (503, "unavailable")
+            assert "full" in refused.json()["detail"]
+        thaw(frozen)
+        until(lambda: any(line.get("model_id") == running for line in events(server, "store unavailable")))
+        expected = answer(server, ready)["quantiles"]
+
+        disk.clear()
+        assert server.client.get("/ready").status_code == 200
+        for model in (running, queued, submit(server)):
+            assert server.wait(model)["status"] == "ready"
+            assert answer(server, model)["quantiles"] == expected
+
+
+@pytest.mark.slow
+def test_models_can_be_deleted_on_a_disk_that_something_keeps_full(tmp_path, disk):
+    reserve = disk.seen_from_here / "qgp.sqlite.reserve"
+    with Server(tmp_path, prefix=disk.prefix, data_dir=disk.folder, takeover_seconds=2) as server:
+        kept, *spent = (server.train(**QUICK)["id"] for _ in range(4))
+        freeze(server)
+        job = submit(server)
+        child_of(server, job)
+
+        def delete(model):
+            disk.fill()
+            assert server.client.delete(f"/models/{model}").status_code == 204
+            assert not (disk.seen_from_here / "store" / model).exists()
+
+        disk.fill()
+        assert server.client.post(f"/models/{job}/cancel").json()["status"] == "cancelled"
+        delete(spent[0])
+        delete(spent[1])
+        server.stop()
+        disk.fill()
+        server.start()
+        delete(spent[2])
+        assert answer(server, kept)["model"] == kept
+
+        assert reserve.stat().st_size < RESERVE_BYTES
+        disk.clear()
+        until(lambda: reserve.stat().st_size == RESERVE_BYTES)

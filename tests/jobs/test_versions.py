@@ -1,0 +1,120 @@
+"""What earlier versions stored is served whole, and what later ones stored spoils nothing else."""
+
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+
+from qgp.errors import ConflictError
+from qgp.settings import Settings
+from qgp.store import summaries
+from qgp.store.database import Database
+from qgp.store.schema import models
+from tests.jobs.data_folders import FOLDERS, KEY, unpack
+from tests.jobs.helpers import QUICK, answer, show, submit
+from tests.live import Server
+
+RELEASES = sorted(folder.name for folder in FOLDERS.iterdir())
+
+
+def copy_to_postgresql(data_dir, url):
+    """The folder's own tables, at the folder's revision. The watchdog finds the jobs that the queue lacks."""
+    source = sa.create_engine(f"sqlite:///{data_dir}/qgp.sqlite", poolclass=sa.NullPool)
+    database = Database(Settings(database_url=url))
+    with source.connect() as old, database.write() as db:
+        config = Config(attributes={"connection": db})
+        config.set_main_option("script_location", "qgp.store:migrations")
+        command.upgrade(config, old.scalar(sa.text("SELECT version_num FROM alembic_version")))
+        for name in ("models", "names", "idempotency_keys", "sweeps", "counters"):
+            theirs, ours = (sa.Table(name, sa.MetaData(), autoload_with=each) for each in (old, db))
+            db.execute(ours.insert(), [dict(row) for row in old.execute(theirs.select()).mappings()])
+        for name in ("models", "names"):
+            db.exec_driver_sql(f"SELECT setval('{name}_serial_seq', max(serial)) FROM {name}")
+    database.engine.dispose()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_released_data_folder_is_served_and_its_jobs_finish(tmp_path, request, release, backend):
+    data_dir, settings = tmp_path / "data", {"takeover_seconds": 3}
+    expected = unpack(release, data_dir)
+    ids = expected["ids"]
+    if backend == "postgresql":
+        settings["database_url"] = request.getfixturevalue("postgres").new_database()
+        copy_to_postgresql(data_dir, settings["database_url"])
+
+    with Server(tmp_path, **settings) as server:
+        for shown in expected["shown"]:
+            assert show(server, shown["id"]).items() >= shown.items()
+        for model, quantiles in expected["quantiles"].items():
+            np.testing.assert_allclose(answer(server, model)["quantiles"], quantiles, rtol=1e-9)
+        assert answer(server, "live")["model"] == ids["current"]
+        server.client.delete(f"/models/{ids['current']}").raise_for_status()
+        assert answer(server, "live")["model"] == ids["earlier"]
+
+        repeated = server.client.post("/models", json=QUICK | {"name": "next"}, headers=KEY)
+        assert repeated.json()["id"] == ids["queued"]
+        for model in (ids["running"], ids["queued"], submit(server)):
+            assert server.wait(model)["status"] == "ready"
+            quantiles = answer(server, model)["quantiles"]
+            np.testing.assert_allclose(quantiles, expected["quantiles"][ids["earlier"]], rtol=1e-3)
+        assert answer(server, "next")["model"] == ids["queued"]
+
+
+def test_jobs_from_before_the_upgrade_keep_the_order_of_their_requests(tmp_path, database_url, request):
+    ids = unpack("0.1.0", tmp_path)["ids"]
+    if database_url.startswith("sqlite"):
+        (tmp_path / "qgp.sqlite").rename(database_url.removeprefix("sqlite:///"))
+    else:
+        copy_to_postgresql(tmp_path, database_url)
+    service, hands, training = map(request.getfixturevalue, ("service", "hands", "training"))
+
+    newest = hands.complete(service.submit(training, "next"))
+    for job in ("queued", "running"):
+        hands.complete(service.get(ids[job]))
+    for model in (newest, ids["queued"], ids["running"]):
+        assert service.get("next").id == model
+        service.delete(model)
+
+
+def test_a_database_from_a_newer_sqlite_takes_jobs(tmp_path, stack):
+    unpack("0.1.0", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "qgp.sqlite")) as file:
+        assert file.execute("SELECT 1 FROM sqlite_master WHERE sql LIKE '%subsec%'").fetchone()
+    database = Database(Settings(data_dir=tmp_path))
+    stack.callback(database.engine.dispose)
+    with database.write() as db:
+        db.exec_driver_sql("INSERT INTO workflow_status (workflow_uuid) VALUES ('new')")
+        times = db.exec_driver_sql("SELECT created_at FROM workflow_status WHERE workflow_uuid = 'new'")
+        assert times.scalar_one() > 1e12  # milliseconds
+
+
+def test_summaries_are_migrated_in_order_from_their_own_version(service, hands, training, monkeypatch):
+    def marking(mark):
+        return lambda summary: summary | {"target": summary["target"] + mark}
+
+    first, unfinished = hands.complete(service.submit(training)), service.submit(training)
+    monkeypatch.setattr(summaries, "MIGRATIONS", [*summaries.MIGRATIONS, marking(" a")])
+    second = service.submit(training).id
+    hands.complete(unfinished)
+    summaries.MIGRATIONS.append(marking(" b"))
+    targets = [service.get(model).target for model in (first, unfinished.id, second)]
+    assert targets == ["y a b", "y a b", "y b"]
+
+
+def test_cancelling_leaves_a_later_versions_summary_as_it_is(service, hands, training):
+    model, later = service.submit(training).id, {"summary": {"other": "fields"}, "summary_version": 99}
+    with hands.database.write() as db:
+        db.execute(models.update().values(later))
+    assert service.cancel(model).status == "cancelled"
+    with pytest.raises(ConflictError, match="version 99"):
+        service.load(model)
+    with hands.database.connect() as db:
+        assert (
+            dict(db.execute(sa.select(models.c.summary, models.c.summary_version)).mappings().one()) == later
+        )
