@@ -152,8 +152,22 @@ def test_a_constant_target_draws_and_a_model_without_features_says_why_not():
         fan_chart(bare)
 
 
+@pytest.mark.slow
 def test_threads_draw_the_same_bytes(model):
     features = ["size", "zone", "when"]
     with ThreadPoolExecutor(6) as pool:
         together = list(pool.map(lambda feature: fan_chart(model, feature), 2 * features))
     assert together == 2 * [fan_chart(model, feature) for feature in features]
+
+
+@pytest.mark.parametrize("code", ["9999-12-31", "0001-01-01"])
+def test_a_date_that_stands_for_never_is_left_off_the_chart(code):
+    days = [code if row % 6 == 0 else str(START.date() + dt.timedelta(days=int(row))) for row in STEPS]
+    model = fitted({"until": days}, noisy(STEPS))
+    assert {cell[:4] for cell in profile(model).grid} == {"2024"}
+    assert "Feb" in texts(fan_chart(model))
+
+
+def test_dates_at_the_ends_of_the_calendar_are_drawn_as_years():
+    model = fitted({"until": ["0001-01-01", "2024-01-01", "9999-12-31"] * 20}, noisy(STEPS))
+    assert "4000" in texts(fan_chart(model))

@@ -42,6 +42,16 @@ def test_a_formula_after_another_locale_s_delimiter_stays_text():
     assert reply(from_json({"a": ["x;=1+1"]}), ["a"])[1][0] == "x;'=1+1"
 
 
+def test_an_id_column_with_no_name_is_kept_under_none(tmp_path):
+    rows = reply(table_of(tmp_path, ",x\n7,1\n9,2\n"), [""])
+    assert [row[0] for row in rows] == ["", "7", "9"]
+
+
+def test_an_input_named_like_an_answer_gives_way():
+    rows = reply(from_json({"q0.1": [5], "input_q0.1": [6]}), ["q0.1", "input_q0.1"])
+    assert rows[0] == ["input_input_q0.1", "input_q0.1", "q0.1", "q0.9"]
+
+
 def test_a_long_reply_keeps_its_rows_together(tmp_path):
     ids = [f"r{n}" for n in range(15_000)]
     assert [row[0] for row in reply(table_of(tmp_path, "\n".join(["id", *ids])), ["id"])[1:]] == ids

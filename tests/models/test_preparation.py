@@ -31,6 +31,8 @@ def prepared(x=X, y=Y, **options):
         ({"x": {"a": Y}, "y": None, "target": "a"}, "no feature"),
         ({"features": []}, "no feature"),
         ({"features": ["z"]}, "features column 'z'"),
+        ({"features": ["u", "a", "v"], "weight": "z"}, "columns 'z', 'u', 'v' are not in the table"),
+        ({"y": list("abcdef")}, "The target must hold numbers. Column 'y', row 0: 'a'"),
         ({"features": ["a", "A"]}, "twice"),
         ({"features": ["a"], "y": None, "target": "a"}, "'a' is the target"),
         ({"categorical": ["z"]}, "categorical column 'z'"),
@@ -56,6 +58,11 @@ def test_features_and_categorical_choose_and_type_the_columns():
     chosen = prepared(features=["B", "a"], categorical=["b"])
     assert [(each.name, each.type) for each in chosen.features] == [("b", "category"), ("a", "number")]
     assert chosen.encoder.levels.tolist() == [3, 0]
+
+
+def test_a_prediction_names_every_column_that_it_lacks():
+    with refused("columns 'a', 'b' are not in the table"):
+        prepared().encoder.encode(from_json({"c": [1]}))
 
 
 def test_a_dropped_row_has_no_say_but_errors_keep_their_row_numbers():

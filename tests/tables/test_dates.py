@@ -115,6 +115,37 @@ def test_the_order_comes_from_the_option_or_from_training(tmp_path):
         read(table_of(tmp_path, text), inferred(["2024-01-01", "2024-02-13"]).feature.date_style)
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [[f"{year}/{month:02}/{day}" for year in (22, 23, 24) for month in range(1, 13)] for day in ("01", "15")]
+    + [[f"{year:02}{rest}" for year in range(5, 25)] for rest in ("/01/01", "-12-31", ".07.01")],
+)
+def test_monthly_or_yearly_rows_that_may_start_with_the_year_ask_for_the_order(tmp_path, cells):
+    with refused("ambiguous", "date_order", "ymd"):
+        inferred(cells)
+    table = table_of(tmp_path, "\n".join(["d", *cells]), date_order="ymd")
+    assert infer(table, "d").feature.describe()["high"].startswith("2024")
+
+
+@pytest.mark.parametrize("days", [range(20), range(366), [*range(31), *range(335, 366)]])
+def test_the_days_of_one_year_need_no_option(days):
+    moments = [dt.datetime(2024, 1, 1) + dt.timedelta(days=day) for day in days]
+    assert inferred([f"{moment:%d/%m/%y}" for moment in moments]).position.tolist() == seconds(*moments)
+
+
+def test_no_row_of_a_prediction_changes_the_trained_order(tmp_path):
+    style, cells = inferred(["13/02/2024", "01/01/2024"]).feature.date_style, ["03/04/2024", "04/13/2024"]
+    with refused("row 1: '04/13/2024'", "dmy, like the training rows"):
+        read(from_json(cells), style)
+    table = table_of(tmp_path, "\n".join(["d", *cells]), date_order="mdy")
+    assert read(table, style).clock.tolist() == seconds(dt.datetime(2024, 3, 4), dt.datetime(2024, 4, 13))
+
+
+def test_days_that_fit_either_order_teach_none():
+    with refused("ambiguous"):
+        read(from_json(["03/04/2024"]), inferred(["01/01/2023", "01/01/2024"]).feature.date_style)
+
+
 def test_an_offset_orders_times_but_leaves_the_clock():
     feature = inferred(every(dt.timedelta(hours=7), 60)).feature
     times = read(from_json(["2024-01-07T23:30:00-05:00", "2024-01-07T23:30:00+09:00"]))

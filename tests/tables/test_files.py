@@ -1,13 +1,19 @@
 import datetime as dt
+import io
+import uuid
 from contextlib import suppress
 from zoneinfo import ZoneInfo
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qgp.errors import InputError
-from qgp.tables import FileOptions, describe_columns
+from qgp.tables import FileOptions, describe_columns, read_file
 from qgp.tables.inference import infer
 from qgp.tables.table import cells_of
 from tests.tables.reading import codes, refused, table_of
@@ -33,6 +39,90 @@ def test_a_workbook_keeps_leading_zeros_and_bare_times(tmp_path):
     table = table_of(tmp_path, as_xlsx([["007", dt.time(8, 30)], ["7", dt.time(9)]], ["c", "t"]), "xlsx")
     assert infer(table, "c", categorical=True).feature.levels == ("007", "7")
     assert infer(table, "t").position.tolist() == [8.5 * 3600, 9 * 3600]
+
+
+@pytest.mark.parametrize("date_1904", [False, True])
+def test_a_workbook_s_times_and_durations_are_no_dates(tmp_path, date_1904):
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out, {"date_1904": date_1904}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["at", "took", "gaps", "born"])
+        columns = [
+            [8 / 24, 0.75],
+            [29 / 24, 0.25],
+            [29 / 24, "-"],
+            [dt.date(1931, 5, 1), dt.date(1904, 2, 1)],
+        ]
+        for place, form in enumerate(["hh:mm", "[h]:mm", "[h]:mm", "yyyy-mm-dd"]):
+            sheet.write_column(1, place, columns[place], book.add_format({"num_format": form}))
+    table = table_of(tmp_path, out.getvalue(), "xlsx")
+    assert cells_of(table.column("at")) == ["08:00:00", "18:00:00"]
+    assert cells_of(table.column("took")) == ["29:00:00", "06:00:00"]
+    assert infer(table, "took").position.tolist() == [29 * 3600, 6 * 3600]
+    assert infer(table, "gaps").position[0] == 29 * 3600
+    assert infer(table, "born").feature.describe()["high"] == "1931-05-01"
+
+
+def test_only_a_used_parquet_column_is_refused(tmp_path):
+    ids = [uuid.UUID(int=2**127 + n) for n in range(30)]
+    content = as_parquet(
+        key=pa.array([each.bytes for each in ids], pa.uuid()),
+        blob=[b"\xff\0"] * 30,
+        tensor=pa.FixedShapeTensorArray.from_numpy_ndarray(np.zeros((30, 2, 2))),
+    )
+    table = table_of(tmp_path, content, "parquet")
+    assert cells_of(table.column("key")) == list(map(str, ids))
+    assert infer(table, "load").feature.type == "number"
+    for name, what in (("blob", "binary data"), ("tensor", "a list")):
+        with refused(f"Column '{name}', row 0: {what} is not a cell"):
+            infer(table, name)
+
+
+def test_parquet_s_old_timestamps_reach_the_year_9999(tmp_path):
+    out, days = io.BytesIO(), [dt.datetime(2024, 1, 1), dt.datetime(9999, 12, 31)]
+    pyarrow.parquet.write_table(pa.table({"until": days}), out, use_deprecated_int96_timestamps=True)
+    found = infer(table_of(tmp_path, out.getvalue(), "parquet"), "until")
+    assert found.feature.describe()["high"] == "9999-12-31"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("# Log, north\n#\n  a     b\n 1,5    2\n   3   10\n", {"a": ["1,5", "3"], "b": ["2", "10"]}),
+        ("# a b\n1.5 2\n3 10\n", {"a": ["1.5", "3"], "b": ["2", "10"]}),
+        ('"a" "b"\n"van 1" 1 2\n"van 2" 3 4\n', {"": ["van 1", "van 2"], "a": ["1", "3"], "b": ["2", "4"]}),
+        ('"a","b"\n"1",5,2\n"2",3,4\n', {"": ["1", "2"], "a": ["5", "3"], "b": ["2", "4"]}),
+        ("a\tb\n1\t5\t2\n2\t3\t4\n", {"": ["1", "2"], "a": ["5", "3"], "b": ["2", "4"]}),
+        ("# of rooms,b\n1,2\n", {"# of rooms": ["1"], "b": ["2"]}),
+        ("#id,b\nx,y\nz,w\n", {"#id": ["x", "z"], "b": ["y", "w"]}),
+        ("zone name\nzone 1\nzone 2\n", {"zone name": ["zone 1", "zone 2"]}),
+        ("unit price\n1 234\n2 345\n", {"unit price": ["1 234", "2 345"]}),
+        ('a,b\n"12" pipe,1\nx\n', {"a": ["12 pipe", "x"], "b": ["1", ""]}),
+    ],
+)
+def test_how_lines_become_columns(tmp_path, text, expected):
+    table = table_of(tmp_path, text)
+    assert {name: cells_of(table.column(name)) for name in table.names} == expected
+
+
+def test_cells_left_out_at_a_row_s_end_are_missing_and_counted(tmp_path):
+    table = table_of(tmp_path, "y,a,b\n1,2,3\n4,5\n\n6\n7,8,9\n")
+    np.testing.assert_array_equal(infer(table, "b").position, [3, np.nan, np.nan, 9])
+    assert [(each["code"], each["count"]) for each in table.warnings] == [("short_rows", 2)]
+    assert table.where(3, "y").endswith("(line 6)")
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx"])
+def test_the_option_header_takes_numbers_for_names_but_not_an_empty_line(tmp_path, format):
+    content = {"csv": as_csv, "xlsx": as_xlsx}[format]([[1, 2]], [400, 410], above=[[]])
+    assert table_of(tmp_path, content, format, header=2).names == ("400", "410")
+    for line in (1, 9, 10**30):
+        with refused("is empty or past the end"):
+            table_of(tmp_path, content, format, header=line)
+
+
+def test_a_file_is_read_from_its_bytes_too():
+    assert [read_file(content, format).rows for format, content in SOUND.items()] == [30] * 3
 
 
 def test_unread_sheets_are_reported_and_an_unknown_one_is_refused(tmp_path):
@@ -88,6 +178,7 @@ def test_rows_of_text_after_an_empty_row_are_not_taken_for_a_header(tmp_path):
         {"delimiter": ";;"},
         {"delimiter": '"'},
         {"decimal": "dot"},
+        {"header": 0},
         {"date_order": "dym"},
     ],
 )
@@ -96,6 +187,7 @@ def test_a_wrong_option_is_named(options):
         FileOptions(**options)
 
 
+@pytest.mark.slow
 @fuzz
 @given(st.lists(st.sampled_from([*',;\t\n\r" .-#ab012é\ufeff', "\n", "2024-01-02", "1,234"]), max_size=30))
 def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
@@ -108,6 +200,7 @@ def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
 SOUND = {"csv": as_csv().encode(), "xlsx": as_xlsx(), "parquet": as_parquet("none")}
 
 
+@pytest.mark.slow
 @fuzz
 @given(st.sampled_from(list(SOUND)), st.floats(0, 1, exclude_max=True), st.integers(0, 255))
 def test_a_damaged_file_is_read_or_refused(tmp_path_factory, format, place, byte):

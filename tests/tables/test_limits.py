@@ -5,6 +5,7 @@ from itertools import chain, islice, repeat
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet
 import pytest
 
@@ -118,6 +119,18 @@ def test_formatting_in_a_far_corner_is_not_data(tmp_path):
 def test_cells_with_no_address_are_read(tmp_path):
     rows = f'<row><c t="s"><v>0</v></c></row><row>{CELL}</row><row>{CELL}</row>'
     assert table_of(tmp_path, with_sheet(rows), "xlsx").rows == 2
+
+
+@pytest.mark.parametrize("cell", ["1", '"a"'])
+def test_csv_one_row_past_its_cells_is_refused_before_it_is_parsed(tmp_path, monkeypatch, cell):
+    monkeypatch.delattr(pyarrow.csv, "read_csv")
+    with past("max_cells"):
+        table_of(tmp_path, "Title\na,b\n" + f"{cell},2\n" * 301, limits=Limits(max_cells=600))
+
+
+def test_empty_lines_and_line_breaks_within_cells_are_not_rows(tmp_path):
+    text = "a,b\n" + '"x\ny\nz",2\n\n,\n' * 10
+    assert table_of(tmp_path, text, limits=Limits(max_rows=10, max_cells=20)).rows == 10
 
 
 def test_a_thousand_columns_pass(tmp_path):

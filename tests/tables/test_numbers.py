@@ -28,6 +28,10 @@ NAN = float("nan")
         (["50 m²", "60 m2"], [50, 60]),
         (["12%", "7.5 %"], [12, 7.5]),
         (["1 year", "2 years", "3 years"], [1, 2, 3]),
+        (["22.91K", "1.20M", "3.40B", "950"], [22_910, 1.2e6, 3.4e9, 950]),
+        (["$1.5k", "-$2bn", "$7"], [1500, -2e9, 7]),
+        (["12 K", "300 K"], [12, 300]),
+        (["1", "***", "--", "..", "2"], [1, NAN, NAN, NAN, 2]),
         (["007", "010"], [7, 10]),
         ([1, "NA", "n/a", "", " ", "-", "NULL", "NaN", None, NAN, 2], [1, *[NAN] * 9, 2]),
     ],
@@ -143,6 +147,30 @@ def test_prediction_reads_a_doubtful_mark_as_training_did(tmp_path, training, ce
     style = inferred(training).feature.number_style
     for table in (from_json({"v": [cell]}), table_of(tmp_path, f'v,w\n"{cell}",a\n')):
         assert read_numbers(table, "v", style)[0].tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("training", "rows", "cause"),
+    [
+        (["1,500.5", "2.5"], [["3,250", "a"], ["1500,5", "a"]], "row 1"),
+        (["1.500,5", "2,5"], [["3.250", "a"], ["1500.5", "a"]], "row 1"),
+        (["1,5", "2,5"], [["3,250", "a"], ["1.5", "a"]], "row 1"),
+        (["1,500.5", "2.5"], [["3,250", "1"], ["7", "1,5"]], "ambiguous"),
+    ],
+)
+def test_no_row_of_a_prediction_changes_the_trained_mark(tmp_path, training, rows, cause):
+    style = inferred(training).feature.number_style
+    for table in (from_json(rows), table_of(tmp_path, "\n".join(map(";".join, [["x1", "x2"], *rows])))):
+        with refused(cause, "option decimal"):
+            read_numbers(table, "x1", style)
+
+
+def test_multipliers_hold_for_prediction_but_a_unit_never_becomes_one():
+    found = inferred(["1.5K", "2M"])
+    assert codes(found.warnings) == ["unit_removed"]
+    assert read_numbers(from_json(["3K"]), "x1", found.feature.number_style)[0].tolist() == [3000]
+    with refused("'2M' is not in the unit of the training rows"):
+        read_numbers(from_json(["3K", "2M"]), "x1", inferred(["12 K", "300 K"]).feature.number_style)
 
 
 def test_the_option_decimal_is_enforced(tmp_path):

@@ -3,6 +3,7 @@
 import csv
 import datetime as dt
 import io
+import re
 import zipfile
 from decimal import Decimal
 
@@ -146,6 +147,20 @@ CLEAN = {
     "csv title with a semicolon": "Orders; 2024\n\n" + as_csv(),
     "csv export details": as_csv(above=[["Source", "shop"], ["Rows", "30"], []]),
     "csv sep line": "sep=;\n" + SEMICOLONS,
+    "csv comments": "# Orders, by day; all shops\n#\n# a,b,c,d,e,f,g\n" + as_csv(),
+    "csv wide title": as_csv(above=[["Orders", "", "", "shop", "", "As of:", "26.12.2025"]], delimiter=";"),
+    "csv quotes in the header": as_csv(header=['shop\'s "order"', *HEADER[1:]]),
+    "csv trailing delimiter in the header alone": as_csv(header=[*HEADER, ""]),
+    "csv trailing delimiter in the rows alone": as_csv([[*row, ""] for row in ROWS]),
+    "csv stars for missing": as_csv(missing="***"),
+    "csv line break in a cell": as_csv(altered("order", "A\n7")),
+    "csv blank before a quote": as_csv().replace(',"', ', "'),
+    "csv blanks": as_csv(delimiter=" ", missing="NA"),
+    "csv blanks with their option": (as_csv(delimiter=" ", missing="NA"), {"delimiter": "space"}),
+    "csv header by its option": (as_csv(above=[HEADER[::-1], ['"a'], *[[1] * 9] * 150]), {"header": 153}),
+    "xlsx header by its option": (as_xlsx(above=[[], HEADER[::-1], [1] * 7], left=1), {"header": 4}),
+    "xlsx wide title": as_xlsx(above=[["Orders", None, None, "shop", None, "As of:", "today"]]),
+    "xlsx new kind of error beside the table": as_xlsx([[*ROWS[0], None, "#SPILL!"], *ROWS[1:]]),
     "csv pandas": FRAME.to_csv(index=False),
     "csv utf-16 with its option": (as_csv(delimiter="\t").encode("utf-16"), {"encoding": "utf-16"}),
     "csv cp1252 with its option": (SEMICOLONS.encode("cp1252"), {"encoding": "cp1252"}),
@@ -193,7 +208,7 @@ REFUSED = {
     "csv average": (as_csv([*ROWS, summary("Average", round(sum(MINUTES) / 30, 1))]), "is the mean of"),
     "csv average with no label": (as_csv([*ROWS, [], summary(None, sum(MINUTES) / 30)]), "is the mean of"),
     "csv accounting zero": (as_csv(altered("load", " -   ")), "(line 9): ' -   ' may be a zero"),
-    "csv NUL in a cell": (as_csv(altered("city", "Bern\0")), "NULL byte"),
+    "csv NUL in a cell": (as_csv(altered("city", "Bern\0")), "is not CSV text"),
     "csv footnote": (as_csv([*ROWS, ["Source: shop"]]), "Line 32 has 1 cell"),
     "csv cut short": (as_csv()[:-20], "Line 31 has"),
     "csv repeated header": (as_csv([*ROWS, HEADER, *ROWS]), "(line 32): 'minutes' is not a number"),
@@ -208,10 +223,15 @@ REFUSED = {
         "(line 4): 'minutes' is not",
     ),
     "csv ambiguous dates": (as_csv(date="%m/05/%Y"), "is ambiguous"),
-    "csv cp1252": (SEMICOLONS.encode("cp1252"), "Set the option encoding"),
+    "csv cp1252": (SEMICOLONS.encode("cp1252"), "not CSV text in UTF-8. Set the option encoding: try cp1252"),
     "csv utf-16": (as_csv().encode("utf-16"), "Set the option encoding"),
     "csv utf-16 with no mark": ("x,minutes\n1,2\n".encode("utf-16-le"), "Set the option encoding"),
     "csv that is a workbook": (as_xlsx(), "media type"),
+    "csv that is a picture": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "a picture is not read"),
+    "csv decimal commas that could pass for row names": ("id,minutes\nA,1,5\nB,2,5\n", "Line 2 has 3 cells"),
+    "csv gap between blanks": ("a  b  minutes\n" + "1  2  3\n" * 120 + "1     3\n", "Write NA"),
+    "csv quote left open in the last cell": ('minutes,x\n1,a\n2,"b\n', "Line 3 opens a quote"),
+    "xlsx new kind of error": (as_xlsx(altered("price", "#SPILL!")), "(sheet row 9): '#SPILL!'"),
     "csv header alone": (as_csv([]), "no rows"),
     "csv blank": (" \n\n", "no table"),
     "xlsx units row": (as_xlsx([UNITS, *ROWS]), "(sheet row 2): 'min' is not a number"),
@@ -257,17 +277,36 @@ def test_a_saved_form_gives_the_clean_result(tmp_path, form):
 @pytest.mark.parametrize("form", REFUSED)
 def test_a_saved_form_is_refused_with_its_cause(tmp_path, form):
     content, cause = REFUSED[form]
-    with refused(cause):
+    with refused(cause) as caught:
         training_set(table_of(tmp_path, content, form.split()[0]))
+    assert not re.search(r"(?i)codec|calamine|arrow|thrift|magic|zip file|0x", caught.value.detail)
 
 
 @pytest.mark.parametrize(
     ("labels", "minutes"),
-    [("aaaaaaaa", [1, 1, 1, 3, 2, 1, 4, 1]), (["Average", "Good"] * 3 + ["Average"], [1, 5, 2, 4, 3, 3, 3])],
+    [
+        ("aaaaaaaa", [1, 1, 1, 3, 2, 1, 4, 1]),
+        ("abcdefgh", [0, 1, 0, 1, 0, 0, 1, 3]),
+        (["Average", "Good"] * 3 + ["Average"], [1, 5, 2, 4, 3, 3, 3]),
+    ],
 )
 def test_a_row_that_sums_or_averages_the_others_by_chance_is_data(tmp_path, labels, minutes):
     text = as_csv(zip(labels, minutes, strict=True), ["grade", "minutes"])
     assert training_set(table_of(tmp_path, text)).y.tolist() == minutes
+
+
+@pytest.mark.parametrize("last", ["Total,9", "f,", "f,21", "\nf,9"])
+def test_a_small_sum_is_a_total_if_its_row_is_marked_too(tmp_path, last):
+    rows = "".join(f"r{n},{n},{n % 2}\n" for n in range(1, 7))
+    with refused("Remove"):
+        training_set(table_of(tmp_path, f"id,load,minutes\n{rows}{last},3\n"))
+
+
+def test_an_unlikely_sum_is_reported_and_with_a_label_of_its_own_refused(tmp_path):
+    text = "shop,minutes\na,10.5\nb,11.5\na,12.25\nb,9\na,10\n{},53.25\n"
+    assert codes(training_set(table_of(tmp_path, text.format("b"))).warnings) == ["possible_summary"]
+    with refused("is the sum of the cells above it"):
+        training_set(table_of(tmp_path, text.format("Yhteensä")))
 
 
 def test_formulas_that_were_never_calculated_are_reported(tmp_path):

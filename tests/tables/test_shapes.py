@@ -12,6 +12,7 @@ import pytest
 from qgp.tables import describe_columns, from_json, from_python, packed
 from qgp.tables.cells import read_cells
 from qgp.tables.inference import infer
+from qgp.tables.shapes import category_columns
 from qgp.tables.table import cells_of
 from tests.tables.reading import inferred, refused
 
@@ -114,6 +115,23 @@ def test_structured_arrays_and_arrow_tables_keep_their_names():
         assert cells(from_python(table)) == columns
 
 
+def test_a_frame_s_categories_long_ids_and_repeated_names():
+    columns = {"id": [2**60 + 1, None], "zone": pa.array([7, 3]).dictionary_encode()}
+    frame = pd.DataFrame({"id": pd.array(columns["id"], "Int64"), "zone": pd.Categorical([7, 3])})
+    for x in (frame, pa.table(columns), pa.record_batch(columns)):
+        assert cells(from_python(x)) == {"id": [2**60 + 1, None], "zone": [7, 3]}
+        assert category_columns(x, ["id", "zone"]) == ["zone"]
+    for x in (pd.DataFrame([[1, 2]], columns=["a", "a"]), pa.table([[1], [2]], ["a", "a"])):
+        with refused("Two columns are named 'a'"):
+            from_python(x)
+
+
+def test_a_selection_keeps_the_order_of_its_rows():
+    table = from_json([10, 20, 30]).select(np.array([2, 0, 1]))
+    assert (cells(table), table.where(0, "x1")) == ({"x1": [30, 10, 20]}, "Column 'x1', row 2")
+    assert cells(table.select(np.array([1, 1, 0]))) == {"x1": [10, 10, 30]}
+
+
 def test_a_packed_table_reads_the_same_and_keeps_long_ids():
     x = {
         "n": [1, 2.5, None, 4],
@@ -136,13 +154,16 @@ def test_columns_are_described_even_if_one_is_unreadable():
         "datetime",
         "refused",
     ]
+    with refused(describe_columns(from_json(x))[-1]["problem"]):
+        infer(from_json(x), "bad")
 
 
+@pytest.mark.slow
 def test_json_and_fitting_need_no_file_reader():
     code = (
         "import sys; from qgp.tables import from_json; from qgp.models import *;"
         "x = from_json([[f'2024-01-0{n}', f'{n},5'] for n in range(1, 9)]);"
         "train(prepare(x, list(range(8)), TrainOptions(method='qgp'))).quantiles(x, 0.5);"
-        "print(sorted({'pyarrow', 'fastexcel', 'pandas'} & set(sys.modules)))"
+        "print(sorted({'pyarrow', 'fastexcel', 'narwhals', 'pandas'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -28,6 +28,8 @@ _TAU = [0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95]
 _BANDS = {"90%": 0.16, "80%": 0.29, "Middle 50%": 0.45}  # from the outside in, with each one's tint
 _BLUE, _INK, _GREY, _RULE = "#2457d6", "#172033", "#586479", "#e0e4ec"
 _HALF_BOX = 0.34
+# matplotlib fails if a margin or a tick leaves the years 1 to 9999. Beyond these, the axis counts years.
+_DRAWN_DATES = np.array(["1000", "8000"], "datetime64[s]")
 
 # matplotlib's settings and fonts are global, so one chart is drawn at a time.
 _LOCK = threading.Lock()
@@ -69,7 +71,9 @@ def draw(model: Model, profile: Profile) -> str:
             grid, quantiles, x = _boxes(axes, profile, quantiles)
         elif kind == "datetime":
             grid, x = _moments(profile.grid), _moments(profile.x)
-            if "-" not in str(profile.grid[0]):
+            if min(grid) < _DRAWN_DATES[0] or max(grid) > _DRAWN_DATES[1]:
+                grid, x = _years(grid), _years(x)
+            elif "-" not in str(profile.grid[0]):
                 axes.xaxis.set_major_formatter(DateFormatter("%H:%M"))  # type: ignore[no-untyped-call]
         else:
             grid, x = np.array(profile.grid, float), np.array(profile.x, float)
@@ -143,6 +147,10 @@ def _moments(cells: list[Cell]) -> Positions:
     """numpy's times for ISO dates, or for times of day that have no date."""
     dated = [cell if "-" in str(cell) else f"1970-01-01T{cell}" for cell in cells]
     return np.array(dated, "datetime64[s]")
+
+
+def _years(moments: Positions) -> Floats:
+    return np.asarray(1970 + moments.astype(float) / (365.2425 * DAY))
 
 
 def _label(text: str, length: int) -> str:

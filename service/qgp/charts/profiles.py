@@ -11,6 +11,7 @@ from qgp.models import Model
 from qgp.tables import Feature
 from qgp.tables.dates import DAY
 from qgp.tables.notices import listed, shown
+from qgp.tables.sentinels import date_sentinel, number_sentinel
 from qgp.tables.table import Cell
 
 _STEPS = 120
@@ -69,7 +70,7 @@ def profile(model: Model, feature: str | None = None) -> Profile:
         grid = _common_levels(chosen)
         drawn = np.isin(x, grid)
     else:
-        low, high = _fences(x[~np.isnan(x)])
+        low, high = _span(chosen, x[~np.isnan(x)])
         grid = _steps(chosen, max(chosen.low, low), min(chosen.high, high))
         drawn = _within(x, low, high)
     drawn &= _within(y, *_fences(y))
@@ -89,6 +90,16 @@ def _range(feature: Feature) -> FeatureRange:
     ends = [None if feature.type == "category" else feature.cell(end) for end in (feature.low, feature.high)]
     typical = feature.cell(feature.typical)
     return FeatureRange(feature.name, feature.type, typical, ends[0], ends[1], list(feature.levels))
+
+
+def _span(feature: Feature, x: Floats) -> tuple[float, float]:
+    """The stretch to draw. A code such as -999 or 9999-12-31 would squeeze the real values into a line."""
+    code = date_sentinel(x) if feature.type == "datetime" else number_sentinel(x)
+    if code is None:
+        return _fences(x)
+    real = x[x != code]
+    low, high = _fences(real)
+    return max(low, real.min()), min(high, real.max())
 
 
 def _fences(values: Floats) -> tuple[float, float]:

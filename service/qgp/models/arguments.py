@@ -8,8 +8,11 @@ import numpy as np
 
 from qgp.core.data import Floats
 from qgp.errors import InputError
+from qgp.tables.cells import read_cells
 from qgp.tables.limits import Limits
 from qgp.tables.notices import counted, shown
+from qgp.tables.numbers import NumberStyle, check_size, parse_numbers, plain_numbers
+from qgp.tables.numerals import share_of_numbers
 from qgp.tables.table import Table
 
 
@@ -24,6 +27,22 @@ def locate_y(table: Table, y: Any, target: str | None) -> tuple[Table, str]:
     if len(y) != table.rows:
         raise InputError(f"y has {counted(len(y), 'value')}, but x has {counted(table.rows, 'row')}.")
     return Table({"y": y}, table.rows, limits=table.limits, missing=table.missing), "y"
+
+
+def read_y(holder: Table, column: str, trained: NumberStyle | None = None) -> tuple[Floats, NumberStyle]:
+    """The target's values (rows,), NaN where missing, and how they were written."""
+    found = plain_numbers(holder, column, trained)
+    if found is None:
+        cells = read_cells(holder, column)
+        sample, _ = cells.samples()
+        try:
+            found = parse_numbers(cells, trained)
+        except InputError as error:
+            if not sample or share_of_numbers(sample):
+                raise
+            raise InputError(f"The target must hold numbers. {error.detail}", error.code) from None
+    check_size(holder, column, found[0])
+    return found
 
 
 def checked_tau(tau: float | Sequence[float] | Floats, limits: Limits) -> Floats:

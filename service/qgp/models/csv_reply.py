@@ -23,6 +23,7 @@ def quantiles_csv(table: Table, answer: Quantiles, keep: Sequence[str] = ()) -> 
     """UTF-8 chunks: the `keep` columns, then q0.1, q0.9 and so on. Errors come before the first chunk."""
     if keep and table.shape != "named":
         raise InputError("keep needs columns with names: send x as records, as columns or as a file.")
+    table.require(keep)
     names = list(dict.fromkeys(table.find(name, "keep column") for name in keep))
     for name in names:
         check_cells(table, name)
@@ -39,13 +40,25 @@ def as_text(cell: Any) -> Any:
 
 
 def _chunks(table: Table, answer: Quantiles, names: list[str]) -> Iterator[bytes]:
-    yield _lines([[*map(as_text, names), *(f"q{tau!r}" for tau in answer.tau.tolist())]])
+    yield _lines([_header(names, [f"q{tau!r}" for tau in answer.tau.tolist()])])
     size = _CELLS_PER_CHUNK // (len(names) + len(answer.tau)) + 1
     for start in range(0, len(answer.quantiles), size):
         block = answer.quantiles[start : start + size]
         part = table.select(np.arange(start, start + len(block)))
         kept = [[as_text(cell) for cell in cells_of(part.column(name))] for name in names]
         yield _lines(list(zip(*kept, *block.T.tolist(), strict=True)))
+
+
+def _header(kept: list[str], answers: list[str]) -> list[str]:
+    """The answers keep their names. An input column with one of those, from an earlier reply, gives way."""
+    header, taken, reserved = [], {*kept, *answers}, set(answers)
+    for name in kept:
+        if name in reserved:
+            while name in taken:
+                name = f"input_{name}"
+            taken.add(name)
+        header.append(as_text(name))
+    return header + answers
 
 
 def _lines(rows: list[Any]) -> bytes:

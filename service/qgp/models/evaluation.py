@@ -11,7 +11,7 @@ from qgp.core.scores import pinball_loss
 from qgp.models.chunks import level_blocks
 from qgp.tables.categories import count_levels
 from qgp.tables.cells import read_cells
-from qgp.tables.numbers import bare_number
+from qgp.tables.numerals import bare_number
 from qgp.tables.table import Table
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -12,14 +13,15 @@ from qgp.core.data import Bools, Floats
 from qgp.core.methods import MethodSettings
 from qgp.core.state import State, load
 from qgp.errors import InputError
-from qgp.models.arguments import check_whole, locate_y
+from qgp.models.arguments import check_whole, locate_y, read_y
 from qgp.models.versions import stamped, unstamped
 from qgp.tables.cells import spread
 from qgp.tables.encoder import Encoder
 from qgp.tables.features import Feature
 from qgp.tables.inference import infer, is_constant, unit_warnings
 from qgp.tables.notices import Notice, about_rows, counted, shown
-from qgp.tables.numbers import LARGEST, NumberStyle, check_size, read_numbers
+from qgp.tables.numbers import LARGEST, NumberStyle, read_numbers
+from qgp.tables.sentinels import sentinel_warnings
 from qgp.tables.summaries import check_summaries, numbering_warnings
 from qgp.tables.table import Table
 
@@ -68,10 +70,7 @@ class Description:
 
     def read_target(self, holder: Table, column: str) -> Floats:
         """Observed values of the target (rows,), read as training read them; NaN where missing."""
-        holder = holder.with_missing(self.encoder.missing)
-        values, _ = read_numbers(holder, column, self.target_style)
-        check_size(holder, column, values)
-        return values
+        return read_y(holder.with_missing(self.encoder.missing), column, self.target_style)[0]
 
 
 @dataclass(frozen=True)
@@ -95,6 +94,7 @@ class TrainingSet(Description):
 def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     """Type and encode a table, or raise the `InputError` that says why it cannot be fitted."""
     check_whole("seed", options.seed, 0)
+    table.require(_named_columns(options))
     holder, target = locate_y(table, y, options.target)
     weight_column = None if options.weight is None else table.find(options.weight, "weight column")
     roles = {target: "the target"} if holder is table else {}
@@ -104,12 +104,12 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         roles[weight_column] = "the weight"
     names, categorical = _feature_names(table, options, roles)
 
-    values, style = read_numbers(holder, target)
-    check_size(holder, target, values)
-    check_summaries(holder, target, values)
+    values, style = read_y(holder, target)
+    summaries = check_summaries(holder, target, values)
     weight = _weights(table, weight_column, np.isnan(values))
     warnings = [*table.warnings, *unit_warnings(target, style), *_dropped(target, values, weight)]
-    warnings += numbering_warnings(table)
+    warnings += [*summaries, *numbering_warnings(table)]
+    warnings += sentinel_warnings(holder, target, np.where(weight > 0, values, np.nan))
     warnings += _check_bounds(holder, target, np.where(weight > 0, values, np.nan), options)
     kept = np.flatnonzero(weight > 0)
     if len(kept) < MIN_ROWS:
@@ -154,6 +154,11 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         seed=int(options.seed),
         settings=options.settings,
     )
+
+
+def _named_columns(options: TrainOptions) -> list[str]:
+    lists = [names for names in (options.features, options.categorical) if not isinstance(names, str | None)]
+    return [name for name in chain([options.target, options.weight], *lists) if name is not None]
 
 
 def _feature_names(table: Table, options: TrainOptions, roles: dict[str, str]) -> tuple[list[str], set[str]]:

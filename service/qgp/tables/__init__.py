@@ -2,10 +2,12 @@
 
 from qgp.tables.cells import packed
 from qgp.tables.features import Feature
-from qgp.tables.files import FileFormat, FileOptions, read_file
+from qgp.tables.files import FileFormat, FileOptions
+from qgp.tables.frames import is_frame
 from qgp.tables.inference import describe_columns
 from qgp.tables.limits import Limits
 from qgp.tables.notices import Notice
+from qgp.tables.reading import read_file
 from qgp.tables.shapes import from_json, from_python
 from qgp.tables.table import Table
 from qgp.tables.watch import UploadWatch
@@ -21,6 +23,7 @@ __all__ = [
     "describe_columns",
     "from_json",
     "from_python",
+    "is_frame",
     "packed",
     "read_file",
 ]

@@ -9,10 +9,10 @@ import numpy as np
 
 from qgp.core.data import Ints
 from qgp.tables.cells import Cells
-from qgp.tables.dates import iso_moment
 from qgp.tables.missing import is_missing
+from qgp.tables.moments import iso_moment
 from qgp.tables.notices import Notice, shown
-from qgp.tables.numbers import bare_number
+from qgp.tables.numerals import bare_number
 from qgp.tables.table import Cell
 
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")  # three zeros may be thousands

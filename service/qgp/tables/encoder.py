@@ -69,6 +69,7 @@ class Encoder:
     def _fill(self, x: Floats, table: Table, features: list[tuple[int, Feature]]) -> list[Notice]:
         """Write the inputs of these features, each of which comes with the place of its first."""
         concerns: dict[str, tuple[list[str], Bools]] = {}
+        table.require((feature.name for _, feature in features), taken=self.names)
         for first, feature in features:
             position, instant = _read(feature, table, table.find(feature.name, taken=self.names))
             odd = {"missing_value": np.isnan(position) & (not feature.has_missing)}

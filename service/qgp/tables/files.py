@@ -1,23 +1,23 @@
-"""Tables from files. The readers are imported on first use, which JSON requests and fits never make."""
+"""The formats of file that hold a table, and the options that say how to read one."""
 
 import codecs
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Literal
 
 from qgp.errors import InputError, LimitError
 from qgp.tables.dates import ORDERS
-from qgp.tables.limits import DEFAULT_LIMITS, Limits
-from qgp.tables.notices import listed, shown
-from qgp.tables.table import Table
+from qgp.tables.notices import shown
 
 FileFormat = Literal["csv", "parquet", "xlsx"]
 
 DELIMITERS = "\t;,|"
 """Those that need no option."""
 
+SPACE = "space"
+"""The delimiter of columns that are lined up with runs of blanks."""
+
 HEAD_ROWS = 100
-"""How far down a file its header may be."""
+"""How far down a file its header is looked for."""
 
 LONGEST_LINE = 2**24
 
@@ -28,7 +28,6 @@ class FileOptions:
 
     encoding, delimiter: of a CSV file. The default is UTF-8, and the delimiter that the first rows show.
     decimal: "." or ",". date_order: "dmy", "mdy" or "ymd". By default, what the cells show.
-        The delimiter "space" stands for runs of blanks.
     sheet: of a workbook, by name or by number from 1. The default is the first that is visible.
     header: the line or sheet row that names the columns, counted from 1. By default, it is found.
     """
@@ -43,14 +42,9 @@ class FileOptions:
     def __post_init__(self) -> None:
         if self.delimiter in ("tab", "\\t"):  # a real tab is hard to type in a URL
             object.__setattr__(self, "delimiter", "\t")
-        mark = self.delimiter
-        if (
-            mark not in (None, "space")
-            and mark is not None
-            and (len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0')
-        ):
+        if self.delimiter is not None and self.delimiter != SPACE and not _is_sign(self.delimiter):
             raise InputError(
-                f"delimiter is {shown(mark)}, but must be one sign, such as ';', or 'tab' or 'space'."
+                f"delimiter is {shown(self.delimiter)}, but must be one sign, such as ';', 'tab' or 'space'."
             )
         if self.header is not None and (type(self.header) is not int or self.header < 1):
             raise InputError(f"header is {shown(self.header)}, but must be a line's number, counted from 1.")
@@ -66,28 +60,11 @@ class FileOptions:
             ) from None
 
 
+def _is_sign(text: str) -> bool:
+    return len(text) == 1 and text.isascii() and not text.isalnum() and text not in '"\r\n\0'
+
+
 NO_OPTIONS = FileOptions()
-
-
-def read_file(
-    path: str | Path, format: FileFormat, options: FileOptions = NO_OPTIONS, limits: Limits = DEFAULT_LIMITS
-) -> Table:
-    """Read a whole file, which may be deleted afterwards. The parsing runs outside the GIL."""
-    from qgp.tables.readers import READERS
-
-    size = Path(path).stat().st_size
-    if size > limits.max_bytes:
-        raise limits.exceeded("max_bytes", f"The file has {size:,} bytes")
-    if not size:
-        raise InputError("The file is empty.", "invalid_file")
-    table = READERS[format](Path(path), options, limits)
-    if not table.rows:
-        raise InputError(
-            f"The file has a header, {listed(table.names)}, but no rows.{table.source.hint}", "invalid_file"
-        )
-    return replace(
-        table, source=replace(table.source, decimal=options.decimal, date_order=options.date_order)
-    )
 
 
 def line_too_long() -> LimitError:

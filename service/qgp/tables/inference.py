@@ -9,10 +9,13 @@ from qgp.core.data import Floats
 from qgp.errors import InputError
 from qgp.tables.categories import count_levels, merge_slips
 from qgp.tables.cells import Cells, read_cells
-from qgp.tables.dates import DAY, DateStyle, Times, compact_date, parse_dates, share_of_dates
+from qgp.tables.dates import DAY, DateStyle, Times, parse_dates
 from qgp.tables.features import Feature, calendar
+from qgp.tables.moments import compact_date, share_of_dates
 from qgp.tables.notices import Notice, counted, shown
-from qgp.tables.numbers import NumberStyle, check_size, parse_numbers, plain_numbers, share_of_numbers
+from qgp.tables.numbers import NumberStyle, check_size, parse_numbers, plain_numbers
+from qgp.tables.numerals import share_of_numbers
+from qgp.tables.sentinels import sentinel_warnings
 from qgp.tables.table import Table
 
 MAX_LEVELS = 10_000
@@ -73,13 +76,16 @@ def is_constant(values: Floats) -> bool:
 
 
 def unit_warnings(name: str, style: NumberStyle) -> tuple[Notice, ...]:
-    message = f"Column {shown(name)} was read as numbers in the unit {shown(style.unit)}."
-    return (Notice(code="unit_removed", message=message),) if style.unit else ()
+    unit = f" in the unit {shown(style.unit)}" * bool(style.unit)
+    multipliers = ", with K, M, B and T as thousands, millions, billions and trillions" * style.multipliers
+    message = f"Column {shown(name)} was read as numbers{unit}{multipliers}."
+    return (Notice(code="unit_removed", message=message),) if unit or multipliers else ()
 
 
 def _ignored(table: Table, name: str, reason: str) -> Inferred:
     nothing = np.full(table.rows, np.nan)
-    notice = Notice(code="ignored_column", message=f"Column {shown(name)} {reason}, so it is not used.")
+    column = f"Column {shown(name)}" if name else "The column with no name"
+    notice = Notice(code="ignored_column", message=f"{column} {reason}, so it is not used.")
     return Inferred(Feature(name, "ignored"), nothing, nothing, (notice,))
 
 
@@ -95,7 +101,9 @@ def _ordered(table: Table, feature: Feature, position: Floats, instant: Floats) 
         feature = replace(feature, inputs=("present",))
     low, high, typical = np.quantile(known, [0, 1, 0.5], method="lower").tolist()
     feature = replace(feature, low=low, high=high, typical=typical, has_missing=has_missing)
-    return Inferred(feature, position, instant, unit_warnings(feature.name, feature.number_style))
+    warnings = unit_warnings(feature.name, feature.number_style)
+    warnings += sentinel_warnings(table, feature.name, position, dates=feature.type == "datetime")
+    return Inferred(feature, position, instant, warnings)
 
 
 def _number(table: Table, name: str, values: Floats, style: NumberStyle) -> Inferred:
@@ -103,7 +111,7 @@ def _number(table: Table, name: str, values: Floats, style: NumberStyle) -> Infe
     if _ROW_NUMBERS.fullmatch(name) and not style.decimal:
         return _ignored(table, name, "holds row numbers")
     found = _ordered(table, Feature(name, "number", ("value",), number_style=style), values, values)
-    if style.unit:
+    if style.unit or style.multipliers:
         return found
     is_compact = compact_date(found.feature.low) and not style.grouped
     if is_compact and all(map(compact_date, np.unique(values[~np.isnan(values)]).tolist())):
@@ -121,6 +129,8 @@ def _number(table: Table, name: str, values: Floats, style: NumberStyle) -> Infe
 def _datetime(table: Table, name: str, times: Times, style: DateStyle) -> Inferred:
     """A cycle is an input only if the rows go round it; a part of one would only repeat the trend."""
     known = Times(*(values[~np.isnan(values)] for values in (times.clock, times.instant)))
+    if not len(known.clock):
+        return _ignored(table, name, "is empty")
     days = np.unique(np.floor(known.clock / DAY))
     span, step = days[-1] - days[0], np.diff(days).min(initial=np.inf)
     cycles = ["day_cos", "day_sin"] if np.ptp(known.clock) >= DAY * 0.9 else []

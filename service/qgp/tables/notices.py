@@ -37,9 +37,9 @@ def shown(value: object) -> str:
     return text if len(text) <= _SHOWN_CHARACTERS + 2 else text[:_SHOWN_CHARACTERS] + "…"
 
 
-def listed(names: Sequence[str]) -> str:
-    more = len(names) - _LISTED_NAMES
-    return ", ".join(map(shown, names[:_LISTED_NAMES])) + (f" and {more:,} more" if more > 0 else "")
+def listed(names: Sequence[str], most: int = _LISTED_NAMES) -> str:
+    more = len(names) - most
+    return ", ".join(map(shown, names[:most])) + (f" and {more:,} more" if more > 0 else "")
 
 
 def counted(count: int, noun: str) -> str:

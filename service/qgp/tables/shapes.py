@@ -3,12 +3,14 @@
 import datetime as dt
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qgp.errors import InputError
+from qgp.tables.frames import category_flags, frame_columns, is_frame, series_values
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
 from qgp.tables.notices import counted, shown
 from qgp.tables.table import Column, Table, check_name
@@ -36,21 +38,15 @@ def from_python(x: Any, limits: Limits = DEFAULT_LIMITS) -> Table:
     """A table from a data frame, an array or a JSON shape. Cells may be Python's or numpy's dates."""
     if isinstance(x, Mapping):
         return _from_columns({name: python_column(cells) for name, cells in x.items()}, limits)
-    if hasattr(type(x), "to_pydict"):  # Arrow's `columns` are arrays, not names
-        return from_python(x.to_pydict(), limits)
     if isinstance(x, np.ndarray) and x.dtype.names:
         return from_python({name: x[name] for name in x.dtype.names}, limits)
-    if hasattr(x, "columns"):
-        names = list(x.columns)
-        if len(set(names)) < len(names):
-            repeated = next(name for name in names if names.count(name) > 1)
-            raise InputError(f"Two columns are named {shown(repeated)}.")
-        columns = [python_column(x[name]) for name in names]
-        if all(isinstance(name, str) for name in names):
-            return _from_columns(dict(zip(names, columns, strict=True)), limits)
-        return _unnamed(columns, len(x), limits)
     if isinstance(x, list | tuple):
         return from_json([_python_row(row) for row in x], limits)
+    if is_frame(x):
+        columns = {name: python_column(cells) for name, cells in frame_columns(x).items()}
+        if all(isinstance(name, str) for name in columns):
+            return _from_columns(columns, limits)
+        return _unnamed(list(columns.values()), len(x), limits)
     array = unmasked(x)
     if array.ndim == 1:
         return from_json([_python_row(row) for row in _items(array)], limits)
@@ -61,6 +57,8 @@ def from_python(x: Any, limits: Limits = DEFAULT_LIMITS) -> Table:
 
 def python_column(cells: Any) -> Any:
     """One column, or y, from any sequence. Numbers stay in their array."""
+    if not isinstance(cells, list | np.ndarray):
+        cells = series_values(cells)
     if isinstance(cells, list | tuple | range):
         return [_python_cell(cell) for cell in cells]
     array = unmasked(cells)
@@ -68,15 +66,14 @@ def python_column(cells: Any) -> Any:
         raise InputError(f"A column must be a sequence of cells, but has the shape {array.shape}.")
     if array.dtype.kind in "iuf":
         return array
-    # A series is slow to step through, but keeps the time zones that its array of times has lost.
+    # An index is slow to step through, but keeps the time zones that its array of times has lost.
     whole = isinstance(cells, np.ndarray) or array.dtype.kind not in "mM"
     return [_python_cell(cell) for cell in (_items(array) if whole else cells)]
 
 
 def category_columns(x: Any, names: Sequence[str]) -> list[str]:
-    """Those of x's `names` that a pandas frame types as categories, which their cells alone may not show."""
-    kinds = x.dtypes if hasattr(x, "columns") and hasattr(x, "dtypes") else ()
-    return [name for name, kind in zip(names, kinds, strict=False) if str(kind) == "category"]
+    """Those of x's `names` that a data frame types as categories, which their cells alone may not show."""
+    return list(compress(names, category_flags(x))) if is_frame(x) else []
 
 
 def unmasked(values: Any) -> NDArray[Any]:

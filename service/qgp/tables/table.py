@@ -1,7 +1,7 @@
 """Named columns of cells as the user sent them. No cell is interpreted until its column is used."""
 
 import unicodedata
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Protocol
@@ -97,13 +97,20 @@ class Table:
         """The table's own spelling of a name. Case and spaces may differ, unless that name is `taken`."""
         if name in self.columns:
             return name
-        matches = [match for match in self._spellings.get(folded(name), ()) if match not in taken]
+        matches = self._matches(name, taken)
         if len(matches) == 1:
             return matches[0]
         if matches:
             raise InputError(f"The {role} {shown(name)} could be any of {listed(matches)}.", "missing_column")
         message = f"The {role} {shown(name)} is not in the table, which has {listed(self.names)}."
         raise InputError(message + self.source.hint, "missing_column")
+
+    def require(self, names: Iterable[str], taken: Container[str] = ()) -> None:
+        """If several of these columns are not there, name them all at once. `find` reports a single one."""
+        absent = [name for name in dict.fromkeys(names) if not self._matches(name, taken)]
+        if len(absent) > 1:
+            message = f"The columns {listed(absent, len(absent))} are not in the table, which has "
+            raise InputError(f"{message}{listed(self.names)}.{self.source.hint}", "missing_column")
 
     def named_by_position(self, names: Sequence[str]) -> "Table":
         """Give a model's feature names to rows or to a flat list."""
@@ -134,6 +141,11 @@ class Table:
     def findings(self) -> dict[str, str]:
         """What readers have worked out about the whole table, so that no column repeats the work."""
         return {}
+
+    def _matches(self, name: str, taken: Container[str]) -> list[str]:
+        if name in self.columns:
+            return [name]
+        return [match for match in self._spellings.get(folded(name), ()) if match not in taken]
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:

@@ -1,123 +1,171 @@
-"""The size of a workbook once it is open, found before the reader allocates any of it.
+"""What the workbook reader cannot be trusted with, found by a pass over the XML before it starts.
 
-The reader holds a sheet as one rectangle, with a copy of each cell's text. So two far corners, or
-one long text in every cell, make a small file ask for more memory than there is.
+It holds a sheet as one rectangle, with a copy of each cell's text. So two far corners, or one long
+text in every cell, make a small file ask for more memory than there is. It also takes an error cell,
+or a formula that was never calculated, for an empty one.
 """
 
+import io
 import re
 import zlib
-from collections.abc import Iterator
-from pathlib import Path
+from functools import lru_cache
+from string import digits
+from typing import BinaryIO
+from xml.parsers import expat
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-import numpy as np
-
-from qgp.core.data import Ints
 from qgp.errors import InputError
 from qgp.tables.files import HEAD_ROWS
 from qgp.tables.limits import Limits
 from qgp.tables.notices import Notice
 
 _CHUNK = 2**17
-_ADDRESS = re.compile(rb"r=[\"']([A-Za-z]{1,7})(\d{1,12})[^<>/]{0,200}>")  # of a cell that is not `<c ... />`
-_NO_ADDRESS = re.compile(rb"<(?:\w{1,40}:)?c(?=[\s/>])(?![^<>]{0,200}\sr=[\"'][A-Za-z])")
-_TAG = re.compile(
-    rb"<(?:\w{1,40}:)?(row|c)(?=[\s/>])(?:[^<>]{0,200}\sr=[\"']([A-Za-z]{0,7})(\d{1,12}))?[^<>]*?(/?)>"
-)
-_SHARED = re.compile(rb"t=[\"']s[\"'][^<>]{0,200}>\s*<[\w:]+>(\d{1,12})<")
-_END_OF_TEXT = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
-_END_OF_CELL = re.compile(rb".*(?:c|si)>", re.DOTALL)
-# A formula that gives empty text has the type "str"; one that was never calculated has no type.
-_UNCALCULATED = re.compile(rb'<c r="([A-Z]{1,3}\d{1,7})"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_ERROR_TYPE = re.compile(rb"""(<(?:\w+:)?c\s(?:[^<>]*\s)?t=["'])e(?=["'])""")
 
 
-def check_archive(path: Path, limits: Limits) -> list[Notice]:
-    """Refuse a workbook past a limit, and warn of formulas that the reader will take for empty cells."""
-    uncalculated: list[bytes] = []
-
-    def watched(chunks: Iterator[bytes]) -> Iterator[bytes]:
-        for chunk in chunks:
-            if not uncalculated and b"<f>" in chunk:
-                uncalculated.extend(_UNCALCULATED.findall(chunk))
-            yield chunk
-
+def open_workbook(file: BinaryIO, limits: Limits) -> tuple[bytes, list[Notice]]:
+    """A workbook that is within the limits, with its error cells turned into text; and its warnings."""
     try:
-        with ZipFile(path) as archive:
+        with ZipFile(file) as archive:
             parts = archive.infolist()
-            size = sum(part.file_size for part in parts)
-            limits.check_unpacked(size)
-            shared = [part for part in parts if part.filename.lower().endswith("sharedstrings.xml")]
-            lengths = _text_lengths(archive, shared)
-            # Reading a part to its end also proves the size that it declares.
-            for part in parts:
-                if part not in shared and not _check_part(watched(_chunks(archive, part)), lengths, limits):
-                    _walk_cells(_chunks(archive, part), limits)
+            limits.check_unpacked(sum(part.file_size for part in parts))
+            texts = _SharedTexts()
+            for part in filter(_is_shared, parts):
+                with archive.open(part) as xml:
+                    _parser(texts).ParseFile(xml)
+            others = [part for part in parts if not _is_shared(part)]
+            sheets = {part: _scan_sheet(archive, part, texts.lengths, limits) for part in others}
+            with_errors = [part for part, sheet in sheets.items() if sheet.has_errors]
+            file.seek(0)
+            content = _errors_as_text(archive, with_errors) if with_errors else file.read()
     except InputError:
         raise
-    except (BadZipFile, EOFError, OSError, RuntimeError, ValueError, zlib.error) as error:
-        raise InputError(
-            f"The file is not an xlsx workbook ({error}). Save it as xlsx, without a password.",
-            "invalid_file",
-        ) from None
-    return [
+    except (
+        BadZipFile,
+        EOFError,
+        OSError,
+        LookupError,
+        RuntimeError,
+        ValueError,
+        zlib.error,
+        expat.ExpatError,
+    ):
+        raise not_a_workbook() from None
+    warnings = [
         Notice(
             code="uncalculated_formulas",
-            message=f"The workbook has formulas with no saved value, such as the one in {address.decode()}. "
+            message=f"The workbook has formulas with no saved value, as in {sheet.uncalculated}. "
             "They count as missing. Open it in a spreadsheet and save it to calculate them.",
         )
-        for address in uncalculated[:1]
+        for sheet in sheets.values()
+        if sheet.uncalculated
     ]
+    return content, warnings[:1]
 
 
-def _chunks(archive: ZipFile, part: ZipInfo) -> Iterator[bytes]:
-    """A part's bytes, cut after a cell wherever there is one."""
+def not_a_workbook() -> InputError:
+    return InputError(
+        "The file is not an xlsx workbook, or is damaged. Save it as xlsx, without a password. "
+        "If it is an archive, unpack it and send the table inside.",
+        "invalid_file",
+    )
+
+
+class _SharedTexts:
+    """The length of each text that cells refer to by its number."""
+
+    def __init__(self) -> None:
+        self.lengths: list[int] = []
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag.rpartition(":")[2] == "si":
+            self.lengths.append(0)
+
+    def text(self, text: str) -> None:
+        if self.lengths:
+            self.lengths[-1] += len(text.encode())
+
+
+class _Sheet:
+    """The furthest value and the amount of text. A row or cell with no address follows the one before."""
+
+    def __init__(self, shared_lengths: list[int]) -> None:
+        self.rows = self.columns = self.text_bytes = 0
+        self.is_sheet = self.has_errors = False
+        self.uncalculated = ""  # the address of the first formula with no value
+        self._shared_lengths = shared_lengths
+        self._row = self._column = 0
+        self._tag = self._awaited = ""
+        self._cell: dict[str, str] = {}
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._tag = tag = tag.rpartition(":")[2]
+        if tag == "c":
+            self._cell, address = attributes, attributes.get("r", "")
+            letters = address.rstrip(digits)
+            self._column = _column_number(letters) or self._column + 1
+            self._row = int(address[len(letters) :] or self._row)
+        elif tag in ("v", "is"):
+            self.rows, self.columns = max(self.rows, self._row), max(self.columns, self._column)
+        elif tag == "row":
+            self._row, self._column = int(attributes.get("r", self._row + 1)), 0
+        elif tag == "sheetData":
+            self.is_sheet = True
+        # A formula that gives empty text has the type "str"; one that was never calculated has none.
+        elif tag == "f" and not self.uncalculated and "t" not in self._cell:
+            self.uncalculated = self._awaited = self._cell.get("r", "")
+
+    def text(self, text: str) -> None:
+        if self._tag != "v" or text.isspace():
+            return
+        kind = self._cell.get("t")
+        if kind == "s":
+            self.text_bytes += sum(self._shared_lengths[int(text) : int(text) + 1])
+        elif kind == "e":
+            self.has_errors = True
+        elif self._awaited and self._awaited == self._cell.get("r"):
+            self.uncalculated = self._awaited = ""
+
+
+def _scan_sheet(archive: ZipFile, part: ZipInfo, shared_lengths: list[int], limits: Limits) -> _Sheet:
+    """Any part may be a sheet, whatever its name. Reading it to its end proves the size that it declares."""
+    sheet = _Sheet(shared_lengths)
+    parser: expat.XMLParserType | None = _parser(sheet)
     with archive.open(part) as file:
-        rest = b""
         while chunk := file.read(_CHUNK):
-            whole = _END_OF_CELL.match(chunk)
-            end = whole.end() if whole else len(chunk)
-            yield rest + chunk[:end]
-            rest = chunk[end:]
-        yield rest
+            try:
+                if parser:
+                    parser.Parse(chunk)
+            except (expat.ExpatError, LookupError, ValueError):
+                if sheet.is_sheet or b"sheetData" in chunk:
+                    raise
+                parser = None  # a picture, say
+            limits.check_shape(max(sheet.rows - HEAD_ROWS, 0), sheet.columns)
+            limits.check_unpacked(sheet.text_bytes)
+    return sheet
 
 
-def _text_lengths(archive: ZipFile, parts: list[ZipInfo]) -> Ints:
-    """The bytes of each shared text, markup included."""
-    ends, offset = [np.zeros(1, int)], 0
-    for chunk in (chunk for part in parts for chunk in _chunks(archive, part)):
-        ends.append(np.array([match.start() for match in _END_OF_TEXT.finditer(chunk)], int) + offset)
-        offset += len(chunk)
-    return np.diff(np.concatenate(ends), append=offset)
+def _parser(listener: _SharedTexts | _Sheet) -> expat.XMLParserType:
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.CharacterDataHandler = listener.start, listener.text
+    return parser
 
 
-def _check_part(chunks: Iterator[bytes], lengths: Ints, limits: Limits) -> bool:
-    """Whether the check is complete, as it is when every cell states its address."""
-    rows = columns = text = 0
-    has_addresses = True
-    for chunk in chunks:
-        has_addresses = has_addresses and not _NO_ADDRESS.search(chunk)
-        if addresses := _ADDRESS.findall(chunk):
-            letters, numbers = map(set, zip(*addresses, strict=True))
-            rows, columns = max(rows, *map(int, numbers)), max(columns, *map(_column_number, letters))
-            limits.check_shape(max(rows - HEAD_ROWS, 0), columns)
-        text += int(lengths.take(np.array(list(map(int, _SHARED.findall(chunk))), int), mode="clip").sum())
-        limits.check_unpacked(text)
-    return has_addresses
+def _is_shared(part: ZipInfo) -> bool:
+    return part.filename.lower().endswith("sharedstrings.xml")
 
 
-def _walk_cells(chunks: Iterator[bytes], limits: Limits) -> None:
-    """The slow way: a row or cell with no address follows the one before it."""
-    row = column = rows = columns = 0
-    for chunk in chunks:
-        for tag, letters, number, is_empty in _TAG.findall(chunk):
-            if tag == b"row":
-                row, column = int(number or row + 1), 0
-                continue
-            column = _column_number(letters) or column + 1
-            if not is_empty:
-                rows, columns = max(rows, int(number or row)), max(columns, column)
-        limits.check_shape(max(rows - HEAD_ROWS, 0), columns)
+def _errors_as_text(archive: ZipFile, sheets: list[ZipInfo]) -> bytes:
+    """A copy in which "#DIV/0!" and its kind are text. One such as "#SPILL!" would stop the reader."""
+    content = io.BytesIO()
+    with ZipFile(content, "w") as copy:
+        for name, part in {part.filename: part for part in archive.infolist()}.items():
+            xml = archive.read(part)
+            copy.writestr(name, _ERROR_TYPE.sub(rb"\1str", xml) if part in sheets else xml)
+    return content.getvalue()
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters.upper())))
+@lru_cache(maxsize=2**14)
+def _column_number(letters: str) -> int:
+    return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters[:7].upper())))

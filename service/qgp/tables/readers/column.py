@@ -1,5 +1,6 @@
 """A `PackedColumn` in Arrow's memory, whose kernels run outside the GIL."""
 
+import datetime as dt
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +11,17 @@ from qgp.core.data import Floats, Ints
 from qgp.tables.cells import ACCOUNTING_ZERO
 from qgp.tables.missing import MISSING_WORDS, MissingCodes
 
+_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _GLANCE = 200  # cells to try before a whole column
 _SLICE = 20_000  # cells to turn into Python's objects at once, which holds the GIL
 
 
 @dataclass(frozen=True)
 class ArrowColumn:
-    """`array` is a chunked array of numbers, booleans or text."""
+    """`array` is a chunked array of numbers, booleans, text or a workbook's durations.
+
+    A duration is seconds as a number, and 29:00:00 as a cell.
+    """
 
     array: Any
 
@@ -36,6 +41,8 @@ class ArrowColumn:
         kind = self.array.type
         if pa.types.is_floating(kind) or pa.types.is_integer(kind):
             return self.array.cast(pa.float64(), safe=False).to_numpy(), False
+        if pa.types.is_duration(kind):
+            return seconds_in(self.array).to_numpy(), False
         if not pa.types.is_string(kind):
             return None
         text = _blanked(self.array, missing.words) if missing else self.array
@@ -64,6 +71,18 @@ def numbers_in(text: Any, decimal: str = ".") -> Any:
         return None
 
 
+def seconds_in(durations: Any) -> Any:
+    ticks = durations.cast(pa.int64()).cast(pa.float64(), safe=False)
+    return pc.divide(ticks, _PER_SECOND[durations.type.unit])
+
+
+def clock_text(span: dt.timedelta) -> str:
+    """Hours, minutes and seconds, as a spreadsheet shows a time of day or a duration."""
+    minutes, seconds = divmod(round(abs(span.total_seconds()), 3), 60)
+    sign = "-" if span < dt.timedelta() else ""
+    return f"{sign}{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+
+
 def _blanked(text: Any, words: frozenset[str]) -> Any:
     return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(words)), None, text)
 
@@ -79,6 +98,8 @@ def _any(flags: Any) -> bool:
 
 
 def _python(array: Any) -> list[Any]:
+    if pa.types.is_duration(array.type):
+        return [None if span is None else clock_text(span) for span in array.to_pylist()]
     return [
         cell for start in range(0, len(array), _SLICE) for cell in array[start : start + _SLICE].to_pylist()
     ]

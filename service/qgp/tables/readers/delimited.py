@@ -1,144 +1,178 @@
-"""CSV files. Every cell is read as text: a reader's own typing would turn a bad number into a category."""
+"""CSV files. Every cell is read as text: a reader's own typing would turn a bad number into a category.
 
-import csv
+Python's `csv` reads the first rows. Arrow, which is ten times as fast, reads the others if each is one
+line with a cell for every column. If not, `ragged` reads them.
+"""
+
 import io
-import threading
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, pairwise
+from operator import length_hint
+from typing import Any, BinaryIO
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
-from qgp.core.data import Ints
 from qgp.errors import InputError
-from qgp.tables.files import DELIMITERS, HEAD_ROWS, LONGEST_LINE, FileOptions, line_too_long
+from qgp.tables.files import HEAD_ROWS, LONGEST_LINE, SPACE, FileOptions, line_too_long
 from qgp.tables.limits import Limits
-from qgp.tables.notices import counted, shown
-from qgp.tables.readers.layout import assemble, find_header
+from qgp.tables.notices import Notice, shown
+from qgp.tables.readers.dialect import Dialect, find_dialect
+from qgp.tables.readers.header import find_header, no_header
+from qgp.tables.readers.layout import Header, assemble
+from qgp.tables.readers.ragged import read_ragged
 from qgp.tables.table import Source, Table
-from qgp.tables.watch import UploadWatch
 
 _CHUNK = 2**18
-_SNIFFED = 2**12  # characters; on a long cell, the sniffer's time grows with their square
-_SNIFFING = threading.Lock()  # CleverCSV sets a global limit while it works
-_DECODING = "Set the option encoding, such as cp1252 or utf-16, or the media type if it is not CSV."
 
 
-def read_csv(path: Path, options: FileOptions, limits: Limits) -> Table:
-    text, line_count = _decoded(path, options, limits)
-    *first_lines, _ = text[:LONGEST_LINE].to_pybytes().split(b"\n", HEAD_ROWS)
-    head = [line.decode("utf-8-sig") + "\n" for line in first_lines]
-    delimiter = options.delimiter or _sniff(head)
-    try:
-        first_rows = list(islice(csv.reader(head, delimiter=delimiter, skipinitialspace=True), HEAD_ROWS))
-    except csv.Error as error:
-        raise InputError(
-            f"The file is not valid CSV: {error}. Is a quote left open?", "invalid_file"
-        ) from None
-    limits.check_shape(0, max(map(len, first_rows), default=0))
-    place = find_header(first_rows)
-    header = first_rows[place]
-    limits.check_shape(line_count - HEAD_ROWS, len(header))  # Arrow makes a full row of each empty line
-    hint = f" The file was split at {shown(delimiter)}; the option delimiter changes that."
-    if delimiter == "," and place:
-        hint += " For a single column with decimal commas, set it to ';'."
-    arrays, lines = _parse(text, delimiter, len(header), place + 1, hint)
-    if not len(lines) or lines[-1] < line_count:
-        _check_quotes(text, delimiter)
-    if any(f'{delimiter} "' in line for line in head):  # Arrow takes a quote after a space literally
-        arrays = [pc.replace_substring_regex(array, r'^ +"(.*)"$', r"\1") for array in arrays]
-    is_split = len(header) > 1
-    source = Source(semicolons=delimiter == ";" and is_split, lines=lines, hint=hint * is_split)
-    return assemble(header, place + 1, arrays, source, limits)
+def read_csv(file: BinaryIO, options: FileOptions, limits: Limits) -> Table:
+    text, line_count = _decoded(file, options)
+    skipped = min((options.header or 1) - 1, line_count)
+    head = _head(text, skipped, options)
+    if options.header and not "".join(head[:1]).strip():
+        raise no_header(options.header, "line")
+    dialect = find_dialect(head, options.delimiter)
+    header, above = _header(head, skipped, dialect, options, limits)
+    _check_size(text, above, line_count - above, header, dialect, limits)
+
+    hint = _hint(dialect, header)
+    warnings: list[Notice] = []
+    arrays = _read_regular(text, above, line_count - above, len(header.names), dialect)
+    if arrays is None:
+        arrays, warnings = read_ragged(_lines(text, above), header, dialect, hint)
+    source = Source(
+        semicolons=dialect.delimiter == ";" and len(header.names) > 1,
+        lines=np.arange(len(arrays[0])) + header.line + 1,
+        hint=hint,
+    )
+    table = assemble(header, arrays, source, limits)
+    return replace(table, warnings=(*table.warnings, *warnings))
 
 
-def _decoded(path: Path, options: FileOptions, limits: Limits) -> tuple[Any, int]:
+def _decoded(file: BinaryIO, options: FileOptions) -> tuple[Any, int]:
     """The file in UTF-8, with one kind of line end, as an Arrow buffer; and how many lines it has."""
-    watch, sink = UploadWatch("csv", limits, options), pa.BufferOutputStream()
-    encoding, line_count = options.encoding or "utf-8", 1
+    sink, line_ends, last = pa.BufferOutputStream(), 0, "\n"
     try:
-        with path.open(encoding=encoding) as file:
-            while chunk := file.read(_CHUNK).encode():
-                watch.feed(chunk)
-                sink.write(chunk)
-                line_count += chunk.count(b"\n")
-    except UnicodeError as error:
-        raise InputError(f"The file is not {encoding} text: {error}. {_DECODING}", "invalid_file") from None
-    sink.write(b"\n")
-    return sink.getvalue(), line_count
+        with io.TextIOWrapper(file, options.encoding or "utf-8") as decoded:
+            while chunk := decoded.read(_CHUNK):
+                sink.write(chunk.encode())
+                line_ends, last = line_ends + chunk.count("\n"), chunk[-1]
+    except UnicodeError:
+        raise _not_text(options) from None
+    return sink.getvalue(), line_ends + (last != "\n")
 
 
-def _sniff(head: list[str]) -> str:
-    try:
-        with _SNIFFING:
-            dialect = clevercsv.Detector().detect("".join(head)[:_SNIFFED], DELIMITERS)
-    except clevercsv.Error as error:
-        raise InputError(f"The file is not CSV text: {error}. {_DECODING}", "invalid_file") from None
-    if dialect is None:
-        raise InputError("The file's delimiter is not clear. Set the option delimiter.", "invalid_file")
-    return dialect.delimiter or ";"  # a single column has none, but the parser wants one
+def _not_text(options: FileOptions) -> InputError:
+    return InputError(
+        f"The file is not CSV text in {options.encoding or 'UTF-8'}. Set the option encoding: try cp1252 for "
+        "CSV from Excel on Windows, or utf-16 for its Unicode text. A workbook or Parquet needs its own "
+        "media type, an archive must be unpacked, and a picture is not read.",
+        "invalid_file",
+    )
 
 
-def _parse(text: Any, delimiter: str, width: int, skip: int, hint: str) -> tuple[list[Any], Ints]:
-    """The columns below the first `skip` rows, and the line of each row."""
-    blank: list[int] = []
-    ragged: list[Any] = []
+def _lines(text: Any, skip: int) -> Iterator[str]:
+    return islice(io.TextIOWrapper(pa.BufferReader(text), "utf-8-sig"), skip, None)
 
-    def on_ragged(row: Any) -> str:
-        if row.text.strip(delimiter + ' \t"\xa0'):
-            ragged.append(row)
-            return "error"
-        blank.append(row.number)
-        return "skip"
 
+def _head(text: Any, skip: int, options: FileOptions) -> list[str]:
+    """The lines in which to look for the delimiter and the header."""
+    head, size = [], 0
+    for line in islice(_lines(text, skip), HEAD_ROWS):
+        if "\0" in line:
+            raise _not_text(options)
+        if len(line) > LONGEST_LINE:
+            raise line_too_long()
+        if (size := size + len(line)) > LONGEST_LINE:
+            break
+        head.append(line)
+    return head
+
+
+def _header(
+    head: Sequence[str], skipped: int, dialect: Dialect, options: FileOptions, limits: Limits
+) -> tuple[Header, int]:
+    """The header, with a name for each column of the rows; and how many of the file's lines it ends."""
+    unread = iter(head)
+    rows, ends = [], []
+    for row in dialect.split(unread):
+        rows.append(row)
+        ends.append(len(head) - length_hint(unread))
+    limits.check_shape(0, max(map(len, rows), default=0))
+    place = 0 if options.header else find_header(rows)
+    line, start = skipped + place + 1, [0, *ends][place]
+    names = next(dialect.rows(head[start:], line))
+    if dialect.delimiter == SPACE and names[:1] == ["#"]:  # as numpy writes a header
+        names = names[1:] or names
+    body = [row for row in rows[place + 1 :] if "".join(row).strip()]
+    if body and all(len(row) == len(names) + 1 for row in body):
+        if not any(row[-1].strip() for row in body):
+            names = [*names, ""]
+        elif _has_row_names(body, head[ends[place] :], dialect):
+            names = ["", *names]
+    return Header(names, line, is_given=bool(options.header)), skipped + ends[place]
+
+
+def _has_row_names(body: Sequence[Sequence[str]], lines: Sequence[str], dialect: Dialect) -> bool:
+    """Whether each row's extra cell is a name in front, as R's `write.table` gives it."""
+    columns = list(zip(*body, strict=True))
+    if len(set(columns[0])) < len(body):
+        return False
+    if all(line.startswith('"') for line in lines if line.strip()):
+        return True
+    # With no quotes, it could come of a blank or a decimal comma within one cell.
+    is_whole = [all(cell.strip(" -").isdecimal() for cell in column) for column in columns]
+    if dialect.delimiter == SPACE:
+        return is_whole[0] and len(columns) > 2
+    return len(columns) > 2 and not (dialect.delimiter == "," and any(map(all, pairwise(is_whole))))
+
+
+def _hint(dialect: Dialect, header: Header) -> str:
+    """What to try if the columns are not those that the user expects."""
+    if len(header.names) == 1:
+        return " If blanks part the columns, set delimiter to 'space'." * (" " in header.names[0].strip())
+    sign = "blanks" if dialect.delimiter == SPACE else shown(dialect.delimiter)
+    hint = f" The file was split at {sign}; the option delimiter changes that."
+    if dialect.delimiter == "," and header.line > 1:
+        hint += " For a single column with decimal commas, set it to ';'."
+    return hint
+
+
+def _check_size(text: Any, above: int, below: int, header: Header, dialect: Dialect, limits: Limits) -> None:
+    """Refuse too many rows or cells by counting lines. A few may be empty, or go on with a quoted cell."""
+    limits.check_shape(below - HEAD_ROWS, len(header.names))
+    named = sum(bool(name.strip()) for name in header.names)
+    if below <= limits.max_rows and below * named <= limits.max_cells:
+        return
+    blanks = ' \t\n"\xa0' + ("" if dialect.delimiter == SPACE else dialect.delimiter)
+    rows = quotes = 0
+    for line in _lines(text, above):
+        rows += quotes % 2 == 0 and bool(line.strip(blanks))
+        quotes += line.count('"')
+    limits.check_shape(rows, named)
+
+
+def _read_regular(text: Any, above: int, below: int, width: int, dialect: Dialect) -> list[Any] | None:
+    """The columns of the last `below` lines; None unless each of those is one whole row, or empty."""
+    if dialect.delimiter == SPACE or dialect.padded:
+        return None
     names = [str(place) for place in range(width)]
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text),
             pyarrow.csv.ReadOptions(
-                column_names=names, skip_rows_after_names=skip, block_size=LONGEST_LINE, use_threads=False
+                column_names=names, skip_rows=above, block_size=LONGEST_LINE, use_threads=False
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=delimiter,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=on_ragged,
+                delimiter=dialect.delimiter, newlines_in_values=True, ignore_empty_lines=False
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
-    except pa.ArrowInvalid as error:
-        _check_quotes(text, delimiter)
-        if ragged:
-            raise InputError(
-                f"Line {ragged[0].number} has {counted(ragged[0].actual_columns, 'cell')}, but the header "
-                f"(line {skip}) has {width}: {shown(ragged[0].text)}. Remove notes above and below the "
-                f"table, and quote cells that hold the delimiter.{hint}",
-                "invalid_file",
-            ) from None
-        if "straddl" in str(error):
-            raise line_too_long() from None
-        raise InputError(
-            "The file is not valid CSV. Is a quote in its header left open?", "invalid_file"
-        ) from None
-    lines = np.arange(table.num_rows + len(blank)) + skip + 1
-    lines = np.delete(lines, np.array(blank, int) - skip - 1)
-    return table.columns, lines
-
-
-def _check_quotes(text: Any, delimiter: str) -> None:
-    """Make sure that cells which span lines are meant to: Arrow lets a stray quote swallow whole rows."""
-    lines = io.TextIOWrapper(pa.BufferReader(text), "utf-8")
-    reader, start = csv.reader(lines, delimiter=delimiter, strict=True), 1
-    while True:
-        try:
-            if next(reader, None) is None:
-                return
-        except csv.Error as error:
-            if reader.line_num > start:
-                message = f"Line {start} opens a quote that is not closed at the end of a cell ({error})."
-                raise InputError(message, "invalid_file") from None
-        start = reader.line_num + 1
+    except pa.ArrowInvalid:
+        return None
+    # Arrow lets a stray quote swallow whole rows, or stay open to the end of the last line.
+    last_line = text[max(len(text) - _CHUNK, 0) :].to_pybytes().rstrip(b"\n").rpartition(b"\n")[2]
+    return table.columns if table.num_rows == below and last_line.count(b'"') % 2 == 0 else None

@@ -1,8 +1,8 @@
-"""Finding the table in a sheet or a CSV file: below its title, and without its empty rows and columns."""
+"""The table below the header of a sheet or a CSV file, without its empty rows and columns."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,44 +12,29 @@ import pyarrow.compute as pc
 from qgp.core.data import Bools, Ints
 from qgp.errors import InputError
 from qgp.tables.limits import Limits
-from qgp.tables.missing import is_missing
 from qgp.tables.notices import Notice, counted, listed, shown
-from qgp.tables.numbers import bare_number
+from qgp.tables.numerals import bare_number
 from qgp.tables.readers.column import ArrowColumn
 from qgp.tables.table import Column, Source, Table, cells_of, check_name, stripped
 
 _SUMMARY = re.compile(r"(?:grand )?(?:totals?|totale|sum|summe|gesamt|合计|合計):?", re.IGNORECASE)
 
 
-def find_header(head: Sequence[Sequence[str]]) -> int:
-    """The index of the header among a file's first rows. A title fills far fewer cells than a table."""
-    filled = [[place for place, cell in enumerate(row) if cell.strip()] for row in head]
-    if not any(filled):
-        raise InputError(f"The file has no table in its first {counted(len(head), 'row')}.", "invalid_file")
-    columns = sorted(set().union(*filled))
-    width = max(map(len, filled))
-    is_title = [2 * len(places) < width or (width > 1 and places == columns[:1]) for places in filled]
-    header = is_title.index(False)
-    # Export details, such as "Author, me", are as wide as a narrow table, but an empty row follows them.
-    for row in range(header + 1, min(header + 8, len(head) - 2)):
-        if (
-            not filled[row]
-            and not is_title[row + 1]
-            and _is_words(head[row + 1])
-            and not _is_words(head[row + 2])
-        ):
-            is_new = len(filled[row + 1]) >= len(filled[header]) and head[row + 1] != head[header]
-            return row + 1 if is_new else header
-    return header
+@dataclass(frozen=True)
+class Header:
+    """line: counted from 1. is_given: whether the user named that line, rather than it being found."""
+
+    names: Sequence[str]
+    line: int
+    is_given: bool
 
 
-def assemble(
-    header: Sequence[str], line: int, arrays: Sequence[Any], source: Source, limits: Limits
-) -> Table:
-    """The table of the `arrays` below a header at `line`. `source.lines` numbers their rows."""
+def assemble(header: Header, arrays: Sequence[Any], source: Source, limits: Limits) -> Table:
+    """The table of the `arrays` below a header. `source.lines` numbers their rows."""
     assert source.lines is not None
-    where, names = f"{source.line_word} {line}", [stripped(name) for name in header]
-    _check_header(names, where, source.hint)
+    where, names = f"{source.line_word} {header.line}", [stripped(name) for name in header.names]
+    if not header.is_given:
+        _check_header(names, where, source.hint)
     used = np.zeros(len(source.lines), bool)
     for name, array in zip(names, arrays, strict=True):
         if name and not used.all():
@@ -68,7 +53,9 @@ def assemble(
                 )
                 if 2 * len(filled) > used.sum():
                     raise InputError(
-                        f"{nameless} The header must be one row that names every column.", "invalid_file"
+                        f"{nameless} The header must be one row that names every column. "
+                        f"If it is on another {source.line_word}, set the option header.",
+                        "invalid_file",
                     )
                 warnings.append(Notice(code="ignored_column", message=f"{nameless} It is taken for notes."))
                 continue
@@ -78,7 +65,7 @@ def assemble(
         columns[name] = ArrowColumn(array)
     rows = np.flatnonzero(used)
     limits.check_shape(len(rows), len(columns))
-    hinted = replace(source, hint=f" Those names are from {where}.{source.hint}")
+    hinted = replace(source, hint=f" Those names are from {where} (see the option header).{source.hint}")
     table = Table(columns, len(used), "named", limits, hinted, tuple(warnings))
     if not len(rows):
         return replace(table, rows=0)
@@ -102,18 +89,13 @@ def check_lengths(table: Table, name: str) -> None:
                 )
 
 
-def _is_words(row: Sequence[str]) -> bool:
-    cells = filter(None, map(str.strip, row))
-    return not any(is_missing(cell) or bare_number(cell) is not None for cell in cells)
-
-
 def _check_header(names: list[str], where: str, hint: str) -> None:
     """Names may be numbers, such as years or wavelengths; but not all of them, unless they count from 0."""
     named = [name for name in names if name]
     if all(bare_number(name) is not None for name in named) and named != [str(n) for n in range(len(named))]:
         raise InputError(
             f"The file needs a header that names its columns, but {where} holds numbers: "
-            f"{listed(named)}.{hint}",
+            f"{listed(named)}. If those are names, set the option header.{hint}",
             "invalid_file",
         )
 

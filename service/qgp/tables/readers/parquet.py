@@ -1,7 +1,6 @@
 """Parquet files. The footer gives the size before anything is unpacked."""
 
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,22 +10,21 @@ from qgp.errors import InputError
 from qgp.tables.files import FileOptions
 from qgp.tables.limits import Limits
 from qgp.tables.notices import Notice, shown
-from qgp.tables.readers.column import ArrowColumn
+from qgp.tables.readers.column import ArrowColumn, seconds_in
 from qgp.tables.readers.layout import check_lengths
 from qgp.tables.table import Column, Table, check_name
 
 _BATCH = 2**14
-_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
-def read_parquet(path: Path, options: FileOptions, limits: Limits) -> Table:
+def read_parquet(file: BinaryIO, options: FileOptions, limits: Limits) -> Table:
     try:
-        with path.open("rb") as file:
-            table = _read(file, limits)
+        table = _read(file, limits)
     except (InputError, MemoryError):  # Arrow's MemoryError is an ArrowException too
         raise
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise InputError(f"The file is not valid Parquet: {error}", "invalid_file") from None
+    except (pa.ArrowException, OSError, ValueError):
+        message = "The file is not valid Parquet: it is of another kind, damaged, cut short or encrypted."
+        raise InputError(message, "invalid_file") from None
     for name in table.names:
         check_lengths(table, name)
     return table
@@ -44,11 +42,16 @@ def _read(file: Any, limits: Limits) -> Table:
         if names.count(name) > 1:
             raise InputError(f"Two columns are named {shown(name)}.", "invalid_file")
 
-    flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
+    flat = [field.name for field in schema if not _is_nested(field.type)]
     if not flat:
         raise InputError("The file has no column of numbers, text or dates.", "invalid_file")
     batches, size = [], 0
-    reader = pyarrow.parquet.ParquetFile(file, metadata=footer, read_dictionary=_coded(groups, flat))
+    reader = pyarrow.parquet.ParquetFile(
+        file,
+        metadata=footer,
+        read_dictionary=_coded(groups, flat),
+        coerce_int96_timestamp_unit="us",  # in nanoseconds, a time after 2262 would wrap round
+    )
     for batch in reader.iter_batches(_BATCH, columns=flat):
         unpacked = sum(map(_unpacked_bytes, batch.columns))
         limits.check_unpacked(size := size + unpacked)
@@ -59,7 +62,7 @@ def _read(file: Any, limits: Limits) -> Table:
     data = pa.Table.from_batches(list(map(_plain, batches)))
     columns: dict[str, Column] = {
         # A nested column is never read. It stands as lists, which are refused if it is used.
-        name: ArrowColumn(_simple(data[stored])) if stored in data.schema.names else [[]] * data.num_rows
+        name: _column(data[stored]) if stored in data.schema.names else [[]] * data.num_rows
         for name, stored in zip(names, schema.names, strict=True)
     }
     return Table(columns, data.num_rows, "named", limits, warnings=_period_warnings(schema))
@@ -88,6 +91,11 @@ def _coded(groups: list[Any], names: list[str]) -> list[str]:
     return list(coded)
 
 
+def _is_nested(kind: Any) -> bool:
+    """An extension type, such as a tensor, is whatever it is stored as."""
+    return bool(pa.types.is_nested(getattr(kind, "storage_type", kind)))
+
+
 def _is_coded(array: Any) -> bool:
     return bool(pa.types.is_dictionary(array.type))
 
@@ -103,14 +111,31 @@ def _unpacked_bytes(array: Any) -> int:
     return int(pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
 
 
+def _column(array: Any) -> Column:
+    try:
+        return ArrowColumn(_simple(array))
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return [_Unreadable()] * len(array)
+
+
 def _simple(array: Any) -> Any:
     """The column as JSON would hold it: numbers, booleans, or text with dates in ISO 8601."""
     kind = array.type
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_float64(kind):
         return array
     if pa.types.is_duration(kind):
-        return pc.divide(array.cast(pa.int64()).cast(pa.float64(), safe=False), _PER_SECOND[kind.unit])
+        return seconds_in(array)
+    if getattr(kind, "extension_name", "") == "arrow.uuid":
+        ids = [None if each is None else str(each) for each in array.to_pylist()]
+        return pa.chunked_array([ids], pa.string())
     text = array.cast(pa.string())
     text.validate(full=True)
     # By way of text, a single-precision 0.1 becomes the 0.1 that another format would give.
     return text.cast(pa.float64()) if pa.types.is_floating(kind) or pa.types.is_decimal(kind) else text
+
+
+class _Unreadable:
+    """Stands for each cell of a column that is no text or number, and is refused if the column is used."""
+
+    def __repr__(self) -> str:
+        return "binary data"

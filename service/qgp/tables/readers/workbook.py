@@ -1,8 +1,9 @@
 """xlsx workbooks, by fastexcel."""
 
+import datetime as dt
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import fastexcel
 import numpy as np
@@ -13,45 +14,50 @@ from qgp.errors import InputError
 from qgp.tables.files import HEAD_ROWS, FileOptions
 from qgp.tables.limits import Limits
 from qgp.tables.notices import Notice, listed, shown
-from qgp.tables.readers.archive import check_archive
-from qgp.tables.readers.column import numbers_in
-from qgp.tables.readers.layout import assemble, find_header
+from qgp.tables.readers.archive import not_a_workbook, open_workbook
+from qgp.tables.readers.column import clock_text, numbers_in
+from qgp.tables.readers.header import find_header, no_header
+from qgp.tables.readers.layout import Header, assemble
 from qgp.tables.table import Source, Table, folded
 
-_DAY_ZERO = "1899-12-31 "  # the date that a time of day comes with
+_EARLY = r"^(189|19[0-4])\d-\d\d-\d\d "  # a time or a duration as the reader writes it, or an old date
+_LONGEST_TIME = dt.timedelta(days=41)  # under 1,000 hours; a column that goes further holds dates
 _STORED = r"^-?\d+(\.\d{1,9})?$"  # a stored number as the reader writes it
 
 
-def read_xlsx(path: Path, options: FileOptions, limits: Limits) -> Table:
-    warnings = check_archive(path, limits)
+def read_xlsx(file: BinaryIO, options: FileOptions, limits: Limits) -> Table:
+    content, warnings = open_workbook(file, limits)
     try:
-        table = _read(fastexcel.read_excel(path.read_bytes()), options, limits)
+        table = _read(fastexcel.read_excel(content), options, limits)
     except BaseException as error:
         # A panic in the reader's Rust is no `Exception`, and has no class to import.
         if isinstance(error, fastexcel.FastExcelError) or type(error).__name__ == "PanicException":
-            cause = str(error).partition("\n")[0]
-            raise InputError(f"The file is not a valid xlsx workbook: {cause}", "invalid_file") from None
+            raise not_a_workbook() from None
         raise
     return replace(table, warnings=(*table.warnings, *warnings))
 
 
 def _read(book: fastexcel.ExcelReader, options: FileOptions, limits: Limits) -> Table:
     sheet = _choose(book, options.sheet)
-    texts = _texts(sheet)
+    texts = sheet.to_arrow().columns
+    skipped = min((options.header or 1) - 1, sheet.height)
     head = [
         [cell or "" for cell in row]
-        for row in zip(*(text[:HEAD_ROWS].to_pylist() for text in texts), strict=True)
+        for row in zip(*(text[skipped : skipped + HEAD_ROWS].to_pylist() for text in texts), strict=True)
     ]
-    place = find_header(head)
-    arrays = _with_numbers(book, sheet, [text[place + 1 :] for text in texts], place + 1)
+    if options.header and not (head and any(head[0])):
+        raise no_header(options.header, "sheet row")
+    place = 0 if options.header else find_header(head)
+    header = Header(head[place], skipped + place + 1, is_given=bool(options.header))
+    arrays = _restored(book, sheet, [text[header.line :] for text in texts], header.line)
     others = [name for name in book.sheet_names if name != sheet.name]
     choice = f" The option sheet chooses another: {listed(others)}." if others else ""
     source = Source(
-        lines=np.arange(place + 1, len(texts[0])) + 1,
+        lines=np.arange(header.line, len(texts[0])) + 1,
         line_word="sheet row",
         hint=f" The sheet is {shown(sheet.name)}.{choice}",
     )
-    table = assemble(head[place], place + 1, [pa.chunked_array([array]) for array in arrays], source, limits)
+    table = assemble(header, [pa.chunked_array([array]) for array in arrays], source, limits)
     if others and options.sheet is None:
         notice = Notice(code="other_sheets", message=f"Only the sheet {shown(sheet.name)} was read.{choice}")
         return replace(table, warnings=(*table.warnings, notice))
@@ -73,66 +79,53 @@ def _choose(book: fastexcel.ExcelReader, wanted: str | None) -> fastexcel.ExcelS
     raise InputError(f"The workbook has no visible cells in {listed(names)}.", "invalid_file")
 
 
-def _texts(sheet: fastexcel.ExcelSheet) -> list[Any]:
-    """The sheet's columns. The reader leaves an error cell empty, which would pass for a missing value."""
-    batch, errors = sheet.to_arrow_with_errors()
-    texts = list(batch.columns)
-    found: dict[int, dict[int, str]] = {}
-    for error in errors.errors if errors else ():
-        row, column = error.offset_position
-        found.setdefault(column, {})[row] = _error_text(error.detail)
-    for column, cells in found.items():
-        mask = np.zeros(batch.num_rows, bool)
-        mask[list(cells)] = True
-        texts[column] = pc.replace_with_mask(
-            texts[column], mask, pa.array([cells[row] for row in sorted(cells)])
-        )
-    return texts
-
-
-def _error_text(detail: str) -> str:
-    shown_as = {
-        "Div0": "#DIV/0!",
-        "NA": "#N/A",
-        "Name": "#NAME?",
-        "Num": "#NUM!",
-        "Ref": "#REF!",
-        "Null": "#NULL!",
-    }
-    return next((text for kind, text in shown_as.items() if f"({kind})" in detail), "#VALUE!")
-
-
-def _with_numbers(
+def _restored(
     book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, texts: list[Any], skip: int
 ) -> list[Any]:
-    """Put back the stored numbers, which as text have nine decimals, and drop the date of a bare time."""
-    places = {info.absolute_index: place for place, info in enumerate(sheet.selected_columns)}
-    arrays = [_without_day_zero(text) for text in texts]
+    """The columns below the first `skip` rows, with what they lost as text put back.
 
-    def load(indices: list[int], **options: Any) -> dict[int, Any]:
-        if not indices:
+    As text, a stored number has only nine decimals, and a time of day or a duration is a date near 1900.
+    """
+    indices = [info.absolute_index for info in sheet.selected_columns]
+    columns = dict(zip(indices, texts, strict=True))
+
+    def load(chosen: list[int], **options: Any) -> dict[int, Any]:
+        if not chosen:
             return {}
-        loaded = book.load_sheet(sheet.name, header_row=None, skip_rows=skip, use_columns=indices, **options)
-        return dict(zip(indices, loaded.to_arrow().columns, strict=True))
+        loaded = book.load_sheet(sheet.name, header_row=None, skip_rows=skip, use_columns=chosen, **options)
+        return dict(zip(chosen, loaded.to_arrow().columns, strict=True))
 
-    is_number = {index: pc.match_substring_regex(texts[place], _STORED) for index, place in places.items()}
-    mixed = [index for index, flags in is_number.items() if pc.any(flags).as_py()]
-    numeric = [index for index in mixed if numbers_in(texts[places[index]]) is not None]
-    for index, stored in load(numeric, schema_sample_rows=None).items():
-        if pa.types.is_floating(stored.type):  # or else some of its numbers are stored as text
-            arrays[places[index]] = stored
-            mixed.remove(index)
-    for index, exact in load(mixed, dtypes="float").items():
-        text = texts[places[index]]
-        written = pc.if_else(is_number[index], text, None).cast(pa.float64())
-        is_rounded = pc.not_equal(exact, written).fill_null(False)
-        arrays[places[index]] = pc.if_else(is_rounded, exact.cast(pa.string()), text)
-    return arrays
+    def holding(pattern: str, how_many: Any = pc.any) -> list[int]:
+        return [
+            index
+            for index, column in columns.items()
+            if pa.types.is_string(column.type) and how_many(pc.match_substring_regex(column, pattern)).as_py()
+        ]
+
+    numeric = [index for index in holding(_STORED) if numbers_in(columns[index]) is not None]
+    typed = load(numeric, schema_sample_rows=None)
+    with suppress(fastexcel.UnsupportedColumnTypeCombinationError):  # durations among times stay text
+        typed |= load(holding(_EARLY, pc.all), schema_sample_rows=None)
+    for index, stored in typed.items():
+        if pa.types.is_floating(stored.type) or pa.types.is_duration(stored.type):  # or else it is mixed
+            columns[index] = stored
+    for index, exact in load(holding(_STORED), dtypes="float").items():
+        columns[index] = _with_all_digits(columns[index], exact)
+    for index, elapsed in load(holding(_EARLY), dtypes="duration").items():
+        columns[index] = _with_clock_times(columns[index], elapsed)
+    return list(columns.values())
 
 
-def _without_day_zero(text: Any) -> Any:
-    return (
-        pc.utf8_slice_codeunits(text, len(_DAY_ZERO))
-        if pc.all(pc.starts_with(text, _DAY_ZERO)).as_py()
-        else text
+def _with_all_digits(text: Any, exact: Any) -> Any:
+    written = pc.if_else(pc.match_substring_regex(text, _STORED), text, None).cast(pa.float64())
+    return pc.if_else(pc.not_equal(exact, written).fill_null(False), exact.cast(pa.string()), text)
+
+
+def _with_clock_times(text: Any, elapsed: Any) -> Any:
+    """`elapsed` is each date's distance from the workbook's day zero, which is in 1899 or in 1904."""
+    spans = elapsed.to_pylist()
+    if any(span is not None and span > _LONGEST_TIME for span in spans):
+        return text
+    return pc.coalesce(
+        pa.array([None if span is None else clock_text(span) for span in spans], text.type), text
     )

@@ -1,23 +1,11 @@
-"""Refusing an upload as soon as its bytes pass a limit, rather than when the last has arrived.
-
-These checks are bounds that need no parser. The readers apply the exact limits afterwards.
-"""
+"""Bounds on a JSON body as it arrives, from its punctuation alone."""
 
 import re
-from typing import Literal
 
 import numpy as np
 
-from qgp.tables.files import (
-    DELIMITERS,
-    HEAD_ROWS,
-    LONGEST_LINE,
-    NO_OPTIONS,
-    FileFormat,
-    FileOptions,
-    line_too_long,
-)
 from qgp.tables.limits import Limits
+from qgp.tables.watch.runs import Run
 
 # Among JSON's punctuation, these bytes stand for the fields whose lists are short. JSON cannot hold them.
 _TAU, _NAMES = b"\1", b"\2"
@@ -27,103 +15,16 @@ _UNFINISHED = re.compile(rb'(\\|"[a-z]*)?\Z')  # what the next chunk may make an
 _LONGEST_FIELD = max(map(len, _FIELDS))
 _TEXT = re.compile(rb'"([^"]*)(?:"\s*(:)?|\Z)')
 _KEY_SAMPLE = 2**11
-_QUOTED = re.compile(rb'"[^"]*(?:"|$)')
 _SLACK = 16  # for the request's own fields
-_SMALL_JSON = 2**14  # parsed in no time, so only its nesting matters
 
 
-class UploadWatch:
-    """Give `feed` each chunk of a request's body; it raises `LimitError`."""
+class JsonWatch:
+    """Counts brackets, commas and colons outside of strings, however the chunks are cut."""
 
-    def __init__(
-        self, format: FileFormat | Literal["json"], limits: Limits, options: FileOptions = NO_OPTIONS
-    ) -> None:
-        self._format, self._limits, self._options = format, limits, options
-        self._bytes = 0
-        self._held = b""
-        self._watch: _CsvWatch | _JsonWatch | None = None
-
-    def feed(self, chunk: bytes) -> None:
-        limits, is_json = self._limits, self._format == "json"
-        self._bytes += len(chunk)
-        if is_json and self._bytes > limits.max_json_bytes and limits.max_json_bytes < limits.max_bytes:
-            raise limits.exceeded("max_json_bytes", "The JSON body has too many bytes (a file may have more)")
-        if self._bytes > limits.max_bytes:
-            raise limits.exceeded("max_bytes", "The body has too many bytes")
-        if is_json and self._watch is None:
-            chunk = self._held = self._held + chunk
-            if self._bytes < _SMALL_JSON and chunk.count(b"[") + chunk.count(b"{") <= limits.max_nesting:
-                return
-            self._watch = _JsonWatch(limits)
-        elif self._format == "csv" and self._watch is None:
-            self._watch = _CsvWatch(limits, self._options.delimiter or DELIMITERS)
-        if self._watch and chunk:
-            self._watch.feed(chunk)
-
-
-class _Run:
-    """Finds more than `longest` bytes in a row that hold none of `ends`, across chunks."""
-
-    def __init__(self, ends: bytes, longest: int) -> None:
-        self._table = bytes(0 if byte in ends else 1 for byte in range(256))
-        self._longest, self._length = longest, 0
-
-    def is_too_long(self, chunk: bytes) -> bool:
-        marks = chunk.translate(self._table)
-        first = marks.find(0)
-        if first < 0:
-            self._length += len(marks)
-            return self._length > self._longest
-        leading, self._length = self._length + first, len(marks) - 1 - marks.rfind(0)
-        return leading > self._longest or (
-            len(marks) > self._longest and b"\1" * (self._longest + 1) in marks
-        )
-
-
-class _CsvWatch:
-    """Stray quotes are common in CSV, so below the first line nothing here relies on their being paired."""
-
-    def __init__(self, limits: Limits, delimiters: str) -> None:
-        self._limits, self._delimiters = limits, delimiters.encode()
-        self._longest = 4 * limits.max_cell_length + 16  # up to 4 bytes a character
-        self._breaks = self._delimiters + b"\r\n"
-        self._cell, self._line = _Run(self._breaks, self._longest), _Run(b"\r\n", LONGEST_LINE)
-        self._ends = {b"\n": 0, b"\r": 0}
-        self._first_line = dict.fromkeys(self._delimiters, 0)
-        self._quote, self._tail = b"", b"\n"
-        self._quoted = 0  # bytes since a quote that opened a cell, if it was the last quote
-
-    def feed(self, chunk: bytes) -> None:
-        if self._cell.is_too_long(chunk) or self._open_cell(chunk) > self._longest:
-            raise self._limits.exceeded("max_cell_length", "A cell is too long, or a quote is left open")
-        if not any(self._ends.values()):
-            line = self._quote + chunk.splitlines()[0]
-            self._quote, bare = b'"' * (line.count(b'"') % 2), _QUOTED.sub(b"", line)
-            for delimiter in self._first_line:
-                self._first_line[delimiter] += bare.count(delimiter)
-        for end in self._ends:
-            self._ends[end] += chunk.count(end)
-        columns = 1 + min(filter(None, self._first_line.values()), default=0)
-        self._limits.check_shape(max(self._ends.values()) - HEAD_ROWS, columns)
-        if self._line.is_too_long(chunk):
-            raise line_too_long()
-
-    def _open_cell(self, chunk: bytes) -> int:
-        text = self._tail + chunk
-        self._tail, last = text[-2:], text.rfind(b'"', 1)
-        if last < 0:
-            self._quoted += len(chunk) * bool(self._quoted)
-        else:
-            opens = text[last - 1] in self._breaks and text[last + 1 : last + 2] not in self._breaks
-            self._quoted = (len(text) - last) * opens
-        return self._quoted
-
-
-class _JsonWatch:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._flat = _Run(b"[]{}", max(limits.max_rows, limits.max_columns, limits.max_tau) + _SLACK)
-        self._keys = _Run(b"{}", limits.max_columns + _SLACK)
+        self._flat = Run(b"[]{}", max(limits.max_rows, limits.max_columns, limits.max_tau) + _SLACK)
+        self._keys = Run(b"{}", limits.max_columns + _SLACK)
         self._names: set[int] = set()
         self._unfinished = self._list = b""
         self._quoted = self._depth = self._containers = self._values = 0
