@@ -1,0 +1,96 @@
+"""The fitted series learner."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from qgp.core.data import Bools, Floats
+from qgp.core.series.effects import Effects
+from qgp.core.series.joint import draw_scores
+from qgp.core.series.panel import Panel
+from qgp.core.series.posterior import Moments, Posterior
+from qgp.core.series.spread import Spread
+from qgp.core.series.terms import Terms
+from qgp.core.series.warps import Warp
+
+BATCH_ROWS = 10_000
+"""Rows answered at once, which bounds the memory that their columns take."""
+
+
+@dataclass(frozen=True)
+class Member:
+    """One candidate: warp(y) = centre + unit · (the posterior's forecast, with the spread's errors).
+
+    loadings: (series, factors), for joint draws. loss: the mean pinball loss in the backtest.
+    """
+
+    warp: Warp
+    centre: float
+    unit: float
+    posterior: Posterior
+    spread: Spread
+    loadings: Floats
+    loss: float
+
+    def quantiles(self, panel: Panel, terms: Terms, moments: Moments, lag: Floats) -> Floats:
+        warped = self.centre + self.unit * self.spread.quantiles(panel, terms, moments, lag)
+        return np.maximum.accumulate(self.warp.inverse(warped), axis=1)
+
+
+@dataclass(frozen=True)
+class Forecaster:
+    """lowest, highest: (d,), the limits within which features are held."""
+
+    terms: Terms
+    effects: Effects
+    lowest: Floats
+    highest: Floats
+    members: tuple[Member, ...]
+    wanted: tuple[bool, ...]
+
+    def candidates(self, panel: Panel) -> list[Floats]:
+        """Each candidate's (n, scores) quantiles, for rows after their series' last training row."""
+        members = list(compress(self.members, self.wanted))
+        found: list[Floats] = [np.empty((len(panel), member.spread.tables.shape[1])) for member in members]
+        for start in range(0, len(panel) if members else 0, BATCH_ROWS):
+            batch = slice(start, start + BATCH_ROWS)
+            rows = self._held(panel.take(batch))
+            basis, columns = self.terms.basis(rows), self.effects.columns(rows)
+            for member, quantiles in zip(members, found, strict=True):
+                moments = member.posterior.moments(rows, basis, columns, self.terms.rates)
+                lag = np.maximum(rows.time - member.posterior.last[rows.series], 0)
+                quantiles[batch] = member.quantiles(rows, self.terms, moments, lag)
+        return found
+
+    def keeping(self, wanted: Sequence[bool] | Bools) -> "Forecaster":
+        """With only these of the candidates. If none is wanted, it can still give joint draws."""
+        members = tuple(compress(compress(self.members, self.wanted), wanted))
+        if not members:
+            return replace(self, members=(self._best,), wanted=(False,))
+        return replace(self, members=members, wanted=(True,) * len(members))
+
+    def joint_scores(self, panel: Panel, count: int, rng: np.random.Generator) -> Floats:
+        """(n, count) standard normal draws, correlated between rows as their forecast errors are."""
+        if not len(panel):
+            return np.zeros((0, count))
+        best = self._best
+        return draw_scores(
+            self._held(panel), self.terms, self.effects, best.posterior, best.loadings, count, rng
+        )
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "periods": [round(period, 4) for period in self.terms.periods],
+            "calendar_days": len(self.effects.holidays.rules),
+            "warps": [member.warp.kind for member in compress(self.members, self.wanted)],
+        }
+
+    @property
+    def _best(self) -> Member:
+        return min(self.members, key=lambda member: member.loss)
+
+    def _held(self, panel: Panel) -> Panel:
+        return replace(panel, x=np.clip(panel.x, self.lowest, self.highest))

@@ -1,0 +1,80 @@
+"""The block filter against dense linear algebra."""
+
+import numpy as np
+import pytest
+
+from qgp.core.series.kalman import Block, Filter, layout, smooth
+
+RATES = np.array([0.0, 0.002, 0.05, 0.05, 0.7])
+
+
+@pytest.fixture(scope="module")
+def case():
+    """Three series of unlike lengths at odd times, some shared by several rows."""
+    rng = np.random.default_rng(0)
+    counts = [130, 1, 47]
+    series = np.repeat(np.arange(3), counts)
+    gaps = np.round(rng.exponential(1.5, len(series)))
+    time = np.cumsum(gaps)
+    basis = np.column_stack([np.ones((len(time), 3)), np.sin(time), rng.normal(size=len(time))])
+    # The second and third columns make a damped trend, of which one has a negative variance.
+    variances = np.array([2.0, 5.0, -0.2, 0.5, 0.3]) * np.array([[1.0], [2.0], [0.5]])
+    noise = rng.uniform(0.1, 0.4, len(time))
+    lags = np.abs(time[:, None] - time)
+    same = series[:, None] == series
+    parts = [
+        same * np.outer(column, column) * np.exp(-rate * lags)
+        for column, rate in zip(basis.T, RATES, strict=True)
+    ]
+    dense = sum(variances[series, d, None] * part for d, part in enumerate(parts)) + np.diag(noise)
+    grids = layout(np.arange(len(time)), series)
+    blocks = [Block.of(grid, series[grid[:, 0]], gaps[grid], basis[grid], RATES) for grid in grids]
+    return series, variances, noise, parts, dense, blocks
+
+
+def observe(case, values):
+    _, variances, noise, _, _, blocks = case
+    state = Filter(variances, values.shape[1])
+    return zip(
+        *(state.observe(block, block.gather(noise, 1.0), block.gather(values)) for block in blocks),
+        strict=True,
+    )
+
+
+def test_whitening_is_by_the_cholesky_factor(case):
+    *_, dense, blocks = case
+    values = np.random.default_rng(1).normal(size=(len(dense), 2))
+    whitened = np.zeros_like(values)
+    _, shocks = observe(case, values)
+    for block, shock in zip(blocks, shocks, strict=True):
+        block.scatter(shock, whitened)
+    np.testing.assert_allclose(whitened, np.linalg.solve(np.linalg.cholesky(dense), values), atol=1e-7)
+
+
+def test_simulated_values_have_the_covariance(case):
+    _, variances, noise, _, dense, blocks = case
+    root = np.eye(len(dense))
+    state = Filter(variances, len(dense))
+    for block in blocks:
+        block.scatter(state.simulate(block, block.gather(noise, 1.0), block.gather(root)), root)
+    np.testing.assert_allclose(root @ root.T, dense, atol=1e-7)
+
+
+def test_slopes_allow_for_a_shared_regression(case):
+    series, _, _, parts, dense, blocks = case
+    rng = np.random.default_rng(2)
+    y, columns = rng.normal(size=len(dense)), rng.normal(size=(len(dense), 3))
+    covariance = np.linalg.inv(np.eye(3) + columns.T @ np.linalg.solve(dense, columns))
+    left = y - columns @ covariance @ columns.T @ np.linalg.solve(dense, y)
+    factors, shocks = observe(case, np.column_stack([left, columns @ np.linalg.cholesky(covariance)]))
+    found = smooth(blocks, factors, shocks, len(y), 3)
+
+    inverse = np.linalg.inv(dense + columns @ columns.T)
+    alpha = inverse @ y
+    np.testing.assert_allclose(found.alpha, alpha, atol=1e-6)
+    np.testing.assert_allclose(found.precision, inverse.diagonal(), atol=1e-6)
+    for d, part in enumerate(parts):
+        np.testing.assert_allclose(found.fit[:, d], np.bincount(series, alpha * (part @ alpha)), atol=1e-5)
+        np.testing.assert_allclose(
+            found.trace[:, d], np.bincount(series, (inverse * part).sum(axis=1)), atol=1e-5
+        )
