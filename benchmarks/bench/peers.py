@@ -17,7 +17,7 @@ from quantile_forest import RandomForestQuantileRegressor
 from benchmarks.datasets import Table
 from benchmarks.protocol import Predict, Train, on_numbers, standardising_y
 from qgp.core.data import Bools, Floats
-from qgp.core.distribution import Gaussian
+from qgp.core.distributions import Gaussian
 
 GPBOOST_STEPS = 40
 _PATIENCE = 50

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.rivals.linear import coefficients, with_intercept
 from qgp.core.data import Floats
-from qgp.core.paper.posterior import cholesky, solve
+from qgp.core.linalg import cholesky, solve
 
 _DRAWS = 1000
 _BURN_IN = 100  # the chain starts at the posterior's mode

@@ -14,7 +14,7 @@ from benchmarks.rivals.linear import with_intercept
 from benchmarks.rivals.qsvm import rbf
 from qgp.core import methods
 from qgp.core.data import Bools, Dataset, Floats
-from qgp.core.paper.posterior import cholesky, solve
+from qgp.core.linalg import cholesky, solve
 
 _THRESHOLDS = (np.arange(100) + 0.5) / 100
 _AMPLITUDES = (1.0, 3.0, 10.0, 30.0)

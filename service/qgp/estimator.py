@@ -41,6 +41,7 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     lower, upper : bounds that every answer respects.
     seed : the same data and seed give the same model.
     kernel, hyperparameters, support_points, noise_locations : settings of the paper's methods.
+    missing : further cell values that mean "missing", such as -200.
 
     Attributes
     ----------
@@ -63,6 +64,7 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         hyperparameters: Mapping[str, Any] | None = None,
         support_points: int | None = None,
         noise_locations: int | None = None,
+        missing: Sequence[str | float] | None = None,
     ) -> None:
         self.method = method
         self.quantiles = quantiles
@@ -75,6 +77,7 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.hyperparameters = hyperparameters
         self.support_points = support_points
         self.noise_locations = noise_locations
+        self.missing = missing
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to y (rows,). Weights are relative importances, not counts; a row with no y is dropped."""
@@ -99,7 +102,7 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 raise InputError(f"sample_weight has {len(weights):,} values, but X has {table.rows:,} rows.")
             table = replace(table, columns={**table.columns, column: weights})
             options = replace(options, weight=column)
-        self._model = train(prepare(table, python_column(y), options))
+        self._model = train(prepare(table.with_missing(self.missing), python_column(y), options))
         self._names = names
         self.diagnostics_, self.warnings_ = self._model.diagnostics, list(self._model.warnings)
         self.n_features_in_ = len(names)
@@ -130,7 +133,7 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return {key: value.to_state() if key == "_model" else value for key, value in vars(self).items()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update(vars(QuantileGP()) | state)  # an older pickle lacks the newer parameters
         if "_model" in state:
             self._model = Model.from_state(state["_model"])
 

@@ -1,15 +1,20 @@
 import json
+import pickle
 
 import joblib
 import numpy as np
 import pytest
+from sklearn.base import clone
 
+from qgp import QuantileGP
 from qgp.core.methods import METHODS
+from qgp.core.state import PARTS
 from qgp.errors import ConflictError
-from qgp.models import Model, TrainingSet, TrainOptions, prepare
+from qgp.models import Model, TrainingSet, TrainOptions, prepare, train
+from qgp.models.migrations import MIGRATIONS
 from qgp.models.versions import FORMAT_VERSION
 from qgp.tables import from_json
-from tests.fixtures.stored_models import FOLDER, ROWS, example
+from tests.fixtures.stored_models import FOLDER, ROWS, TAU, example
 from tests.models.fitting import ask, fit
 
 
@@ -23,13 +28,83 @@ def is_plain(value):
     return type(value) in (str, int, float, bool, type(None))
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("method", METHODS)
-def test_a_model_stored_by_any_version_gives_its_answers(method, version):
-    path = FOLDER / f"{method}-v{version}.joblib"
-    expected = json.loads(path.with_suffix(".json").read_text())
-    answer = Model.from_state(joblib.load(path)).quantiles(from_json(expected["x"]), expected["tau"])
-    np.testing.assert_allclose(answer.quantiles, expected["quantiles"], rtol=1e-6, atol=1e-6)
+def stored(name):
+    return joblib.load(FOLDER / f"{name}.joblib")
+
+
+def check_answers(name, quantiles_at):
+    expected = json.loads((FOLDER / f"{name}.json").read_text())
+    found = quantiles_at(expected["x"], expected["tau"])
+    np.testing.assert_allclose(found, expected["quantiles"], rtol=1e-6, atol=1e-6)
+
+
+def parts_of(state):
+    """Every tagged dict within a state."""
+    if isinstance(state, dict) and state.get("part") in PARTS:
+        yield state
+    for item in state.values() if isinstance(state, dict) else state if isinstance(state, list) else ():
+        yield from parts_of(item)
+
+
+def fixtures(pattern):
+    return sorted(path.stem for path in FOLDER.glob(pattern))
+
+
+MODELS = [name for name in fixtures("*.joblib") if not name.startswith("queued")]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_stored_by_any_version_gives_its_answers(name):
+    model = Model.from_state(stored(name))
+    check_answers(name, lambda x, tau: ask(model, x, tau))
+    again = Model.from_state(model.to_state())
+    check_answers(name, lambda x, tau: ask(again, x, tau))
+
+
+@pytest.mark.parametrize("name", fixtures("queued-*.joblib"))
+def test_a_training_set_queued_by_any_version_is_fitted(name):
+    model = train(TrainingSet.from_state(stored(name)))
+    check_answers(name, lambda x, tau: ask(model, x, tau))
+
+
+@pytest.mark.parametrize("name", fixtures("estimator-*.pickle"))
+def test_an_estimator_pickled_by_any_version_predicts_and_clones(name):
+    estimator = pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
+    check_answers(name, estimator.predict)
+    assert clone(estimator).get_params() == QuantileGP(quantiles=TAU, lower=0).get_params()
+
+
+def test_every_earlier_format_has_a_migration():
+    assert list(MIGRATIONS) == list(range(1, FORMAT_VERSION))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda part: part.update(part="forest"), "a part, 'forest', that this version"),
+        (lambda part: part.update(part="additive"), "'additive' where 'kernel' belongs"),
+        (lambda part: part.update(period=7), "part 'kernel' has a field, 'period'"),
+        (lambda part: part.pop("noise"), "part 'kernel' lacks the field 'noise'"),
+    ],
+)
+def test_a_part_or_field_that_this_version_does_not_know_is_named(change, message):
+    state = Model.from_state(stored("auto-v1")).to_state()
+    change(next(part for part in parts_of(state) if part["part"] == "kernel"))
+    with pytest.raises(ConflictError, match=message) as refusal:
+        Model.from_state(state)
+    assert refusal.value.code == "model_unreadable"
+
+
+def test_a_damaged_file_of_format_1_is_unreadable_too():
+    state = stored("auto-v1")
+    del state["predictor"]["ensemble"]["shares"]
+    with pytest.raises(ConflictError, match="does not follow format 1, at 'shares'"):
+        Model.from_state(state)
+
+
+def test_a_column_named_like_the_tag_stays_a_column():
+    model = fit({"part": [1, 2, 3, 4, 5, 6]}, [2, 4, 5, 7, 9, 12], "auto")
+    assert Model.from_state(model.to_state()).diagnostics["relevance"] == {"part": 1}
 
 
 @pytest.mark.parametrize("method", METHODS)

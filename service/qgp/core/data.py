@@ -22,6 +22,11 @@ def silent(fraction: float, stage: str) -> None:
     """The `Progress` that tells nobody."""
 
 
+def span(progress: Progress, start: float, end: float, stage: str | None = None) -> Progress:
+    """The progress of a step that runs from `start` to `end` of the whole."""
+    return lambda fraction, inner: progress(min(start + fraction * (end - start), end), stage or inner)
+
+
 @dataclass(frozen=True)
 class Dataset:
     """Training rows in their own units; each method does its own scaling and encoding.

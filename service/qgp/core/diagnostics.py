@@ -3,7 +3,7 @@
 import numpy as np
 
 from qgp.core.data import Dataset, Floats, Ints
-from qgp.core.distribution import Clipped
+from qgp.core.distributions import Clipped
 from qgp.core.fit import Fit
 from qgp.core.repeats import originals
 from qgp.core.scores import pinball_loss

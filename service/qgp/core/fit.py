@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from qgp.core.data import Floats, Ints
-from qgp.core.distribution import Distribution
+from qgp.core.distributions import Distribution
 
 
 class Predictor(Protocol):
-    """A fitted model: a frozen dataclass that `qgp.core.state` can dump and load."""
+    """A fitted model: a frozen dataclass, declared with `qgp.core.state.stored`."""
 
     def predict(self, x: Floats) -> Distribution:
         """p(y | x) in y's units, for rows (n, d) coded as in `Dataset`.

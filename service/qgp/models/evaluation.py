@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from qgp.core.data import Floats, Ints
-from qgp.core.distribution import Distribution
+from qgp.core.distributions import Distribution
 from qgp.core.scores import pinball_loss
 from qgp.models.chunks import level_blocks
 from qgp.tables.categories import count_levels

@@ -7,19 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from qgp.core import methods
 from qgp.core.data import Floats
 from qgp.core.diagnostics import TAU
-from qgp.core.distribution import Clipped, Distribution, Gaussian
+from qgp.core.distributions import Clipped, Distribution, Gaussian
 from qgp.core.fit import Predictor
-from qgp.core.state import State, load
+from qgp.core.state import State, stored
 from qgp.errors import InputError
 from qgp.models.answers import Cdf, Evaluation, Intervals, Quantiles, Samples
 from qgp.models.arguments import check_probability, check_reply, check_whole, checked_tau, locate_y
 from qgp.models.chunks import level_blocks, row_blocks
 from qgp.models.evaluation import GroupScores, Totals, read_groups
 from qgp.models.preparation import Description
-from qgp.models.versions import stamped, unstamped
+from qgp.models.versions import restored, stamped
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
 from qgp.tables.notices import Notice, about_rows, counted, shown
 from qgp.tables.summaries import check_summaries
@@ -28,6 +27,7 @@ from qgp.tables.table import Table
 Levels = float | Sequence[float] | Floats
 
 
+@stored("constant")
 @dataclass(frozen=True)
 class Constant:
     """The predictor of a target that never varied, whatever the method."""
@@ -38,6 +38,7 @@ class Constant:
         return Gaussian(np.full(len(x), self.value), np.zeros(len(x)))
 
 
+@stored("model")
 @dataclass(frozen=True)
 class Model(Description):
     """It never changes, so threads may share it. Every answer raises `InputError` for bad input."""
@@ -47,16 +48,11 @@ class Model(Description):
 
     def to_state(self) -> State:
         """One dict of arrays and JSON values."""
-        return {"is_constant": isinstance(self.predictor, Constant), **stamped(self)}
+        return stamped(self)
 
     @classmethod
     def from_state(cls, state: State) -> "Model":
-        state = unstamped(state)
-        fitted = state["predictor"]
-        predictor = (
-            load(Constant, fitted) if state.pop("is_constant") else methods.restore(state["method"], fitted)
-        )
-        return load(cls, {**state, "predictor": predictor})
+        return restored(cls, state)
 
     def quantiles(self, table: Table, tau: Levels, *, limits: Limits = DEFAULT_LIMITS) -> Quantiles:
         levels, table = checked_tau(tau, limits), self.encoder.by_name(table)

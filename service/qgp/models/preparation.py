@@ -11,10 +11,10 @@ import numpy as np
 from qgp.core import methods
 from qgp.core.data import Bools, Floats
 from qgp.core.methods import MethodSettings
-from qgp.core.state import State, load
+from qgp.core.state import State, stored
 from qgp.errors import InputError
 from qgp.models.arguments import check_whole, locate_y, read_y
-from qgp.models.versions import stamped, unstamped
+from qgp.models.versions import restored, stamped
 from qgp.tables.cells import spread
 from qgp.tables.encoder import Encoder
 from qgp.tables.features import Feature
@@ -73,6 +73,7 @@ class Description:
         return read_y(holder.with_missing(self.encoder.missing), column, self.target_style)[0]
 
 
+@stored("training_set")
 @dataclass(frozen=True)
 class TrainingSet(Description):
     """A checked request in numbers alone: x (rows, d), y and weight (rows,), as `Dataset` takes them."""
@@ -88,7 +89,7 @@ class TrainingSet(Description):
 
     @classmethod
     def from_state(cls, state: State) -> "TrainingSet":
-        return load(cls, unstamped(state))
+        return restored(cls, state)
 
 
 def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:

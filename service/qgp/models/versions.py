@@ -1,23 +1,30 @@
-"""The version of the stored format, which models and queued training sets share."""
+"""The version of the stored format, which models, queued training sets and pickled estimators share."""
 
-from qgp.core.state import State, dump
-from qgp.errors import ConflictError
+from typing import TypeVar
 
-FORMAT_VERSION = 1
+from qgp.core.state import State, dump, load, unreadable
+from qgp.models.migrations import MIGRATIONS
+
+T = TypeVar("T")
+
+FORMAT_VERSION = 2
 
 
-def stamped(value: object) -> State:
-    """A dataclass as one dict of arrays and JSON values, with the version."""
-    return {"format_version": FORMAT_VERSION, **dump(value)}
+def stamped(part: object) -> State:
+    """A stored part as one dict of arrays and JSON values, with the version."""
+    return {"format_version": FORMAT_VERSION, **dump(part)}
 
 
-def unstamped(state: State) -> State:
-    """The fields of a stored dict, if this version can read them."""
-    fields = dict(state)
-    if (version := fields.pop("format_version", None)) != FORMAT_VERSION:
-        raise ConflictError(
-            f"The model is stored in format {version}, but this version of qgp reads format "
-            f"{FORMAT_VERSION}. Upgrade qgp, or train the model again.",
-            "model_unreadable",
-        )
-    return fields
+def restored(kind: type[T], state: State) -> T:
+    """The inverse of `stamped`, in this or any earlier version. Raises `ConflictError` for anything else."""
+    state = dict(state)
+    version = state.pop("format_version", None)
+    if version not in range(1, FORMAT_VERSION + 1):
+        readable = f"this version of qgp reads formats 1 to {FORMAT_VERSION}"
+        raise unreadable(f"The model is stored in format {version}, but {readable}.")
+    for earlier in range(version, FORMAT_VERSION):
+        try:
+            state = MIGRATIONS[earlier](state)
+        except KeyError as error:
+            raise unreadable(f"The model does not follow format {earlier}, at {error}.") from error
+    return load(kind, state)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qgp.core.data import Floats
+from qgp.core.state import stored
 from qgp.tables.cells import Cells
 from qgp.tables.missing import is_missing
 from qgp.tables.moments import EPOCH, LONGEST_MOMENT, compact_date, iso_moment, readings, split_moment
@@ -20,6 +21,7 @@ ORDERS = ("dmy", "mdy", "ymd")
 _MUCH_EVENER = 5  # scattered dates differ less than this between two readings
 
 
+@stored("date_style")
 @dataclass(frozen=True)
 class DateStyle:
     """order: one of `ORDERS`; empty if no cell needed one. dated: False for times of day alone."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from qgp.core.data import UNSEEN, Bools, Floats, Ints
+from qgp.core.state import stored
 from qgp.tables.cells import read_cells
 from qgp.tables.dates import parse_dates
 from qgp.tables.features import Feature
@@ -25,6 +26,7 @@ _MESSAGES = {
 }
 
 
+@stored("table_encoder")
 @dataclass(frozen=True)
 class Encoder:
     """low, high: (d,), the training range of each input, in the order of the features.

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from qgp.core.data import UNSEEN, Floats
+from qgp.core.state import stored
 from qgp.tables.categories import LevelIndex
 from qgp.tables.dates import DAY, DateStyle, Times, iso_text
 from qgp.tables.numbers import NumberStyle
@@ -17,6 +18,7 @@ FeatureType = Literal["number", "category", "datetime", "ignored"]
 _DESCRIBED_LEVELS = 100
 
 
+@stored("feature")
 @dataclass(frozen=True)
 class Feature:
     """One column of the training table.

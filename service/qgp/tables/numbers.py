@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qgp.core.data import Bools, Floats
+from qgp.core.state import stored
 from qgp.tables.cells import ACCOUNTING_ZERO, PLAIN_TYPES, Cells, read_cells, spread
 from qgp.tables.missing import is_missing
 from qgp.tables.notices import shown
@@ -32,6 +33,7 @@ LARGEST = 1e100
 _HUNDREDS = re.compile(r"\D*[1-9]\d\d\D*")
 
 
+@stored("number_style")
 @dataclass(frozen=True)
 class NumberStyle:
     """How training wrote a column. It settles what the cells of a prediction leave open.

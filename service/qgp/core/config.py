@@ -1,0 +1,289 @@
+"""The policy of `auto`: its row counts, thresholds and priors, each with its reason.
+
+Nothing here is read at prediction. A fitted part keeps its own copy of each value that its answers need.
+"""
+
+from dataclasses import dataclass
+from math import log
+from typing import Literal, NamedTuple
+
+Correlation = Literal["squared_exponential", "matern12", "matern32", "matern52"]
+
+
+class LogNormal(NamedTuple):
+    """The mean and variance of a parameter's logarithm."""
+
+    mean: float
+    variance: float
+
+
+class TermPrior(NamedTuple):
+    """The hyperprior of one stationary term of a kernel.
+
+    inverse_length: for a table of one column. With d columns it is √d times smaller, so that two
+        typical rows stay about a length apart.
+    on_ranks: whether the term compares the columns' ranks, and so finds detail where rows are dense.
+    """
+
+    correlation: Correlation
+    variance: LogNormal
+    inverse_length: LogNormal
+    on_ranks: bool = False
+
+
+class KernelPrior(NamedTuple):
+    """The form of a kernel for standardised x and y, and the hyperprior of its parameters.
+
+    linear, additive: the variances of the slopes, and of each column's piecewise-linear effect.
+    split_by_column: whether those two are totals that the columns share.
+    length_covariance: between the log lengths that two terms give one column.
+    """
+
+    noise: LogNormal
+    linear: LogNormal
+    additive: LogNormal
+    terms: tuple[TermPrior, ...]
+    split_by_column: bool = False
+    length_covariance: float = 0.0
+
+
+# Smooth and rough terms, a line and additive effects: what most tables need.
+_GENERAL_KERNEL = KernelPrior(
+    noise=LogNormal(-2, 16),
+    linear=LogNormal(log(0.1), 6),
+    additive=LogNormal(log(0.1), 4),
+    terms=(
+        TermPrior("matern52", LogNormal(-0.5, 4), LogNormal(0.45, 1.2)),
+        TermPrior("matern12", LogNormal(-3, 8), LogNormal(0.45, 1.2), on_ranks=True),
+    ),
+    split_by_column=True,
+    length_covariance=0.6,
+)
+# Two smooth terms with lengths of their own, under loose priors: for tables with little noise.
+_SMOOTH_KERNEL = KernelPrior(
+    noise=LogNormal(-4, 64),
+    linear=LogNormal(-6, 16),
+    additive=LogNormal(-6, 9),
+    terms=(
+        TermPrior("squared_exponential", LogNormal(0, 9), LogNormal(0.45, 2)),
+        TermPrior("matern52", LogNormal(-5, 16), LogNormal(0.95, 2)),
+    ),
+)
+# The paper's squared exponential, with next to nothing else: for when its assumptions hold.
+_PAPER_KERNEL = KernelPrior(
+    noise=LogNormal(-4, 64),
+    linear=LogNormal(-6, 36),
+    additive=LogNormal(-20, 4),
+    terms=(TermPrior("squared_exponential", LogNormal(0, 16), LogNormal(0.45, 4)),),
+)
+
+
+@dataclass(frozen=True)
+class AutoConfig:
+    """One set of defaults serves every table. Variances are shares of the standardised target's."""
+
+    # ---- Rows
+
+    # A lighter row has no say, and the squares of such weights would vanish.
+    least_weight: float = 1e-9
+    # The scale and the residuals' shape are learned on this many held-out rows; more only cost time.
+    held_out_rows: int = 40_000
+    # The stack, the calibration and the diagnostics have few parameters, and need fewer.
+    scored_rows: int = 10_000
+    # What a member may spend on storing training rows, beyond the table's own size in single precision.
+    storage_bytes: float = 8e6
+
+    # ---- Columns
+
+    # A column's transformation, range and knots are judged on samples of these sizes.
+    transform_rows: int = 2000
+    knot_rows: int = 20_000
+    # The share of a column's values, at each end, that have no say in its range.
+    column_outlier_share: float = 0.005
+    # An asinh must raise the column's squared correlation with normal scores by this much.
+    transform_gain: float = 0.05
+    # A column with fewer distinct values has no shape to straighten.
+    transform_values: int = 8
+    # The height of a one-hot flag. Two levels then lie as far apart as typical values of a number column.
+    flag_height: float = 1.4
+    # The flags that all categories share. Up to `cheap_flag_rows` rows they cost little, so there are more.
+    flags: int = 170
+    cheap_flags: int = 400
+    cheap_flag_rows: int = 4000
+    # Each category may have this many, whatever the others use.
+    least_flags: int = 8
+    # The piecewise-linear basis has this many functions in all, and per column at most the second number,
+    # or the third where the rows are fewer than the fourth.
+    basis_functions: int = 400
+    column_segments: int = 32
+    small_table_segments: int = 12
+    small_table_rows: int = 2000
+    # Columns beyond these share their kernel parameters, since a tuning step takes the cube of their number.
+    tuned_columns: int = 128
+    # The columns that the scale, a hurdle and the nearest-neighbour GP see: the most relevant ones.
+    regression_columns: int = 150
+
+    # ---- Target encoding
+
+    # Backfitting sweeps, and the rows that fit the other columns' additive model.
+    encoding_sweeps: int = 8
+    encoding_rows: int = 20_000
+    # Past this excess kurtosis a few rows would set the effects, so normal scores of y are used.
+    encoding_kurtosis: float = 3.0
+
+    # ---- Exact values of y
+
+    # The share of y, at each end, past which a far value is moved in. It is small, so a heavy tail stays.
+    target_outlier_share: float = 0.001
+    # A grid has at most this many steps to either side of the commonest value; past that, rounding is moot.
+    grid_steps: int = 5000
+    # Values on no even grid are the only possible ones if they are this few, and nearly all recur.
+    uneven_grid_values: int = 50
+    # y is discrete only if each value has this many rows, on average.
+    rows_per_grid_value: int = 3
+    # A point mass holds this share of the rows and this multiple of its neighbours' rows.
+    point_mass_share: float = 0.05
+    point_mass_excess: int = 4
+    # Each costs a GP of its own.
+    point_masses: int = 3
+    # The fewest rows on a point mass, and off all of them.
+    point_mass_rows: int = 5
+    # An extreme is a hard limit if this many rows, and this share, sit on it.
+    limit_rows: int = 8
+    limit_share: float = 0.01
+
+    # ---- Warps
+
+    # The Box-Cox powers that are tried beside 1, by an additive fit to `warp_rows` rows.
+    powers: tuple[float, ...] = (0.5, 0.25, 0.0)
+    warp_rows: int = 3000
+    # Fewer non-zero values cannot choose a power.
+    warp_least_rows: int = 15
+    # The gain in log likelihood per row, beyond the power's own penalty, that pays for another pilot.
+    warp_gain: float = 0.003
+
+    # ---- Kernels
+
+    general_kernel: KernelPrior = _GENERAL_KERNEL
+    smooth_kernel: KernelPrior = _SMOOTH_KERNEL
+    paper_kernel: KernelPrior = _PAPER_KERNEL
+
+    # ---- How noisy a table is, by the share of variance that a pilot leaves unexplained
+
+    # Above this, more rows in tuning and more inducing points buy nothing.
+    noisy: float = 0.3
+    # Below this, the two smoother kernels are worth a pilot.
+    smooth_kernels_below: float = 0.1
+    # Below this, the kernel's parameters matter enough to be tuned for longer.
+    long_tuning_below: float = 0.05
+    # Below this, inducing points would lose more than the noise does, so the GP stays exact for longer.
+    noise_free: float = 0.01
+
+    # ---- Pilots: quick GPs that choose the warp and the kernel, and learn each row's noise
+
+    pilot_tuning_rows: int = 400
+    # A pilot is exact on the first number of rows, or above `noise_free_exact_rows` sparse on the second.
+    pilot_exact_rows: int = 1000
+    pilot_rows: int = 8000
+    pilot_inducing_points: int = 200
+    # Up to the first number of rows every pilot is refitted; then the best two; past the second, the best.
+    refit_all_rows: int = 1000
+    refit_one_rows: int = 60_000
+    # The fall in loss that a second pilot must promise. Refitting closes much of the gap between pilots.
+    pilot_gain: float = 0.012
+
+    # ---- Tuning. A step costs the cube of the rows, and gains little past these.
+
+    tuning_rows: int = 1100
+    noisy_tuning_rows: int = 800
+    # Above `large_table_rows`, tuning is a small part of the fit, and can afford more.
+    large_tuning_rows: int = 1600
+    large_table_rows: int = 4000
+    # Newton steps: from the hyperprior's mean, from a pilot, and from a pilot with little noise.
+    cold_steps: int = 25
+    warm_steps: int = 5
+    long_warm_steps: int = 12
+    # With fewer rows than this per effective parameter, tuning flatters the held-out errors, and is
+    # repeated without each fold, on at most `fold_tuning_rows` rows.
+    rows_per_parameter: int = 12
+    fold_tuning_rows: int = 600
+
+    # ---- Each row's noise
+
+    # The noise variance follows the pilot's scale to this power. That is under 2, as the scale is a guess.
+    noise_power: float = 1.6
+    # Its log stays within this of the typical row's, so that no few rows rule the fit.
+    noise_log_range: float = 3.4
+    # A row that is more scales than this from the pilot's mean counts less, as under a Student t.
+    outlier_scales: float = 3.75
+
+    # ---- The posterior
+
+    # Up to here the GP is exact, at about the cost of a sparse one.
+    exact_rows: int = 2000
+    noise_free_exact_rows: int = 5000
+    inducing_points: int = 1000
+    noisy_inducing_points: int = 250
+    # The variance uses this many rows or features, which bounds a model's size and a prediction's cost.
+    variance_rank: int = 900
+
+    # ---- The nearest-neighbour GP, which corrects a sparse one
+
+    # Neighbours in a prediction, and while the metric is tuned.
+    neighbours: int = 48
+    tuning_neighbours: int = 32
+    # The dimensions that the metric keeps, and those that are searched: a KD-tree is slow in more.
+    metric_dimensions: int = 16
+    search_dimensions: int = 10
+    # The metric has a parameter for each pair of columns, and each needs this many rows to settle it.
+    rows_per_metric_parameter: int = 12
+    # The least fall in mean |residual| that pays for the slower predictions.
+    neighbour_gain: float = 0.008
+    # The rows on which that is checked, which the metric is not tuned to predict.
+    neighbour_check_rows: int = 1500
+
+    # ---- The residuals' scale and shape
+
+    # The scale may always reach this, the mean |t| of a standard normal, and beyond it the largest errors.
+    least_scale_cap: float = 0.8
+    # The rows at which a table of quantiles counts as much as its prior: a Student t for the table
+    # of all rows, and that table for the rows with a similar mean.
+    overall_shape_prior_rows: int = 150
+    local_shape_prior_rows: int = 200
+    # There is a table by the mean for each so many of √rows, up to `shape_bins`.
+    root_rows_per_bin: int = 6
+    shape_bins: int = 32
+    # The fewest rows for y's own quantiles by the mean, which have no prior.
+    raw_quantile_rows: int = 100
+    # The rows that must lie beyond a level for the data to speak of it.
+    rows_beyond_level: float = 2.5
+
+    # ---- Nearest-neighbour quantiles
+
+    # They need this many rows, and keep at most the second number.
+    neighbour_quantile_least_rows: int = 50
+    neighbour_quantile_rows: int = 60_000
+    # Without a learned metric, these multiples of √rows are tried as the number of neighbours, to a limit.
+    neighbour_multiples: tuple[int, ...] = (1, 3)
+    most_neighbours: int = 100
+
+    # ---- Stacking and calibration
+
+    # The least fall in loss that pays for another member.
+    member_gain: float = 0.004
+    # The rows at which the measured correction of the levels counts as much as no correction.
+    calibration_prior_rows: float = 100.0
+    # The rows that must lie beyond a level for it to be corrected.
+    calibration_rows_beyond: int = 4
+
+    # ---- Hurdles and lookups
+
+    # A yes/no event says little per row, so a small GP is enough.
+    hurdle_tuning_rows: int = 500
+    hurdle_steps: int = 8
+    hurdle_exact_rows: int = 800
+    hurdle_inducing_points: int = 200
+    # No point mass is quite certain, or quite impossible.
+    hurdle_log_odds: float = 12.0
+    # The most repeats of one x that count as evidence for a lookup. Twice as many are needed in all.
+    lookup_repeats: int = 10

@@ -1,0 +1,8 @@
+"""Predictive distributions. A model maps rows to one, and every answer is a slice of it."""
+
+from qgp.core.distributions.atoms import Clipped, PointMass, Rounded
+from qgp.core.distributions.base import Distribution, normal_score
+from qgp.core.distributions.gaussian import Gaussian
+from qgp.core.distributions.table import QuantileTable
+
+__all__ = ["Clipped", "Distribution", "Gaussian", "PointMass", "QuantileTable", "Rounded", "normal_score"]

@@ -1,0 +1,56 @@
+"""The seam between methods and answers: a model maps rows to a `Distribution`, and answers slice it."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy import special
+
+from qgp.core.data import Floats
+
+_CELLS = 2.0**26  # per power of two, in `normal_score`
+_CRPS_SCORES = np.linspace(-5.0, 5.0, 201)
+
+
+def normal_score(tau: Floats) -> Floats:
+    """Φ⁻¹(τ) for 0 < τ < 1, never decreasing in τ even between neighbouring floats.
+
+    `ndtri` can step back by a rounding error. So it is only evaluated on a grid, whose steps
+    dwarf that error, and joined by straight lines, which floating point keeps in order.
+    """
+    mantissa, exponent = np.frexp(np.minimum(tau, 1 - tau))
+    along, cell = np.modf(mantissa * _CELLS)
+    low = special.ndtri(np.ldexp(cell / _CELLS, exponent))
+    high = special.ndtri(np.ldexp((cell + 1) / _CELLS, exponent))
+    score: Floats = np.minimum(low + along * (high - low), high)
+    return np.where(tau > 0.5, -score, score)
+
+
+class Distribution(ABC):
+    """p(y | x) for each of n rows."""
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """The number of rows, n."""
+
+    @abstractmethod
+    def invert(self, tau: Floats) -> Floats:
+        """Quantiles (n, k) at levels (n, k) or (1, k): finite, and exactly ordered in τ."""
+
+    @abstractmethod
+    def cdf(self, y: Floats) -> Floats:
+        """P(Y ≤ y), for one y per row."""
+
+    def quantiles(self, tau: Floats) -> Floats:
+        """Quantiles (n, k) at the same k levels for every row."""
+        return self.invert(np.asarray(tau, float).reshape(1, -1))
+
+    def samples(self, count: int, rng: np.random.Generator) -> Floats:
+        """Independent draws (n, count)."""
+        return self.invert(np.maximum(rng.random((len(self), count)), 2.0**-54))
+
+    def crps(self, y: Floats) -> Floats:
+        """The continuous ranked probability score (n,): twice the pinball loss, integrated over τ."""
+        tau, mass = special.ndtr(_CRPS_SCORES), np.exp(-(_CRPS_SCORES**2) / 2)
+        error = y[:, None] - self.quantiles(tau)
+        score: Floats = 2 * (error * (tau - (error < 0))) @ (mass / mass.sum())
+        return score

@@ -1,0 +1,1 @@
+"""Blending the learners' quantiles by stacking, and calibrating the blend."""

@@ -1,0 +1,75 @@
+"""Calibration: finding the levels that the stacked quantiles really have, and continuing their tails."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qgp.core.config import AutoConfig
+from qgp.core.data import Floats
+from qgp.core.distributions import QuantileTable
+from qgp.core.ensemble.levels import LEVELS, SCORES
+from qgp.core.ensemble.stacking import Outcomes
+from qgp.core.numerics import effective_rows, weighted_quantiles
+from qgp.core.state import stored
+
+_FARTHEST_SCORE = 6  # a row further out says no more of the levels
+_LEAST_LEVELS = 3
+_BANDWIDTH, _BANDWIDTH_POWER = 4.0, 0.4  # the correction is smoothed over 4 / rows^0.4 in score
+_LEAST_SLOPE = 0.2  # of the corrected scores in the nominal ones, which keeps them increasing
+_BEND_RANGE = 0.1, 3  # a tail is never quite Gaussian, nor explosive
+
+
+@stored("calibration")
+@dataclass(frozen=True)
+class Calibration:
+    """The `scores` and `bend` that make a `QuantileTable` of the ensemble's quantiles."""
+
+    scores: Floats
+    bend: Floats
+
+    def __call__(self, quantiles: Floats) -> QuantileTable:
+        return QuantileTable(self.scores, quantiles, self.bend)
+
+    def widened(self, share: float) -> "Calibration":
+        return replace(self, scores=self.scores / (1 + share))
+
+
+def calibrate(quantiles: Floats, outcomes: Outcomes, config: AutoConfig) -> Calibration:
+    """From the ensemble's held-out `quantiles` (m, levels).
+
+    A mean of quantiles is wider than it need be, since its centre is better than any one candidate's.
+    """
+    scores = _true_scores(quantiles, outcomes, config)
+    return Calibration(scores, _tail_bend(scores, quantiles))
+
+
+def _true_scores(quantiles: Floats, outcomes: Outcomes, config: AutoConfig) -> Floats:
+    """The normal score that each column really has, judged by how often y is below it."""
+    rows = effective_rows(outcomes.weight)
+    judged = rows * np.minimum(LEVELS, 1 - LEVELS) >= config.calibration_rows_beyond
+    if judged.sum() < _LEAST_LEVELS:
+        return np.asarray(SCORES)
+    claimed = QuantileTable(SCORES, quantiles, np.zeros(2)).score(outcomes.y)
+    claimed = np.clip(claimed, -_FARTHEST_SCORE, _FARTHEST_SCORE)
+    found = weighted_quantiles(claimed, outcomes.weight, LEVELS[judged])
+    shift = np.interp(SCORES, SCORES[judged], found - SCORES[judged])
+
+    bandwidth = _BANDWIDTH / rows**_BANDWIDTH_POWER
+    nearby = np.exp(-(((SCORES[:, None] - SCORES) / bandwidth) ** 2) / 2)
+    trust = rows / (rows + config.calibration_prior_rows)
+    to_ask = SCORES + trust * (nearby @ shift) / nearby.sum(axis=1)
+    to_ask = np.maximum.accumulate(to_ask - _LEAST_SLOPE * SCORES) + _LEAST_SLOPE * SCORES
+    return np.asarray(SCORES + np.interp(SCORES, to_ask, SCORES - to_ask))
+
+
+def _tail_bend(scores: Floats, quantiles: Floats) -> Floats:
+    """For each tail, how fast the typical row's slope in score grows at the last levels."""
+
+    def slope(outer: int, inner: int) -> float:
+        return float(np.median(quantiles[:, outer] - quantiles[:, inner]) / (scores[outer] - scores[inner]))
+
+    bends = []
+    for outer, middle, inner in ((0, 2, 4), (-1, -3, -5)):
+        last, before = slope(outer, middle), slope(middle, inner)
+        bends.append(2 * (last - before) / ((before + 1e-300) * abs(scores[outer] - scores[inner])))
+    return np.asarray(np.clip(bends, *_BEND_RANGE))

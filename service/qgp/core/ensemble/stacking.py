@@ -1,0 +1,103 @@
+"""Stacking: the convex weights of candidates with the least held-out pinball loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+from scipy import optimize
+
+from qgp.core.data import Bools, Floats, Ints
+from qgp.core.ensemble.levels import LEVELS, SCORES, smoother
+from qgp.core.ensemble.members import Ensemble, Fitted
+from qgp.core.numerics import TINY
+
+# The loss is taken at nine levels, from about 3% to 97%; the others would add only time.
+_COMPARED = np.abs(SCORES[:, None] - [-1.9, -1.5, -1.1, -0.6, 0, 0.6, 1.1, 1.5, 1.9]).argmin(axis=0)
+_WILD = 10  # times the 95th percentile of the errors
+_HOPELESS = 10  # times the best loss; such a candidate would only spoil the optimiser's scale
+_SHRINKAGE = 0.7  # toward equal weights, in typical errors of one row; it fades as rows are added
+_LEAST_WEIGHT = 0.03  # a lighter candidate does not pay for its predictions
+# The optimiser sees a loss of about this size, and stops within a small part of one row's error.
+_LOSS_SIZE, _STEPS, _ROW_TOLERANCE, _LEAST_TOLERANCE = 20, 30, 0.003, 1e-4
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What held-out quantiles are scored against: y and weight (m,), and the `limits` of an answer."""
+
+    y: Floats
+    weight: Floats
+    limits: Floats
+
+
+def stacking_weights(fitted: Sequence[Fitted], outcomes: Outcomes, least_gain: float) -> list[Floats]:
+    """For each member, its candidates' weights; all 0 if it lowers the loss by less than `least_gain`."""
+    sizes = [len(each.quantiles) for each in fitted]
+    candidates = [np.clip(table, *outcomes.limits) for each in fitted for table in each.quantiles]
+    member = np.repeat(range(len(fitted)), sizes)
+    weights = Stack(candidates, outcomes.y, outcomes.weight).prune(member, least_gain)
+    return np.split(weights, np.cumsum(sizes)[:-1])
+
+
+def assemble(fitted: Sequence[Fitted], weights: list[Floats], rows: int) -> tuple[Ensemble, Floats]:
+    """The ensemble of the candidates that have weight, for that many rows, and its held-out quantiles."""
+    used = [(each, own) for each, own in zip(fitted, weights, strict=True) if own.any()]
+    members = tuple(each.member.keeping(own > 0) for each, own in used)
+    ensemble = Ensemble(members, tuple(own[own > 0] for _, own in used), smoother(rows))
+    candidates = [table for each, own in used for table in compress(each.quantiles, own > 0)]
+    return ensemble, ensemble.blend(candidates)
+
+
+class Stack:
+    """The loss of any convex weights on candidates, each (m, levels)."""
+
+    def __init__(self, candidates: list[Floats], y: Floats, weight: Floats) -> None:
+        errors = np.array([y[:, None] - candidate[:, _COMPARED] for candidate in candidates])
+        least_error = np.abs(errors).mean(axis=2).min(axis=0)
+        ceiling = _WILD * np.quantile(least_error, 0.95) + TINY
+        # A wild row pulls the same way from any distance, so bring it near, where it cannot swamp the sum.
+        errors -= (np.maximum(least_error - ceiling, 0) * np.sign(errors[0, :, 0]))[:, None]
+        typical_error = np.minimum(least_error, ceiling).mean() + TINY
+        errors *= weight[:, None] / typical_error / len(_COMPARED)
+        self._errors = errors.reshape(len(candidates), -1)
+        self._tau = np.tile(LEVELS[_COMPARED], len(y))
+        self._rows = len(y)
+        self._loss_alone = np.vecdot(self._errors, self._tau - (self._errors < 0))
+
+    def solve(self, allowed: Bools) -> tuple[Floats, float]:
+        """The best weights among the allowed candidates, and their loss."""
+        least = self._loss_alone[allowed].min()
+        allowed = allowed & (self._loss_alone <= _HOPELESS * least)
+        errors, count = self._errors[allowed], int(allowed.sum())
+        unit = max(self._rows, least) / _LOSS_SIZE
+
+        def loss(weights: Floats) -> tuple[float, Floats]:
+            slope = errors @ (self._tau - (weights @ errors < 0))
+            return weights @ (slope + _SHRINKAGE * weights) / unit, (slope + 2 * _SHRINKAGE * weights) / unit
+
+        best = optimize.minimize(
+            loss,
+            np.full(count, 1 / count),
+            jac=True,
+            method="SLSQP",
+            bounds=[(0, 1)] * count,
+            constraints=optimize.LinearConstraint(np.ones(count), 1, 1),
+            options={"maxiter": _STEPS, "ftol": max(_ROW_TOLERANCE / unit, _LEAST_TOLERANCE)},
+        ).x
+        weights = np.zeros(len(allowed))
+        weights[allowed] = np.where(best < min(_LEAST_WEIGHT, best.max()), 0, best)
+        weights /= weights.sum()
+        return weights, loss(weights[allowed])[0]
+
+    def prune(self, member: Ints, least_gain: float) -> Floats:
+        """The best weights, without each `member` of candidates that gains less than `least_gain`."""
+        weights, loss = self.solve(np.ones(len(member), bool))
+        lightest_first = np.argsort(np.bincount(member, weights), kind="stable")
+        for dropped in lightest_first[:-1]:
+            others = (member != dropped) & (np.bincount(member, weights)[member] > 0)
+            if weights[member == dropped].any() and others.any():
+                fewer, worse = self.solve(others)
+                if worse < loss * (1 + least_gain):
+                    weights, loss = fewer, worse
+        return weights

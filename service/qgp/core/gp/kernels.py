@@ -1,0 +1,113 @@
+"""The covariance of `auto`'s GP: a sum of stationary terms, explicit basis functions and noise."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from operator import iadd
+
+import numpy as np
+
+from qgp.core.config import Correlation
+from qgp.core.data import Floats, Ints
+from qgp.core.gp.correlations import correlation
+from qgp.core.preprocessing.basis import Basis, Rows
+from qgp.core.state import stored
+
+SOFTENING = 1e-6
+"""Added to a Matérn term's s², so that rounding near s = 0 is not magnified by the square root."""
+
+# The relative error of a kernel's values. Matérn 1/2 has a kink at 0, so the root shows in its own.
+_ROUNDING = 1e-12
+_KINKED_ROUNDING = 1e-8
+_ROUNDING_SQUARES = 10  # the sum of squared inverse lengths at which that error has doubled
+_CLEAR_OF_JITTER = 100
+
+
+@stored("stationary_term")
+@dataclass(frozen=True)
+class Term:
+    """variance · correlation(s), with s² = ‖inverse_lengths · (a − b)‖² + softening.
+
+    on_ranks: whether a and b are the columns' ranks, and not their values.
+    """
+
+    correlation: Correlation
+    variance: float
+    inverse_lengths: Floats
+    on_ranks: bool
+    softening: float
+
+    def scaled(self, rows: Rows) -> Floats:
+        return (rows.ranks if self.on_ranks else rows.x) * self.inverse_lengths
+
+    def covariance(self, squares: Floats) -> Floats:
+        """At squared distances between `scaled` rows, which are overwritten."""
+        squares += self.softening
+        values = correlation(self.correlation, squares)
+        values *= self.variance
+        return values
+
+    @property
+    def rounding_error(self) -> float:
+        relative = _KINKED_ROUNDING if self.correlation == "matern12" else _ROUNDING
+        squares = float(self.inverse_lengths @ self.inverse_lengths)
+        return relative * self.variance * (1 + squares / _ROUNDING_SQUARES)
+
+
+@stored("kernel")
+@dataclass(frozen=True)
+class Kernel:
+    """Stationary terms, plus explicit basis functions with independent Gaussian weights, plus noise.
+
+    explicit_variances: the prior variances of those weights, one per column of `Rows.explicit`.
+    noise: the variance of a typical row's noise.
+    """
+
+    basis: Basis
+    terms: tuple[Term, ...]
+    explicit_variances: Floats
+    noise: float
+
+    @cached_property
+    def variance(self) -> float:
+        """Of the stationary terms at one point. With softening, a little under their variances' sum."""
+        return sum(float(term.covariance(np.zeros(1))[0]) for term in self.terms)
+
+    @cached_property
+    def jitter(self) -> float:
+        """Added to the noise in a fit: more than the rounding error of the kernel's values."""
+        return _ROUNDING * float(self.explicit_variances.sum()) + sum(t.rounding_error for t in self.terms)
+
+    @property
+    def least_variance(self) -> float:
+        """Of a new row: far enough above rounding error that the batch it came in has no say in its scale."""
+        return self.noise + _CLEAR_OF_JITTER * self.jitter
+
+    @property
+    def sensitivity(self) -> Floats:
+        """For each column of x, about how far the mean moves when it does."""
+        width, column = len(self.basis.stretch), self.basis.piecewise.column
+        functions = np.bincount(column, None, width).clip(1)
+        additive = np.bincount(column, self.explicit_variances[1 + width :], width) / functions
+        stationary = sum(term.variance * -np.expm1(-(term.inverse_lengths**2) / 3) for term in self.terms)
+        return np.asarray(np.sqrt(stationary + additive / 4))
+
+    def leading_columns(self, count: int) -> Ints:
+        """The `count` columns with the most `sensitivity`, in their own order."""
+        return np.sort(np.argsort(-self.sensitivity, kind="stable")[:count])
+
+    def against(self, points: Rows) -> Callable[[Rows], Floats]:
+        """The function from n rows to the stationary kernel (n, m) between them and the m points."""
+        # ‖a − b‖² = (a, 1, ‖a‖²) · (−2b, ‖b‖², 1), and the right-hand sides are made once.
+        scaled = [term.scaled(points) for term in self.terms]
+        rights = [np.vstack([-2 * b.T, (b * b).sum(axis=1), np.ones(len(b))]) for b in scaled]
+
+        def cross_covariance(rows: Rows) -> Floats:
+            ones, values = rows.explicit[:, :1], []
+            for term, right in zip(self.terms, rights, strict=True):
+                a = term.scaled(rows)
+                left = np.concatenate([a, ones, np.vecdot(a, a)[:, None]], axis=1)
+                values.append(term.covariance(left @ right))
+            return reduce(iadd, values)
+
+        return cross_covariance

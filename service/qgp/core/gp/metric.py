@@ -1,0 +1,88 @@
+"""Learning the nearest-neighbour GP's metric and variances by Adam, on random rows' leave-one-out loss."""
+
+import numpy as np
+
+from qgp.core.config import AutoConfig
+from qgp.core.data import Floats, Ints
+from qgp.core.gp.kernels import SOFTENING
+from qgp.core.gp.kriging import Kriging
+from qgp.core.gp.observations import Observations
+from qgp.core.gp.search import NeighbourSearch
+from qgp.core.numerics import TINY, blocks
+
+_STEPS, _BATCH = 12, 192  # in a round
+_START_LOG_VARIANCES = -1.5, -1.5, -0.7  # half is noise, and the two terms share the rest
+_LEAST_VARIANCES = np.array([0, 0, 1e-3])  # some noise keeps repeated rows solvable
+# The residuals hold finer detail than the first GP did, so its lengths are halved, and none is endless.
+_START_SHARPENING, _START_INVERSE_LENGTH = 2, 0.1
+_LOG_RANGE = -8, 6
+# Adam's rates. The mixing matrix has many entries, so each moves more slowly, and more so when it is wide.
+_RATE, _MIXING_RATE, _WIDE = 0.2, 0.025, 100
+_MEAN_UPDATE, _SQUARE_UPDATE, _EPSILON = 0.2, 0.05, 1e-9
+
+
+class MetricLearner:
+    """The metric is diag(inverse lengths) · (I + mixing), so it can follow ratios and differences of columns.
+
+    The parameters are the three log variances, the log inverse lengths, and the mixing matrix.
+    """
+
+    def __init__(self, data: Observations, inverse_lengths: Floats, rounds: int, config: AutoConfig) -> None:
+        self._data, self._config = data, config
+        self._width = width = len(inverse_lengths)
+        start = np.log(_START_SHARPENING * inverse_lengths + _START_INVERSE_LENGTH)
+        self._parameters = np.r_[_START_LOG_VARIANCES, start, np.zeros(width * width)]
+        mixing_rate = _MIXING_RATE * min(1, _WIDE / width)
+        self._rates = np.r_[np.full(3 + width, _RATE), np.full(width * width, mixing_rate)]
+        self._mean, self._square = np.zeros((2, len(self._parameters)))
+        self._done, self._steps = 0, rounds * _STEPS
+
+    @property
+    def variances(self) -> Floats:
+        return np.asarray(np.exp(self._parameters[:3]) + _LEAST_VARIANCES)
+
+    @property
+    def _inverse_lengths(self) -> Floats:
+        return np.asarray(np.exp(self._parameters[3 : 3 + self._width]))[:, None]
+
+    @property
+    def _metric(self) -> Floats:
+        mixing = self._parameters[3 + self._width :].reshape(self._width, self._width)
+        return np.asarray(self._inverse_lengths * (np.eye(self._width) + mixing))
+
+    def search(self) -> NeighbourSearch:
+        config = self._config
+        return NeighbourSearch.fit(
+            self._data.x, self._metric, config.metric_dimensions, config.search_dimensions
+        )
+
+    def run_round(self, rng: np.random.Generator, first_row: int) -> float:
+        """Some steps, on rows from `first_row` on. Returns the share of |t| that neighbours explained."""
+        search = self.search()
+        rows = rng.integers(first_row, len(self._data), size=_STEPS * _BATCH)
+        neighbours = search.nearest_others(search.points[rows], self._config.tuning_neighbours, rows).row
+        error = sum(self._step(rows[batch], neighbours[batch]) for batch in blocks(len(rows), _BATCH))
+        return float(1 - error / (np.abs(self._data.t[rows]).sum() + TINY))
+
+    def _step(self, rows: Ints, neighbours: Ints) -> float:
+        """Returns the sum of |error| before the step."""
+        data, metric = self._data, self._metric
+        offsets = data.x[neighbours] - data.x[rows, None]
+        kriged = Kriging(
+            offsets @ metric, data.t[neighbours], data.noise[neighbours], self.variances, SOFTENING
+        )
+        by_variances, by_points = kriged.gradients(data.t[rows], data.noise[rows])
+        by_metric = offsets.reshape(-1, self._width).T @ by_points[:, :-1].reshape(-1, self._width)
+        by_lengths = np.vecdot(by_metric, metric)
+        by_mixing = self._inverse_lengths * by_metric
+        self._descend(np.r_[by_variances, by_lengths, by_mixing.ravel()])
+        return float(np.abs(data.t[rows] - kriged.mean).sum())
+
+    def _descend(self, gradient: Floats) -> None:
+        """One step of Adam, at a rate that falls to 0 by the last."""
+        self._mean += _MEAN_UPDATE * (gradient - self._mean)
+        self._square += _SQUARE_UPDATE * (gradient**2 - self._square)
+        rates = self._rates * (1 - self._done / self._steps)
+        self._parameters -= rates * self._mean / np.sqrt(self._square + _EPSILON)
+        np.clip(self._parameters, *_LOG_RANGE, out=self._parameters)
+        self._done += 1

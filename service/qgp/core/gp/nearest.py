@@ -1,0 +1,102 @@
+"""The nearest-neighbour GP, which recovers the detail that inducing points smooth away."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from qgp.core.config import AutoConfig
+from qgp.core.data import Floats, Ints, Progress
+from qgp.core.gp.kernels import SOFTENING, Kernel
+from qgp.core.gp.kriging import Kriging
+from qgp.core.gp.metric import MetricLearner
+from qgp.core.gp.observations import Observations
+from qgp.core.gp.search import NeighbourSearch
+from qgp.core.numerics import TINY, blocks
+from qgp.core.state import stored
+from qgp.core.validation import LeaveOneOut, Validation
+
+_BLOCK = 32  # rows whose small matrices fit in the processor's cache
+_DEVIATIONS_PER_MEAN_SIZE = 1.25  # √(π/2), as for a Gaussian
+_ROUNDS = 10  # of tuning; the neighbours are found again for each
+_PROBE_ROUNDS = 2  # after which it is given up, if it gains nothing
+
+
+class Correction(NamedTuple):
+    """From a row's neighbours: a shift of its mean, and the logs of its variance and their errors' size."""
+
+    shift: Floats
+    log_variance: Floats
+    log_error: Floats
+
+
+@stored("nearest_neighbour_gp")
+@dataclass(frozen=True)
+class NearestNeighbourGP:
+    """Kriging of another GP's `residual` (n,), which is in multiples of `unit`, from `count` neighbours.
+
+    variances, noise, softening: as in `Kriging`.
+    """
+
+    search: NeighbourSearch
+    count: int
+    variances: Floats
+    softening: float
+    residual: Floats
+    noise: Floats
+    unit: float
+
+    def __call__(self, x: Floats) -> Correction:
+        z = self.search.project(x)
+        return self._krige(z, self.search.nearest(z, self.count).row)
+
+    def held_out(self, x: Floats, validation: Validation) -> Correction:
+        """At the validation's rows of the training matrix x."""
+        z = self.search.project(x[validation.rows])
+        return self._krige(z, self.search.held_out(z, self.count, validation).row)
+
+    def _krige(self, z: Floats, neighbours: Ints) -> Correction:
+        shift, variance, error = np.empty((3, len(z)))
+        for rows in blocks(len(z), _BLOCK):
+            near = neighbours[rows]
+            values = self.residual[near].astype(float)
+            offsets = self.search.points[near] - z[rows, None]
+            kriged = Kriging(offsets, values, self.noise[near], self.variances, self.softening)
+            shift[rows], variance[rows] = kriged.mean, kriged.variance
+            # Half of a neighbour's say follows its weight, and half is shared equally.
+            say = np.abs(kriged.weights) + 1e-6
+            say = say / say.sum(axis=1, keepdims=True) + 1 / self.count
+            error[rows] = np.vecdot(np.abs(values), say) / 2
+        return Correction(shift * self.unit, np.log(variance), np.log(error + 1e-3))
+
+
+def fit_nearest_neighbour_gp(
+    residuals: Observations, kernel: Kernel, rng: np.random.Generator, config: AutoConfig, progress: Progress
+) -> NearestNeighbourGP | None:
+    """To the held-out `residuals` of a GP with that kernel; None if neighbours say nothing that it did not.
+
+    That is judged at the end on the first rows, which the metric is not tuned to predict.
+    """
+    affordable = int((len(residuals) / config.rows_per_metric_parameter) ** 0.5)
+    columns = kernel.leading_columns(min(affordable, config.regression_columns))
+    unit = float(np.abs(residuals.t).mean() * _DEVIATIONS_PER_MEAN_SIZE + TINY)
+    data = Observations(residuals.x.take(columns, axis=1), residuals.t / unit, residuals.noise)
+    checked = min(len(data) // 4, config.neighbour_check_rows)
+
+    learner = MetricLearner(data, kernel.terms[-1].inverse_lengths[columns], _ROUNDS, config)
+    for done in range(1, _ROUNDS + 1):
+        gain = learner.run_round(rng, first_row=checked)
+        if done >= _PROBE_ROUNDS and gain < config.neighbour_gain:
+            return None
+        progress(done / _ROUNDS, "")
+
+    search, residual, noise = learner.search(), data.t.astype(np.float32), data.noise.astype(np.float32)
+    fitted = NearestNeighbourGP(
+        search, config.neighbours, learner.variances, SOFTENING, residual, noise, unit
+    )
+    before = residuals.t[:checked]
+    after = before - fitted.held_out(data.x, LeaveOneOut(len(data), checked)).shift
+    if np.abs(after).sum() > (1 - config.neighbour_gain / 2) * np.abs(before).sum():
+        return None
+    on_all_columns = np.eye(residuals.x.shape[1])[:, columns] @ search.metric
+    return replace(fitted, search=replace(search, metric=on_all_columns))

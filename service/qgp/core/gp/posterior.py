@@ -1,0 +1,108 @@
+"""The GP posterior as it is stored and asked, whether it was fitted exactly or through inducing points."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from qgp.core.data import Floats, Progress, silent
+from qgp.core.gp.kernels import Kernel
+from qgp.core.linalg import squared_norms, unpack_lower
+from qgp.core.numerics import blocks
+from qgp.core.preprocessing.basis import Rows
+from qgp.core.state import stored
+from qgp.core.validation import Validation
+
+_BLOCK = 256
+
+
+class Moments(NamedTuple):
+    """The mean and variance (n,) of new observations."""
+
+    mean: Floats
+    variance: Floats
+
+    def followed_by(self, more: "Moments") -> "Moments":
+        return Moments(np.r_[self.mean, more.mean], np.r_[self.variance, more.variance])
+
+
+@stored("posterior")
+@dataclass(frozen=True)
+class Posterior:
+    """mean(x) = k(x, points) · weights + explicit(x) · slopes.
+
+    The variance uses only the first `rank` points or features, through the triangular matrix packed
+    in `root`. It need not be exact, since the scale is regressed on it.
+
+    least_variance: what a new observation has beyond the latent function's.
+    box: None for an exact GP. A sparse one cannot tell by itself that a row is far from the data,
+        so it keeps the least and greatest x (2, d).
+    """
+
+    kernel: Kernel
+    points: Floats
+    weights: Floats
+    slopes: Floats
+    rank: int
+    root: Floats
+    least_variance: float
+    box: Floats | None
+
+    def __call__(self, rows: Rows) -> Moments:
+        cross = self._against(rows)
+        latent = self._exact_variance(rows, cross) if self.box is None else self._sparse_variance(rows, cross)
+        return Moments(self._mean(rows, cross), latent + self.least_variance)
+
+    def mean(self, rows: Rows) -> Floats:
+        """For callers that would waste the variance."""
+        return self._mean(rows, self._against(rows))
+
+    def at(self, x: Floats, progress: Progress = silent) -> Moments:
+        """At any number of encoded rows."""
+        moments = np.empty((2, len(x)))
+        for rows in blocks(len(x), _BLOCK):
+            moments[:, rows] = self(self.kernel.basis(x[rows]))
+            progress(rows.stop / len(x), "")
+        return Moments(*moments)
+
+    def _mean(self, rows: Rows, cross: Floats) -> Floats:
+        return np.asarray(cross @ self.weights + rows.explicit @ self.slopes)
+
+    def _exact_variance(self, rows: Rows, cross: Floats) -> Floats:
+        prior = self.kernel.variance + rows.explicit**2 @ self.kernel.explicit_variances
+        covariance = cross[:, : self.rank] + rows.explicit @ self._explicit_covariance
+        return np.asarray(np.maximum(prior - squared_norms(self._root, covariance), 0))
+
+    def _sparse_variance(self, rows: Rows, cross: Floats) -> Floats:
+        assert self.box is not None
+        features = np.concatenate([rows.explicit, cross], axis=1)[:, : self.rank]
+        main = self.kernel.terms[0]
+        outside = (rows.x - np.clip(rows.x, *self.box)) * main.inverse_lengths
+        unexplained = main.variance * -np.expm1(-np.vecdot(outside, outside) / 3)
+        return np.asarray(squared_norms(self._root, features) + unexplained)
+
+    @cached_property
+    def _against(self) -> Callable[[Rows], Floats]:
+        return self.kernel.against(self.kernel.basis(self.points))
+
+    @cached_property
+    def _explicit_covariance(self) -> Floats:
+        explicit = self.kernel.basis(self.points[: self.rank]).explicit
+        return np.asarray((explicit * self.kernel.explicit_variances).T.copy())
+
+    @cached_property
+    def _root(self) -> Floats:
+        return unpack_lower(self.root, self.rank)
+
+
+class Conditioned(Protocol):
+    """A GP that has been conditioned on observations, and still has them at hand."""
+
+    @property
+    def posterior(self) -> Posterior: ...
+
+    def held_out(self, validation: Validation, progress: Progress = silent) -> Moments:
+        """At each of the validation's rows, given only the rows that may inform it."""
+        ...

@@ -1,0 +1,103 @@
+"""A kernel's parameters as one vector, and the log-normal hyperprior on it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy import linalg, stats
+
+from qgp.core.config import KernelPrior
+from qgp.core.data import Floats, Ints
+from qgp.core.gp.kernels import SOFTENING, Kernel, Term
+from qgp.core.numerics import TINY, quantised
+from qgp.core.preprocessing.basis import Basis
+
+# Log inverse lengths at which a term tells a column's neighbouring values apart, and ignores a column.
+_SHARP, _BLUNT = 4.5, -2.0
+_SCREENING_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Hyperprior:
+    """`ties` says which of the per-column parameters each column of x uses; a category's flags share one.
+
+    The parameters are logs: the noise variance, the slopes' variance, each column's additive variance,
+    then for each term its variance and each column's inverse length.
+    """
+
+    form: KernelPrior
+    basis: Basis
+    ties: Ints
+
+    @cached_property
+    def columns(self) -> int:
+        return int(self.ties.max()) + 1
+
+    @cached_property
+    def mean(self) -> Floats:
+        form, columns = self.form, self.columns
+        split = np.log(columns) if form.split_by_column else 0.0
+        parts: list[Any] = [
+            [form.noise.mean, form.linear.mean - split],
+            np.full(columns, form.additive.mean - split),
+        ]
+        for term in form.terms:
+            parts += [[term.variance.mean], np.full(columns, term.inverse_length.mean - np.log(columns) / 2)]
+        return np.concatenate(parts)
+
+    @cached_property
+    def precision(self) -> Floats:
+        form = self.form
+        alike = np.eye(self.columns) + 1  # lets the columns' parameters move together, or apart
+        parts = [form.noise.variance, form.linear.variance, form.additive.variance * alike]
+        for term in form.terms:
+            parts += [term.variance.variance, term.inverse_length.variance * alike]
+        covariance = linalg.block_diag(*parts)
+        for first, second in combinations(map(self._lengths, range(len(form.terms))), 2):
+            covariance[first, second] = covariance[second, first] = form.length_covariance * alike
+        return np.asarray(linalg.inv(covariance))
+
+    @cached_property
+    def explicit_family(self) -> Ints:
+        """For each explicit basis function after the constant, which parameter after the noise it uses."""
+        return np.concatenate([np.zeros(len(self.ties), int), 1 + self.ties[self.basis.piecewise.column]])
+
+    def kernel(self, parameters: Floats) -> Kernel:
+        values = np.exp(parameters)
+        terms = []
+        for index, prior in enumerate(self.form.terms):
+            lengths = self._lengths(index)
+            variance = float(values[lengths.start - 1])
+            softening = 0.0 if prior.correlation == "squared_exponential" else SOFTENING
+            terms.append(
+                Term(prior.correlation, variance, values[lengths][self.ties], prior.on_ranks, softening)
+            )
+        explicit_variances = np.r_[1, values[1:][self.explicit_family]]
+        return Kernel(self.basis, tuple(terms), explicit_variances, float(values[0]))
+
+    def sharpened(self, parameters: Floats, column: int) -> Floats:
+        """`parameters`, with the last term as large as the noise, and telling one column's values apart."""
+        lengths, changed = self._lengths(len(self.form.terms) - 1), parameters.copy()
+        changed[lengths.start - 1] = parameters[0]
+        changed[lengths] = np.where(np.arange(self.columns) == self.ties[column], _SHARP, _BLUNT)
+        return changed
+
+    def _lengths(self, term: int) -> slice:
+        """Where a term's inverse lengths are. Its variance comes just before."""
+        start = 2 + self.columns + term * (1 + self.columns) + 1
+        return slice(start, start + self.columns)
+
+
+def pooled(ties: Ints, x: Floats, y: Floats, most: int) -> Ints:
+    """`ties`, with at `most` that many values: the columns that say least of y on their own share one."""
+    if ties.max() < most:
+        return ties
+    ranks = np.nan_to_num(stats.zscore(stats.rankdata(y[:_SCREENING_ROWS])))
+    centred = x[:_SCREENING_ROWS] - x[:_SCREENING_ROWS].mean(axis=0)
+    lines_and_bends = np.c_[centred, np.abs(centred) - np.abs(centred).mean(axis=0)]
+    explained = (ranks @ lines_and_bends) ** 2 / ((lines_and_bends**2).sum(axis=0) + TINY)
+    by_tie = quantised(np.bincount(np.tile(ties, 2), explained).astype(float))
+    place = np.argsort(np.argsort(-by_tie, kind="stable"))
+    return np.minimum(place, most - 1)[ties]

@@ -1,0 +1,127 @@
+"""The projected process: all rows stream through a few inducing points.
+
+It is a Bayesian linear regression whose features are the explicit basis functions and the kernel at
+each inducing point. A fit takes O(nm²) time and O(m²) memory.
+"""
+
+import numpy as np
+from scipy import linalg
+
+from qgp.core.data import Floats, Ints, Progress, silent
+from qgp.core.gp.kernels import Kernel
+from qgp.core.gp.observations import Observations
+from qgp.core.gp.posterior import Moments, Posterior
+from qgp.core.linalg import cholesky_in_place, column_squares, mackay_update, pack_lower, ridge, solve
+from qgp.core.numerics import blocks
+from qgp.core.repeats import row_keys
+from qgp.core.validation import Validation
+
+_BLOCK = 1024
+_CACHE_BLOCK = 32  # rows whose kernel values fit in the processor's cache
+_CANDIDATES_PER_POINT = 8  # rows that are searched for distinct inducing points
+_INDUCING_JITTER = 1e-8  # of the kernel's variance
+_DIAGONAL_JITTER = 1e-12  # of the diagonal, whose rounding error grows with the rows
+_LEAST_REST = 1e-6  # one minus a leverage
+_EVIDENCE_STEPS = 6
+_PRECISION_PRIOR = 0.5, 0.5  # half a weight of the size that tuning found
+
+
+def inducing_points(x: Floats, count: int) -> Floats:
+    """The first `count` distinct rows, which in shuffled rows are a random sample."""
+    first = np.unique(row_keys(x[: _CANDIDATES_PER_POINT * count]), return_index=True)[1]
+    return x[np.sort(first)[:count]]
+
+
+class SparseGP:
+    """Call `condition` before anything else. The variance uses the first `rank` features."""
+
+    posterior: Posterior
+
+    def __init__(self, kernel: Kernel, data: Observations, points: Floats, rank: int) -> None:
+        self._kernel, self._data, self._points = kernel, data, points
+        self._width = len(kernel.explicit_variances)
+        self._size = self._width + len(points)
+        self._rank = min(rank, self._size)
+        self._against = kernel.against(kernel.basis(points))
+        self._row_precision = 1 / (kernel.noise * data.noise + kernel.jitter)
+
+    def condition(self, explicit_family: Ints, progress: Progress = silent) -> "SparseGP":
+        """The prior variance of each family of explicit functions is estimated again, now from every row."""
+        kernel, width, x = self._kernel, self._width, self._data.x
+        gram, moment = self._statistics(progress)
+        self._add_inducing_prior(gram)
+        precision = _explicit_precision(gram, moment, kernel.explicit_variances, explicit_family)
+        self._precision = np.r_[precision, np.zeros(len(self._points))]
+        self._weights, self._root = ridge(gram, moment, self._precision)
+        self.posterior = Posterior(
+            kernel,
+            points=self._points,
+            weights=self._weights[width:],
+            slopes=self._weights[:width],
+            rank=self._rank,
+            root=pack_lower(self._root[: self._rank, : self._rank]),
+            least_variance=kernel.least_variance,
+            box=np.array([x.min(axis=0), x.max(axis=0)]),
+        )
+        return self
+
+    def held_out(self, validation: Validation, progress: Progress = silent) -> Moments:
+        mean, latent = self._leave_one_out(validation.rows, progress)
+        return Moments(mean, latent + self.posterior.least_variance)
+
+    def _leave_one_out(self, rows: Ints, progress: Progress) -> tuple[Floats, Floats]:
+        """A row's error grows by one over one minus its leverage, as in any linear regression."""
+        mean, latent = np.empty((2, len(rows)))
+        for block in blocks(len(rows), _BLOCK):
+            t, precision = self._data.t[rows[block]], self._row_precision[rows[block]]
+            features = self._features(rows[block])
+            error = t - features @ self._weights
+            rooted = linalg.blas.dtrmm(1.0, self._root, features.T, lower=True, overwrite_b=True)
+            whole, leading = column_squares(rooted), column_squares(rooted[: self._rank])
+            mean[block] = t - error / np.maximum(1 - whole * precision, _LEAST_REST)
+            latent[block] = leading / np.maximum(1 - leading * precision, _LEAST_REST)
+            progress(block.stop / len(rows), "")
+        return mean, latent
+
+    def _features(self, rows: slice | Ints) -> Floats:
+        expanded = self._kernel.basis(self._data.x[rows])
+        features = np.empty((len(expanded.x), self._size))
+        features[:, : self._width] = expanded.explicit
+        for few in blocks(len(features), _CACHE_BLOCK):
+            features[few, self._width :] = self._against(expanded[few])
+        return features
+
+    def _statistics(self, progress: Progress) -> tuple[Floats, Floats]:
+        """FᵀPF and FᵀPt, for the features F and the precision P of the noise."""
+        gram, moment = np.zeros((self._size, self._size), order="F"), np.zeros(self._size)
+        for rows in blocks(len(self._data), _BLOCK):
+            features, precision = self._features(rows), self._row_precision[rows]
+            moment += (precision * self._data.t[rows]) @ features
+            features *= np.sqrt(precision)[:, None]
+            gram = linalg.blas.dsyrk(1.0, features.T, 1.0, gram, overwrite_c=True)
+            progress(rows.stop / len(self._data), "")
+        gram += np.triu(gram, 1).T
+        return gram, moment
+
+    def _add_inducing_prior(self, gram: Floats) -> None:
+        """The inducing points' weights have their covariance matrix as prior precision."""
+        covariance = self._against(self._kernel.basis(self._points))
+        jitter = _INDUCING_JITTER * self._kernel.variance * np.eye(len(self._points))
+        gram[self._width :, self._width :] += covariance + jitter
+        gram.flat[:: self._size + 1] *= 1 + _DIAGONAL_JITTER
+
+
+def _explicit_precision(gram: Floats, moment: Floats, variances: Floats, explicit_family: Ints) -> Floats:
+    """Re-estimate the explicit functions' priors. The inducing points are integrated out first, for speed."""
+    width, deviation = len(variances), np.sqrt(variances)
+    factor = cholesky_in_place(gram[width:, width:].copy())
+    through = solve(factor, np.c_[gram[width:, :width], moment[width:]])
+    reduced = np.c_[gram[:width, :width], moment[:width]] - through[:, :-1].T @ through
+    reduced *= deviation[:, None]
+    reduced_gram, reduced_moment = reduced[:, :-1] * deviation, reduced[:, -1]
+    family = np.r_[0, 1 + explicit_family]
+    precision = np.ones(family.max() + 1)
+    for _ in range(_EVIDENCE_STEPS):
+        fitted = ridge(reduced_gram, reduced_moment, precision[family])
+        precision[1:] = mackay_update(fitted, precision, family, _PRECISION_PRIOR)[1:]
+    return precision[family] / variances

@@ -1,0 +1,62 @@
+"""The kernel's parameters, at the mode of their posterior.
+
+Steps use the average-information matrix of Gilmour, Thompson and Cullis (1995) as the Hessian. It
+costs little beside the gradient, so each factorisation buys a Newton step.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qgp.core.data import Floats, Progress, silent
+from qgp.core.gp.evidence import Evidence
+from qgp.core.gp.observations import Observations
+from qgp.core.gp.priors import Hyperprior
+
+_TOLERANCE = 0.15  # in log probability; the data cannot tell parameters this close apart
+_LONGEST_STEP = 2.5  # in a log parameter; the quadratic model holds no further
+# Levenberg and Marquardt's damping: at the start, and its factor after a good, a poor and a failed step.
+_DAMPING = 0.3
+_AFTER_GOOD, _AFTER_POOR, _AFTER_FAILED = 0.4, 3, 6
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """degrees_of_freedom: how many parameters the data fixed, not the prior. They flatter held-out errors."""
+
+    parameters: Floats
+    degrees_of_freedom: float
+    loss: float
+
+
+def tune(
+    prior: Hyperprior, data: Observations, start: Floats, steps: int, progress: Progress = silent
+) -> Tuned:
+    """Take at most `steps` damped Newton steps from `start`."""
+    parameters, damping = start, _DAMPING
+    evidence = Evidence(prior, parameters, data)
+    loss = evidence.loss
+    gradient, information = evidence.derivatives()
+    for done in range(1, steps + 1):
+        progress(done / (steps + 1), "")
+        hessian = information + prior.precision + damping * np.eye(len(start))
+        step = -np.linalg.solve(hessian, gradient)
+        step *= _LONGEST_STEP / max(np.abs(step).max(), _LONGEST_STEP)
+        promised = -gradient @ step / 2
+        if abs(promised) < _TOLERANCE:
+            break
+        try:
+            evidence = Evidence(prior, parameters + step, data)
+            gain = loss - evidence.loss
+        except np.linalg.LinAlgError:
+            gain = 0.0
+        if gain <= 0:
+            damping = _AFTER_FAILED * damping + 1
+            continue
+        parameters, loss = parameters + step, evidence.loss
+        damping *= _AFTER_GOOD if gain > promised / 2 else _AFTER_POOR
+        if done == steps or gain < _TOLERANCE:
+            break
+        gradient, information = evidence.derivatives()
+    degrees_of_freedom = np.trace(np.linalg.solve(information + prior.precision, information))
+    return Tuned(parameters, float(np.clip(degrees_of_freedom, 0, len(data))), loss)

@@ -1,0 +1,73 @@
+"""A hurdle model: the probability that y is exactly one value, such as zero."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from qgp.core.config import AutoConfig
+from qgp.core.data import Floats, Ints, Progress, span
+from qgp.core.distributions import Distribution, PointMass
+from qgp.core.gp.conditioning import Solver, blurred
+from qgp.core.gp.observations import Observations
+from qgp.core.gp.posterior import Posterior
+from qgp.core.gp.priors import Hyperprior
+from qgp.core.gp.tuning import tune
+from qgp.core.learners.glm import log_odds
+from qgp.core.preprocessing.additive import Additive
+from qgp.core.preprocessing.basis import Rows
+from qgp.core.state import stored
+from qgp.core.validation import Validation
+
+
+@stored("hurdle")
+@dataclass(frozen=True)
+class Hurdle:
+    """P(y = value | x): a logistic regression on a GP of that event and on `columns` of x."""
+
+    value: float
+    posterior: Posterior
+    columns: Ints
+    regression: Additive
+    most_log_odds: float
+
+    def __call__(self, rows: Rows) -> Floats:
+        """The log odds."""
+        return self.regression(
+            np.column_stack([self.posterior.mean(rows), rows.x.take(self.columns, axis=1)])
+        )
+
+    def add_to(self, rest: Distribution, log_odds: Floats) -> Distribution:
+        probability = special.expit(np.clip(log_odds, -self.most_log_odds, self.most_log_odds))
+        return PointMass(rest, np.full(len(log_odds), self.value), probability)
+
+
+@dataclass(frozen=True)
+class Events:
+    """Encoded rows x (n, d), and whether y was `value` at each, as 0 or 1."""
+
+    value: float
+    x: Floats
+    event: Floats
+    weight: Floats
+    validation: Validation
+
+
+def fit_hurdle(
+    events: Events, prior: Hyperprior, config: AutoConfig, progress: Progress
+) -> tuple[Hurdle, Floats]:
+    """The hurdle, and its held-out log odds at the validation's rows."""
+    t = (events.event - events.event.mean()) / events.event.std()
+    data = Observations(events.x, t, np.ones_like(t))
+    sample = data[: config.hurdle_tuning_rows]
+    tuned = tune(prior, sample, prior.mean, config.hurdle_steps, span(progress, 0, 0.4))
+    inducing = None if len(data) <= config.hurdle_exact_rows else config.hurdle_inducing_points
+    solver = Solver(inducing, config.variance_rank)
+    gp = solver.condition(prior, tuned.parameters, data.weighted(events.weight), span(progress, 0.4, 0.8))
+
+    kernel, rows = gp.posterior.kernel, events.validation.rows
+    columns = kernel.leading_columns(config.regression_columns)
+    mean, variance = gp.held_out(events.validation)
+    inputs = np.c_[blurred(mean, variance - kernel.noise), events.x[rows][:, columns]]
+    regression, held_out = log_odds(inputs, 1, events.event[rows], events.weight[rows])
+    return Hurdle(events.value, gp.posterior, columns, regression, config.hurdle_log_odds), held_out

@@ -1,0 +1,106 @@
+"""Nearest-neighbour quantiles: those of y among a row's neighbours, which assume no shape at all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from qgp.core.data import Bools, Floats, Ints, Progress
+from qgp.core.ensemble.levels import SCORES, with_tails
+from qgp.core.ensemble.members import Fitted
+from qgp.core.gp.search import Nearest, NeighbourSearch
+from qgp.core.learners.problem import Problem
+from qgp.core.learners.warped_gp.member import WarpedGP
+from qgp.core.numerics import TINY, blocks
+from qgp.core.preprocessing.basis import Rows
+from qgp.core.state import stored
+
+_BLOCK = 4096
+
+
+@stored("neighbour_quantiles")
+@dataclass(frozen=True)
+class NeighbourQuantiles:
+    """One candidate for each of the `counts` of neighbours, among the `searched` nearest.
+
+    on_ranks: whether the search is in the columns' ranks.
+    scores: those of the levels. Past the level with `rows_beyond` neighbours beyond it, tails are Gaussian.
+    """
+
+    search: NeighbourSearch
+    on_ranks: bool
+    y: Floats
+    weight: Floats
+    counts: tuple[int, ...]
+    searched: int
+    scores: Floats
+    rows_beyond: float
+
+    def __call__(self, rows: Rows) -> list[Floats]:
+        return self.among(self.search.nearest(self.project(rows), self.searched))
+
+    def project(self, rows: Rows) -> Floats:
+        return self.search.project(rows.ranks if self.on_ranks else rows.x)
+
+    def among(self, nearest: Nearest) -> list[Floats]:
+        return [self._quantiles(nearest.distance[:, :count], nearest.row[:, :count]) for count in self.counts]
+
+    def keeping(self, wanted: Bools) -> "NeighbourQuantiles":
+        return replace(self, counts=tuple(compress(self.counts, wanted)))
+
+    def describe(self) -> dict[str, Any]:
+        return {"learner": "neighbours"}
+
+    def _quantiles(self, distance: Floats, neighbours: Ints) -> Floats:
+        # A neighbour's say falls to next to nothing at the farthest, so the answer is continuous in x.
+        say = (1.001 - distance / (distance[:, -1:] + TINY)) * self.weight[neighbours]
+        values = self.y[neighbours]
+        row, order = np.arange(len(values))[:, None], np.argsort(values, axis=1, kind="stable")
+        say = say[row, order] / say.sum(axis=1, keepdims=True)
+        position = np.cumsum(say, axis=1) - say / 2
+        wanted = np.clip(special.ndtr(self.scores), position[:, :1], position[:, -1:])
+        # One call serves all rows, each in its own unit interval.
+        table = np.interp(wanted + row, (position + row).ravel(), values[row, order].ravel())
+        return with_tails(table, self.rows_beyond / values.shape[1], self.scores)
+
+
+def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[Fitted]:
+    """Neighbours are found in the columns that the best GP found to matter."""
+    gps = [each.member for each in earlier if isinstance(each.member, WarpedGP)]
+    if not gps or len(problem) < problem.config.neighbour_quantile_least_rows:
+        return []
+    progress(0, "finding neighbours")
+    member, fitted = _member(problem, gps[0]), []
+    for validation in problem.validations:
+        z = member.project(problem.basis(problem.x[problem.scored_rows(validation)]))
+        quantiles = member.among(member.search.held_out(z, member.searched, validation))
+        fitted.append(Fitted(member, validation, quantiles))
+    return fitted
+
+
+def _member(problem: Problem, gp: WarpedGP) -> NeighbourQuantiles:
+    """Under the nearest-neighbour GP's metric if there is one, and otherwise by rank."""
+    config = problem.config
+    kept = slice(config.neighbour_quantile_rows)
+    x = problem.x[kept]
+    if gp.nearest:
+        metric, counts = gp.nearest.search.metric, [config.neighbours]
+    else:
+        x = np.concatenate([problem.basis(x[rows]).ranks for rows in blocks(len(x), _BLOCK)])
+        sensitivity = gp.posterior.kernel.sensitivity
+        metric = np.diag(sensitivity / sensitivity.max())
+        multiples = config.neighbour_multiples
+        counts = sorted({min(int(each * len(x) ** 0.5), config.most_neighbours) for each in multiples})
+    return NeighbourQuantiles(
+        NeighbourSearch.fit(x, metric, config.search_dimensions, config.search_dimensions),
+        on_ranks=not gp.nearest,
+        y=problem.target.dithered[kept],
+        weight=problem.weight[kept],
+        counts=tuple(counts),
+        searched=counts[-1],
+        scores=SCORES,
+        rows_beyond=config.rows_beyond_level / 2,  # the stack smooths these tails, so they may go further
+    )

@@ -1,0 +1,62 @@
+"""The warped GP: g(y) = μ(x) + s(x) · Z, with the scale s and the shape of Z learned from held-out errors.
+
+Quick pilots try a few warps and kernels, and the most promising are refitted in full.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qgp.core.config import KernelPrior
+from qgp.core.data import Progress, span
+from qgp.core.ensemble.members import Fitted
+from qgp.core.ensemble.stacking import stacking_weights
+from qgp.core.learners.problem import Problem
+from qgp.core.learners.warped_gp.pilot import Pilot
+from qgp.core.learners.warped_gp.refit import refit
+from qgp.core.preprocessing.warps import Warp, promising_powers
+
+_MOST_PILOTS = 4  # two warps, and two more kernels
+
+
+def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[Fitted]:
+    """Members from the best pilot first."""
+    piloted = 0.1 + 0.3 * 1000 / (1000 + len(problem))  # pilots cost much the same at any size
+    pilots = _worth_refitting(
+        problem, _pilots(problem, span(progress, 0, piloted, "trying warps and kernels"))
+    )
+    ends = np.linspace(piloted, 1, len(pilots) + 1)
+    return [each for k, pilot in enumerate(pilots) for each in refit(pilot, span(progress, *ends[k : k + 2]))]
+
+
+def _pilots(problem: Problem, progress: Progress) -> list[Pilot]:
+    config, y = problem.config, problem.target.y
+    pilots: list[Pilot] = []
+
+    def add(form: KernelPrior, warp: Warp) -> None:
+        report = span(progress, len(pilots) / _MOST_PILOTS, (len(pilots) + 1) / _MOST_PILOTS)
+        pilots.append(Pilot(problem, problem.hyperprior(form), warp, report))
+
+    for power in promising_powers(problem.x, y, config):
+        add(config.general_kernel, Warp.fit(y, power))
+    best = _ranked(problem, pilots, least_gain=0)[0][1]
+    if best.unexplained < config.smooth_kernels_below:
+        add(config.smooth_kernel, best.warp)
+        add(config.paper_kernel, Warp.fit(y, 1))
+    return pilots
+
+
+def _worth_refitting(problem: Problem, pilots: list[Pilot]) -> list[Pilot]:
+    config = problem.config
+    if len(problem) <= config.refit_all_rows:
+        return [pilot for _, pilot in _ranked(problem, pilots, least_gain=0)]
+    useful = [pilot for weight, pilot in _ranked(problem, pilots, config.pilot_gain) if weight]
+    return useful[: 1 if len(problem) > config.refit_one_rows else 2]
+
+
+def _ranked(problem: Problem, pilots: list[Pilot], least_gain: float) -> list[tuple[float, Pilot]]:
+    """Each pilot with its stacking weight, the heaviest first."""
+    fitted = [pilot.fitted for pilot in pilots]
+    weights = stacking_weights(fitted, problem.outcomes(fitted[0].validation), least_gain)
+    totals = [float(each.sum()) for each in weights]
+    return sorted(zip(totals, pilots, strict=True), key=lambda pair: -pair[0])

@@ -1,0 +1,93 @@
+"""Tables of quantiles for the residuals' shape Z: overall, and as it changes with the mean."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy import special
+
+from qgp.core.data import Floats, Ints
+from qgp.core.ensemble.levels import LEVELS, with_tails
+from qgp.core.numerics import TINY, effective_rows, weighted_quantiles
+from qgp.core.state import stored
+
+_DEGREES = np.array([2.5, 3.5, 5, 8, 14, 30, 100])  # from barely finite variance to nearly Gaussian
+_STUDENT_ROWS = 4000  # enough to choose among those
+_STUDENT_STEPS = 8
+_CHANCE_MISFIT = 0.15  # about the mean of Cramér and von Mises' statistic when the prior is right
+
+
+@stored("shape_table")
+@dataclass(frozen=True)
+class ShapeTable:
+    """Quantiles `values` (m, levels) at increasing `keys` (m,), joined by straight lines."""
+
+    keys: Floats
+    values: Floats
+
+    @cached_property
+    def _steps(self) -> tuple[Floats, Floats]:
+        return np.arange(len(self.keys), dtype=float), np.diff(self.values, axis=0, append=self.values[-1:])
+
+    def __call__(self, key: Floats) -> Floats:
+        """(n, levels); or (1, levels) from a table that is the same for all."""
+        if len(self.keys) == 1:
+            return self.values
+        places, rises = self._steps
+        place = np.interp(key, self.keys, places)
+        below = place.astype(int)
+        return np.asarray(self.values.take(below, 0) + (place - below)[:, None] * rises.take(below, 0))
+
+
+def by_key(key: Floats, bins: int, quantiles_of: Callable[[Ints], Floats]) -> ShapeTable:
+    """The quantiles of overlapping windows of rows with a similar key."""
+    parts = np.array_split(np.argsort(key, kind="stable"), bins + 1)
+    windows = [np.concatenate(pair) for pair in pairwise(parts)]
+    keys, distinct = np.unique([np.median(key[rows]) for rows in windows], return_index=True)
+    return ShapeTable(keys, np.array([quantiles_of(windows[k]) for k in distinct]))
+
+
+def student(z: Floats, weight: Floats) -> Floats:
+    """Quantiles of the centred Student t that fits z, with tails no lighter than so few rows warrant."""
+    z, weight = z[:_STUDENT_ROWS], weight[:_STUDENT_ROWS, None] / weight[:_STUDENT_ROWS].sum()
+    degrees = np.minimum(_DEGREES, max(len(z) - 2, 2))[:, None]
+    squares = np.minimum(z * z, 1 / TINY)
+    variance = np.full_like(degrees, np.median(squares) * 2 + TINY)
+    for _ in range(_STUDENT_STEPS):  # of EM, for all the degrees at once
+        variance = ((degrees + 1) * squares / (degrees + squares / variance)) @ weight + TINY**2
+    log_density = -special.betaln(degrees / 2, 0.5) - np.log(degrees * variance) / 2
+    log_density -= (degrees + 1) / 2 * np.log1p(squares / (degrees * variance)) @ weight
+    belief = special.softmax(len(z) * log_density[:, 0])
+    quantiles = np.sqrt(variance) * [_student_quantiles(float(each)) for each in degrees[:, 0]]
+    return np.asarray(belief @ quantiles)
+
+
+@cache
+def _student_quantiles(degrees: float) -> Floats:
+    return np.asarray(special.stdtrit(degrees, LEVELS))
+
+
+@dataclass(frozen=True)
+class ShapePrior:
+    """`quantiles` that count as much as that many `rows`, unless the data differ by more than chance.
+
+    Past the level with `rows_beyond` rows beyond it, a tail follows the prior's.
+    """
+
+    quantiles: Floats
+    rows: float
+    rows_beyond: float
+
+    def updated(self, values: Floats, weight: Floats) -> Floats:
+        """The quantiles of `values`, drawn toward the prior's."""
+        count = effective_rows(weight)
+        if count < 4 * self.rows_beyond:  # not even the quartiles are known
+            return self.quantiles
+        found = weighted_quantiles(values, weight, LEVELS)
+        level_under_prior = np.interp(found, self.quantiles, LEVELS)
+        misfit = count * np.trapezoid((level_under_prior - LEVELS) ** 2, LEVELS)
+        trust = max(count / (count + self.rows), 1 - _CHANCE_MISFIT / (misfit + TINY))
+        blend = trust * found + (1 - trust) * self.quantiles
+        return with_tails(blend, self.rows_beyond / count, shape=self.quantiles)

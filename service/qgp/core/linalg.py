@@ -1,0 +1,89 @@
+"""Cholesky factors, and the Bayesian linear regression that is built on them."""
+
+import numpy as np
+from scipy import linalg
+
+from qgp.core.data import Floats, Ints
+
+
+def cholesky(matrix: Floats) -> Floats:
+    """The lower triangular L with LLᵀ = matrix."""
+    return np.asarray(linalg.cholesky(matrix, lower=True, check_finite=False))
+
+
+def cholesky_in_place(matrix: Floats) -> Floats:
+    """`cholesky` with no copy: it reads the upper triangle alone, and overwrites the matrix."""
+    return np.asarray(linalg.cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False))
+
+
+def solve(factor: Floats, right: Floats, transposed: bool = False) -> Floats:
+    """L⁻¹ · right, or L⁻ᵀ · right."""
+    return np.asarray(
+        linalg.solve_triangular(factor, right, trans=int(transposed), lower=True, check_finite=False)
+    )
+
+
+def inverse(factor: Floats) -> Floats:
+    """(LLᵀ)⁻¹."""
+    lower = linalg.lapack.dpotri(factor, lower=True)[0]
+    whole: Floats = lower + lower.T
+    whole.flat[:: len(whole) + 1] /= 2
+    return whole
+
+
+def invert_lower(factor: Floats) -> Floats:
+    """L⁻¹."""
+    return np.asarray(linalg.lapack.dtrtri(factor, lower=True)[0])
+
+
+def pack_lower(lower: Floats) -> Floats:
+    """A lower triangle as a vector, in half the space."""
+    return np.asarray(linalg.lapack.dtrttp(lower, "L")[0])
+
+
+def unpack_lower(packed: Floats, size: int) -> Floats:
+    return np.asarray(linalg.lapack.dtpttr(size, packed, "L")[0])
+
+
+def column_squares(matrix: Floats) -> Floats:
+    """The sum of squares of each column."""
+    return np.asarray(np.einsum("ij,ij->j", matrix, matrix))
+
+
+def squared_norms(lower: Floats, rows: Floats) -> Floats:
+    """‖lower @ row‖² for each of the rows (n, m), where `lower` (m, m) is triangular and in Fortran order."""
+    if len(rows) == 1:  # the matrix routine would first copy the whole triangle
+        return column_squares(linalg.blas.dtrmv(lower, rows[0], lower=True)[:, None])
+    return column_squares(linalg.blas.dtrmm(1.0, lower, rows.T, lower=True))
+
+
+def squared_distances(a: Floats, b: Floats) -> Floats:
+    """Between the rows of a (..., n, d) and b (..., m, d), as one matrix product."""
+    left = np.concatenate([-2 * a, (a * a).sum(-1, keepdims=True), np.ones_like(a[..., :1])], axis=-1)
+    right = np.concatenate([b, np.ones_like(b[..., :1]), (b * b).sum(-1, keepdims=True)], axis=-1)
+    squares: Floats = left @ right.swapaxes(-1, -2)
+    return squares
+
+
+def ridge(gram: Floats, moment: Floats, precision: Floats) -> tuple[Floats, Floats]:
+    """The posterior of a linear regression's weights, from XᵀX, Xᵀy and the prior's diagonal `precision`.
+
+    Returns their mean, and a lower triangular root R of their covariance, RᵀR = (gram + diag(precision))⁻¹.
+    """
+    root = invert_lower(cholesky_in_place(gram + np.diag(precision)))
+    return root.T @ (root @ moment), root
+
+
+def mackay_update(
+    fitted: tuple[Floats, Floats], precision: Floats, family: Ints, prior: tuple[float, float]
+) -> Floats:
+    """MacKay's evidence update of the `precision` that each `family` of weights shares.
+
+    fitted: what `ridge` returned.
+    prior: a number of imagined further weights, and the sum of their squares.
+    """
+    weights, root = fitted
+    determined = 1 - precision[family] * column_squares(root)
+    degrees_of_freedom = np.bincount(family, determined, len(precision))
+    squares = np.bincount(family, weights**2, len(precision))
+    return (degrees_of_freedom + prior[0]) / (squares + prior[1])

@@ -1,0 +1,41 @@
+"""What `auto` tells the user of its fit."""
+
+from typing import Any
+
+import numpy as np
+
+from qgp.core.data import Floats
+from qgp.core.methods.auto.model import Conditional
+from qgp.core.numerics import blocks
+
+_TAU = np.array([0.1, 0.5, 0.9])
+_PREDICTIONS = 1000  # about as many in all, with a number of rows in this range for each column
+_ROWS = 12, 150
+_BLOCK = 32
+
+
+def relevance(model: Conditional, x: Floats) -> Floats:
+    """How far the quantiles of shuffled rows x move, on average, when a column takes another row's value."""
+    width = x.shape[1]
+    x = x[: int(np.clip(_PREDICTIONS // (width + 1), *_ROWS))]
+    before, moved = model.predict(x).quantiles(_TAU), np.empty(width)
+    for columns in blocks(width, _BLOCK):
+        is_swapped = np.eye(width, dtype=bool)[columns, None]
+        swapped = np.where(is_swapped, np.roll(x, 1, axis=0), x)
+        after = model.predict(swapped.reshape(-1, width)).quantiles(_TAU)
+        moved[columns] = np.abs(after.reshape(-1, *before.shape) - before).mean(axis=(1, 2))
+    return moved
+
+
+def describe(model: Conditional) -> dict[str, Any]:
+    """The diagnostics' `hyperparameters`."""
+    members = [
+        {"share": float(weights.sum()), **member.describe()}
+        for member, weights in zip(model.ensemble.members, model.ensemble.weights, strict=True)
+    ]
+    return {
+        "members": [each for each in members if each["learner"] != "neighbours"],
+        "neighbours_share": sum((each["share"] for each in members if each["learner"] == "neighbours"), 0.0),
+        "spikes": [hurdle.value for hurdle in model.hurdles],
+        "discrete": model.scaler.grid is not None,
+    }

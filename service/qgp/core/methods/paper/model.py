@@ -1,0 +1,88 @@
+"""A fitted `qgp`, `hqgp` or `sparse_qgp`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qgp.core.data import Floats
+from qgp.core.distributions import Gaussian
+from qgp.core.gp.ard.noise import NoiseField
+from qgp.core.gp.ard.posterior import ArdPosterior
+from qgp.core.preprocessing.points import PointEncoder, Points, Scaler
+from qgp.core.state import stored
+
+BLOCK = 1024
+"""Rows at a time, wherever rows meet a whole basis."""
+
+_RELEVANCE_COLUMNS = 64
+
+
+@stored("paper")
+@dataclass(frozen=True)
+class PaperModel:
+    """y | x ~ N(μ(x), σ²(x)), where σ² is the latent function's variance plus the noise's."""
+
+    encoder: PointEncoder
+    scaler: Scaler
+    posterior: ArdPosterior
+    noise_variance: float
+    field: NoiseField | None = None
+
+    def predict(self, x: Floats) -> Gaussian:
+        points = self.encoder(x)
+        mean, variance = np.empty((2, len(x)))
+        for start in range(0, len(x), BLOCK):
+            rows = slice(start, start + BLOCK)
+            mean[rows], variance[rows] = self.posterior.predict(points[rows])
+        return self.distribution(points, mean, variance)
+
+    def distribution(self, points: Points, mean: Floats, variance: Floats) -> Gaussian:
+        """From the standardised latent function at `points` to y."""
+        noise = np.full(len(mean), self.noise_variance)
+        if self.field is not None:
+            # Beyond the data the noise stays as at its edge. The GP's own mean would fall back
+            # to the level, and so promise more far away than nearby.
+            noise *= np.exp(self.field(self.encoder.within_range(points)))
+        scale = self.scaler.deviation
+        return Gaussian(self.scaler.mean + scale * mean, scale * np.sqrt(variance + noise))
+
+    def relevance(self, x: Floats) -> Floats:
+        """How far the distributions of shuffled rows x move when a column is taken from another row.
+
+        The measure is the 2-Wasserstein distance, in deviations of y. In a wide table only the
+        columns with the shortest lengths are tried, and the rest get 0.
+        """
+        lengths = self.posterior.kernel.lengths
+        if self.field is not None:
+            lengths = np.minimum(lengths, self.field.kernel.lengths)
+        before, relevance = self.predict(x), np.zeros(len(lengths))
+        for column in np.argsort(lengths, kind="stable")[:_RELEVANCE_COLUMNS]:
+            changed = x.copy()
+            changed[:, column] = np.roll(x[:, column], 1)
+            after = self.predict(changed)
+            shift = np.hypot(after.mean - before.mean, after.deviation - before.deviation)
+            relevance[column] = np.sqrt(np.mean((shift / self.scaler.deviation) ** 2))
+        return relevance
+
+    def hyperparameters(self) -> dict[str, Any]:
+        """JSON values, named and scaled as in `MethodSettings` and `Hyperparameters`."""
+        kernel = self.posterior.kernel
+        shown = {
+            "kernel": kernel.name,
+            "lengths": [_tidy(length) for length in kernel.lengths],
+            "signal_variance": _tidy(kernel.variance),
+            "noise_variance": _tidy(self.noise_variance),
+        }
+        if self.posterior.inner is not None:
+            shown["support_points"] = len(self.posterior.basis)
+        if self.field is not None:
+            shown["noise_locations"] = len(self.field.locations)
+            shown["noise_lengths"] = [_tidy(length) for length in self.field.kernel.lengths]
+            shown["noise_signal_variance"] = _tidy(self.field.kernel.variance)
+        return shown
+
+
+def _tidy(value: float) -> float:
+    """Without the trace of exp(log(value)), so that a fixed value is shown as it was given."""
+    return float(f"{value:.12g}")

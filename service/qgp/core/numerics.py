@@ -1,0 +1,36 @@
+"""Small tools for arrays and weighted samples."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from qgp.core.data import Floats
+
+TINY = 1e-12
+"""Added to a size that may be zero before dividing by it, or taking its log."""
+
+
+def blocks(rows: int, size: int) -> Iterator[slice]:
+    """Slices that cover that many rows, `size` at a time."""
+    return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
+
+
+def quantised(values: Floats, bits: int = 30) -> Floats:
+    """Standardised values without their last bits, in which a change of units or of batch shows.
+
+    An optimiser would magnify those bits, and stop at a slightly different model.
+    """
+    return np.asarray(np.rint(values * 2.0**bits) / 2.0**bits)
+
+
+def effective_rows(weight: Floats) -> float:
+    """Kish's effective sample size."""
+    return float(weight.sum() ** 2 / (weight @ weight))
+
+
+def weighted_quantiles(values: Floats, weight: Floats, tau: Floats) -> Floats:
+    """With equal weights the i-th of n values sits at i / (n + 1), which a new value undercuts that often."""
+    order = np.argsort(values, kind="stable")
+    mass = weight[order] / weight.mean()
+    position = (np.cumsum(mass) - mass / 2 + 0.5) / (len(values) + 1)
+    return np.asarray(np.interp(tau, position, values[order]))

@@ -1,0 +1,1 @@
+"""From a dataset's own units to what a GP works on: scaled and encoded x, and warped y."""

@@ -1,0 +1,46 @@
+"""All that `auto` does to x, as one step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qgp.core.config import AutoConfig
+from qgp.core.data import Dataset, Floats
+from qgp.core.numerics import blocks
+from qgp.core.preprocessing.basis import Basis
+from qgp.core.preprocessing.encoding import OneHotEncoder
+from qgp.core.preprocessing.target_encoding import TargetEncoding, fit_target_encodings
+from qgp.core.state import stored
+
+_BLOCK = 65_536
+
+
+@stored("inputs")
+@dataclass(frozen=True)
+class Inputs:
+    """Maps a dataset's x to the encoded matrix that learners take, and holds the basis on that."""
+
+    target_encodings: tuple[TargetEncoding, ...]
+    encoder: OneHotEncoder
+    basis: Basis
+
+    def __call__(self, x: Floats) -> Floats:
+        if self.target_encodings:
+            x = np.concatenate([x, *(encoding(x) for encoding in self.target_encodings)], axis=1)
+        return self.encoder(x)
+
+
+def fit_inputs(data: Dataset, config: AutoConfig) -> tuple[Inputs, Floats]:
+    """The map, and the shuffled training rows' encoded matrix, in which no row has used its own y."""
+    encodings, values = fit_target_encodings(data, config)
+    raw = np.concatenate([data.x, *values], axis=1)
+    levels = np.pad(data.levels, (0, raw.shape[1] - data.x.shape[1]))
+    encoder = OneHotEncoder.fit(raw, levels, config)
+    x = np.concatenate([encoder(raw[rows]) for rows in blocks(len(raw), _BLOCK)])
+
+    most = config.small_table_segments if len(x) < config.small_table_rows else config.column_segments
+    affordable = config.basis_functions // (len(encoder.numbers.source) or 1)
+    # The flag of a level that training lacks needs a basis function too: its prior is that level's doubt.
+    sample = np.r_[encoder.with_all_flags(x[0]), x[: config.knot_rows]]
+    basis = Basis.fit(sample, int(np.clip(affordable, 2, most)))
+    return Inputs(encodings, encoder, basis), x

@@ -1,0 +1,80 @@
+"""Standardising y for the learners, and the way back from their quantiles to a distribution of y."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qgp.core.config import AutoConfig
+from qgp.core.data import Bools, Floats
+from qgp.core.distributions import Clipped, Distribution, Rounded
+from qgp.core.numerics import quantised
+from qgp.core.preprocessing import support
+from qgp.core.preprocessing.outliers import fences
+from qgp.core.state import stored
+
+
+@dataclass(frozen=True)
+class Target:
+    """Standardised y (n,), as learners take it.
+
+    dithered: y, spread over its cell if it lies on a grid. A mean is learned from y, and the rest from this.
+    limits: the least and greatest that an answer may be.
+    """
+
+    y: Floats
+    dithered: Floats
+    limits: Floats
+
+
+@stored("target_scaler")
+@dataclass(frozen=True)
+class TargetScaler:
+    """y = origin + unit · standardised y: rounded to `grid` if there is one, or within `floor` and `cap`."""
+
+    origin: float
+    unit: float
+    floor: float | None
+    cap: float | None
+    grid: Floats | None
+
+    def forward(self, y: Floats) -> Floats:
+        return quantised((y - self.origin) / self.unit)
+
+    def backward(self, standardised: Floats) -> Floats:
+        return self.origin + self.unit * standardised
+
+    def on_support(self, distribution: Distribution) -> Distribution:
+        """A continuous distribution in y's units, moved to the values that y can take."""
+        if self.grid is not None:
+            return Rounded(distribution, self.grid)
+        floor = -np.inf if self.floor is None else self.floor
+        return Clipped(distribution, floor, np.inf if self.cap is None else self.cap)
+
+
+def fit_target(
+    all_y: Floats, rest: Bools, rng: np.random.Generator, config: AutoConfig
+) -> tuple[TargetScaler, Target]:
+    """The scaler and the target of the `rest`: the rows that are on no point mass."""
+    y = all_y[rest]
+    floor, cap = support.limits(all_y, config)
+    if y.min() >= 0:  # a point mass below 0 is then a code, such as −1 for unknown
+        floor = max(floor, 0.0)
+    grid = support.grid(all_y, config)
+    if grid is not None:
+        grid = grid[~np.isin(grid, all_y[~rest])]
+
+    low, high = fences(y, config.target_outlier_share)
+    tame = np.clip(y, low, high)
+    origin = 0.0 if y.min() >= 0 else float(np.median(y))
+    unit = float((high - low) * ((tame - low) / (high - low)).std())  # in two steps, lest squares overflow
+    scaler = TargetScaler(origin, unit, _if_finite(floor), _if_finite(cap), grid)
+
+    standardised = scaler.forward(tame)
+    if grid is None:
+        return scaler, Target(standardised, standardised, scaler.forward(np.array([floor, cap])))
+    dithered = scaler.forward(support.dither(tame, grid, rng))
+    return scaler, Target(standardised, dithered, np.array([-np.inf, np.inf]))
+
+
+def _if_finite(limit: float) -> float | None:
+    return limit if np.isfinite(limit) else None

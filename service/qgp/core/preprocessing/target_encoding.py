@@ -1,0 +1,123 @@
+"""Ordered target encoding, for categories with too many levels for flags.
+
+Such a category becomes two numbers: its level's random effect, and how unsure that is.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special, stats
+
+from qgp.core.config import AutoConfig
+from qgp.core.data import Dataset, Floats, Ints
+from qgp.core.numerics import blocks
+from qgp.core.preprocessing.additive import Design
+from qgp.core.preprocessing.encoding import OneHotEncoder, flags_per_category
+from qgp.core.state import stored
+
+_BLOCK = 8192
+# Weak priors that keep the two variances off zero: a number of imagined values, and their sum of squares.
+_NOISE_PRIOR = 1, 1e-3
+_EFFECT_PRIOR = 0.5, 0.05
+_RATIO_RANGE = 1e-2, 1e4  # from levels that are all but fixed, to levels that do not matter
+
+
+@stored("target_encoding")
+@dataclass(frozen=True)
+class TargetEncoding:
+    """For column `source` of x, `table` (levels + 1, 2) holds each level's effect and its variance.
+
+    The last row serves a level that is unseen or missing.
+    """
+
+    source: int
+    table: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.table[_codes(x[:, self.source], len(self.table) - 1)]
+
+
+def fit_target_encodings(
+    data: Dataset, config: AutoConfig
+) -> tuple[tuple[TargetEncoding, ...], list[Floats]]:
+    """The encodings, and for each the training rows' values (n, 2).
+
+    A training row's values come from the rows after it alone. Leaving out just the row is not enough:
+    within a level, that value is low exactly when the row's y is high.
+    """
+    wide = np.flatnonzero(data.levels > flags_per_category(data.levels, len(data.y), config))
+    if not len(wide):
+        return (), []
+    encodings, values = [], []
+    for column, (residual, ratio) in zip(wide, _backfit(data, wide, config), strict=True):
+        levels = data.levels[column]
+        code = _codes(data.x[:, column], levels)
+        mass = data.weight * (code < levels)
+        total = residual * mass
+        table = _shrink(_sums(code, total, levels + 1), _sums(code, mass, levels + 1), ratio)
+        encodings.append(TargetEncoding(int(column), table))
+        values.append(_shrink(_later_sums(code, total), _later_sums(code, mass), ratio))
+    return tuple(encodings), values
+
+
+def _backfit(data: Dataset, wide: Ints, config: AutoConfig) -> list[tuple[Floats, float]]:
+    """Random effects, backfitted with an additive model of the other columns so that those do not blur them.
+
+    For each wide column: what all the others leave of y, and the noise's variance over its effects'.
+    """
+    t, weight = _standardised(data.y, config), data.weight
+    others = np.delete(data.x, wide, axis=1)
+    x = OneHotEncoder.fit(others, np.delete(data.levels, wide), config)(others)
+    sample = slice(config.encoding_rows)
+    design = Design(x[sample])
+    gram = (design.matrix.T * weight[sample]) @ design.matrix
+    codes = [_codes(data.x[:, column], data.levels[column]) for column in wide]
+
+    effects, ratios = np.zeros((len(wide), len(t))), np.ones(len(wide))
+    noise, residual = 1.0, t
+    for _ in range(config.encoding_sweeps):
+        left = t - effects.sum(axis=0)
+        moment = (weight * left)[sample] @ design.matrix
+        additive = design.additive(design.solve(gram / noise, moment / noise)[0])
+        residual = left - np.concatenate([additive(x[rows]) for rows in blocks(len(t), _BLOCK)])
+        for k, code in enumerate(codes):
+            residual = residual + effects[k]
+            effect, variance = _shrink(_sums(code, weight * residual), _sums(code, weight), ratios[k]).T
+            effects[k] = effect[code]
+            residual = residual - effects[k]
+            freedom = np.sum(1 - variance)
+            noise = (weight @ residual**2 + _NOISE_PRIOR[1]) / (len(t) - freedom + _NOISE_PRIOR[0])
+            ratio = noise * (freedom + _EFFECT_PRIOR[0]) / (effect @ effect + _EFFECT_PRIOR[1])
+            ratios[k] = np.clip(ratio, *_RATIO_RANGE)
+    return [(residual + effect, ratio) for effect, ratio in zip(effects, ratios, strict=True)]
+
+
+def _standardised(y: Floats, config: AutoConfig) -> Floats:
+    centred = y - np.median(y)
+    t = centred / np.abs(centred).max()
+    if abs(stats.kurtosis(t)) > config.encoding_kurtosis:
+        t = special.ndtri(stats.rankdata(t) / (len(t) + 1))
+    return np.asarray((t - t.mean()) / t.std())
+
+
+def _sums(code: Ints, values: Floats, levels: int = 0) -> Floats:
+    return np.bincount(code, values, levels).astype(float)
+
+
+def _later_sums(code: Ints, values: Floats) -> Floats:
+    """For each row, the sum of the values of later rows with its code."""
+    order = np.argsort(code, kind="stable")
+    running = np.cumsum(values[order])
+    last_of_level = code[order].searchsorted(code[order], "right") - 1
+    sums = np.empty(len(code))
+    sums[order] = running[last_of_level] - running
+    return sums
+
+
+def _shrink(total: Floats, mass: Floats, ratio: float) -> Floats:
+    """A level's posterior mean and variance. That and `ratio`, the noise's, are over the prior's."""
+    return np.column_stack([total / (mass + ratio), ratio / (mass + ratio)])
+
+
+def _codes(column: Floats, levels: int) -> Ints:
+    return np.where(column >= 0, column, levels).astype(int)

@@ -1,0 +1,12 @@
+"""Migrations of the stored format. Each is a function from one version's plain dict to the next one's.
+
+A migration describes a released format, so it uses nothing of the current code that could change.
+"""
+
+from collections.abc import Callable
+
+from qgp.core.state import State
+from qgp.models.migrations import from_format_1
+
+MIGRATIONS: dict[int, Callable[[State], State]] = {1: from_format_1.migrate}
+"""By the version that each reads."""

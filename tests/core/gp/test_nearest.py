@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from qgp.core.data import silent
+from qgp.core.gp.kernels import SOFTENING
+from qgp.core.gp.kriging import Kriging
+from qgp.core.gp.nearest import fit_nearest_neighbour_gp
+from qgp.core.gp.observations import Observations
+from qgp.core.gp.priors import Hyperprior
+from qgp.core.gp.search import NeighbourSearch
+from qgp.core.preprocessing.basis import Basis
+from qgp.core.validation import LeaveOneOut
+from tests.core.small import CONFIG, differences
+
+
+def test_a_row_is_never_its_own_neighbour_even_among_ties():
+    neighbours = NeighbourSearch.fit(np.repeat(np.eye(3), 10, axis=0), np.eye(3), 3, 3)
+    distance, index = neighbours.nearest_others(neighbours.points, 4, np.arange(30))
+    assert (index != np.arange(30)[:, None]).all()
+    assert not distance.any()
+
+
+def test_the_nearest_neighbour_gps_gradients_match_finite_differences():
+    rng = np.random.default_rng(0)
+    offsets, values, noise = rng.normal(size=(4, 6, 2)), rng.normal(size=(4, 6)), rng.uniform(1, 2, (4, 6))
+    truth, own, logs = rng.normal(size=4), rng.uniform(1, 2, 4), np.array([-0.5, -1, -1.5])
+
+    def loss(offsets, logs):
+        kriged = Kriging(offsets, values, noise, np.exp(logs), SOFTENING)
+        variance = kriged.latent + np.exp(logs[2]) * own
+        return np.sum(np.log(variance) / 2 + 2.5 * np.log1p((truth - kriged.mean) ** 2 / (4 * variance)))
+
+    by_logs, by_z = Kriging(offsets, values, noise, np.exp(logs), SOFTENING).gradients(truth, own)
+    assert by_logs == pytest.approx(differences(lambda moved: loss(offsets, moved), logs), abs=1e-5)
+    assert by_z[:, :-1] == pytest.approx(differences(lambda moved: loss(moved, logs), offsets), abs=1e-5)
+
+
+def test_the_nearest_neighbour_gp_is_kept_only_where_neighbours_know_something():
+    rng = np.random.default_rng(0)
+    x, noise = rng.uniform(-1, 1, (3000, 2)), rng.normal(size=3000)
+    detail = np.sin(9 * x[:, 0] - 9 * x[:, 1])
+    prior = Hyperprior(CONFIG.general_kernel, Basis.fit(x, 4), np.arange(2))
+    kernel = prior.kernel(prior.mean)
+
+    def fit(residual):
+        return fit_nearest_neighbour_gp(Observations(x, residual, np.ones(3000)), kernel, rng, CONFIG, silent)
+
+    assert fit(noise) is None
+    assert (fit(detail + 0.5 * noise).held_out(x, LeaveOneOut(3000, 300)).shift - detail[:300]).std() < 0.2

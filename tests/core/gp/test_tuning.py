@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from qgp.core.gp.evidence import Evidence
+from qgp.core.gp.observations import Observations
+from qgp.core.gp.priors import Hyperprior, pooled
+from qgp.core.gp.tuning import tune
+from tests.core.small import BASIS, CONFIG, DATA, GENERAL, TIES, differences
+
+
+@pytest.mark.parametrize("form", [CONFIG.general_kernel, CONFIG.smooth_kernel, CONFIG.paper_kernel])
+def test_the_posteriors_gradient_matches_finite_differences(form):
+    prior = Hyperprior(form, BASIS, TIES)
+    point = prior.mean + 0.3 * np.random.default_rng(1).normal(size=len(prior.mean))
+
+    def evidence(parameters):
+        return Evidence(prior, parameters, DATA)
+
+    gradient, information = evidence(point).derivatives()
+    assert gradient == pytest.approx(differences(lambda p: evidence(p).loss, point), rel=1e-4, abs=1e-4)
+    assert np.linalg.eigvalsh(information).min() > -1e-8
+
+
+def test_tuning_finds_the_noise_and_the_column_that_matters():
+    data = Observations(DATA.x, DATA.t, np.ones(50))
+    kernel = GENERAL.kernel(tune(GENERAL, data, GENERAL.mean, CONFIG.cold_steps).parameters)
+    assert kernel.noise**0.5 == pytest.approx(0.3, rel=0.3)
+    assert kernel.sensitivity[0] > 2 * kernel.sensitivity[1]
+
+
+def test_pooling_keeps_the_telling_columns_apart():
+    x = np.random.default_rng(0).normal(size=(500, 300))
+    ties = pooled(np.arange(300), x, x[:, 250] + np.abs(x[:, 299]), 128)
+    assert ties.max() == 127
+    assert np.bincount(ties)[ties[[250, 299]]].tolist() == [1, 1]
