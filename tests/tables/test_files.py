@@ -95,6 +95,8 @@ def test_parquet_s_old_timestamps_reach_the_year_9999(tmp_path):
         ("a\tb\n1\t5\t2\n2\t3\t4\n", {"": ["1", "2"], "a": ["5", "3"], "b": ["2", "4"]}),
         ("# of rooms,b\n1,2\n", {"# of rooms": ["1"], "b": ["2"]}),
         ("#id,b\nx,y\nz,w\n", {"#id": ["x", "z"], "b": ["y", "w"]}),
+        ("#,b\n#12,x\n#7,y\n", {"#": ["#12", "#7"], "b": ["x", "y"]}),
+        ("Load, kg\n1\n2\n", {"Load, kg": ["1", "2"]}),
         ("zone name\nzone 1\nzone 2\n", {"zone name": ["zone 1", "zone 2"]}),
         ("unit price\n1 234\n2 345\n", {"unit price": ["1 234", "2 345"]}),
         ('a,b\n"12" pipe,1\nx\n', {"a": ["12 pipe", "x"], "b": ["1", ""]}),

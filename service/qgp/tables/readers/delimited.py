@@ -65,11 +65,11 @@ def _decoded(file: BinaryIO, options: FileOptions) -> tuple[Any, int]:
     return sink.getvalue(), line_ends + (last != "\n")
 
 
-def _not_text(options: FileOptions) -> InputError:
+def _not_text(options: FileOptions, cause: str = "") -> InputError:
     return InputError(
-        f"The file is not CSV text in {options.encoding or 'UTF-8'}. Set the option encoding: try cp1252 for "
-        "CSV from Excel on Windows, or utf-16 for its Unicode text. A workbook or Parquet needs its own "
-        "media type, an archive must be unpacked, and a picture is not read.",
+        f"The file is not CSV text in {options.encoding or 'UTF-8'}{cause}. Set the option encoding: try "
+        "cp1252 for CSV from Excel on Windows, or utf-16 for its Unicode text. A workbook or Parquet needs "
+        "its own media type, an archive must be unpacked, and a picture is not read.",
         "invalid_file",
     )
 
@@ -83,7 +83,7 @@ def _head(text: Any, skip: int, options: FileOptions) -> list[str]:
     head, size = [], 0
     for line in islice(_lines(text, skip), HEAD_ROWS):
         if "\0" in line:
-            raise _not_text(options)
+            raise _not_text(options, f": line {skip + len(head) + 1} has a NUL character")
         if len(line) > LONGEST_LINE:
             raise line_too_long()
         if (size := size + len(line)) > LONGEST_LINE:

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from clevercsv.consistency import ConsistencyDetector
 from clevercsv.dialect import SimpleDialect
@@ -70,10 +71,12 @@ def find_dialect(head: Sequence[str], delimiter: str | None) -> Dialect:
 
 def _best_delimiter(head: Sequence[str]) -> str:
     """The one that gives the most even rows and the most familiar cells, by CleverCSV's measure."""
-    # A lone line that starts with # may be the header, but a block of them could fill the sample.
-    comments = sum(map(is_comment, head))
-    sample = "".join(line for line in head if comments in (1, len(head)) or not is_comment(line))[:_SCORED]
-    candidates = [SimpleDialect(sign, '"', "") for sign in ("", *DELIMITERS) if sign in sample]
+    # A block of comments could fill the sample, but its last line may be the header.
+    comments = len(list(takewhile(is_comment, head)))
+    lines = [line for line in head[max(comments - 1, 0) :] if line.strip()]
+    sample, rows = "".join(lines)[:_SCORED], "".join(lines[1:] or lines)
+    # A sign in the header alone, as in "Load, kg" above one column, parts nothing.
+    candidates = [SimpleDialect(sign, '"', "") for sign in ("", *DELIMITERS) if sign in rows]
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, candidates)
     return max(candidates, key=lambda candidate: scores[candidate].Q or 0).delimiter or _ONE_COLUMN
 

@@ -1,6 +1,8 @@
 """Finding the row that names the columns, below a file's title, comments and export details."""
 
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from qgp.errors import InputError
 from qgp.tables.missing import is_missing
@@ -9,6 +11,7 @@ from qgp.tables.numerals import bare_number, is_number
 
 Rows = Sequence[Sequence[str]]
 
+_COMMENT = re.compile(r"#+( |$)")
 _DETAIL_ROWS = 8  # that a block of export details may take
 
 
@@ -37,7 +40,8 @@ def find_header(head: Rows) -> int:
 
 
 def is_comment(text: str) -> bool:
-    return text.startswith("#")
+    """A # that stands alone starts a comment, unlike that of #12 or #id."""
+    return bool(_COMMENT.match(text))
 
 
 def no_header(number: int, word: str) -> InputError:
@@ -48,26 +52,26 @@ def no_header(number: int, word: str) -> InputError:
 
 
 def _below_comments(head: Rows) -> int:
-    """Where the table may start. The last row with a # is its header if data follows: "# of rooms"."""
-    comments, first = [], len(head)
-    for place, row in enumerate(head):
-        if row and is_comment(row[0]):
-            comments.append(place)
-        elif "".join(row).strip():
-            first = place
-            break
+    """Where the table may start. The last comment is its header, as in "# of rooms", unless one follows."""
+    places = [place for place, row in enumerate(head) if "".join(row).strip()]
+
+    def is_above(place: int) -> bool:
+        row = head[place]
+        return is_comment(row[0]) or (row[0].startswith("#") and len(row) < len(head[places[-1]]))
+
+    comments = list(takewhile(is_above, places))
     if not comments:
         return 0
-    last = head[comments[-1]]
-    if first == len(head) or not _is_words(head[first]):
+    last, below = head[comments[-1]], [head[place] for place in places[len(comments) :]]
+    if not below or not _is_words(below[0]):
         return comments[-1]
-    is_like_a_header = len(last) == len(head[first]) and all(last) and all(map(_is_words, head[first:]))
-    return comments[-1] if is_like_a_header else first
+    is_header_below = len(last) != len(below[0]) or (all(below[0]) and any(map(_has_number, below[1:2])))
+    return places[len(comments)] if is_header_below else comments[-1]
 
 
 def _is_wide_title(rows: Rows, filled: Sequence[Sequence[int]]) -> bool:
     """Whether the first row leaves columns nameless that the second names, with numbers below those names."""
-    if len(rows) < 3 or not _is_words(rows[1]) or not any(is_number(cell.strip()) for cell in rows[2]):
+    if len(rows) < 3 or not _is_words(rows[1]) or not _has_number(rows[2]):
         return False
     return bool(set(filled[1][1:]) & set(filled[2]) - set(filled[0])) and len(filled[1]) >= len(filled[2])
 
@@ -75,3 +79,7 @@ def _is_wide_title(rows: Rows, filled: Sequence[Sequence[int]]) -> bool:
 def _is_words(row: Sequence[str]) -> bool:
     cells = filter(None, map(str.strip, row))
     return not any(is_missing(cell) or bare_number(cell) is not None for cell in cells)
+
+
+def _has_number(row: Sequence[str]) -> bool:
+    return any(is_number(cell.strip()) for cell in row)

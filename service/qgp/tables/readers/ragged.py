@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from qgp.errors import InputError
 from qgp.tables.files import SPACE
+from qgp.tables.missing import is_missing
 from qgp.tables.moments import share_of_dates
 from qgp.tables.notices import Notice, counted, shown
 from qgp.tables.numerals import is_number
@@ -70,11 +71,13 @@ def _fault(row: list[str], width: int, dialect: Dialect) -> str:
 
 
 def _is_note(row: list[str]) -> bool:
-    """A comment, or a lone cell of several words, such as "Source: shop"."""
+    """A comment, or a lone cell that is a phrase or a rule, such as "Source: shop" or "====="."""
     text = row[0].strip()
     if len(row) > 1:
-        return text.startswith("# ")
-    return is_comment(text) or (" " in text and not is_number(text) and not share_of_dates([text]))
+        return is_comment(text)
+    if is_missing(text) or is_number(text) or share_of_dates([text]):
+        return False
+    return " " in text or ":" in text or not any(map(str.isalnum, text))
 
 
 def _move(cells: list[str], chunks: list[list[Any]]) -> None:
