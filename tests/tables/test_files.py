@@ -68,13 +68,14 @@ def test_only_a_used_parquet_column_is_refused(tmp_path):
     content = as_parquet(
         key=pa.array([each.bytes for each in ids], pa.uuid()),
         blob=[b"\xff\0"] * 30,
+        zoned=pa.array(range(30), pa.timestamp("ms", "Old/Town")),
         tensor=pa.FixedShapeTensorArray.from_numpy_ndarray(np.zeros((30, 2, 2))),
     )
     table = table_of(tmp_path, content, "parquet")
     assert cells_of(table.column("key")) == list(map(str, ids))
     assert infer(table, "load").feature.type == "number"
-    for name, what in (("blob", "binary data"), ("tensor", "a list")):
-        with refused(f"Column '{name}', row 0: {what} is not a cell"):
+    for name, what in (("blob", "binary data"), ("tensor", "a list"), ("zoned", "time zone 'Old/Town'")):
+        with refused(f"Column '{name}'", what):
             infer(table, name)
 
 

@@ -80,7 +80,8 @@ def _lines(text: Any, skip: int) -> Iterator[str]:
 
 def _head(text: Any, skip: int, options: FileOptions) -> list[str]:
     """The lines in which to look for the delimiter and the header."""
-    head, size = [], 0
+    head: list[str] = []
+    size = 0
     for line in islice(_lines(text, skip), HEAD_ROWS):
         if "\0" in line:
             raise _not_text(options, f": line {skip + len(head) + 1} has a NUL character")

@@ -1,14 +1,17 @@
 """Parquet files. The footer gives the size before anything is unpacked."""
 
-from typing import Any, BinaryIO
+from dataclasses import dataclass
+from typing import Any, BinaryIO, NoReturn
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
+from qgp.core.data import Ints
 from qgp.errors import InputError
 from qgp.tables.files import FileOptions
 from qgp.tables.limits import Limits
+from qgp.tables.missing import MissingCodes
 from qgp.tables.notices import Notice, shown
 from qgp.tables.readers.column import ArrowColumn, seconds_in
 from qgp.tables.readers.layout import check_lengths
@@ -62,7 +65,7 @@ def _read(file: Any, limits: Limits) -> Table:
     data = pa.Table.from_batches(list(map(_plain, batches)))
     columns: dict[str, Column] = {
         # A nested column is never read. It stands as lists, which are refused if it is used.
-        name: _column(data[stored]) if stored in data.schema.names else [[]] * data.num_rows
+        name: _column(name, data[stored]) if stored in data.schema.names else [[]] * data.num_rows
         for name, stored in zip(names, schema.names, strict=True)
     }
     return Table(columns, data.num_rows, "named", limits, warnings=_period_warnings(schema))
@@ -111,11 +114,18 @@ def _unpacked_bytes(array: Any) -> int:
     return int(pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
 
 
-def _column(array: Any) -> Column:
+def _column(name: str, array: Any) -> Column:
     try:
         return ArrowColumn(_simple(array))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return [_Unreadable()] * len(array)
+        if zone := getattr(array.type, "tz", None):
+            cause = (
+                f"is in the time zone {shown(zone)}, which this machine does not know. Save it in UTC or in "
+                "a zone such as America/New_York, or install the system's older names (tzdata-legacy)"
+            )
+        else:
+            cause = "holds binary data, not numbers, text or dates. Leave it out of features"
+        return _Unreadable(len(array), f"Column {shown(name)} {cause}.")
 
 
 def _simple(array: Any) -> Any:
@@ -134,8 +144,21 @@ def _simple(array: Any) -> Any:
     return text.cast(pa.float64()) if pa.types.is_floating(kind) or pa.types.is_decimal(kind) else text
 
 
+@dataclass(frozen=True)
 class _Unreadable:
-    """Stands for each cell of a column that is no text or number, and is refused if the column is used."""
+    """A `PackedColumn` that has no cells to give, and says why if it is used."""
 
-    def __repr__(self) -> str:
-        return "binary data"
+    rows: int
+    complaint: str
+
+    def take(self, rows: Ints) -> "_Unreadable":
+        return _Unreadable(len(rows), self.complaint)
+
+    def cells(self) -> list[Any]:
+        return [None] * self.rows
+
+    def distinct(self) -> NoReturn:
+        raise InputError(self.complaint, "invalid_cell")
+
+    def plain_numbers(self, decimal: str, missing: MissingCodes) -> None:
+        return None
