@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from qgp.core.series.kalman import Block, Filter, layout, smooth
+from qgp.core.series.kalman import Block, Filter, layout
+from qgp.core.series.smoothing import curvature, smooth
 
 RATES = np.array([0.0, 0.002, 0.05, 0.05, 0.7])
 
@@ -27,7 +28,7 @@ def case():
         for column, rate in zip(basis.T, RATES, strict=True)
     ]
     dense = sum(variances[series, d, None] * part for d, part in enumerate(parts)) + np.diag(noise)
-    grids = layout(np.arange(len(time)), series)
+    grids = layout(series)
     blocks = [Block.of(grid, series[grid[:, 0]], gaps[grid], basis[grid], RATES) for grid in grids]
     return series, variances, noise, parts, dense, blocks
 
@@ -74,7 +75,21 @@ def test_slopes_allow_for_a_shared_regression(case):
     np.testing.assert_allclose(found.alpha, alpha, atol=1e-6)
     np.testing.assert_allclose(found.precision, inverse.diagonal(), atol=1e-6)
     for d, part in enumerate(parts):
-        np.testing.assert_allclose(found.fit[:, d], np.bincount(series, alpha * (part @ alpha)), atol=1e-5)
         np.testing.assert_allclose(
             found.trace[:, d], np.bincount(series, (inverse * part).sum(axis=1)), atol=1e-5
         )
+
+
+def test_curvature_is_the_average_information(case):
+    series, _, noise, parts, dense, blocks = case
+    y = np.random.default_rng(3).normal(size=len(dense))
+    factors, shocks = observe(case, y[:, None])
+    found = smooth(blocks, factors, shocks, len(y), 3)
+    fit, information = curvature(blocks, factors, found, np.eye(len(parts)), noise)
+
+    alpha = np.linalg.solve(dense, y)
+    moved = np.column_stack([part @ alpha for part in [*parts, np.diag(noise)]])
+    for code in range(3):
+        own = moved * (series == code)[:, None]
+        np.testing.assert_allclose(fit[code], alpha @ own, atol=1e-5)
+        np.testing.assert_allclose(information[code], own.T @ np.linalg.solve(dense, own), atol=1e-5)

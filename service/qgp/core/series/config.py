@@ -20,7 +20,7 @@ class SeriesConfig:
     least_ticks_for_search: int = 16
     period_searches: int = 4
     most_periods: int = 4
-    false_period_chance: float = 0.005
+    false_period_chance: float = 0.01
     most_harmonics: int = 26
     own_harmonics: int = 12
     long_harmonics: int = 4
@@ -35,7 +35,7 @@ class SeriesConfig:
     curve_pieces: int = 5
     own_slopes: int = 4
     feature_reach: float = 0.5
-    most_state: int = 2_000_000
+    most_state: int = 1_200_000
     forever: float = 20.0
     shortest_life: float = 1.5
     longest_wander: float = 0.15
@@ -76,12 +76,13 @@ class SeriesConfig:
     family_spread: float = 2.5
     group_spread: float = 1.5
     most_log_change: float = 10.0
-    tuning_rows: int = 4000
+    tuning_rows: int = 5000
     least_tuning_rows: int = 400
-    tuning_steps: int = 14
+    tuning_steps: int = 10
+    retuning_steps: int = 5
     adapting_steps: int = 2
-    steps_before_outliers: int = 3
-    momentum: float = 0.6
+    outlier_steps: int = 4
+    most_outliers: float = 0.03
     outlier_score: float = 3.0
     chunk_rows: int = 20_000
     most_series_rows: int = 60_000

@@ -13,11 +13,13 @@ from qgp.core.series.holidays import Holidays, find_holidays
 from qgp.core.series.panel import Panel
 from qgp.core.series.seasons import harmonics_of, waves
 from qgp.core.series.timeline import Timeline
+from qgp.core.state import stored
 
 Group = tuple[str, float, Floats]
 """Columns (n, width) whose coefficients have one variance, after their family's name and a prior factor."""
 
 
+@stored("series_effects")
 @dataclass(frozen=True)
 class Effects:
     """features: the columns of x that get a line. curved: those that also get a bend at each of `knots`.

@@ -15,11 +15,13 @@ from qgp.core.series.posterior import Moments, Posterior
 from qgp.core.series.spread import Spread
 from qgp.core.series.terms import Terms
 from qgp.core.series.warps import Warp
+from qgp.core.state import stored
 
 BATCH_ROWS = 10_000
 """Rows answered at once, which bounds the memory that their columns take."""
 
 
+@stored("series_member")
 @dataclass(frozen=True)
 class Member:
     """One candidate: warp(y) = centre + unit · (the posterior's forecast, with the spread's errors).
@@ -40,6 +42,7 @@ class Member:
         return np.maximum.accumulate(self.warp.inverse(warped), axis=1)
 
 
+@stored("series_forecaster")
 @dataclass(frozen=True)
 class Forecaster:
     """lowest, highest: (d,), the limits within which features are held."""

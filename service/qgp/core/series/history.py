@@ -1,11 +1,9 @@
 """Training rows in the order that the filter wants, and the subsets that tuning looks at."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-
 import numpy as np
 
 from qgp.core.data import Floats, Ints
+from qgp.core.series.effects import Effects
 from qgp.core.series.kalman import Block, layout
 from qgp.core.series.panel import Panel
 from qgp.core.series.terms import Terms
@@ -14,47 +12,36 @@ RUN = 16
 """Thinning keeps rows in runs this long, so that they still show how neighbours go together."""
 
 
-@dataclass(frozen=True)
-class History:
-    """A panel in order of series and then time. gaps: (n,), the time since the series' previous row."""
-
-    panel: Panel
-    gaps: Floats
-
-    @classmethod
-    def of(cls, panel: Panel, last: Floats | None = None) -> "History":
-        """`last` (series,) is each series' moment before these rows, if there was one."""
-        first = np.diff(panel.series, prepend=-1) != 0
-        previous = np.roll(panel.time, 1)
-        previous[first] = panel.time[first] if last is None else last[panel.series[first]]
-        return cls(panel, np.maximum(panel.time - previous, 0))
-
-    def blocks(self, terms: Terms, rows: Ints | None = None) -> Iterator[Block]:
-        """The blocks of these rows, which must follow on from those that the filter has had."""
-        rows = np.arange(len(self.panel)) if rows is None else rows
-        for batch in batches(layout(rows, self.panel.series)):
-            basis = terms.basis(self.panel.take(np.concatenate([grid.ravel() for grid in batch])))
-            for grid, part in zip(batch, split(basis, batch), strict=True):
-                yield Block.of(grid, self.panel.series[grid[:, 0]], self.gaps[grid], part, terms.rates)
+KEPT_ROWS = 20_000
+"""Up to this many rows keep their columns. More would fill the memory, so theirs are built as needed."""
 
 
-def batches(grids: Iterator[Ints], cells: int = 5000) -> Iterator[list[Ints]]:
-    """Blocks' rows in lists of about `cells` rows, whose columns are quicker to build together."""
-    batch: list[Ints] = []
-    size = 0
-    for grid in grids:
-        batch.append(grid)
-        size += grid.size
-        if size >= cells:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+class Design:
+    """Rows, with their basis for the terms and their columns for the effects."""
+
+    def __init__(self, panel: Panel, terms: Terms, effects: Effects) -> None:
+        self.panel, self.terms, self.effects = panel, terms, effects
+        self._kept = (terms.basis(panel), effects.columns(panel)) if len(panel) <= KEPT_ROWS else None
+
+    def basis(self, rows: Ints) -> Floats:
+        return self._kept[0][rows] if self._kept else self.terms.basis(self.panel.take(rows))
+
+    def columns(self, rows: Ints) -> Floats:
+        return self._kept[1][rows] if self._kept else self.effects.columns(self.panel.take(rows))
 
 
-def split(columns: Floats, grids: list[Ints]) -> list[Floats]:
-    parts = np.split(columns, np.cumsum([grid.size for grid in grids])[:-1])
-    return [part.reshape(*grid.shape, -1) for part, grid in zip(parts, grids, strict=True)]
+def blocks_of(
+    time: Floats, series: Ints, basis: Floats, rates: Floats, last: Floats | None = None
+) -> list[Block]:
+    """The blocks of rows that are in order of series and then time.
+
+    `last` (series,) is each series' moment before these rows, if a filter has had any.
+    """
+    first = np.diff(series, prepend=-1) != 0
+    previous = np.roll(time, 1)
+    previous[first] = time[first] if last is None else last[series[first]]
+    gaps = np.maximum(time - previous, 0)
+    return [Block.of(grid, series[grid[:, 0]], gaps[grid], basis[grid], rates) for grid in layout(series)]
 
 
 def thin(series: Ints, most: int, rng: np.random.Generator) -> Ints:
@@ -71,8 +58,8 @@ def thin(series: Ints, most: int, rng: np.random.Generator) -> Ints:
     return np.flatnonzero((age < recent) | (counts[series] <= most) | (run == picked))
 
 
-def chunks(series: Ints, rows: int) -> list[slice]:
-    """Slices of whole series, of about `rows` rows each."""
+def chunks(series: Ints, rows: int) -> list[Ints]:
+    """The rows of whole series, about `rows` at a time."""
     starts = np.flatnonzero(np.diff(series, prepend=-1))
     cuts = starts[np.unique(starts // rows, return_index=True)[1]]
-    return [slice(start, stop) for start, stop in zip(cuts, [*cuts[1:], len(series)], strict=True)]
+    return np.split(np.arange(len(series)), cuts[1:])

@@ -13,6 +13,7 @@ from qgp.core.data import Floats, Ints
 from qgp.core.series import dates
 from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import Panel, sum_by
+from qgp.core.state import stored
 
 NO_CODE = -1
 EASTER_DAYS = range(-49, 62)
@@ -67,6 +68,7 @@ RULES = {
 """Stored models name these rules, so none may change its meaning."""
 
 
+@stored("series_holidays")
 @dataclass(frozen=True)
 class Holidays:
     """Holiday j falls on the days to which `RULES[rules[j]]` gives `codes[j]`."""

@@ -7,10 +7,10 @@ import numpy as np
 from qgp.core.data import Floats
 from qgp.core.series.config import SeriesConfig
 from qgp.core.series.effects import Effects
-from qgp.core.series.history import History, chunks
+from qgp.core.series.history import blocks_of, chunks
 from qgp.core.series.kalman import Filter
 from qgp.core.series.panel import Panel
-from qgp.core.series.posterior import Posterior
+from qgp.core.series.posterior import Posterior, triangle_places
 from qgp.core.series.terms import Terms
 
 CHUNK_ROWS = 2000
@@ -70,11 +70,11 @@ def draw_scores(
         rows, part = panel.take(chunk), scores[chunk]
         codes, local = np.unique(rows.series, return_inverse=True)
         state = Filter(posterior.variances[codes], count)
-        state.explained[:] = posterior.unpacked(codes)
+        state.explained[:] = posterior.explained[codes][:, triangle_places(len(terms.rates))]
         noise = posterior.noise[rows.series]
-        for block in History.of(replace(rows, series=local), posterior.last[codes]).blocks(terms):
+        basis, columns = terms.basis(rows), effects.columns(rows)
+        for block in blocks_of(rows.time, local, basis, terms.rates, posterior.last[codes]):
             block.scatter(state.simulate(block, block.gather(noise, 1.0), block.gather(part)), part)
-        columns = effects.columns(rows)
         part += posterior.doubt(rows.series, columns) @ coefficients
-        part /= np.sqrt(posterior.moments(rows, terms.basis(rows), columns, terms.rates).variance)[:, None]
+        scores[chunk] = part / np.sqrt(posterior.moments(rows, basis, columns, terms.rates).variance)[:, None]
     return scores[np.argsort(order)]

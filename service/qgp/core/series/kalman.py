@@ -11,7 +11,7 @@ time, so that the work is in matrix products rather than in Python.
 Shapes: k series in a block, B rows of each, D columns, R right-hand sides.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,9 +35,9 @@ JITTER = 1e-11
 """Noise added as a share of the prior variance, which keeps a block positive definite under rounding."""
 
 
-def layout(rows: Ints, series: Ints) -> Iterator[Ints]:
-    """Cut `rows`, which are in order of series and then time, into (k, B) blocks in a valid order."""
-    _, starts, counts = np.unique(series[rows], return_index=True, return_counts=True)
+def layout(series: Ints) -> Iterator[Ints]:
+    """Cut rows that are in order of series and then time, into (k, B) blocks in a valid order."""
+    _, starts, counts = np.unique(series, return_index=True, return_counts=True)
     longest_first = np.argsort(-counts, kind="stable")
     starts, counts = starts[longest_first], counts[longest_first]
     at = 0
@@ -49,8 +49,7 @@ def layout(rows: Ints, series: Ints) -> Iterator[Ints]:
             going = counts[batch] > done
             offsets = np.arange(done, min(done + width, counts[at]))
             real = offsets < counts[batch][going, None]
-            places = np.where(real, starts[batch][going, None] + offsets, 0)
-            yield np.where(real, rows[places], PADDING)
+            yield np.where(real, starts[batch][going, None] + offsets, PADDING)
         at = batch.stop
 
 
@@ -76,9 +75,8 @@ class Block:
     def of(cls, rows: Ints, members: Ints, gaps: Floats, basis: Floats, rates: Floats) -> "Block":
         """gaps: (k, B), the time since the series' previous row. basis: (k, B, D)."""
         real = (rows != PADDING)[..., None]
-        distinct, place = np.unique(rates, return_inverse=True)
-        exponents = np.minimum(gaps[..., None] * distinct, MOST_DECAY) * real
-        so_far = np.exp(-np.cumsum(exponents, axis=1))[..., place]
+        exponents = np.minimum(gaps[..., None] * real * rates, MOST_DECAY)
+        so_far = np.exp(-np.tri(rows.shape[1]) @ exponents)
         basis = basis * real
         undone = basis / so_far
         return cls(rows, members, basis * so_far, undone, undone * so_far[:, -1:], so_far[:, -1])
@@ -161,59 +159,3 @@ def _invert_roots(covariances: Floats) -> Floats:
             raise np.linalg.LinAlgError("A block's covariance is not positive definite.")
         matrix[:] = lapack.dtrtri(root, overwrite_c=True)[0].T
     return covariances
-
-
-@dataclass(frozen=True)
-class Smoothed:
-    """With K the covariance of all rows, α = K⁻¹y, and K_d its derivative in one column's variance:
-
-    alpha, precision: (n,), α and the diagonal of K⁻¹, which give leave-one-out errors.
-    fit, trace: (series, D), αᵀK_d α and tr(K⁻¹K_d). Half their difference is the likelihood's slope.
-    """
-
-    alpha: Floats
-    precision: Floats
-    fit: Floats
-    trace: Floats
-
-
-def smooth(
-    blocks: Sequence[Block], factors: Sequence[Factor], shocks: Sequence[Floats], rows: int, count: int
-) -> Smoothed:
-    """The backward pass over what `observe` returned, for `rows` rows of `count` series.
-
-    Side 0 of the shocks is y. Any further sides Q stand for a shared regression that is integrated out,
-    which lowers K⁻¹ by K⁻¹QQᵀK⁻¹.
-    """
-    width, sides = blocks[0].decay.shape[1], shocks[0].shape[2]
-    # Sums over the later rows, as the coefficients see them: of −K⁻¹ times the sides, and of K⁻¹ itself.
-    later_pull = np.zeros((count, width, sides))
-    later_precision = np.zeros((count, width, width))
-    found = Smoothed(np.zeros(rows), np.zeros(rows), np.zeros((count, width)), np.zeros((count, width)))
-    twice_lower = 2 * np.tri(BLOCK_ROWS) - np.eye(BLOCK_ROWS)
-
-    for block, factor, shock in zip(blocks[::-1], factors[::-1], shocks[::-1], strict=True):
-        pull, ahead = later_pull[block.members], later_precision[block.members]
-        gain = factor.whitener.mT @ factor.gain
-        solved = factor.whitener.mT @ shock + gain @ pull
-        across = gain @ ahead
-        within = factor.whitener.mT @ factor.whitener + across @ gain.mT
-
-        size = block.rows.shape[1]
-        pairs = twice_lower[:size, :size]
-        alpha, shared = solved[..., :1], solved[..., 1:]
-        precision = within - shared @ shared.mT
-        precision_across = across - shared @ pull[..., 1:].mT
-        fit = block.reads * alpha * (pairs @ (block.undone * alpha))
-        fit -= 2 * block.writes * alpha * pull[:, None, :, 0]
-        trace = block.reads * ((precision * pairs) @ block.undone) - 2 * block.writes * precision_across
-        found.fit[block.members] += fit.sum(axis=1)
-        found.trace[block.members] += trace.sum(axis=1)
-        block.scatter(alpha[..., 0], found.alpha)
-        block.scatter(np.einsum("kii->ki", precision), found.precision)
-
-        decay = block.decay[:, None, :]
-        half = block.reads.mT @ (within @ block.reads / 2 - across * decay)
-        later_precision[block.members] = ahead * decay * decay.mT + half + half.mT
-        later_pull[block.members] = pull * decay.mT - block.reads.mT @ solved
-    return found

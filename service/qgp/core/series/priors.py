@@ -1,9 +1,4 @@
-"""Steps toward the most probable variances, under log-normal priors that tie like ones together.
-
-For a term with variance w and covariance w · K_w, its fit is w · αᵀK_w α and its trace w · tr(K⁻¹K_w), which
-counts the term's degrees of freedom. The likelihood peaks where they are equal. MacKay's update multiplies
-w by their ratio; here that is a Newton step on log w, so that priors can join in.
-"""
+"""Newton steps toward the most probable variances, under log-normal priors that tie like ones together."""
 
 from dataclasses import dataclass
 
@@ -13,40 +8,50 @@ from scipy import linalg
 from qgp.core.data import Floats, Ints
 from qgp.core.series.config import SeriesConfig
 from qgp.core.series.effects import Effects
-from qgp.core.series.panel import Panel, sum_by
+from qgp.core.series.panel import Panel
 from qgp.core.series.terms import LEVEL
 
+LONGEST_STEP = 3.0
 
-def _proposal(logs: Floats, fit: Floats, trace: Floats) -> tuple[Floats, Floats]:
-    """Where the likelihood alone would move the log variances, and that guess's variance."""
-    fit, trace = np.maximum(fit, 1e-6), np.maximum(trace, 1e-6)
-    return logs + 2 * (fit - trace) / (fit + trace), 4 / (fit + trace)
+
+@dataclass(frozen=True)
+class Slopes:
+    """Of a log likelihood in log variances: gradient (..., terms), and minus the Hessian, or near it."""
+
+    gradient: Floats
+    information: Floats
+
+    def proposal(self, logs: Floats) -> tuple[Floats, Floats]:
+        """Where the likelihood alone would move the log variances, and that guess's covariance."""
+        # Far from the peak the information is too small. The damping holds a step to about `LONGEST_STEP`.
+        damping = np.abs(self.gradient) / LONGEST_STEP + 1e-4
+        doubt = np.linalg.inv(self.information + damping[..., None] * np.eye(logs.shape[-1]))
+        return logs + (doubt @ self.gradient[..., None])[..., 0], doubt
 
 
 def step_own(
-    logs: Floats, fit: Floats, trace: Floats, prior: Floats, pooled: Floats | None, config: SeriesConfig
+    logs: Floats, slopes: Slopes, prior: Floats, pooled: Floats | None, config: SeriesConfig
 ) -> tuple[Floats, Floats]:
     """The next (series, terms) log variances, and their common centre unless `pooled` fixes it.
 
     A series differs from the centre by a factor on all its terms, and by one on each. The level's variance
     is the spread between the series, so it is the same for all.
     """
-    wanted, doubt = _proposal(logs, fit, trace)
+    wanted, doubt = slopes.proposal(logs)
     size = len(prior)
     free = np.arange(size) != LEVEL
-    between = config.series_term_spread**2 * np.diag(free) + config.series_scale_spread**2 * np.outer(
-        free, free
-    )
+    together = np.outer(free, free)
+    between = config.series_term_spread**2 * np.diag(free) + config.series_scale_spread**2 * together
     if len(logs) == 1 and pooled is None:
         between = np.zeros((size, size))
-    precisions = np.linalg.inv(between + doubt[:, :, None] * np.eye(size))
+    precisions = np.linalg.inv(between + doubt)
     if pooled is None:
-        belief = np.linalg.inv(
-            config.term_spread**2 * np.eye(size) + config.scale_spread**2 * np.outer(free, free)
-        )
+        belief = np.linalg.inv(config.term_spread**2 * np.eye(size) + config.scale_spread**2 * together)
         pull = (precisions @ (wanted - prior)[:, :, None]).sum(axis=0)[:, 0]
         pooled = prior + np.linalg.solve(belief + precisions.sum(axis=0), pull)
-    return pooled + (precisions @ (wanted - pooled)[:, :, None])[:, :, 0] @ between, pooled
+    stepped = pooled + (precisions @ (wanted - pooled)[:, :, None])[:, :, 0] @ between
+    stepped = np.clip(stepped, logs - LONGEST_STEP, logs + LONGEST_STEP)
+    return np.clip(stepped, prior - 2 * config.most_log_change, prior + config.most_log_change), pooled
 
 
 @dataclass(frozen=True)
@@ -84,10 +89,14 @@ class SharedPrior:
         return Solution(root @ (root.T @ gram[1:, 0]), root)
 
     def step(self, logs: Floats, solution: Solution) -> Floats:
-        variances = np.exp(logs)[self.group]
-        fit = sum_by(self.group, solution.mean**2 / variances, len(logs))
-        trace = sum_by(self.group, 1 - (solution.root**2).sum(axis=1) / variances, len(logs))
-        wanted, doubt = _proposal(logs, fit, trace)
-        return self.centre + self.covariance @ np.linalg.solve(
-            self.covariance + np.diag(doubt), wanted - self.centre
+        deviations = np.exp(logs / 2)[self.group]
+        mean, root = solution.mean / deviations, solution.root / deviations[:, None]
+        learned = np.eye(len(mean)) - root @ root.T
+        members = np.eye(len(logs))[self.group]
+        parts = members * mean[:, None]
+        gradient = (mean**2 - learned.diagonal()) @ members / 2
+        wanted, doubt = Slopes(gradient, parts.T @ learned @ parts / 2).proposal(logs)
+        stepped = self.centre + self.covariance @ np.linalg.solve(
+            self.covariance + doubt, wanted - self.centre
         )
+        return np.clip(stepped, logs - LONGEST_STEP, logs + LONGEST_STEP)

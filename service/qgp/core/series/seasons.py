@@ -1,7 +1,7 @@
 """Finding the periods: the calendar's, and any other that stands out in the spectrum."""
 
 import numpy as np
-from scipy import fft, special
+from scipy import fft
 
 from qgp.core.data import Bools, Floats
 from qgp.core.series import dates
@@ -113,15 +113,17 @@ def _strongest_peak(
     size = 2 * fft.next_fast_len(PADDED * ticks // 2)
     power = (np.abs(fft.rfft(rows, size)) ** 2).mean(axis=0)
     frequencies = fft.rfftfreq(size)
-    # The cube root of a mean of powers is nearly normal (Wilson and Hilferty).
-    height = np.cbrt(power / _background(power, frequencies, ticks))
-    deviation = max(np.median(np.abs(height - 1)) / special.ndtri(0.75), 0.38 / np.sqrt(len(rows)))
-    surprise = (height - 1) / deviation
+    excess = power / _background(power, frequencies, ticks) - 1
+    # One series' power is exponential. A mean of several varies less, but no less than their common part.
+    observed = np.clip(np.quantile(excess, 0.8) / np.log2(2.5), 1 / np.sqrt(len(rows)), 1)
+    surprise = np.log(2) * (1 + excess / observed)
 
-    needed = np.full(len(power), -special.ndtri(config.false_period_chance / ticks))
+    # The background is itself a guess, which makes chance peaks taller.
+    margin = 1 + 2 / np.sqrt(np.maximum(frequencies * ticks, 16))
+    needed = margin * np.log(ticks / 2 / config.false_period_chance)
     for period in usual:
         near = np.abs(frequencies - 1 / period) * ticks < SAME_PEAK
-        needed[near] = -special.ndtri(config.false_period_chance)
+        needed[near] = -margin[near] * np.log(config.false_period_chance)
     is_peak = (power >= np.roll(power, 1)) & (power >= np.r_[power[1:], 0])
     allowed = is_peak & (surprise > needed) & (frequencies * ticks >= LEAST_CYCLES)
     allowed &= ~_near_harmonics(frequencies, periods, ticks)
@@ -147,7 +149,7 @@ def _near_harmonics(frequencies: Floats, periods: list[float], ticks: int) -> Bo
         apart = np.abs(frequencies * period - harmonic) * cycles
         # With many cycles a season has had time to change more, and its shoulders are wider.
         width = max(min(SHOULDER, cycles / 4), cycles / 25)
-        near |= (apart < width) & (harmonic >= 1) & ((harmonic <= 26) | (cycles > 4 * SHOULDER))
+        near |= (harmonic >= 1) & (apart < np.where(harmonic <= 26, width, min(width, 2 * SAME_PEAK)))
     return near
 
 
@@ -164,10 +166,11 @@ def _joined(
     def fits(period: float, most: float) -> bool:
         harmonic = round(frequency * period)
         drift = abs(frequency - harmonic / period) * ticks
-        return 1 <= harmonic <= most and drift < SAME_PEAK and period <= ticks / 2
+        return 1 <= harmonic <= most and drift < SAME_PEAK and period <= ticks / LEAST_CYCLES
 
-    multiples = sorted(times * period for period in periods for times in range(2, 8))
-    choices = [period for period in multiples if fits(period, config.most_harmonics)]
+    # High harmonics lie so close that one would fit by chance; only a week of days is expected to have them.
+    multiples = sorted((times * period, times) for period in periods for times in range(2, 8))
+    choices = [period for period, times in multiples if fits(period, 8 if times == 7 or period <= 24 else 1)]
     choices += [period for most in (1, 3) for period in usual if fits(period, most)]
     choices += [period for period in [float(round(1 / frequency))] if fits(period, 1)]
     new = choices[0] if choices else 1 / frequency

@@ -12,11 +12,13 @@ from qgp.core.series.panel import Panel, sum_by
 from qgp.core.series.posterior import Moments
 from qgp.core.series.seasons import waves
 from qgp.core.series.terms import Terms
+from qgp.core.state import stored
 
 MEAN_ABSOLUTE = float(np.sqrt(2 / np.pi))
 """E|Z| for a standard normal Z."""
 
 
+@stored("series_cues")
 @dataclass(frozen=True)
 class Cues:
     """What the errors' size may depend on, besides the model's own deviation.
@@ -44,6 +46,7 @@ class Cues:
         return common, np.column_stack([ones, height / 3, *(season[:, :2] / 2 for season in seasons)])
 
 
+@stored("series_spread")
 @dataclass(frozen=True)
 class Spread:
     """quantile = mean + deviation · exp(cues · coefficients) · table.

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from qgp.core.data import Floats, Ints
 from qgp.core.series import dates
+from qgp.core.state import stored
 
 OFF_GRID = 0.07
 """How far from its tick a moment may lie, in steps. Months as years with two decimals are 0.06 off."""
@@ -24,6 +25,7 @@ LAST_DAY = 30
 """Days from the first of a month to the last, in the longest."""
 
 
+@stored("series_step")
 @dataclass(frozen=True)
 class Step:
     """A grid of moments, whose points are ticks.

@@ -19,6 +19,7 @@ from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import Panel
 from qgp.core.series.seasons import harmonics_of, waves
 from qgp.core.series.timeline import Timeline
+from qgp.core.state import stored
 
 LEVEL = 0
 """The level's place among both the terms and the columns."""
@@ -27,6 +28,7 @@ CONSTANT, LINE, FIRST_WAVE = 0, 1, 2
 """Places among the sources."""
 
 
+@stored("series_terms")
 @dataclass(frozen=True)
 class Terms:
     """D columns, each one of the sources (1, t, each period's waves, some features) fading at its own rate.

@@ -8,10 +8,12 @@ from qgp.core.data import Floats
 from qgp.core.series import dates
 from qgp.core.series.panel import Panel
 from qgp.core.series.steps import find_step
+from qgp.core.state import stored
 
 MONTH = dates.YEAR / dates.MONTHS
 
 
+@stored("series_timeline")
 @dataclass(frozen=True)
 class Timeline:
     """end, span: the last moment, and its distance from the first.

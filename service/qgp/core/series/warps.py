@@ -7,8 +7,10 @@ import numpy as np
 
 from qgp.core.data import Floats
 from qgp.core.series.config import SeriesConfig
+from qgp.core.state import stored
 
 
+@stored("series_warp")
 @dataclass(frozen=True)
 class Warp:
     """g(y) = kind((y − centre) / scale). Past `edge`, the inverse goes on as a line and cannot explode."""
