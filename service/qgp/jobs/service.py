@@ -10,6 +10,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from qgp import logs
+from qgp.core.methods import METHOD_TABLE
 from qgp.errors import ConflictError, InputError, NotFoundError, QueueFullError, UnavailableError
 from qgp.jobs import janitor
 from qgp.jobs.capacity import Capacity
@@ -27,9 +28,7 @@ from qgp.store.record import Artifact, Idempotency, Page, Record, Status
 
 log = logging.getLogger(__name__)
 
-# The most rows with which a method takes seconds and not minutes.
-SMALL_ROWS = {"auto": 5000, "sparse_qgp": 2000, "qgp": 500, "hqgp": 500}
-SMALL_CELLS = 100_000
+SMALL_CELLS = 100_000  # beyond this, even a table of few rows takes minutes and not seconds
 
 
 class Service:
@@ -75,7 +74,7 @@ class Service:
         """Once this returns, the job survives any crash."""
         model_id = catalog.new_id()
         cells = training.rows * len(training.features)
-        small = training.rows <= SMALL_ROWS[training.method] and cells <= SMALL_CELLS
+        small = training.rows <= METHOD_TABLE[training.method].small_rows and cells <= SMALL_CELLS
         features = [feature.describe() for feature in training.features]
         warnings = [dict(warning) for warning in training.warnings]
         summary = summaries.new(training.method, training.rows, training.target, features, warnings)
