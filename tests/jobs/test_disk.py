@@ -1,6 +1,7 @@
 """A server whose disk fills up, or loses a folder."""
 
 import itertools
+import shutil
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -42,6 +43,12 @@ def disk(tmp_path):
         if not holder.stdout.readline():
             pytest.skip("needs Linux with user namespaces, to mount a small disk")
         yield Disk(folder, holder)
+
+
+def ask_by_file(server, model, rows):
+    content = "x1,x2\n" + "0.50000000000000000000,0.50000000000000000000\n" * rows
+    headers = {"Content-Type": "text/csv"}
+    return server.client.post(f"/models/{model}/quantiles?tau=0.5", content=content, headers=headers)
 
 
 @pytest.mark.slow
@@ -94,3 +101,13 @@ def test_models_can_be_deleted_on_a_disk_that_something_keeps_full(tmp_path, dis
         assert reserve.stat().st_size < RESERVE_BYTES
         disk.clear()
         until(lambda: reserve.stat().st_size == RESERVE_BYTES)
+
+
+@pytest.mark.slow
+def test_a_removed_uploads_folder_is_made_again(server):
+    model = server.train(**QUICK)["id"]
+    uploads = server.data_dir / "uploads"
+    for request in (lambda: server.client.get("/ready"), lambda: ask_by_file(server, model, rows=100_000)):
+        shutil.rmtree(uploads)
+        assert request().status_code == 200
+        assert uploads.is_dir()

@@ -13,7 +13,7 @@ from qgp.store.database import Database
 from tests.jobs.helpers import QUICK
 from tests.live import Server, environment
 
-WITHOUT_FCNTL = "import sys; sys.modules['fcntl'] = None; "
+WITHOUT_POSIX = "import sys; sys.modules.update(fcntl=None, resource=None); "
 
 
 def test_a_sqlite_that_is_too_old_is_refused(tmp_path, monkeypatch):
@@ -26,7 +26,7 @@ def test_a_sqlite_that_is_too_old_is_refused(tmp_path, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("command", ["serve", "worker"])
 def test_without_posix_the_server_says_what_it_needs(tmp_path, command):
-    program = [sys.executable, "-c", WITHOUT_FCNTL + "from qgp.cli import main; main()", command]
+    program = [sys.executable, "-c", WITHOUT_POSIX + "from qgp.cli import main; main()", command]
     result = subprocess.run(program, env=environment(), cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 1
     [line] = result.stderr.splitlines()
@@ -35,7 +35,7 @@ def test_without_posix_the_server_says_what_it_needs(tmp_path, command):
 
 @pytest.mark.slow
 def test_without_posix_the_client_and_the_estimator_still_import():
-    program = WITHOUT_FCNTL + "from qgp import Client, QuantileGP"
+    program = WITHOUT_POSIX + "from qgp import Client, QuantileGP"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 

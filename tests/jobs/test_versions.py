@@ -1,7 +1,9 @@
 """What earlier versions stored is served whole, and what later ones stored spoils nothing else."""
 
+import json
 import sqlite3
 from contextlib import closing
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -12,10 +14,12 @@ from alembic.config import Config
 from qgp.errors import ConflictError
 from qgp.settings import Settings
 from qgp.store import summaries
+from qgp.store.artifacts import Artifacts
 from qgp.store.database import Database
+from qgp.store.record import Artifact
 from qgp.store.schema import models
 from tests.jobs.data_folders import FOLDERS, KEY, unpack
-from tests.jobs.helpers import QUICK, answer, show, submit
+from tests.jobs.helpers import QUICK, answer, ask, problem, show, sql, submit
 from tests.live import Server
 
 RELEASES = sorted(folder.name for folder in FOLDERS.iterdir())
@@ -118,3 +122,31 @@ def test_cancelling_leaves_a_later_versions_summary_as_it_is(service, hands, tra
         assert (
             dict(db.execute(sa.select(models.c.summary, models.c.summary_version)).mappings().one()) == later
         )
+
+
+@pytest.mark.slow
+def test_what_a_later_version_stored_is_a_409_for_that_model_alone(tmp_path):
+    with Server(tmp_path) as server:
+        later_file, unknown_part, later_row, sound = (server.train(**QUICK)["id"] for _ in range(4))
+        artifacts = Artifacts(str(server.data_dir / "store"))
+
+        def rewrite(model, change):
+            [[stored]] = sql(server, "SELECT artifact FROM models WHERE id = ?", model)
+            old = Artifact(**json.loads(stored))
+            new = artifacts.put(old.key, artifacts.get(old) | change)
+            sql(server, "UPDATE models SET artifact = ? WHERE id = ?", json.dumps(asdict(new)), model)
+
+        rewrite(later_file, {"format_version": 99})
+        rewrite(unknown_part, {"seasons": {"period": 7}})
+        sql(server, "UPDATE models SET summary = '{}', summary_version = 99 WHERE id = ?", later_row)
+
+        for model, cause in ((later_file, "99"), (unknown_part, "seasons"), (later_row, "99")):
+            reply = ask(server, model)
+            assert problem(reply) == (409, "model_unreadable")
+            assert cause in reply.json()["detail"]
+        assert answer(server, sound)["model"] == sound
+        assert show(server, later_row)["error"]["code"] == "model_unreadable"
+        assert len(server.client.get("/models").json()["models"]) == 4
+        for model in (later_file, unknown_part, later_row):
+            assert server.client.delete(f"/models/{model}").status_code == 204
+        assert "Traceback" not in server.log
