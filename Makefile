@@ -4,9 +4,10 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 RUN := .venv
 DEV := .venv-dev
+LOWEST := .venv-lowest
 TABLES = $(if $(DATA),--data "$(DATA)")
 
-.PHONY: run test quick lint openapi paper bench soak constraints
+.PHONY: run test quick lowest lint openapi paper bench soak constraints
 
 # The service, on 127.0.0.1:8000. For another port: make run ARGS="--port 9000"
 run: $(RUN)/installed
@@ -20,6 +21,15 @@ test: $(DEV)/installed
 # All but the tests that are marked slow, in about a minute.
 quick: $(DEV)/installed
 	OPENBLAS_NUM_THREADS=1 $(DEV)/bin/python -m pytest -m "not slow" $(ARGS)
+
+# The tests, on the oldest version of each library that pyproject.toml allows. Needs uv.
+# Old libraries warn of each other's deprecations, so those warnings are no errors here.
+lowest:
+	uv venv --quiet --clear --python $(PYTHON) $(LOWEST)
+	uv pip compile pyproject.toml --extra sklearn --resolution lowest-direct --python $(LOWEST) \
+		--quiet --output-file $(LOWEST)/constraints.txt
+	uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/constraints.txt --editable ".[dev]"
+	OPENBLAS_NUM_THREADS=1 $(LOWEST)/bin/python -m pytest -W ignore::DeprecationWarning $(ARGS)
 
 lint: $(DEV)/installed
 	$(DEV)/bin/ruff check .
