@@ -1,6 +1,7 @@
 """Jobs on PostgreSQL and S3 under random kills; each must end ready, once. `make soak`
 
-First it times a cancel and a takeover, with the default settings.
+First it times a cancel and a takeover, with the default settings. A second API process is never killed,
+and has slow and vanishing clients all the while; its memory must stay flat.
 """
 
 import argparse
@@ -12,11 +13,13 @@ import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 import httpx
 import psutil
 
+from benchmarks.soak_clients import STALL_SECONDS, BadClients, metrics
 from tests.jobs.helpers import LONG, answer, child_of, children, events, gone, show, submit, table
 from tests.live import Server, until
 from tests.parts import S3, Postgres, Worker
@@ -36,11 +39,20 @@ class Cluster:
             "threads": 1,
         }
         self.api = stack.enter_context(Server(self._folder, workers=0, **self._shared))
+        own_folder = Path(self._folder, "pestered")
+        self.pestered = stack.enter_context(
+            Server(own_folder, workers=0, stall_seconds=STALL_SECONDS, **self._shared)
+        )
         self.workers = [self._worker(), self._worker()]
         self._wounded: set[str] = set()
 
     def _worker(self) -> Any:
         return self._stack.enter_context(Worker(self._folder, **self._shared)).started()
+
+    def log_of(self, model: str) -> list[str]:
+        """What every worker, living or dead, has logged about a job. The lines begin with their time."""
+        logs = [path.read_text() for path in Path(self._folder).glob("worker-*.log")]
+        return sorted(line for log in logs for line in log.splitlines() if model in line)
 
     def replace(self, index: int, how: signal.Signals) -> None:
         self.workers[index].stop(how)
@@ -104,19 +116,15 @@ def send(api: Any, jobs: int, accepted: list[str]) -> None:
         time.sleep(0.5)
 
 
-def soak(cluster: Cluster, jobs: int, seed: int) -> bool:
+def soak(cluster: Cluster, jobs: int, seed: int, accepted: list[str]) -> bool:
     faults = ["worker SIGKILL"] * 3 + ["child SIGKILL"] * 3
     faults += ["worker SIGTERM", "API SIGKILL", "PostgreSQL crash", "S3 outage"]
     chance, struck, started = random.Random(seed), Counter[str](), time.monotonic()
-    accepted: list[str] = []
+    ready_before = metrics(cluster.api)['qgp_jobs_total{status="ready"}']
     threading.Thread(target=send, args=(cluster.api, jobs, accepted), daemon=True).start()
 
-    def metrics() -> dict[str, float]:
-        lines = cluster.api.client.get("/metrics").text.splitlines()
-        return {line.rpartition(" ")[0]: float(line.split()[-1]) for line in lines if line.startswith("qgp_")}
-
     def settled() -> bool:
-        complete, now = len(accepted) == jobs, metrics()
+        complete, now = len(accepted) == jobs, metrics(cluster.api)
         return complete and now.get("qgp_queue_depth") == now.get('qgp_models{status="running"}') == 0
 
     while not settled() and time.monotonic() - started < 60 + SECONDS_PER_JOB * jobs:
@@ -125,17 +133,20 @@ def soak(cluster: Cluster, jobs: int, seed: int) -> bool:
         struck[fault] += 1
         time.sleep(chance.uniform(2, 8))
 
-    totals = metrics()
+    totals = metrics(cluster.api)
     ready = [model for model in accepted if show(cluster.api, model)["status"] == "ready"]
     answers = {
         (accepted.index(model) % len(TABLES), str(answer(cluster.api, model)["quantiles"])) for model in ready
     }
-    published = totals['qgp_jobs_total{status="ready"}']
+    published = totals['qgp_jobs_total{status="ready"}'] - ready_before
     print(f"{jobs} jobs in {time.monotonic() - started:.0f} s, through {dict(struck)}")
     print(
         f"ready {len(set(ready))}, published {published:.0f}, retries {totals['qgp_job_retries_total']:.0f}"
     )
     print(f"distinct answers from {len(TABLES)} tables: {len(answers)}")
+    for model in set(accepted) - set(ready):
+        record = show(cluster.api, model)
+        print(model, record["status"], record["error"], *cluster.log_of(model), sep="\n")
     return len(set(ready)) == published == jobs and len(answers) == min(jobs, len(TABLES))
 
 
@@ -148,8 +159,15 @@ def main() -> None:
     with ExitStack() as stack:
         cluster = Cluster(stack)
         time_recovery(cluster)
-        if not soak(cluster, arguments.jobs, arguments.seed):
+        accepted: list[str] = []
+        clients = BadClients(cluster.pestered, accepted)
+        clients.start()
+        all_ready = soak(cluster, arguments.jobs, arguments.seed, accepted)
+        flat = clients.finish()
+        if not all_ready:
             raise SystemExit("A job was lost, failed, or published twice.")
+        if not flat:
+            raise SystemExit("The server kept memory, connections or files of clients that had gone.")
 
 
 if __name__ == "__main__":
