@@ -8,7 +8,7 @@ import pytest
 
 from qgp.core import methods
 from qgp.core.data import UNSEEN, Dataset
-from qgp.core.state import dump
+from qgp.core.state import dump, load
 
 TAU = np.array([1e-9, 0.1, 0.5, np.nextafter(0.5, 1), 0.9, 1 - 1e-9])
 
@@ -60,7 +60,7 @@ def test_the_invariants_hold_on_hard_tables(method, name):
     x = np.r_[data.x[:20], np.where(data.levels > 0, UNSEEN, odd)]
     distribution = fit.predictor.predict(x)
     batch = distribution.quantiles(TAU)
-    for answers in batch, fit.held_out.quantiles(TAU):
+    for answers in batch, fit.scored.distribution.quantiles(TAU):
         assert np.isfinite(answers).all()
         assert (np.diff(answers) >= 0).all()
     alone = [fit.predictor.predict(row[None]).quantiles(TAU[:1])[0, 0] for row in x]
@@ -68,7 +68,7 @@ def test_the_invariants_hold_on_hard_tables(method, name):
     nudge = 1e-9 * (np.abs(batch[:, 1]) + np.ptp(batch[:, [1, 4]], axis=1)) + 1e-300
     assert (distribution.cdf(batch[:, 1] - nudge) <= 0.1 + 1e-4).all()
     assert (distribution.cdf(batch[:, 1] + nudge) >= 0.1 - 1e-4).all()
-    restored = methods.restore(method, dump(fit.predictor))
+    restored = load(type(fit.predictor), dump(fit.predictor))
     assert np.array_equal(restored.predict(x).quantiles(TAU), batch)
     assert steps == sorted(steps)
     assert 0 <= steps[0] <= steps[-1] <= 1

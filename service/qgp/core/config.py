@@ -3,9 +3,11 @@
 Nothing here is read at prediction. A fitted part keeps its own copy of each value that its answers need.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import log
 from typing import Literal, NamedTuple
+
+from qgp.core.series import SeriesConfig
 
 Correlation = Literal["squared_exponential", "matern12", "matern32", "matern52"]
 
@@ -21,13 +23,13 @@ class TermPrior(NamedTuple):
     """The hyperprior of one stationary term of a kernel.
 
     inverse_length: for a table of one column. With d columns it is √d times smaller, so that two
-        typical rows stay about a length apart.
+        typical rows stay about a length apart. None makes the term a constant.
     on_ranks: whether the term compares the columns' ranks, and so finds detail where rows are dense.
     """
 
     correlation: Correlation
     variance: LogNormal
-    inverse_length: LogNormal
+    inverse_length: LogNormal | None
     on_ranks: bool = False
 
 
@@ -37,6 +39,7 @@ class KernelPrior(NamedTuple):
     linear, additive: the variances of the slopes, and of each column's piecewise-linear effect.
     split_by_column: whether those two are totals that the columns share.
     length_covariance: between the log lengths that two terms give one column.
+    group_terms: further terms that are zero between groups.
     """
 
     noise: LogNormal
@@ -45,6 +48,7 @@ class KernelPrior(NamedTuple):
     terms: tuple[TermPrior, ...]
     split_by_column: bool = False
     length_covariance: float = 0.0
+    group_terms: tuple[TermPrior, ...] = ()
 
 
 # Smooth and rough terms, a line and additive effects: what most tables need.
@@ -75,6 +79,13 @@ _PAPER_KERNEL = KernelPrior(
     linear=LogNormal(-6, 36),
     additive=LogNormal(-20, 4),
     terms=(TermPrior("squared_exponential", LogNormal(0, 16), LogNormal(0.45, 4)),),
+)
+
+# A level and a smooth curve for each group. Without them, tuning would shorten the lengths of columns
+# that are constant within a group, and use those as an id.
+_GROUP_TERMS = (
+    TermPrior("squared_exponential", LogNormal(-2, 4), None),
+    TermPrior("matern32", LogNormal(-2.5, 4), LogNormal(0.45, 1.2)),
 )
 
 
@@ -167,6 +178,7 @@ class AutoConfig:
     general_kernel: KernelPrior = _GENERAL_KERNEL
     smooth_kernel: KernelPrior = _SMOOTH_KERNEL
     paper_kernel: KernelPrior = _PAPER_KERNEL
+    group_terms: tuple[TermPrior, ...] = _GROUP_TERMS
 
     # ---- How noisy a table is, by the share of variance that a pilot leaves unexplained
 
@@ -287,3 +299,31 @@ class AutoConfig:
     hurdle_log_odds: float = 12.0
     # The most repeats of one x that count as evidence for a lookup. Twice as many are needed in all.
     lookup_repeats: int = 10
+
+    # ---- New groups and later rows
+
+    # Fewer groups cannot show how a new one differs, and fewer moments leave nothing to forecast from.
+    least_groups: int = 5
+    least_moments: int = 8
+    # A pilot's tuning rows come from at least this many groups, where there are so many.
+    tuning_groups: int = 25
+    # The share of the rows' span over which forward scores are pooled, unless the user says.
+    horizon_share: float = 0.1
+    # A series candidate counts as this many tabular ones before the errors are seen: there are fewer of
+    # them, and they are made for the job.
+    series_prior_weight: float = 6.0
+    series: SeriesConfig = field(default_factory=SeriesConfig)
+
+    # ---- Dependence that the user did not name
+
+    # It is looked for in this many rows; neighbours in time or in a subject must both be among them.
+    dependence_rows: int = 50_000
+    # The standard errors that evidence must pass. Many columns are tried, and a false alarm costs trust.
+    dependence_score: float = 4.5
+    # Weaker correlations of residuals, along time and within a subject, hardly change a range.
+    serial_correlation: float = 0.05
+    subject_correlation: float = 0.1
+    # With fewer values, a column is a set of categories that new rows will share.
+    least_subjects: int = 12
+    # So is one whose rows per value are more than this multiple of its values.
+    rows_per_subject_ratio: float = 3.0

@@ -1,11 +1,13 @@
 """What every method is given."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from qgp.core.state import stored
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -27,6 +29,32 @@ def span(progress: Progress, start: float, end: float, stage: str | None = None)
     return lambda fraction, inner: progress(min(start + fraction * (end - start), end), stage or inner)
 
 
+@stored("roles")
+@dataclass(frozen=True)
+class Roles:
+    """The columns of x that say how rows depend on each other. Those of a group or a time have no gaps.
+
+    group: a category with a level for each subject or series. At prediction, new groups have the
+        codes −1, −2 and so on, one each.
+    time: the number that orders the rows; for a date, days since 1970.
+    clock: for a date, the same on the local clock. It is no feature.
+    calendar: the cycles and the weekday of `time`; or, without one, of all the `dates`.
+    dates: without a `time`, the days since 1970 of each date, which might have been one.
+    horizon: how many steps ahead the diagnostics are pooled.
+    """
+
+    group: int | None = None
+    time: int | None = None
+    clock: int | None = None
+    calendar: tuple[int, ...] = ()
+    dates: tuple[int, ...] = ()
+    horizon: int | None = None
+
+    def groups(self, x: Floats) -> Ints:
+        """Each row's code. With no group, all rows are one."""
+        return np.zeros(len(x), int) if self.group is None else x[:, self.group].astype(int)
+
+
 @dataclass(frozen=True)
 class Dataset:
     """Training rows in their own units; each method does its own scaling and encoding.
@@ -42,6 +70,7 @@ class Dataset:
     y: Floats
     weight: Floats
     levels: Ints
+    roles: Roles = field(default_factory=Roles)
 
     @classmethod
     def of(cls, x: Floats, y: Floats) -> "Dataset":
@@ -52,3 +81,10 @@ class Dataset:
     def take(self, rows: Ints | Bools | slice) -> "Dataset":
         weight = self.weight[rows]
         return replace(self, x=self.x[rows], y=self.y[rows], weight=weight / weight.mean())
+
+    def ignoring(self, columns: Iterable[int | None]) -> "Dataset":
+        """With these columns constant, so that a fit leaves them out and the others keep their places."""
+        ignored = np.isin(np.arange(len(self.levels)), [each for each in columns if each is not None])
+        if not ignored.any():
+            return self
+        return replace(self, x=np.where(ignored, 0.0, self.x), levels=np.where(ignored, 0, self.levels))

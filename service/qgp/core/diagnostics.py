@@ -1,33 +1,64 @@
 """How good a fit is, judged on rows that it did not see."""
 
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 
-from qgp.core.data import Dataset, Floats, Ints
+from qgp.core.data import Bools, Dataset, Floats, Ints
 from qgp.core.distributions import Clipped
-from qgp.core.fit import Fit
+from qgp.core.fit import TAU, Fit, HeldOut
 from qgp.core.repeats import originals
 from qgp.core.scores import pinball_loss
 
-TAU = np.array([0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95])
+__all__ = ["TAU", "summarise"]
+
+_HORIZON_BANDS = 6  # each about equally many times further ahead than the last
 
 
 def summarise(
     data: Dataset, fit: Fit, lower: float | None = None, upper: float | None = None
-) -> dict[str, list[float]]:
-    """Weighted leave-one-out scores, one per `tau`, with losses in y's units.
+) -> dict[str, Any]:
+    """Weighted held-out scores, one per `tau`, with losses in y's units.
 
     `coverage` is the share of rows with y ≤ q, and `baseline_pinball` the loss with no features.
     """
-    held_out = Clipped(fit.held_out, -np.inf if lower is None else lower, np.inf if upper is None else upper)
-    quantiles, y = held_out.quantiles(TAU), data.y[fit.rows, None]
-    scores: dict[str, Floats] = {
-        "pinball": pinball_loss(y, quantiles, TAU),
-        "coverage": (y <= quantiles).astype(float),
-        "baseline_pinball": pinball_loss(y, _quantiles_of_the_rest(data, fit.rows), TAU),
-    }
-    weight = data.weight[fit.rows]
-    means = {name: np.average(score, axis=0, weights=weight).tolist() for name, score in scores.items()}
-    return {"tau": TAU.tolist(), **means}
+    bounds = -np.inf if lower is None else lower, np.inf if upper is None else upper
+    scores, horizons = _Scores(data, fit.scored, bounds), fit.scored.horizons
+    summary: dict[str, Any] = {"validation": fit.scored.validation, "tau": TAU.tolist()}
+    if horizons is None:
+        summary |= scores.means()
+    else:
+        summary |= scores.means(horizons.steps <= horizons.pooled)
+        summary |= {"horizon": horizons.pooled, "by_horizon": _by_horizon(scores, horizons.steps)}
+    return summary | {name: _Scores(data, each, bounds).means() for name, each in fit.others.items()}
+
+
+class _Scores:
+    def __init__(self, data: Dataset, held_out: HeldOut, bounds: tuple[float, float]) -> None:
+        rows, y = held_out.rows, data.y[held_out.rows, None]
+        quantiles = Clipped(held_out.distribution, *bounds).quantiles(TAU)
+        baseline = _quantiles_of_the_rest(data, rows) if held_out.baseline is None else held_out.baseline
+        self._weight = data.weight[rows] * (1 if held_out.weight is None else held_out.weight)
+        self._by_row = {
+            "pinball": pinball_loss(y, quantiles, TAU),
+            "coverage": (y <= quantiles).astype(float),
+            "baseline_pinball": pinball_loss(y, baseline, TAU),
+        }
+
+    def means(self, rows: Bools | slice = np.s_[:]) -> dict[str, list[float]]:
+        weight = self._weight[rows]
+        return {name: np.average(each[rows], 0, weight).tolist() for name, each in self._by_row.items()}
+
+
+def _by_horizon(scores: _Scores, steps: Ints) -> list[dict[str, Any]]:
+    edges = np.unique(np.r_[0, np.geomspace(1, steps.max(), _HORIZON_BANDS).round().astype(int)])
+    bands = [(after, last, (steps > after) & (steps <= last)) for after, last in pairwise(edges.tolist())]
+    return [
+        {"first_step": after + 1, "last_step": last, "rows": int(rows.sum()), **scores.means(rows)}
+        for after, last, rows in bands
+        if rows.any()
+    ]
 
 
 def _quantiles_of_the_rest(data: Dataset, rows: Ints) -> Floats:

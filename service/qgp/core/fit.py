@@ -1,10 +1,18 @@
 """What every method returns."""
 
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
+from qgp.core.copula import Copula
 from qgp.core.data import Floats, Ints
+from qgp.core.dependence import Dependence
 from qgp.core.distributions import Distribution
+
+TAU = np.array([0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95])
+"""The levels of the diagnostics."""
 
 
 class Predictor(Protocol):
@@ -17,19 +25,49 @@ class Predictor(Protocol):
         """
         ...
 
+    def copula(self, x: Floats) -> Copula:
+        """How the errors of these rows go together. It holds up to 300 numbers per row."""
+        ...
+
+
+class Horizons(NamedTuple):
+    """How many `steps` (m,) ahead each held-out row was, and up to how many the main scores are `pooled`."""
+
+    steps: Ints
+    pooled: int
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The `distribution` of each of `rows` (m,) of the dataset, by a model that saw no copy of it.
+
+    validation: the name of the way in which rows were held out.
+    weight: (m,), how much each counts, beyond its row's own weight.
+    baseline: (m, `TAU`), the quantiles of y among the rows that could inform each; by default, all others.
+    """
+
+    distribution: Distribution
+    rows: Ints
+    validation: str = "leave_one_out"
+    weight: Floats | None = None
+    baseline: Floats | None = None
+    horizons: Horizons | None = None
+
 
 @dataclass(frozen=True)
 class Fit:
     """A predictor, and what diagnostics need to judge it.
 
-    held_out: the distribution of each of `rows`, with that row and its copies left out.
-    rows: indices into the dataset; a sample, on large tables.
+    scored: rows of the kind that the model is meant for; a sample, on large tables.
     relevance: (d,), not negative and on any scale: how much each column moves the answers.
     hyperparameters: JSON values, to show to the user.
+    others: rows of other kinds, by their name in the diagnostics.
+    dependence: what was found among the rows, beyond what their roles said.
     """
 
     predictor: Predictor
-    held_out: Distribution
-    rows: Ints
+    scored: HeldOut
     relevance: Floats
     hyperparameters: dict[str, Any]
+    others: Mapping[str, HeldOut] = field(default_factory=dict)
+    dependence: Dependence = field(default_factory=Dependence)

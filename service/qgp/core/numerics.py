@@ -9,6 +9,9 @@ from qgp.core.data import Floats
 TINY = 1e-12
 """Added to a size that may be zero before dividing by it, or taking its log."""
 
+DEVIATIONS_PER_MEAN_SIZE = 1.25
+"""A standard deviation over the mean absolute error: √(π/2), as for a Gaussian."""
+
 
 def blocks(rows: int, size: int) -> Iterator[slice]:
     """Slices that cover that many rows, `size` at a time."""
@@ -21,6 +24,11 @@ def quantised(values: Floats, bits: int = 30) -> Floats:
     An optimiser would magnify those bits, and stop at a slightly different model.
     """
     return np.asarray(np.rint(values * 2.0**bits) / 2.0**bits)
+
+
+def spread_evenly(count: int, start: float = 0.5) -> Floats:
+    """Multiples of the golden ratio, which fill the unit interval more evenly than random draws would."""
+    return np.asarray((start + np.arange(count) * 0.6180339887498949) % 1)
 
 
 def effective_rows(weight: Floats) -> float:

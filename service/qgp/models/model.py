@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from qgp.core.copula import FactorCopula
 from qgp.core.data import Floats
 from qgp.core.diagnostics import TAU
 from qgp.core.distributions import Clipped, Distribution, Gaussian
@@ -36,6 +37,9 @@ class Constant:
 
     def predict(self, x: Floats) -> Distribution:
         return Gaussian(np.full(len(x), self.value), np.zeros(len(x)))
+
+    def copula(self, x: Floats) -> FactorCopula:
+        return FactorCopula.independent(len(x))
 
 
 @stored("model")

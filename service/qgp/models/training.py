@@ -8,7 +8,7 @@ import numpy as np
 from qgp.core import methods
 from qgp.core.data import Dataset, Floats, Progress, silent
 from qgp.core.diagnostics import summarise
-from qgp.core.fit import Fit
+from qgp.core.fit import Fit, HeldOut
 from qgp.models.model import Constant, Model
 from qgp.models.preparation import Description, TrainingSet
 from qgp.tables.features import Feature
@@ -21,7 +21,9 @@ def train(training_set: TrainingSet, progress: Progress = silent) -> Model:
     data = Dataset(given.x, given.y, given.weight, given.encoder.levels)
     if is_constant(data.y):
         constant = Constant(float(data.y[0]))
-        fit = Fit(constant, constant.predict(data.x[:1]), np.array([0]), np.zeros(data.x.shape[1]), {})
+        fit = Fit(
+            constant, HeldOut(constant.predict(data.x[:1]), np.array([0])), np.zeros(data.x.shape[1]), {}
+        )
     else:
         fit = methods.fit(given.method, data, given.settings, given.seed, progress)
     diagnostics: dict[str, Any] = {

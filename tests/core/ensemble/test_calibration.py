@@ -3,7 +3,7 @@ import pytest
 
 from qgp.core.ensemble.calibration import calibrate
 from qgp.core.ensemble.levels import SCORES, smoother
-from qgp.core.ensemble.stacking import Outcomes
+from qgp.core.ensemble.outcomes import Outcomes
 from tests.core.small import CONFIG
 
 

@@ -2,12 +2,19 @@ import numpy as np
 import pytest
 
 from qgp.core.ensemble.levels import SCORES
+from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.ensemble.stacking import Stack
+
+
+def equal_stack(candidates, y):
+    return Stack(
+        candidates, Outcomes(y, np.ones(len(y)), np.array([-np.inf, np.inf])), np.ones(len(candidates))
+    )
 
 
 def test_stacking_blends_opposite_errors_and_drops_what_adds_nothing(rng):
     y, true = rng.normal(size=3000), np.tile(SCORES, (3000, 1))
-    stack = Stack([true + 1, true - 3, true + 3 * rng.normal(size=(3000, 1))], y, np.ones(3000))
+    stack = equal_stack([true + 1, true - 3, true + 3 * rng.normal(size=(3000, 1))], y)
     assert stack.prune(np.arange(3), 0.004) == pytest.approx([0.75, 0.25, 0], abs=0.02)
 
 
@@ -15,11 +22,11 @@ def test_stacking_blends_opposite_errors_and_drops_what_adds_nothing(rng):
 def test_stacking_gives_nothing_to_a_rough_candidate_beside_a_nearly_exact_one(error, rng):
     y = rng.normal(size=2000)
     candidates = [y[:, None] + size * (SCORES + rng.normal(size=(2000, 1))) for size in (error, error, 0.1)]
-    assert Stack(candidates, y, np.ones(2000)).prune(np.zeros(3, int), 0)[2] == 0
+    assert equal_stack(candidates, y).prune(np.zeros(3, int), 0)[2] == 0
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_pruning_always_leaves_a_candidate(seed):
     rng = np.random.default_rng(seed)
-    stack = Stack(list(SCORES + rng.normal(size=(4, 30, 1))), rng.normal(size=30), np.ones(30))
+    stack = equal_stack(list(SCORES + rng.normal(size=(4, 30, 1))), rng.normal(size=30))
     assert sorted(stack.prune(np.arange(4), 10)) == [0, 0, 0, 1]

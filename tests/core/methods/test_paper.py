@@ -62,7 +62,9 @@ def test_sparse_equals_exact_when_every_row_is_a_support_point(name):
     data, new = surface(60), surface(30, seed=1).x
     dense = methods.fit("qgp", data, MethodSettings(name, FIXED))
     sparse = methods.fit("sparse_qgp", data, MethodSettings(name, FIXED, support_points=60))
-    assert sparse.held_out.quantiles(TAU) == pytest.approx(dense.held_out.quantiles(TAU), abs=1e-5)
+    assert sparse.scored.distribution.quantiles(TAU) == pytest.approx(
+        dense.scored.distribution.quantiles(TAU), abs=1e-5
+    )
     expected = dense.predictor.predict(new).quantiles(TAU)
     assert sparse.predictor.predict(new).quantiles(TAU) == pytest.approx(expected, abs=1e-5)
 
@@ -74,7 +76,7 @@ def test_held_out_equals_conditioning_on_the_other_rows(method):
     fit = methods.fit(method, data, MethodSettings(None, FIXED, 8 if method == "sparse_qgp" else None))
     model, noise = fit.predictor, FIXED.noise_variance / weight
     points, y, kernel = model.encoder(data.x), model.scaler(data.y), model.posterior.kernel
-    for row, quantiles in zip(fit.rows, fit.held_out.quantiles(TAU), strict=True):
+    for row, quantiles in zip(fit.scored.rows, fit.scored.distribution.quantiles(TAU), strict=True):
         others = np.delete(np.arange(25), row)
         rest = points[others], y[others], noise[others]
         without = (
@@ -86,9 +88,11 @@ def test_held_out_equals_conditioning_on_the_other_rows(method):
 
 def test_sparse_does_not_depend_on_the_block_size(monkeypatch):
     data, settings = surface(200), MethodSettings(hyperparameters=FIXED, support_points=20)
-    whole = methods.fit("sparse_qgp", data, settings).held_out.quantiles(TAU)
+    whole = methods.fit("sparse_qgp", data, settings).scored.distribution.quantiles(TAU)
     monkeypatch.setattr(training, "BLOCK", 7)
-    assert methods.fit("sparse_qgp", data, settings).held_out.quantiles(TAU) == pytest.approx(whole)
+    assert methods.fit("sparse_qgp", data, settings).scored.distribution.quantiles(TAU) == pytest.approx(
+        whole
+    )
 
 
 def test_sparse_never_holds_every_row_against_the_support():
@@ -98,7 +102,9 @@ def test_sparse_never_holds_every_row_against_the_support():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(data.y) * support * 8 / 2
-    assert np.median(np.abs(fit.held_out.mean - data.y[fit.rows])) == pytest.approx(0.674, rel=0.05)
+    assert np.median(np.abs(fit.scored.distribution.mean - data.y[fit.scored.rows])) == pytest.approx(
+        0.674, rel=0.05
+    )
 
 
 def test_hqgp_learns_noise_that_varies():
@@ -127,4 +133,4 @@ def test_hyperparameters_that_are_given_stay_and_those_shown_give_the_model_agai
     assert shown["noise_variance"] == 0.3
     assert shown["lengths"][0] < shown["lengths"][1] / 2
     again = methods.fit("qgp", data, MethodSettings(shown.pop("kernel"), Hyperparameters(**shown)))
-    assert again.held_out.quantiles(TAU) == pytest.approx(first.held_out.quantiles(TAU))
+    assert again.scored.distribution.quantiles(TAU) == pytest.approx(first.scored.distribution.quantiles(TAU))

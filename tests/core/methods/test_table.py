@@ -52,4 +52,4 @@ def test_the_extremes_of_fixed_hyperparameters_fit(method, values):
     x = np.random.default_rng(0).uniform(-1, 1, (60, 2))
     settings = MethodSettings(hyperparameters=Hyperparameters(*values))
     fit = methods.fit(method, Dataset.of(x, np.sin(3 * x[:, 0])), settings)
-    assert np.isfinite(fit.held_out.quantiles([1e-9, 0.5, 1 - 1e-9])).all()
+    assert np.isfinite(fit.scored.distribution.quantiles([1e-9, 0.5, 1 - 1e-9])).all()

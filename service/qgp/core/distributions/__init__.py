@@ -2,7 +2,17 @@
 
 from qgp.core.distributions.atoms import Clipped, PointMass, Rounded
 from qgp.core.distributions.base import Distribution, normal_score
+from qgp.core.distributions.by_row import ByRow
 from qgp.core.distributions.gaussian import Gaussian
 from qgp.core.distributions.table import QuantileTable
 
-__all__ = ["Clipped", "Distribution", "Gaussian", "PointMass", "QuantileTable", "Rounded", "normal_score"]
+__all__ = [
+    "ByRow",
+    "Clipped",
+    "Distribution",
+    "Gaussian",
+    "PointMass",
+    "QuantileTable",
+    "Rounded",
+    "normal_score",
+]

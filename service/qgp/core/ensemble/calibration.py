@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Floats
 from qgp.core.distributions import QuantileTable
 from qgp.core.ensemble.levels import LEVELS, SCORES
-from qgp.core.ensemble.stacking import Outcomes
-from qgp.core.numerics import effective_rows, weighted_quantiles
+from qgp.core.ensemble.outcomes import Outcomes
+from qgp.core.numerics import effective_rows, spread_evenly, weighted_quantiles
 from qgp.core.state import stored
 
 _FARTHEST_SCORE = 6  # a row further out says no more of the levels
@@ -49,8 +50,8 @@ def _true_scores(quantiles: Floats, outcomes: Outcomes, config: AutoConfig) -> F
     judged = rows * np.minimum(LEVELS, 1 - LEVELS) >= config.calibration_rows_beyond
     if judged.sum() < _LEAST_LEVELS:
         return np.asarray(SCORES)
-    claimed = QuantileTable(SCORES, quantiles, np.zeros(2)).score(outcomes.y)
-    claimed = np.clip(claimed, -_FARTHEST_SCORE, _FARTHEST_SCORE)
+    claimed = _claimed_scores(quantiles, outcomes)
+    rows /= outcomes.design_effect(special.ndtr(claimed))
     found = weighted_quantiles(claimed, outcomes.weight, LEVELS[judged])
     shift = np.interp(SCORES, SCORES[judged], found - SCORES[judged])
 
@@ -60,6 +61,20 @@ def _true_scores(quantiles: Floats, outcomes: Outcomes, config: AutoConfig) -> F
     to_ask = SCORES + trust * (nearby @ shift) / nearby.sum(axis=1)
     to_ask = np.maximum.accumulate(to_ask - _LEAST_SLOPE * SCORES) + _LEAST_SLOPE * SCORES
     return np.asarray(SCORES + np.interp(SCORES, to_ask, SCORES - to_ask))
+
+
+def _claimed_scores(quantiles: Floats, outcomes: Outcomes) -> Floats:
+    """Each y's normal score. A y on a limit may have any level of the mass there, so those are spread out."""
+    table = QuantileTable(SCORES, quantiles, np.zeros(2))
+    scores = table.score(outcomes.y)
+    if outcomes.clusters is not None:
+        share = spread_evenly(len(scores))
+        scores = np.where(
+            outcomes.y <= outcomes.limits[0], special.ndtri(share * special.ndtr(scores)), scores
+        )
+        above = special.ndtr(-table.score(np.nextafter(outcomes.y, -np.inf)))
+        scores = np.where(outcomes.y >= outcomes.limits[1], -special.ndtri(share * above), scores)
+    return np.asarray(np.clip(scores, -_FARTHEST_SCORE, _FARTHEST_SCORE))
 
 
 def _tail_bend(scores: Floats, quantiles: Floats) -> Floats:

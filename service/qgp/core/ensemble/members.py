@@ -5,7 +5,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from qgp.core.data import Bools, Floats
+from qgp.core.copula import Copula
+from qgp.core.data import Bools, Floats, Ints
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import stored
 from qgp.core.validation import Validation
@@ -22,6 +23,10 @@ class Member(Protocol):
         """With only the `wanted` candidates."""
         ...
 
+    def copula(self, raw: Floats, encoded: Floats, groups: Ints | None) -> Copula | None:
+        """How these rows' errors go together, if it can tell. `groups` are labels, for rows of new groups."""
+        ...
+
     def describe(self) -> dict[str, Any]:
         """JSON values for the diagnostics, with the learner's name as "learner"."""
         ...
@@ -32,12 +37,14 @@ class Fitted:
     """A member, and its candidates' quantiles at the validation's scored rows, which they did not see.
 
     optimism: the share by which tuning on those same rows has narrowed their errors.
+    prior_weight: what stacking gives each of its candidates, beside others, when the errors say little.
     """
 
     member: Member
     validation: Validation
     quantiles: list[Floats]
     optimism: float = 0.0
+    prior_weight: float = 1.0
 
 
 @stored("ensemble")
@@ -55,6 +62,10 @@ class Ensemble:
     def __call__(self, rows: Rows) -> Floats:
         """Ordered quantiles (n, levels)."""
         return self.blend([candidate for member in self.members for candidate in member(rows)])
+
+    @property
+    def heaviest_first(self) -> list[Member]:
+        return [self.members[k] for k in np.argsort([-each.sum() for each in self.weights], kind="stable")]
 
     def blend(self, candidates: list[Floats]) -> Floats:
         """A mean of ordered quantiles is ordered; the running maximum only irons out rounding."""

@@ -1,7 +1,6 @@
 """Stacking: the convex weights of candidates with the least held-out pinball loss."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -10,25 +9,17 @@ from scipy import optimize
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.ensemble.levels import LEVELS, SCORES, smoother
 from qgp.core.ensemble.members import Ensemble, Fitted
+from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.numerics import TINY
 
 # The loss is taken at nine levels, from about 3% to 97%; the others would add only time.
 _COMPARED = np.abs(SCORES[:, None] - [-1.9, -1.5, -1.1, -0.6, 0, 0.6, 1.1, 1.5, 1.9]).argmin(axis=0)
 _WILD = 10  # times the 95th percentile of the errors
 _HOPELESS = 10  # times the best loss; such a candidate would only spoil the optimiser's scale
-_SHRINKAGE = 0.7  # toward equal weights, in typical errors of one row; it fades as rows are added
+_SHRINKAGE = 0.7  # toward the prior weights, in typical errors of one row; it fades as rows are added
 _LEAST_WEIGHT = 0.03  # a lighter candidate does not pay for its predictions
 # The optimiser sees a loss of about this size, and stops within a small part of one row's error.
 _LOSS_SIZE, _STEPS, _ROW_TOLERANCE, _LEAST_TOLERANCE = 20, 30, 0.003, 1e-4
-
-
-@dataclass(frozen=True)
-class Outcomes:
-    """What held-out quantiles are scored against: y and weight (m,), and the `limits` of an answer."""
-
-    y: Floats
-    weight: Floats
-    limits: Floats
 
 
 def stacking_weights(fitted: Sequence[Fitted], outcomes: Outcomes, least_gain: float) -> list[Floats]:
@@ -36,7 +27,8 @@ def stacking_weights(fitted: Sequence[Fitted], outcomes: Outcomes, least_gain: f
     sizes = [len(each.quantiles) for each in fitted]
     candidates = [np.clip(table, *outcomes.limits) for each in fitted for table in each.quantiles]
     member = np.repeat(range(len(fitted)), sizes)
-    weights = Stack(candidates, outcomes.y, outcomes.weight).prune(member, least_gain)
+    prior = np.repeat([each.prior_weight for each in fitted], sizes)
+    weights = Stack(candidates, outcomes, prior).prune(member, least_gain)
     return np.split(weights, np.cumsum(sizes)[:-1])
 
 
@@ -50,9 +42,10 @@ def assemble(fitted: Sequence[Fitted], weights: list[Floats], rows: int) -> tupl
 
 
 class Stack:
-    """The loss of any convex weights on candidates, each (m, levels)."""
+    """The loss of convex weights on candidates, each (m, levels), with a pull toward the `prior` ones."""
 
-    def __init__(self, candidates: list[Floats], y: Floats, weight: Floats) -> None:
+    def __init__(self, candidates: list[Floats], outcomes: Outcomes, prior: Floats) -> None:
+        y, weight = outcomes.y, outcomes.weight
         errors = np.array([y[:, None] - candidate[:, _COMPARED] for candidate in candidates])
         least_error = np.abs(errors).mean(axis=2).min(axis=0)
         ceiling = _WILD * np.quantile(least_error, 0.95) + TINY
@@ -64,17 +57,20 @@ class Stack:
         self._tau = np.tile(LEVELS[_COMPARED], len(y))
         self._rows = len(y)
         self._loss_alone = np.vecdot(self._errors, self._tau - (self._errors < 0))
+        is_below = errors[self._loss_alone.argmin()] < 0
+        self._shrinkage = _SHRINKAGE * outcomes.design_effect(is_below.mean(axis=1)) / prior
 
     def solve(self, allowed: Bools) -> tuple[Floats, float]:
         """The best weights among the allowed candidates, and their loss."""
         least = self._loss_alone[allowed].min()
         allowed = allowed & (self._loss_alone <= _HOPELESS * least)
         errors, count = self._errors[allowed], int(allowed.sum())
+        shrinkage = self._shrinkage[allowed]
         unit = max(self._rows, least) / _LOSS_SIZE
 
         def loss(weights: Floats) -> tuple[float, Floats]:
             slope = errors @ (self._tau - (weights @ errors < 0))
-            return weights @ (slope + _SHRINKAGE * weights) / unit, (slope + 2 * _SHRINKAGE * weights) / unit
+            return weights @ (slope + shrinkage * weights) / unit, (slope + 2 * shrinkage * weights) / unit
 
         best = optimize.minimize(
             loss,

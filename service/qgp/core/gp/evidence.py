@@ -3,11 +3,13 @@
 import numpy as np
 from scipy import linalg
 
-from qgp.core.data import Floats
+from qgp.core.data import Bools, Floats
 from qgp.core.gp.correlations import correlation_and_slope
+from qgp.core.gp.kernels import Term
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior
 from qgp.core.linalg import cholesky_in_place, inverse, squared_distances
+from qgp.core.preprocessing.basis import Rows
 
 
 class Evidence:
@@ -20,14 +22,12 @@ class Evidence:
         self._explicit = rows.explicit * np.sqrt(kernel.explicit_variances)
 
         covariance = self._explicit @ self._explicit.T
-        self._terms = []
-        for term in kernel.terms:
-            z = term.scaled(rows)
-            squares = squared_distances(z, z)
-            squares += term.softening
-            value, slope = correlation_and_slope(term.correlation, squares)
-            linalg.blas.daxpy(value.ravel(), covariance.ravel(), a=term.variance)  # += with no copy
-            self._terms.append((term.variance, z, value, slope))
+        self._terms = [_evaluated(term, rows) for term in kernel.terms]
+        if data.groups is not None:
+            same_group = data.groups[:, None] == data.groups
+            self._terms += [_evaluated(term, rows, same_group) for term in kernel.group_terms]
+        for variance, _, value, _ in self._terms:
+            linalg.blas.daxpy(value.ravel(), covariance.ravel(), a=variance)  # += with no copy
         covariance.flat[:: len(data) + 1] += self._noise + kernel.jitter
 
         self._factor = cholesky_in_place(covariance)
@@ -56,6 +56,8 @@ class Evidence:
         for variance, z, value, slope in self._terms:
             traces.append(variance * np.vdot(precision, value))
             products.append(variance * (value @ alpha))
+            if slope is None:
+                continue
             trace, product = _by_inverse_length(z, slope, precision, alpha[:, None])
             traces.append(-variance * trace @ by_tie)
             products.append(-variance * product @ by_tie)
@@ -63,6 +65,25 @@ class Evidence:
         moves = np.column_stack(products)
         gradient = (np.hstack(traces) - alpha @ moves) / 2 + self._prior_gradient
         return gradient, moves.T @ (precision @ moves) / 2
+
+
+def _evaluated(
+    term: Term, rows: Rows, mask: Bools | None = None
+) -> tuple[float, Floats, Floats, Floats | None]:
+    """A term's variance, its scaled rows, and its correlations and slopes where `mask` allows.
+
+    A constant has no slope.
+    """
+    z = term.scaled(rows)
+    if mask is not None and not term.inverse_lengths.any():
+        return term.variance, z, mask.astype(float), None
+    squares = squared_distances(z, z)
+    squares += term.softening
+    value, slope = correlation_and_slope(term.correlation, squares)
+    if mask is not None:
+        value *= mask
+        slope *= mask
+    return term.variance, z, value, slope
 
 
 def _by_inverse_length(z: Floats, slope: Floats, precision: Floats, alpha: Floats) -> tuple[Floats, Floats]:

@@ -4,13 +4,14 @@ import numpy as np
 from scipy import linalg
 
 from qgp.core.data import Floats, Progress, silent
+from qgp.core.gp.groups import members_of, within_group
 from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import Moments, Posterior
-from qgp.core.linalg import cholesky_in_place, column_squares, invert_lower, pack_lower
+from qgp.core.linalg import cholesky_in_place, column_squares, invert_lower, pack_lower, solve
 from qgp.core.numerics import blocks
 from qgp.core.preprocessing.basis import Rows
-from qgp.core.validation import Validation
+from qgp.core.validation import ByGroup, Forward, Validation
 
 _BLOCK = 256
 
@@ -23,6 +24,9 @@ class ExactGP:
         rows = kernel.basis(data.x)
         covariance = _upper_covariance(kernel, rows)
         self._prior_variance = np.diag(covariance).copy()
+        self._groups = [] if data.groups is None else members_of(data.groups)
+        for group in self._groups:
+            covariance[np.ix_(group, group)] += within_group(kernel, data.x[group], data.x[group])
         self._noise = kernel.noise * data.noise + kernel.jitter
         covariance.flat[:: len(data) + 1] += self._noise
         self._factor = cholesky_in_place(covariance)
@@ -40,7 +44,9 @@ class ExactGP:
         )
 
     def held_out(self, validation: Validation, progress: Progress = silent) -> Moments:
-        mean, latent = self._leave_one_out()
+        if isinstance(validation, Forward):
+            return Moments.flat(self._forward(validation))
+        mean, latent = self._by_group() if isinstance(validation, ByGroup) else self._leave_one_out()
         rows = validation.rows
         return Moments(mean[rows], np.maximum(latent[rows], 0) + self.posterior.least_variance)
 
@@ -51,6 +57,36 @@ class ExactGP:
         of_first = 1 / column_squares(self._inverse_factor[:rank, :rank]) - self._noise[:rank]
         of_rest = self._prior_variance[rank:] - column_squares(self._factor[rank:, :rank].T)
         return mean, np.r_[of_first, of_rest]
+
+    def _by_group(self) -> tuple[Floats, Floats]:
+        """The rows G of a group, left out together, have the covariance C = ((K⁻¹)[G, G])⁻¹ and the
+        mean t[G] − C α[G]. The variance is that of the shared function, given the first rows less G.
+        """
+        data, rank = self._data, self._rank
+        root = self._inverse_factor[:rank, :rank]
+        mean, latent = np.empty((2, len(data)))
+        whitened = root @ self._kernel.latent_against(data.x[:rank])(data.x).T
+        for group in self._groups:
+            columns = self._inverse_factor[group[0] :, group]
+            mean[group] = data.t[group] - np.linalg.solve(columns.T @ columns, self._alpha[group])
+            # In whitened space, forgetting rows is projecting their columns of L⁻¹ away.
+            forgotten = np.linalg.qr(root[:, group[group < rank]])[0]
+            explained = column_squares(whitened[:, group]) - column_squares(forgotten.T @ whitened[:, group])
+            latent[group] = self._prior_variance[group] - explained
+        return mean, latent
+
+    def _forward(self, validation: Forward) -> Floats:
+        """With rows in order of time and z = L⁻¹t, the first m rows forecast row i as L[i, :m] · z[:m]."""
+        order = np.argsort(validation.parts, kind="stable")
+        covariance = _upper_covariance(self._kernel, self._kernel.basis(self._data.x[order]))
+        covariance.flat[:: len(order) + 1] += self._noise[order]
+        factor = cholesky_in_place(covariance)
+        shocks = solve(factor, self._data.t[order])
+        place, mean = np.argsort(order), np.empty(len(validation.rows))
+        for fold in validation.folds():
+            known = len(fold.training)
+            mean[fold.held] = factor[place[validation.rows[fold.held]], :known] @ shocks[:known]
+        return mean
 
 
 def _upper_covariance(kernel: Kernel, rows: Rows) -> Floats:

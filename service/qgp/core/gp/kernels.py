@@ -61,12 +61,14 @@ class Kernel:
 
     explicit_variances: the prior variances of those weights, one per column of `Rows.explicit`.
     noise: the variance of a typical row's noise.
+    group_terms: terms that are zero between groups, and so unknown for a new one.
     """
 
     basis: Basis
     terms: tuple[Term, ...]
     explicit_variances: Floats
     noise: float
+    group_terms: tuple[Term, ...] = ()
 
     @cached_property
     def variance(self) -> float:
@@ -76,12 +78,18 @@ class Kernel:
     @cached_property
     def jitter(self) -> float:
         """Added to the noise in a fit: more than the rounding error of the kernel's values."""
-        return _ROUNDING * float(self.explicit_variances.sum()) + sum(t.rounding_error for t in self.terms)
+        of_terms = sum(term.rounding_error for term in self.terms + self.group_terms)
+        return _ROUNDING * float(self.explicit_variances.sum()) + of_terms
+
+    @property
+    def irreducible_variance(self) -> float:
+        """What no amount of data would tell of a new row: its noise, and its new group's own terms."""
+        return self.noise + sum(term.variance for term in self.group_terms)
 
     @property
     def least_variance(self) -> float:
         """Of a new row: far enough above rounding error that the batch it came in has no say in its scale."""
-        return self.noise + _CLEAR_OF_JITTER * self.jitter
+        return self.irreducible_variance + _CLEAR_OF_JITTER * self.jitter
 
     @property
     def sensitivity(self) -> Floats:
@@ -95,6 +103,17 @@ class Kernel:
     def leading_columns(self, count: int) -> Ints:
         """The `count` columns with the most `sensitivity`, in their own order."""
         return np.sort(np.argsort(-self.sensitivity, kind="stable")[:count])
+
+    def latent_against(self, points: Floats) -> Callable[[Floats], Floats]:
+        """As `against`, for encoded rows, and with the explicit basis functions' part."""
+        expanded = self.basis(points)
+        stationary, explicit = self.against(expanded), (expanded.explicit * self.explicit_variances).T
+
+        def cross_covariance(x: Floats) -> Floats:
+            rows = self.basis(x)
+            return np.asarray(stationary(rows) + rows.explicit @ explicit)
+
+        return cross_covariance
 
     def against(self, points: Rows) -> Callable[[Rows], Floats]:
         """The function from n rows to the stationary kernel (n, m) between them and the m points."""

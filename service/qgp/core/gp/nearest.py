@@ -12,12 +12,11 @@ from qgp.core.gp.kriging import Kriging
 from qgp.core.gp.metric import MetricLearner
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.search import NeighbourSearch
-from qgp.core.numerics import TINY, blocks
+from qgp.core.numerics import DEVIATIONS_PER_MEAN_SIZE, TINY, blocks
 from qgp.core.state import stored
 from qgp.core.validation import LeaveOneOut, Validation
 
 _BLOCK = 32  # rows whose small matrices fit in the processor's cache
-_DEVIATIONS_PER_MEAN_SIZE = 1.25  # √(π/2), as for a Gaussian
 _ROUNDS = 10  # of tuning; the neighbours are found again for each
 _PROBE_ROUNDS = 2  # after which it is given up, if it gains nothing
 
@@ -79,7 +78,7 @@ def fit_nearest_neighbour_gp(
     """
     affordable = int((len(residuals) / config.rows_per_metric_parameter) ** 0.5)
     columns = kernel.leading_columns(min(affordable, config.regression_columns))
-    unit = float(np.abs(residuals.t).mean() * _DEVIATIONS_PER_MEAN_SIZE + TINY)
+    unit = float(np.abs(residuals.t).mean() * DEVIATIONS_PER_MEAN_SIZE + TINY)
     data = Observations(residuals.x.take(columns, axis=1), residuals.t / unit, residuals.noise)
     checked = min(len(data) // 4, config.neighbour_check_rows)
 

@@ -3,21 +3,36 @@
 from dataclasses import dataclass, replace
 
 from qgp.core.data import Floats, Ints
+from qgp.core.validation import ByGroup, LeaveOneOut, Validation
 
 
 @dataclass(frozen=True)
 class Observations:
-    """Encoded rows x (n, d) and standardised targets t (n,). `noise` (n,) multiplies the noise variance."""
+    """Encoded rows x (n, d) and standardised targets t (n,). `noise` (n,) multiplies the noise variance.
+
+    groups: (n,), for a kernel with group terms.
+    parts: (n,), those of a validation that has no closed form for a sparse GP, which then keeps them apart.
+    """
 
     x: Floats
     t: Floats
     noise: Floats
+    groups: Ints | None = None
+    parts: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.t)
 
     def __getitem__(self, rows: slice | Ints) -> "Observations":
-        return Observations(self.x[rows], self.t[rows], self.noise[rows])
+        groups, parts = (None if each is None else each[rows] for each in (self.groups, self.parts))
+        return Observations(self.x[rows], self.t[rows], self.noise[rows], groups, parts)
+
+    def under(self, validation: Validation) -> "Observations":
+        """With what a GP must know of the rows to hold them out in this way."""
+        if isinstance(validation, LeaveOneOut):
+            return self
+        groups = validation.groups if isinstance(validation, ByGroup) else None
+        return replace(self, groups=groups, parts=validation.parts)
 
     def weighted(self, weight: Floats) -> "Observations":
         return replace(self, noise=self.noise / weight)

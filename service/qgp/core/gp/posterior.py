@@ -24,6 +24,11 @@ class Moments(NamedTuple):
     mean: Floats
     variance: Floats
 
+    @classmethod
+    def flat(cls, mean: Floats) -> "Moments":
+        """For forecasts, whose variance is learned from the horizon: the GP's own would soon explode."""
+        return cls(mean, np.ones_like(mean))
+
     def followed_by(self, more: "Moments") -> "Moments":
         return Moments(np.r_[self.mean, more.mean], np.r_[self.variance, more.variance])
 
@@ -67,21 +72,39 @@ class Posterior:
             progress(rows.stop / len(x), "")
         return Moments(*moments)
 
+    def covariance_against(self, points: Floats) -> Callable[[Floats], Floats]:
+        """The function from n encoded rows to their latent posterior covariances (n, m) with the m points."""
+        whitened_points = self._whitened(points)
+        if self.box is not None:
+            return lambda x: self._whitened(x).T @ whitened_points
+        prior = self.kernel.latent_against(points)
+        # `root` knows only some of the rows, and a shared error's variance falls as one over their number.
+        share = self.rank / len(self.points)
+        return lambda x: share * (prior(x) - self._whitened(x).T @ whitened_points)
+
+    def _whitened(self, x: Floats) -> Floats:
+        rows = self.kernel.basis(x)
+        return np.asarray(self._root @ self._features(rows, self._against(rows)).T)
+
+    def _features(self, rows: Rows, cross: Floats) -> Floats:
+        """What `root` acts on: covariances with the first points, or a sparse GP's first features."""
+        if self.box is None:
+            return np.asarray(cross[:, : self.rank] + rows.explicit @ self._explicit_covariance)
+        return np.concatenate([rows.explicit, cross], axis=1)[:, : self.rank]
+
     def _mean(self, rows: Rows, cross: Floats) -> Floats:
         return np.asarray(cross @ self.weights + rows.explicit @ self.slopes)
 
     def _exact_variance(self, rows: Rows, cross: Floats) -> Floats:
         prior = self.kernel.variance + rows.explicit**2 @ self.kernel.explicit_variances
-        covariance = cross[:, : self.rank] + rows.explicit @ self._explicit_covariance
-        return np.asarray(np.maximum(prior - squared_norms(self._root, covariance), 0))
+        return np.asarray(np.maximum(prior - squared_norms(self._root, self._features(rows, cross)), 0))
 
     def _sparse_variance(self, rows: Rows, cross: Floats) -> Floats:
         assert self.box is not None
-        features = np.concatenate([rows.explicit, cross], axis=1)[:, : self.rank]
         main = self.kernel.terms[0]
         outside = (rows.x - np.clip(rows.x, *self.box)) * main.inverse_lengths
         unexplained = main.variance * -np.expm1(-np.vecdot(outside, outside) / 3)
-        return np.asarray(squared_norms(self._root, features) + unexplained)
+        return np.asarray(squared_norms(self._root, self._features(rows, cross)) + unexplained)
 
     @cached_property
     def _against(self) -> Callable[[Rows], Floats]:

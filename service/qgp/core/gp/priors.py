@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, stats
 
-from qgp.core.config import KernelPrior
+from qgp.core.config import KernelPrior, TermPrior
 from qgp.core.data import Floats, Ints
 from qgp.core.gp.kernels import SOFTENING, Kernel, Term
 from qgp.core.numerics import TINY, quantised
@@ -24,7 +24,7 @@ class Hyperprior:
     """`ties` says which of the per-column parameters each column of x uses; a category's flags share one.
 
     The parameters are logs: the noise variance, the slopes' variance, each column's additive variance,
-    then for each term its variance and each column's inverse length.
+    then for each term its variance and, unless it is a constant, each column's inverse length.
     """
 
     form: KernelPrior
@@ -43,8 +43,10 @@ class Hyperprior:
             [form.noise.mean, form.linear.mean - split],
             np.full(columns, form.additive.mean - split),
         ]
-        for term in form.terms:
-            parts += [[term.variance.mean], np.full(columns, term.inverse_length.mean - np.log(columns) / 2)]
+        for term in self._terms:
+            parts.append([term.variance.mean])
+            if term.inverse_length:
+                parts.append(np.full(columns, term.inverse_length.mean - np.log(columns) / 2))
         return np.concatenate(parts)
 
     @cached_property
@@ -52,8 +54,10 @@ class Hyperprior:
         form = self.form
         alike = np.eye(self.columns) + 1  # lets the columns' parameters move together, or apart
         parts = [form.noise.variance, form.linear.variance, form.additive.variance * alike]
-        for term in form.terms:
-            parts += [term.variance.variance, term.inverse_length.variance * alike]
+        for term in self._terms:
+            parts.append(term.variance.variance)
+            if term.inverse_length:
+                parts.append(term.inverse_length.variance * alike)
         covariance = linalg.block_diag(*parts)
         for first, second in combinations(map(self._lengths, range(len(form.terms))), 2):
             covariance[first, second] = covariance[second, first] = form.length_covariance * alike
@@ -67,15 +71,15 @@ class Hyperprior:
     def kernel(self, parameters: Floats) -> Kernel:
         values = np.exp(parameters)
         terms = []
-        for index, prior in enumerate(self.form.terms):
-            lengths = self._lengths(index)
-            variance = float(values[lengths.start - 1])
+        for index, prior in enumerate(self._terms):
+            place = self._lengths(index)
+            variance = float(values[place.start - 1])
+            inverse_lengths = values[place][self.ties] if prior.inverse_length else np.zeros(len(self.ties))
             softening = 0.0 if prior.correlation == "squared_exponential" else SOFTENING
-            terms.append(
-                Term(prior.correlation, variance, values[lengths][self.ties], prior.on_ranks, softening)
-            )
+            terms.append(Term(prior.correlation, variance, inverse_lengths, prior.on_ranks, softening))
         explicit_variances = np.r_[1, values[1:][self.explicit_family]]
-        return Kernel(self.basis, tuple(terms), explicit_variances, float(values[0]))
+        shared, of_groups = terms[: len(self.form.terms)], terms[len(self.form.terms) :]
+        return Kernel(self.basis, tuple(shared), explicit_variances, float(values[0]), tuple(of_groups))
 
     def sharpened(self, parameters: Floats, column: int) -> Floats:
         """`parameters`, with the last term as large as the noise, and telling one column's values apart."""
@@ -86,8 +90,13 @@ class Hyperprior:
 
     def _lengths(self, term: int) -> slice:
         """Where a term's inverse lengths are. Its variance comes just before."""
-        start = 2 + self.columns + term * (1 + self.columns) + 1
-        return slice(start, start + self.columns)
+        sizes = [self.columns if each.inverse_length else 0 for each in self._terms]
+        start = 2 + self.columns + sum(1 + size for size in sizes[:term]) + 1
+        return slice(start, start + sizes[term])
+
+    @property
+    def _terms(self) -> tuple[TermPrior, ...]:
+        return self.form.terms + self.form.group_terms
 
 
 def pooled(ties: Ints, x: Floats, y: Floats, most: int) -> Ints:

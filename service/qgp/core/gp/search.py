@@ -1,6 +1,6 @@
 """The nearest training rows under a linear metric."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from qgp.core.data import Floats, Ints
 from qgp.core.numerics import quantised
 from qgp.core.state import stored
-from qgp.core.validation import Validation
+from qgp.core.validation import LeaveOneOut, Validation
 
 _AXES_ROWS = 2000  # enough to find the principal axes
 _BITS = 20  # kept of a coordinate. The others vary with the batch, and would change a row's neighbours.
@@ -65,7 +65,14 @@ class NeighbourSearch:
 
     def held_out(self, z: Floats, count: int, validation: Validation) -> Nearest:
         """To the first of the validation's rows, projected as z, among the points that may inform each."""
-        return self.nearest_others(z, count, validation.rows[: len(z)])
+        if isinstance(validation, LeaveOneOut):
+            return self.nearest_others(z, count, validation.rows[: len(z)])
+        found = Nearest(np.empty((len(z), count)), np.empty((len(z), count), int))
+        for fold in validation.folds():
+            allowed, held = fold.training[fold.training < len(self.points)], fold.held[fold.held < len(z)]
+            distance, place = replace(self, points=self.points[allowed]).nearest(z[held], count)
+            found.distance[held], found.row[held] = distance, allowed[place]
+        return found
 
 
 def _single(z: Floats) -> Floats:

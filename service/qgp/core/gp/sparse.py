@@ -4,17 +4,22 @@ It is a Bayesian linear regression whose features are the explicit basis functio
 each inducing point. A fit takes O(nm²) time and O(m²) memory.
 """
 
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import compress
+
 import numpy as np
 from scipy import linalg
 
-from qgp.core.data import Floats, Ints, Progress, silent
+from qgp.core.data import Bools, Floats, Ints, Progress, silent
+from qgp.core.gp.groups import whitened_chunks
 from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import Moments, Posterior
 from qgp.core.linalg import cholesky_in_place, column_squares, mackay_update, pack_lower, ridge, solve
 from qgp.core.numerics import blocks
 from qgp.core.repeats import row_keys
-from qgp.core.validation import Validation
+from qgp.core.validation import Forward, LeaveOneOut, Validation
 
 _BLOCK = 1024
 _CACHE_BLOCK = 32  # rows whose kernel values fit in the processor's cache
@@ -48,8 +53,8 @@ class SparseGP:
     def condition(self, explicit_family: Ints, progress: Progress = silent) -> "SparseGP":
         """The prior variance of each family of explicit functions is estimated again, now from every row."""
         kernel, width, x = self._kernel, self._width, self._data.x
-        gram, moment = self._statistics(progress)
-        self._add_inducing_prior(gram)
+        self._by_part = self._statistics_by_part(progress)
+        gram, moment = self._total(np.ones(len(self._by_part), bool))
         precision = _explicit_precision(gram, moment, kernel.explicit_variances, explicit_family)
         self._precision = np.r_[precision, np.zeros(len(self._points))]
         self._weights, self._root = ridge(gram, moment, self._precision)
@@ -66,8 +71,33 @@ class SparseGP:
         return self
 
     def held_out(self, validation: Validation, progress: Progress = silent) -> Moments:
-        mean, latent = self._leave_one_out(validation.rows, progress)
+        if isinstance(validation, LeaveOneOut):
+            mean, latent = self._leave_one_out(validation.rows, progress)
+        else:
+            mean, latent = self._by_folds(validation, progress)
+        if isinstance(validation, Forward):
+            return Moments.flat(mean)
         return Moments(mean, latent + self.posterior.least_variance)
+
+    def _by_folds(self, validation: Validation, progress: Progress) -> tuple[Floats, Floats]:
+        """A regression's statistics are sums over its rows, so each fold needs only another solve."""
+        mean, latent = np.zeros((2, len(validation.rows)))
+        folds = np.unique(validation.fold)
+        for done, fold in enumerate(folds, 1):
+            gram, moment = self._total(validation.informs[fold])
+            factor = cholesky_in_place(gram + np.diag(self._precision))
+            weights = linalg.cho_solve((factor, True), moment, check_finite=False)
+            held = np.flatnonzero(validation.fold == fold)
+            for block in blocks(len(held), _BLOCK):
+                features = self._features(validation.rows[held[block]])
+                mean[held[block]] = features @ weights
+                if not isinstance(validation, Forward):
+                    leading = slice(self._rank)
+                    latent[held[block]] = column_squares(
+                        solve(factor[leading, leading], features[:, leading].T)
+                    )
+            progress(done / len(folds), "")
+        return mean, latent
 
     def _leave_one_out(self, rows: Ints, progress: Progress) -> tuple[Floats, Floats]:
         """A row's error grows by one over one minus its leverage, as in any linear regression."""
@@ -91,24 +121,49 @@ class SparseGP:
             features[few, self._width :] = self._against(expanded[few])
         return features
 
-    def _statistics(self, progress: Progress) -> tuple[Floats, Floats]:
-        """FᵀPF and FᵀPt, for the features F and the precision P of the noise."""
+    def _statistics_by_part(self, progress: Progress) -> list[tuple[Floats, Floats]]:
+        """For each part, the upper triangle of FᵀPF, and FᵀPt, for the features F and noise precision P."""
+        parts = np.zeros(len(self._data), int) if self._data.parts is None else self._data.parts
+        statistics: list[tuple[Floats, Floats]] = []
+        done = 0
+        for part in range(parts.max() + 1):
+            gram, moment = np.zeros((self._size, self._size), order="F"), np.zeros(self._size)
+            for features, t in self._whitened(np.flatnonzero(parts == part)):
+                moment += t @ features
+                gram = linalg.blas.dsyrk(1.0, features.T, 1.0, gram, overwrite_c=True)
+                done += len(t)
+                progress(done / len(parts), "")
+            statistics.append((gram, moment))
+        return statistics
+
+    def _whitened(self, rows: Ints) -> Iterator[tuple[Floats, Floats]]:
+        """Blocks of these rows' features and targets, scaled so that their noise is standard normal."""
+        if self._data.groups is None:
+            for block in blocks(len(rows), _BLOCK):
+                features, root = self._features(rows[block]), np.sqrt(self._row_precision[rows[block]])
+                features *= root[:, None]
+                yield features, root * self._data.t[rows[block]]
+            return
+        for chunks, inverse_factor in whitened_chunks(self._kernel, self._data, rows):
+            features = inverse_factor @ self._features(chunks.ravel()).reshape(*chunks.shape, -1)
+            t = inverse_factor @ self._data.t[chunks, None]
+            yield features.reshape(chunks.size, -1), t.ravel()
+
+    def _total(self, used: Bools) -> tuple[Floats, Floats]:
+        """The statistics of the `used` parts, with the prior precision of the inducing points' weights."""
         gram, moment = np.zeros((self._size, self._size), order="F"), np.zeros(self._size)
-        for rows in blocks(len(self._data), _BLOCK):
-            features, precision = self._features(rows), self._row_precision[rows]
-            moment += (precision * self._data.t[rows]) @ features
-            features *= np.sqrt(precision)[:, None]
-            gram = linalg.blas.dsyrk(1.0, features.T, 1.0, gram, overwrite_c=True)
-            progress(rows.stop / len(self._data), "")
+        for part_gram, part_moment in compress(self._by_part, used):
+            gram += part_gram
+            moment += part_moment
         gram += np.triu(gram, 1).T
+        gram[self._width :, self._width :] += self._inducing_covariance
+        gram.flat[:: self._size + 1] *= 1 + _DIAGONAL_JITTER
         return gram, moment
 
-    def _add_inducing_prior(self, gram: Floats) -> None:
-        """The inducing points' weights have their covariance matrix as prior precision."""
-        covariance = self._against(self._kernel.basis(self._points))
+    @cached_property
+    def _inducing_covariance(self) -> Floats:
         jitter = _INDUCING_JITTER * self._kernel.variance * np.eye(len(self._points))
-        gram[self._width :, self._width :] += covariance + jitter
-        gram.flat[:: self._size + 1] *= 1 + _DIAGONAL_JITTER
+        return self._against(self._kernel.basis(self._points)) + jitter
 
 
 def _explicit_precision(gram: Floats, moment: Floats, variances: Floats, explicit_family: Ints) -> Floats:

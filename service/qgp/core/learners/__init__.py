@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from qgp.core.data import Progress
+import numpy as np
+
+from qgp.core.data import Progress, span
 from qgp.core.ensemble.members import Fitted
-from qgp.core.learners import neighbours, warped_gp
+from qgp.core.learners import neighbours, series, warped_gp
 from qgp.core.learners.problem import Problem
 
 
@@ -19,7 +21,17 @@ class Learner(Protocol):
 
 
 LEARNERS: list[tuple[Learner, float]] = [
-    (warped_gp.fit, 0.97),
+    (warped_gp.fit, 0.8),
     (neighbours.fit, 0.03),
+    (series.fit, 0.17),
 ]
 """Each learner, with about its share of a fit's time, for the progress bar."""
+
+
+def fit_all(problem: Problem, progress: Progress) -> list[Fitted]:
+    ends = np.cumsum([0, *(time for _, time in LEARNERS)])
+    ends = ends / ends[-1]
+    fitted: list[Fitted] = []
+    for k, (learner, _) in enumerate(LEARNERS):
+        fitted += learner(problem, fitted, span(progress, ends[k], ends[k + 1]))
+    return fitted

@@ -1,13 +1,15 @@
 """Additive gamma and logistic regressions, by iteratively reweighted least squares.
 
-Each returns the regression and its leave-one-out values. The first `summaries` inputs are as in `Design`.
+Each returns the regression and its held-out values. The first `summaries` inputs are as in `Design`.
+Rows whose errors go together count for less, and are held out together.
 """
 
 import numpy as np
 from scipy import special
 
 from qgp.core.data import Floats
-from qgp.core.linalg import squared_norms
+from qgp.core.ensemble.outcomes import Outcomes
+from qgp.core.linalg import ridge, squared_norms
 from qgp.core.numerics import TINY
 from qgp.core.preprocessing.additive import Additive, Design
 
@@ -22,13 +24,15 @@ _LONGEST_LOGIT_STEP = 3
 _LEAST_CURVATURE = 1e-4
 
 
-def log_scale(inputs: Floats, summaries: int, residual: Floats, weight: Floats) -> tuple[Additive, Floats]:
+def log_scale(inputs: Floats, summaries: int, residuals: Outcomes) -> tuple[Additive, Floats]:
     """Gamma regression of |residual|, with a log link."""
     design = Design(inputs, summaries)
-    size = np.abs(residual)
+    size = np.abs(residuals.y)
     typical = np.minimum(size, _WILD * np.quantile(size, 0.9)).mean() + TINY
     size = size + _LEAST_SIZE * typical
-    precision = _GAMMA_SHAPE * weight
+    precision = (
+        _GAMMA_SHAPE * residuals.weight / residuals.design_effect(np.minimum(size / typical, _MOST_PULL))
+    )
     rooted = design.matrix * np.sqrt(precision)[:, None]
     gram = rooted.T @ rooted
     eta = np.full(len(size), np.log(typical))
@@ -37,12 +41,13 @@ def log_scale(inputs: Floats, summaries: int, residual: Floats, weight: Floats) 
         weights, root = design.solve(gram, (precision * working) @ design.matrix)
         fitted = design.matrix @ weights
         eta += _DAMPING * (fitted - eta)
-    return design.additive(weights), _left_out(working, fitted, squared_norms(root, rooted))
+    return design.additive(weights), _held_out(design, working, precision, (weights, root), residuals)
 
 
-def log_odds(inputs: Floats, summaries: int, event: Floats, weight: Floats) -> tuple[Additive, Floats]:
+def log_odds(inputs: Floats, summaries: int, events: Outcomes) -> tuple[Additive, Floats]:
     """Logistic regression of a 0/1 event."""
     design = Design(inputs, summaries)
+    event, weight = events.y, events.weight / events.design_effect(events.y)
     eta = np.full(len(event), special.logit((event @ weight + 0.5) / (weight.sum() + 1)))
     for _ in range(_ROUNDS):
         probability = special.expit(eta)
@@ -54,8 +59,22 @@ def log_odds(inputs: Floats, summaries: int, event: Floats, weight: Floats) -> t
         rooted = design.matrix * np.sqrt(weight * curvature)[:, None]
         weights, root = design.solve(rooted.T @ rooted, (weight * curvature * working) @ design.matrix)
         eta = design.matrix @ weights
-    return design.additive(weights), _left_out(working, eta, squared_norms(root, rooted))
+    return design.additive(weights), _held_out(design, working, weight * curvature, (weights, root), events)
 
 
-def _left_out(working: Floats, fitted: Floats, leverage: Floats) -> Floats:
-    return np.asarray(working - (working - fitted) / (1 - np.minimum(leverage, _MOST_LEVERAGE)))
+def _held_out(
+    design: Design, working: Floats, precision: Floats, fitted: tuple[Floats, Floats], outcomes: Outcomes
+) -> Floats:
+    """From the last round's weighted regression, which `Design.solve` has `fitted`."""
+    weights, root = fitted
+    rooted = design.matrix * np.sqrt(precision)[:, None]
+    folds = outcomes.folds()
+    if not folds:
+        leverage = np.minimum(squared_norms(root, rooted), _MOST_LEVERAGE)
+        return np.asarray(working - (working - design.matrix @ weights) / (1 - leverage))
+    grams = [rooted[held].T @ rooted[held] for held in folds]
+    whole, values = np.sum(grams, axis=0), np.empty(len(working))
+    for held, gram in zip(folds, grams, strict=True):
+        moment = (precision * working * ~held) @ design.matrix
+        values[held] = design.matrix[held] @ ridge(whole - gram, moment, design.precision[design.family])[0]
+    return values

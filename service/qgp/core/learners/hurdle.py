@@ -8,6 +8,7 @@ from scipy import special
 from qgp.core.config import AutoConfig
 from qgp.core.data import Floats, Ints, Progress, span
 from qgp.core.distributions import Distribution, PointMass
+from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.gp.conditioning import Solver, blurred
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import Posterior
@@ -58,7 +59,7 @@ def fit_hurdle(
 ) -> tuple[Hurdle, Floats]:
     """The hurdle, and its held-out log odds at the validation's rows."""
     t = (events.event - events.event.mean()) / events.event.std()
-    data = Observations(events.x, t, np.ones_like(t))
+    data = Observations(events.x, t, np.ones_like(t)).under(events.validation)
     sample = data[: config.hurdle_tuning_rows]
     tuned = tune(prior, sample, prior.mean, config.hurdle_steps, span(progress, 0, 0.4))
     inducing = None if len(data) <= config.hurdle_exact_rows else config.hurdle_inducing_points
@@ -68,6 +69,7 @@ def fit_hurdle(
     kernel, rows = gp.posterior.kernel, events.validation.rows
     columns = kernel.leading_columns(config.regression_columns)
     mean, variance = gp.held_out(events.validation)
-    inputs = np.c_[blurred(mean, variance - kernel.noise), events.x[rows][:, columns]]
-    regression, held_out = log_odds(inputs, 1, events.event[rows], events.weight[rows])
+    inputs = np.c_[blurred(mean, variance - kernel.irreducible_variance), events.x[rows][:, columns]]
+    outcomes = Outcomes(events.event[rows], events.weight[rows], np.array([0, 1]), events.validation.clusters)
+    regression, held_out = log_odds(inputs, 1, outcomes)
     return Hurdle(events.value, gp.posterior, columns, regression, config.hurdle_log_odds), held_out

@@ -51,6 +51,9 @@ class NeighbourQuantiles:
     def keeping(self, wanted: Bools) -> "NeighbourQuantiles":
         return replace(self, counts=tuple(compress(self.counts, wanted)))
 
+    def copula(self, raw: Floats, encoded: Floats, groups: Ints | None) -> None:
+        return None
+
     def describe(self) -> dict[str, Any]:
         return {"learner": "neighbours"}
 
@@ -75,6 +78,8 @@ def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list
     progress(0, "finding neighbours")
     member, fitted = _member(problem, gps[0]), []
     for validation in problem.validations:
+        if any(np.sum(fold.training < len(member.y)) <= member.searched for fold in validation.folds()):
+            continue
         z = member.project(problem.basis(problem.x[problem.scored_rows(validation)]))
         quantiles = member.among(member.search.held_out(z, member.searched, validation))
         fitted.append(Fitted(member, validation, quantiles))

@@ -5,37 +5,54 @@ from dataclasses import dataclass
 import numpy as np
 
 from qgp.core.config import AutoConfig, KernelPrior
-from qgp.core.data import Floats, Ints
-from qgp.core.ensemble.stacking import Outcomes
+from qgp.core.data import Dataset, Floats, Ints
+from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.gp.priors import Hyperprior
 from qgp.core.preprocessing.basis import Basis
 from qgp.core.preprocessing.target import Target
-from qgp.core.validation import Validation
+from qgp.core.validation import ByGroup, Forward, Sampled, Validation
+
+_FLOAT32_BYTES = 4
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Encoded training rows x (n, d). They are shuffled, so that any first few are a random sample.
+    """The rows as `data` has them, and encoded as x (n, d). Any first few of them are a fair sample.
 
     basis, ties: as in `Hyperprior`.
-    validations: one for each kind of row that the model must be honest about.
-    storage: the bytes that a member may spend on storing rows.
+    validation: governs tuning, and the members for rows of its kind.
+    forward: if the rows have a time; later rows then need members of their own.
     """
 
+    data: Dataset
     x: Floats
     target: Target
-    weight: Floats
     basis: Basis
     ties: Ints
-    validations: tuple[Validation, ...]
-    storage: float
+    validation: Sampled
+    forward: Forward | None
     config: AutoConfig
     rng: np.random.Generator
 
     def __len__(self) -> int:
         return len(self.x)
 
+    @property
+    def weight(self) -> Floats:
+        return self.data.weight
+
+    @property
+    def validations(self) -> list[Validation]:
+        return [self.validation, self.forward] if self.forward else [self.validation]
+
+    def storable_rows(self, numbers_per_row: int) -> int:
+        """How many rows a member may keep, in single precision."""
+        numbers = self.config.storage_bytes / _FLOAT32_BYTES + self.data.x.size + len(self)
+        return int(numbers / numbers_per_row)
+
     def hyperprior(self, form: KernelPrior) -> Hyperprior:
+        if isinstance(self.validation, ByGroup):
+            form = form._replace(group_terms=self.config.group_terms)
         return Hyperprior(form, self.basis, self.ties)
 
     def scored_rows(self, validation: Validation) -> Ints:
@@ -44,5 +61,8 @@ class Problem:
 
     def outcomes(self, validation: Validation, count: int | None = None) -> Outcomes:
         """At the first `count` of the validation's rows; by default, at the scored ones."""
-        rows = validation.rows[: count or self.config.scored_rows]
-        return Outcomes(self.target.dithered[rows], self.weight[rows], self.target.limits)
+        first = slice(count or self.config.scored_rows)
+        rows, clusters = validation.rows[first], validation.clusters
+        weight = self.weight[rows] * validation.weight[first]
+        clusters = None if clusters is None else clusters[first]
+        return Outcomes(self.target.dithered[rows], weight, self.target.limits, clusters)

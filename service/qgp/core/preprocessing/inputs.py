@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qgp.core.config import AutoConfig
-from qgp.core.data import Dataset, Floats
+from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.numerics import blocks
 from qgp.core.preprocessing.basis import Basis
 from qgp.core.preprocessing.encoding import OneHotEncoder
@@ -30,9 +30,12 @@ class Inputs:
         return self.encoder(x)
 
 
-def fit_inputs(data: Dataset, config: AutoConfig) -> tuple[Inputs, Floats]:
-    """The map, and the shuffled training rows' encoded matrix, in which no row has used its own y."""
-    encodings, values = fit_target_encodings(data, config)
+def fit_inputs(data: Dataset, order: Ints | Floats, config: AutoConfig) -> tuple[Inputs, Floats]:
+    """The map, and the shuffled training rows' encoded matrix, in which no row has used its own y.
+
+    order: (n,); a row's encoding may use the y of the rows that are higher in it.
+    """
+    encodings, values = fit_target_encodings(data, order, config)
     raw = np.concatenate([data.x, *values], axis=1)
     levels = np.pad(data.levels, (0, raw.shape[1] - data.x.shape[1]))
     encoder = OneHotEncoder.fit(raw, levels, config)

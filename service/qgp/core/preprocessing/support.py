@@ -4,12 +4,12 @@ import numpy as np
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Floats
+from qgp.core.numerics import spread_evenly
 
 _OFF_GRID = 1e-6  # of a step: more than rounding error
 _FAR_SHARE = 1 / 1000  # of the rows may lie too far out to be checked against the grid
 _SINGLE_SHARE = 1 / 100  # of the rows may have a value of their own; Good–Turing's chance of a new value
 _REACH_RANGES, _REACH_STEPS = 3, 10  # how far an even grid goes on beyond the values seen
-_GOLDEN_RATIO = 0.6180339887498949
 
 
 def grid(y: Floats, config: AutoConfig) -> Floats | None:
@@ -39,8 +39,7 @@ def dither(y: Floats, values: Floats, rng: np.random.Generator) -> Floats:
     edges = np.r_[values[0] - gaps[0] / 2, values[:-1] + gaps / 2, values[-1] + gaps[-1] / 2]
     cell = np.minimum(values.searchsorted(y), len(values) - 1)
     along = np.empty(len(y))
-    # The golden ratio's multiples fill each cell more evenly than random draws would.
-    along[np.argsort(cell, kind="stable")] = (rng.random() + np.arange(len(y)) * _GOLDEN_RATIO) % 1
+    along[np.argsort(cell, kind="stable")] = spread_evenly(len(y), rng.random())
     return np.asarray(edges[cell] + along * (edges[cell + 1] - edges[cell]))
 
 

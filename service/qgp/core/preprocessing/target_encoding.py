@@ -38,12 +38,12 @@ class TargetEncoding:
 
 
 def fit_target_encodings(
-    data: Dataset, config: AutoConfig
+    data: Dataset, order: Ints | Floats, config: AutoConfig
 ) -> tuple[tuple[TargetEncoding, ...], list[Floats]]:
     """The encodings, and for each the training rows' values (n, 2).
 
-    A training row's values come from the rows after it alone. Leaving out just the row is not enough:
-    within a level, that value is low exactly when the row's y is high.
+    A training row's values come from the rows after it in `order` (n,) alone. Leaving out just the row is
+    not enough: within a level, that value is low exactly when the row's y is high.
     """
     wide = np.flatnonzero(data.levels > flags_per_category(data.levels, len(data.y), config))
     if not len(wide):
@@ -56,7 +56,8 @@ def fit_target_encodings(
         total = residual * mass
         table = _shrink(_sums(code, total, levels + 1), _sums(code, mass, levels + 1), ratio)
         encodings.append(TargetEncoding(int(column), table))
-        values.append(_shrink(_later_sums(code, total), _later_sums(code, mass), ratio))
+        later_total, later_mass = _later_sums(code, order, np.array([total, mass]))
+        values.append(_shrink(later_total, later_mass, ratio))
     return tuple(encodings), values
 
 
@@ -104,14 +105,15 @@ def _sums(code: Ints, values: Floats, levels: int = 0) -> Floats:
     return np.bincount(code, values, levels).astype(float)
 
 
-def _later_sums(code: Ints, values: Floats) -> Floats:
-    """For each row, the sum of the values of later rows with its code."""
-    order = np.argsort(code, kind="stable")
-    running = np.cumsum(values[order])
-    last_of_level = code[order].searchsorted(code[order], "right") - 1
-    sums = np.empty(len(code))
-    sums[order] = running[last_of_level] - running
-    return sums
+def _later_sums(code: Ints, order: Ints | Floats, values: Floats) -> Floats:
+    """For each row, the sums of `values` (k, n) over the rows with its code that are higher in `order`."""
+    rank = np.unique(order, return_inverse=True)[1]
+    place = code * (rank.max() + 1) + rank
+    by_place = np.argsort(place, kind="stable")
+    running = np.cumsum(values[:, by_place], axis=1)
+    last_of_level = code[by_place].searchsorted(code, "right") - 1
+    last_of_rank = place[by_place].searchsorted(place, "right") - 1
+    return np.asarray(running[:, last_of_level] - running[:, last_of_rank])
 
 
 def _shrink(total: Floats, mass: Floats, ratio: float) -> Floats:

@@ -3,7 +3,7 @@
 Throughout, y is standardised and `noise` (n,) is each row's noise variance.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,6 +35,17 @@ class ArdPosterior:
         """The latent mean and variance, both (n,)."""
         mean, unexplained, uncertain = self.parts(points)
         return mean, unexplained + uncertain
+
+    def covariance_against(self, points: Points) -> Callable[[Points], Floats]:
+        """The function from n points to their latent posterior covariances (n, m) with these m."""
+
+        def whitened(some: Points) -> Floats:
+            return solve(self.factor, self.kernel(some, self.basis).T)
+
+        right = whitened(points)
+        if self.inner is not None:
+            right = right - solve(self.inner, solve(self.inner, right), transposed=True)
+        return lambda some: self.kernel(some, points) - whitened(some).T @ right
 
     def parts(self, points: Points) -> tuple[Floats, Floats, Floats]:
         """The mean, and the two terms of the variance: k** − |v|², then |inner⁻¹ v|²."""

@@ -6,14 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from qgp.core.copula import FactorCopula, loadings_of, low_rank
 from qgp.core.data import Bools, Floats, Ints
+from qgp.core.gp.groups import group_factor, members_of
 from qgp.core.gp.nearest import Correction, NearestNeighbourGP
 from qgp.core.gp.posterior import Moments, Posterior
 from qgp.core.learners.warped_gp.shapes import ShapeTable
+from qgp.core.numerics import DEVIATIONS_PER_MEAN_SIZE, blocks
 from qgp.core.preprocessing.additive import Additive
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.preprocessing.warps import Warp
 from qgp.core.state import stored
+
+_BLOCK = 512
 
 MEAN, LOG_VARIANCE = 0, 1
 """The first columns of a summary."""
@@ -29,6 +34,22 @@ def summarise(moments: Moments, correction: Correction | None = None) -> Floats:
     return np.column_stack(
         [moments.mean + shift, np.log(moments.variance), *measures, np.arcsinh(10 * shift)]
     )
+
+
+@stored("horizon")
+@dataclass(frozen=True)
+class Horizon:
+    """How far past the `last` training moment rows are, by their time in `column`, on a log scale."""
+
+    column: int
+    last: float
+    step: float
+
+    def __call__(self, raw: Floats) -> Floats:
+        return self.of(np.maximum(raw[:, self.column] - self.last, 0))
+
+    def of(self, ahead: Floats) -> Floats:
+        return np.asarray(np.log1p(ahead / self.step))
 
 
 @stored("scale")
@@ -48,7 +69,10 @@ class Scale:
 @stored("warped_gp")
 @dataclass(frozen=True)
 class WarpedGP:
-    """Offers a candidate for each table of Z in `shapes`, and for `raw`: y's own quantiles by the mean."""
+    """Offers a candidate for each table of Z in `shapes`, and for `raw`: y's own quantiles by the mean.
+
+    horizon: in a member for later rows, whose scale follows that and not the GP's variance.
+    """
 
     warp: Warp
     posterior: Posterior
@@ -56,10 +80,35 @@ class WarpedGP:
     scale: Scale
     shapes: tuple[ShapeTable, ...]
     raw: ShapeTable | None
+    horizon: Horizon | None = None
 
     def __call__(self, rows: Rows) -> list[Floats]:
-        summary = summarise(self.posterior(rows), self.nearest(rows.x) if self.nearest else None)
+        summary = self._summary(rows)
         return self.candidates(summary[:, MEAN], self.scale(summary, rows.x))
+
+    def _summary(self, rows: Rows) -> Floats:
+        if self.horizon is None:
+            return summarise(self.posterior(rows), self.nearest(rows.x) if self.nearest else None)
+        assert rows.raw is not None
+        return np.column_stack([summarise(Moments.flat(self.posterior.mean(rows))), self.horizon(rows.raw)])
+
+    def copula(self, raw: Floats, encoded: Floats, groups: Ints | None) -> FactorCopula:
+        """All rows share the error of the mean. Of what is left, a new group's rows share its own terms."""
+        kernel, scales = self.posterior.kernel, []
+        for block in blocks(len(raw), _BLOCK):
+            rows = kernel.basis(encoded[block], raw[block])
+            scales.append(self.scale(self._summary(rows), rows.x))
+        deviation = DEVIATIONS_PER_MEAN_SIZE * np.concatenate(scales)
+        loadings = loadings_of(low_rank(self.posterior.covariance_against, encoded), deviation)
+        if groups is None:
+            return FactorCopula(loadings)
+        left = np.maximum(1 - np.vecdot(loadings, loadings), 0) / kernel.irreducible_variance
+        local = [
+            (rows, np.sqrt(left[rows, None]) * group_factor(kernel, encoded[rows]))
+            for rows in members_of(groups)
+            if len(rows) > 1
+        ]
+        return FactorCopula(loadings, local)
 
     def candidates(self, mean: Floats, scale: Floats) -> list[Floats]:
         location, spread = mean[:, None], scale[:, None]

@@ -24,7 +24,7 @@ _SIGNIFICANT = 4.0  # standard errors; many columns are tested
 
 
 class Pilot:
-    """`fitted` is its member under the problem's first validation.
+    """`fitted` is its member under the problem's validation.
 
     data: all the rows, with y warped.
     unexplained: the share of t's variance that is left in the held-out errors.
@@ -34,19 +34,19 @@ class Pilot:
         self.problem, self.prior, self.warp = problem, prior, warp
         warped = warp.forward(problem.target.y)
         t = winsorised(warped)
-        self.data = Observations(problem.x, t, np.where(t != warped, _IGNORED, 1.0))
+        self.data = Observations(problem.x, t, np.where(t != warped, _IGNORED, 1.0)).under(problem.validation)
 
         self.tuned = self._tune(prior.mean, span(progress, 0, 0.5))
         posterior, held_out = self._condition(span(progress, 0.5, 0.7))
         seen = self.data[: len(held_out.mean)]
-        column = code_column(seen.x, seen.t - held_out.mean)
+        column = code_column(seen.x, seen.t - held_out.mean) if seen.groups is None else None
         if column is not None:
             again = self._tune(prior.sharpened(self.tuned.parameters, column), span(progress, 0.7, 0.8))
             if again.loss < self.tuned.loss:
                 self.tuned = again
                 posterior, held_out = self._condition(span(progress, 0.8, 0.9))
 
-        validation = problem.validations[0].first(problem.config.pilot_rows)
+        validation = problem.validation.among(slice(problem.config.pilot_rows))
         judged = self.data[: len(validation.rows)]
         self._summary = summarise(held_out.followed_by(posterior.at(judged.x[len(seen) :])))
         self._member, quantiles = fit_residuals(problem, validation, Mean(warp, posterior), self._summary)
@@ -80,7 +80,7 @@ class Pilot:
         gp = Solver(inducing, config.variance_rank).condition(
             self.prior, self.tuned.parameters, data, progress
         )
-        return gp.posterior, gp.held_out(self.problem.validations[0].first(count))
+        return gp.posterior, gp.held_out(self.problem.validation.among(slice(count)))
 
 
 def code_column(x: Floats, residual: Floats) -> int | None:

@@ -13,12 +13,12 @@ from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import Moments, Posterior
 from qgp.core.gp.tuning import Tuned, tune
 from qgp.core.learners.problem import Problem
-from qgp.core.learners.warped_gp.member import summarise
+from qgp.core.learners.warped_gp.member import Horizon, summarise
 from qgp.core.learners.warped_gp.pilot import Pilot
 from qgp.core.learners.warped_gp.residuals import Mean, fit_residuals
+from qgp.core.validation import Forward, Validation
 
 _IDLE_PARAMETER = 1 / 20  # what a parameter that the prior seems to fix still costs, in degrees of freedom
-_FLOAT32_BYTES = 4
 
 
 def refit(pilot: Pilot, progress: Progress) -> list[Fitted]:
@@ -31,25 +31,38 @@ def refit(pilot: Pilot, progress: Progress) -> list[Fitted]:
     tuned, untuned_mean = _tune(pilot, data, tuning), None
     if solver.inducing is None and _overfits(pilot):
         tuned, untuned_mean = _cross_tune(pilot, data, tuned, checking)
-    gp = solver.condition(pilot.prior, tuned.parameters, data.weighted(problem.weight), solving)
-    held_out = [gp.held_out(validation, validating) for validation in problem.validations]
+    weighted = data.weighted(problem.weight).under(problem.validations[-1])
+    gp = solver.condition(pilot.prior, tuned.parameters, weighted, solving)
+    held_out = gp.held_out(problem.validation, validating)
     if untuned_mean is not None:
-        held_out[0] = held_out[0]._replace(mean=untuned_mean)
+        held_out = held_out._replace(mean=untuned_mean)
 
     nearest = None
-    if solver.inducing:
+    if solver.inducing and data.groups is None:  # in a new group, a row has no near neighbours
         # Neighbours share much of their noise level, so only its root is left to tell them apart.
         noisy = replace(data, noise=np.sqrt(varying) * outlying**0.5).weighted(problem.weight)
-        nearest = _refine(problem, noisy, gp.posterior, held_out[0], refining)
+        nearest = _refine(problem, noisy, gp.posterior, held_out, refining)
+
+    summary = summarise(held_out, nearest.held_out(data.x, problem.validation) if nearest else None)
+    means: list[tuple[Validation, Mean, Floats]] = [
+        (problem.validation, Mean(pilot.warp, gp.posterior, nearest), summary)
+    ]
+    if forward := problem.forward:
+        horizon = _horizon(problem, forward)
+        summary = np.c_[summarise(gp.held_out(forward)), horizon.of(forward.horizon)]
+        means.append((forward, Mean(pilot.warp, gp.posterior, horizon=horizon), summary))
 
     fitted = []
-    for validation, moments in zip(problem.validations, held_out, strict=True):
-        summary = summarise(moments, nearest.held_out(data.x, validation) if nearest else None)
-        member, quantiles = fit_residuals(
-            problem, validation, Mean(pilot.warp, gp.posterior, nearest), summary
-        )
+    for validation, mean, summary in means:
+        member, quantiles = fit_residuals(problem, validation, mean, summary)
         fitted.append(Fitted(member, validation, quantiles, tuned.degrees_of_freedom / len(problem)))
     return fitted
+
+
+def _horizon(problem: Problem, forward: Forward) -> Horizon:
+    column, moments = problem.data.roles.time, np.unique(forward.time)
+    assert column is not None
+    return Horizon(column, float(moments[-1]), float(np.median(np.diff(moments))))
 
 
 def _solver(pilot: Pilot) -> Solver:
@@ -96,7 +109,7 @@ def _cross_tune(pilot: Pilot, data: Observations, tuned: Tuned, progress: Progre
     Returns those means after the average of all the tunings, which is steadier than any one of them.
     """
     problem, prior = pilot.problem, pilot.prior
-    config, validation = problem.config, problem.validations[0]
+    config, validation = problem.config, problem.validation
     folds, means, found = list(validation.folds()), np.empty(len(validation.rows)), [tuned.parameters]
     for k, fold in enumerate(folds):
         report = span(progress, k / len(folds), (k + 1) / len(folds))
@@ -112,7 +125,7 @@ def _refine(
 ) -> NearestNeighbourGP | None:
     """A nearest-neighbour GP of the residuals, on as many rows as the member may store."""
     numbers_per_row = min(data.x.shape[1], problem.config.metric_dimensions) + 2
-    data = data[: int(problem.storage / (_FLOAT32_BYTES * numbers_per_row))]
+    data = data[: problem.storable_rows(numbers_per_row)]
     # Past the held-out rows, one row has too little say in the mean for it to matter.
     of_rest = posterior.at(data.x[len(held_out.mean) :], span(progress, 0, 0.4))
     residuals = replace(data, t=data.t - held_out.followed_by(of_rest).mean[: len(data)])

@@ -49,17 +49,18 @@ def by_key(key: Floats, bins: int, quantiles_of: Callable[[Ints], Floats]) -> Sh
     return ShapeTable(keys, np.array([quantiles_of(windows[k]) for k in distinct]))
 
 
-def student(z: Floats, weight: Floats) -> Floats:
+def student(z: Floats, weight: Floats, design_effect: float = 1.0) -> Floats:
     """Quantiles of the centred Student t that fits z, with tails no lighter than so few rows warrant."""
     z, weight = z[:_STUDENT_ROWS], weight[:_STUDENT_ROWS, None] / weight[:_STUDENT_ROWS].sum()
-    degrees = np.minimum(_DEGREES, max(len(z) - 2, 2))[:, None]
+    independent = len(z) / design_effect
+    degrees = np.minimum(_DEGREES, max(independent - 2, 2))[:, None]
     squares = np.minimum(z * z, 1 / TINY)
     variance = np.full_like(degrees, np.median(squares) * 2 + TINY)
     for _ in range(_STUDENT_STEPS):  # of EM, for all the degrees at once
         variance = ((degrees + 1) * squares / (degrees + squares / variance)) @ weight + TINY**2
     log_density = -special.betaln(degrees / 2, 0.5) - np.log(degrees * variance) / 2
     log_density -= (degrees + 1) / 2 * np.log1p(squares / (degrees * variance)) @ weight
-    belief = special.softmax(len(z) * log_density[:, 0])
+    belief = special.softmax(independent * log_density[:, 0])
     quantiles = np.sqrt(variance) * [_student_quantiles(float(each)) for each in degrees[:, 0]]
     return np.asarray(belief @ quantiles)
 
@@ -74,11 +75,13 @@ class ShapePrior:
     """`quantiles` that count as much as that many `rows`, unless the data differ by more than chance.
 
     Past the level with `rows_beyond` rows beyond it, a tail follows the prior's.
+    design_effect: how many of the data's rows are worth one independent row.
     """
 
     quantiles: Floats
     rows: float
     rows_beyond: float
+    design_effect: float = 1.0
 
     def updated(self, values: Floats, weight: Floats) -> Floats:
         """The quantiles of `values`, drawn toward the prior's."""
@@ -87,7 +90,8 @@ class ShapePrior:
             return self.quantiles
         found = weighted_quantiles(values, weight, LEVELS)
         level_under_prior = np.interp(found, self.quantiles, LEVELS)
-        misfit = count * np.trapezoid((level_under_prior - LEVELS) ** 2, LEVELS)
-        trust = max(count / (count + self.rows), 1 - _CHANCE_MISFIT / (misfit + TINY))
+        independent = count / self.design_effect
+        misfit = independent * np.trapezoid((level_under_prior - LEVELS) ** 2, LEVELS)
+        trust = max(independent / (independent + self.rows), 1 - _CHANCE_MISFIT / (misfit + TINY))
         blend = trust * found + (1 - trust) * self.quantiles
         return with_tails(blend, self.rows_beyond / count, shape=self.quantiles)

@@ -1,15 +1,18 @@
 """The fitted `auto` model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from qgp.core.data import Floats
-from qgp.core.distributions import Distribution
+from qgp.core.copula import Copula, CopulaByRow, FactorCopula
+from qgp.core.data import Floats, Ints
+from qgp.core.distributions import ByRow, Distribution
 from qgp.core.ensemble.calibration import Calibration
-from qgp.core.ensemble.members import Ensemble
+from qgp.core.ensemble.members import Ensemble, Member
 from qgp.core.learners.hurdle import Hurdle
 from qgp.core.learners.lookup import Lookup
+from qgp.core.methods.auto.routes import Kind
 from qgp.core.numerics import blocks
 from qgp.core.preprocessing.inputs import Inputs
 from qgp.core.preprocessing.target import TargetScaler
@@ -21,23 +24,27 @@ _BLOCK = 128  # rows, few enough that their kernel values stay in the processor'
 @stored("conditional")
 @dataclass(frozen=True)
 class Conditional:
-    """p(y | x), calibrated for one kind of row. A hurdle's probability is given that y passed later ones."""
+    """p(y | x), calibrated for one kind of row. A hurdle's probability is given that y passed later ones.
+
+    joiner: the member that says how rows' errors go together; by default, the heaviest that can.
+    """
 
     inputs: Inputs
     ensemble: Ensemble
     calibration: Calibration
     scaler: TargetScaler
     hurdles: tuple[Hurdle, ...]
+    joiner: Member | None = None
 
     def predict(self, x: Floats) -> Distribution:
-        return self.distribution(*self.parts(self.inputs(x)))
+        return self.distribution(*self.parts(x, self.inputs(x)))
 
-    def parts(self, encoded: Floats) -> tuple[Floats, Floats]:
+    def parts(self, x: Floats, encoded: Floats) -> tuple[Floats, Floats]:
         """The ensemble's quantiles (n, levels) and the hurdles' log odds (hurdles, n)."""
-        quantiles = np.empty((len(encoded), len(self.calibration.scores)))
-        log_odds = np.empty((len(self.hurdles), len(encoded)))
-        for block in blocks(len(encoded), _BLOCK):
-            rows = self.inputs.basis(encoded[block])
+        quantiles = np.empty((len(x), len(self.calibration.scores)))
+        log_odds = np.empty((len(self.hurdles), len(x)))
+        for block in blocks(len(x), _BLOCK):
+            rows = self.inputs.basis(encoded[block], x[block])
             quantiles[block] = self.ensemble(rows)
             for own, hurdle in zip(log_odds, self.hurdles, strict=True):
                 own[block] = hurdle(rows)
@@ -49,13 +56,56 @@ class Conditional:
             distribution = hurdle.add_to(distribution, own)
         return distribution
 
+    def copula(self, x: Floats, groups: Ints | None) -> Copula:
+        encoded = self.inputs(x)
+        for member in [self.joiner] if self.joiner else self.ensemble.heaviest_first:
+            if copula := member.copula(x, encoded, groups):
+                return copula
+        return FactorCopula.independent(len(x))
+
+
+@stored("route")
+@dataclass(frozen=True)
+class Route:
+    kind: Kind
+    conditional: Conditional
+
 
 @stored("auto")
 @dataclass(frozen=True)
 class AutoModel:
+    """A row takes the first of the `routes` that is for its kind. Any other row is like a training row."""
+
     conditional: Conditional
     lookup: Lookup | None
+    routes: tuple[Route, ...] = ()
 
     def predict(self, x: Floats) -> Distribution:
+        if not self.routes or not len(x):
+            return self._predict(None, x)
+        parts = [(rows, self._predict(route, x[rows])) for rows, route in self._routed(x)]
+        return parts[0][1] if len(parts) == 1 else ByRow(parts)
+
+    def copula(self, x: Floats) -> Copula:
+        return CopulaByRow([(rows, self._copula(route, x[rows])) for rows, route in self._routed(x)])
+
+    def _predict(self, route: Route | None, x: Floats) -> Distribution:
+        if route:
+            return route.conditional.predict(x)
         distribution = self.conditional.predict(x)
         return self.lookup.add_to(distribution, x) if self.lookup else distribution
+
+    def _copula(self, route: Route | None, x: Floats) -> Copula:
+        return (
+            route.conditional.copula(x, route.kind.groups(x)) if route else self.conditional.copula(x, None)
+        )
+
+    def _routed(self, x: Floats) -> Iterator[tuple[Ints, Route | None]]:
+        left = np.ones(len(x), bool)
+        for route in self.routes:
+            taken = left & route.kind.holds(x)
+            left &= ~taken
+            if taken.any():
+                yield np.flatnonzero(taken), route
+        if left.any():
+            yield np.flatnonzero(left), None

@@ -1,97 +1,148 @@
-"""Fitting one conditional distribution: the learners, their stack, its calibration and the hurdles."""
+"""Fitting a conditional distribution for each validation: the learners, their stack, and the hurdles."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from qgp.core import learners
 from qgp.core.config import AutoConfig
-from qgp.core.data import Bools, Dataset, Floats, Progress, span
+from qgp.core.data import Bools, Dataset, Floats, Ints, Progress, span
 from qgp.core.distributions import Distribution
 from qgp.core.ensemble.calibration import calibrate
 from qgp.core.ensemble.members import Fitted
 from qgp.core.ensemble.stacking import assemble, stacking_weights
 from qgp.core.gp.priors import pooled
-from qgp.core.learners.hurdle import Events, fit_hurdle
+from qgp.core.learners.hurdle import Events, Hurdle, fit_hurdle
 from qgp.core.learners.problem import Problem
 from qgp.core.methods.auto.model import Conditional
 from qgp.core.preprocessing.inputs import fit_inputs
 from qgp.core.preprocessing.support import point_masses
 from qgp.core.preprocessing.target import fit_target
-from qgp.core.validation import LeaveOneOut
+from qgp.core.validation import ByGroup, Forward, Sampled, Validation
 
 _HURDLE_TIME = 0.06  # of a fit
-_FLOAT32_BYTES = 4
 
 
-def fit_conditional(
-    data: Dataset, rng: np.random.Generator, config: AutoConfig, progress: Progress
-) -> tuple[Conditional, Distribution]:
-    """The model of shuffled, distinct rows, and its held-out distribution at the first of them."""
-    inputs, x = fit_inputs(data, config)
-    masses = point_masses(data.y, config)
-    rest = ~np.isin(data.y, masses)
-    scaler, target = fit_target(data.y, rest, rng, config)
-    validation = LeaveOneOut(int(rest.sum()), config.held_out_rows)
-    problem = Problem(
-        x=x if rest.all() else x[rest],
-        target=target,
-        weight=data.weight[rest] / data.weight[rest].mean(),
-        basis=inputs.basis,
-        ties=pooled(inputs.encoder.ties, x, data.y, config.tuned_columns),
-        validations=(validation,),
-        storage=config.storage_bytes + _FLOAT32_BYTES * (data.x.size + len(data.y)),
-        config=config,
-        rng=rng,
-    )
+class Validated(NamedTuple):
+    """A model, its distribution at the validation's scored rows, and what it was stacked from."""
 
-    learned = 1 - _HURDLE_TIME * len(masses)
-    fitted = fit_learners(problem, span(progress, 0, learned))
-    progress(learned, "stacking")
-    outcomes = problem.outcomes(validation)
-    weights = stacking_weights(fitted, outcomes, config.member_gain)
-    ensemble, quantiles = assemble(fitted, weights, len(problem))
-    calibration = calibrate(quantiles, outcomes, config)
-
-    hurdles, held_out, among = [], [(rest, quantiles)], rest
-    for k, value in enumerate(masses[::-1]):
-        among = among | (data.y == value)
-        report = span(
-            progress, learned + _HURDLE_TIME * k, learned + _HURDLE_TIME * (k + 1), "fitting spikes"
-        )
-        is_value = (data.y[among] == value).astype(float)
-        validation = LeaveOneOut(len(is_value), config.scored_rows)
-        events = Events(float(value), x[among], is_value, data.weight[among], validation)
-        hurdle, log_odds = fit_hurdle(events, problem.hyperprior(config.general_kernel), config, report)
-        hurdles.append(hurdle)
-        held_out.append((among, log_odds))
-
-    model = Conditional(inputs, ensemble, calibration, scaler, tuple(hurdles))
-    optimism = sum(each.optimism * own.sum() for each, own in zip(fitted, weights, strict=True))
-    distribution = _held_out(model, x[: config.scored_rows], held_out)
-    # Tuning saw the rows that were left out, so new rows miss by a little more.
-    return replace(model, calibration=calibration.widened(optimism)), distribution
+    conditional: Conditional
+    validation: Validation
+    held_out: Distribution
+    fitted: list[Fitted]
 
 
-def fit_learners(problem: Problem, progress: Progress) -> list[Fitted]:
-    ends = np.cumsum([0, *(time for _, time in learners.LEARNERS)])
-    ends = ends / ends[-1]
-    fitted: list[Fitted] = []
-    for k, (learner, _) in enumerate(learners.LEARNERS):
-        fitted += learner(problem, fitted, span(progress, ends[k], ends[k + 1]))
-    return fitted
+@dataclass(frozen=True)
+class _Part:
+    """The held-out `values` of the quantiles, or of a hurdle's log odds, and the rows that `trained` it."""
+
+    trained: Bools
+    values: Floats
 
 
-def _held_out(model: Conditional, x: Floats, known: list[tuple[Bools, Floats]]) -> Distribution:
-    """`known` has the quantiles, then each hurdle's log odds, each with the rows that trained that part.
+class Training:
+    """One fit of the learners to shuffled, distinct rows, under a `validation` and perhaps `forward` too.
 
-    The other rows had no say in the part, so a plain prediction is held out too.
+    With `forward`, no value of y is set apart as a point mass: a series needs its zeros in their places.
     """
-    quantiles = np.empty((len(x), len(model.calibration.scores)))
-    log_odds = np.empty((len(model.hurdles), len(x)))
-    on_mass = ~known[0][0][: len(x)]
-    quantiles[on_mass], log_odds[:, on_mass] = model.parts(x[on_mass])
-    for part, (trained, values) in zip([quantiles, *log_odds], known, strict=True):
-        rows = np.flatnonzero(trained[: len(x)])
-        part[rows] = values[: len(rows)]
-    return model.distribution(quantiles, log_odds)
+
+    def __init__(
+        self,
+        data: Dataset,
+        validation: Sampled,
+        forward: Forward | None,
+        rng: np.random.Generator,
+        config: AutoConfig,
+    ) -> None:
+        self._data, self._validation, self._config = data, validation, config
+        features = data.ignoring([data.roles.clock])
+        self._inputs, self._x = fit_inputs(features, _encoding_order(validation, forward), config)
+        self._masses = np.empty(0) if forward else _point_masses(data.y, validation, config)
+        self._rest = rest = ~np.isin(data.y, self._masses)
+        self._scaler, target = fit_target(data.y, rest, rng, config)
+        self._problem = Problem(
+            data=data if rest.all() else data.take(rest),
+            x=self._x if rest.all() else self._x[rest],
+            target=target,
+            basis=self._inputs.basis,
+            ties=pooled(self._inputs.encoder.ties, self._x, data.y, config.tuned_columns),
+            validation=validation.among(rest),
+            forward=forward,
+            config=config,
+            rng=rng,
+        )
+
+    def run(self, progress: Progress) -> list[Validated]:
+        """A model for each of the validations."""
+        learned = 1 - _HURDLE_TIME * len(self._masses)
+        fitted = learners.fit_all(self._problem, span(progress, 0, learned))
+        hurdles = self._fit_hurdles(span(progress, learned, 1, "fitting spikes"))
+        progress(1, "stacking")
+        return [self._stack(validation, fitted, hurdles) for validation in self._problem.validations]
+
+    def _fit_hurdles(self, progress: Progress) -> list[tuple[Hurdle, _Part]]:
+        """The lightest first. Each is fitted on its own rows and those that passed it."""
+        data, config = self._data, self._config
+        prior = self._problem.hyperprior(config.general_kernel)
+        hurdles, among = [], self._rest
+        for done, value in enumerate(self._masses[::-1]):
+            among = among | (data.y == value)
+            validation = replace(self._validation.among(among), held=config.scored_rows)
+            is_value = (data.y[among] == value).astype(float)
+            events = Events(float(value), self._x[among], is_value, data.weight[among], validation)
+            report = span(progress, done / len(self._masses), (done + 1) / len(self._masses))
+            hurdle, log_odds = fit_hurdle(events, prior, config, report)
+            hurdles.append((hurdle, _Part(among, log_odds)))
+        return hurdles
+
+    def _stack(
+        self, validation: Validation, all_fitted: Sequence[Fitted], hurdles: list[tuple[Hurdle, _Part]]
+    ) -> Validated:
+        fitted = [each for each in all_fitted if each.validation is validation]
+        outcomes = self._problem.outcomes(validation)
+        weights = stacking_weights(fitted, outcomes, self._config.member_gain)
+        ensemble, quantiles = assemble(fitted, weights, len(self._problem))
+        calibration = calibrate(quantiles, outcomes, self._config)
+        model = Conditional(
+            self._inputs, ensemble, calibration, self._scaler, tuple(each for each, _ in hurdles)
+        )
+        if hurdles:
+            held_out = self._with_hurdles(
+                model, [_Part(self._rest, quantiles), *(part for _, part in hurdles)]
+            )
+        else:
+            held_out = model.distribution(quantiles, np.empty((0, len(quantiles))))
+        # Tuning saw the rows that were left out, so new rows miss by a little more.
+        optimism = sum(each.optimism * own.sum() for each, own in zip(fitted, weights, strict=True))
+        model = replace(model, calibration=calibration.widened(optimism))
+        return Validated(model, self._validation if hurdles else validation, held_out, fitted)
+
+    def _with_hurdles(self, model: Conditional, parts: list[_Part]) -> Distribution:
+        """At the first rows. Where a row did not train a part, a plain prediction is held out too."""
+        scored = slice(self._config.scored_rows)
+        raw, encoded, on_mass = self._data.x[scored], self._x[scored], ~self._rest[scored]
+        quantiles = np.empty((len(raw), len(model.calibration.scores)))
+        log_odds = np.empty((len(model.hurdles), len(raw)))
+        quantiles[on_mass], log_odds[:, on_mass] = model.parts(raw[on_mass], encoded[on_mass])
+        for values, part in zip([quantiles, *log_odds], parts, strict=True):
+            rows = np.flatnonzero(part.trained[scored])
+            values[rows] = part.values[: len(rows)]
+        return model.distribution(quantiles, log_odds)
+
+
+def _encoding_order(validation: Sampled, forward: Forward | None) -> Ints | Floats:
+    """For target encoding: a row may use the y of rows that are higher in this, and of no others."""
+    if forward:
+        return -forward.time
+    return validation.groups if isinstance(validation, ByGroup) else np.arange(validation.count)
+
+
+def _point_masses(y: Floats, validation: Sampled, config: AutoConfig) -> Floats:
+    """None if the other rows lie in too few groups to leave any out."""
+    masses = point_masses(y, config)
+    if isinstance(validation, ByGroup):
+        groups_left = np.unique(validation.groups[~np.isin(y, masses)])
+        return masses if len(groups_left) >= config.least_groups else masses[:0]
+    return masses

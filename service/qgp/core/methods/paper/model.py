@@ -1,10 +1,12 @@
 """A fitted `qgp`, `hqgp` or `sparse_qgp`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from qgp.core.copula import FactorCopula, loadings_of, low_rank
 from qgp.core.data import Floats
 from qgp.core.distributions import Gaussian
 from qgp.core.gp.ard.noise import NoiseField
@@ -36,6 +38,16 @@ class PaperModel:
             rows = slice(start, start + BLOCK)
             mean[rows], variance[rows] = self.posterior.predict(points[rows])
         return self.distribution(points, mean, variance)
+
+    def copula(self, x: Floats) -> FactorCopula:
+        """Rows share the error of the latent function."""
+
+        def against(points: Floats) -> Callable[[Floats], Floats]:
+            covariance = self.posterior.covariance_against(self.encoder(points))
+            return lambda rows: covariance(self.encoder(rows))
+
+        deviation = self.predict(x).deviation / self.scaler.deviation
+        return FactorCopula(loadings_of(low_rank(against, x), deviation))
 
     def distribution(self, points: Points, mean: Floats, variance: Floats) -> Gaussian:
         """From the standardised latent function at `points` to y."""

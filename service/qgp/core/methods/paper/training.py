@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints, Progress, span
-from qgp.core.fit import Fit
+from qgp.core.dependence import find_dependence
+from qgp.core.fit import Fit, HeldOut
 from qgp.core.gp.ard.kernel import ArdKernel, spread
 from qgp.core.gp.ard.noise import NoiseField
 from qgp.core.gp.ard.posterior import exact, exact_held_out, projected, projected_held_out
@@ -69,7 +71,8 @@ class _Problem:
         progress(0.97, "measuring relevance")
         relevance = model.relevance(self.data.x[self.rows[:_RELEVANCE_ROWS]])
         held_out = model.distribution(self.encoder(self.data.x[rows]), *latent)
-        return Fit(model, held_out, rows, relevance, model.hyperparameters())
+        dependence = find_dependence(self.data.take(self.rows), AutoConfig())
+        return Fit(model, HeldOut(held_out, rows), relevance, model.hyperparameters(), dependence=dependence)
 
 
 def fit_qgp(data: Dataset, settings: MethodSettings, rng: np.random.Generator, progress: Progress) -> Fit:

@@ -1,0 +1,79 @@
+"""The series learner of `qgp.core.series`, as a member of the stack for later rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from qgp.core.copula import Copula
+from qgp.core.data import Bools, Floats, Ints, Progress, Roles
+from qgp.core.ensemble.levels import SCORES
+from qgp.core.ensemble.members import Fitted
+from qgp.core.learners.problem import Problem
+from qgp.core.preprocessing.basis import Rows
+from qgp.core.preprocessing.encoding import OneHotEncoder
+from qgp.core.series import NEW_SERIES, Backtest, Forecaster, Panel, fit_series
+from qgp.core.state import stored
+
+
+@stored("series")
+@dataclass(frozen=True)
+class Series:
+    """`encoder` makes the features other than time and group; it is None if there are none."""
+
+    roles: Roles
+    encoder: OneHotEncoder | None
+    forecaster: Forecaster
+
+    def __call__(self, rows: Rows) -> list[Floats]:
+        assert rows.raw is not None
+        return self.forecaster.candidates(_panel(self.roles, self.encoder, rows.raw))
+
+    def keeping(self, wanted: Bools) -> "Series":
+        return replace(self, forecaster=self.forecaster.keeping(wanted))
+
+    def copula(self, raw: Floats, encoded: Floats, groups: Ints | None) -> Copula:
+        return _ForecastErrors(self.forecaster, _panel(self.roles, self.encoder, raw))
+
+    def describe(self) -> dict[str, Any]:
+        return {"learner": "series", **self.forecaster.describe()}
+
+
+@dataclass(frozen=True)
+class _ForecastErrors:
+    forecaster: Forecaster
+    panel: Panel
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        return self.forecaster.joint_scores(self.panel, count, rng)
+
+
+def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[Fitted]:
+    forward = problem.forward
+    if forward is None:
+        return []
+    data, config, roles = problem.data, problem.config, problem.data.roles
+    others = data.ignoring([roles.group, roles.time, roles.clock, *roles.calendar])
+    encoder = OneHotEncoder.fit(others.x, others.levels, config)
+    used = encoder if len(encoder.numbers.source) or len(encoder.flag_source) else None
+
+    order = np.argsort(forward.origin, kind="stable")
+    backtest = Backtest(forward.rows[order], forward.origin[order], forward.recency[order])
+    panel, y = _panel(roles, used, data.x), problem.target.y
+    forecaster, quantiles = fit_series(
+        panel, y, problem.weight, backtest, SCORES, problem.rng, progress, config.series
+    )
+    scored = np.argsort(order)[: config.scored_rows]
+    member = Series(roles, used, forecaster)
+    return [
+        Fitted(
+            member, forward, [table[scored] for table in quantiles], prior_weight=config.series_prior_weight
+        )
+    ]
+
+
+def _panel(roles: Roles, encoder: OneHotEncoder | None, x: Floats) -> Panel:
+    clock = None if roles.clock is None else x[:, roles.clock]
+    features = encoder(x) if encoder else np.empty((len(x), 0))
+    return Panel(x[:, roles.time], clock, np.maximum(roles.groups(x), NEW_SERIES), features)

@@ -1,0 +1,65 @@
+"""Which kind a row is, and so which conditional distribution answers it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from qgp.core.data import Bools, Floats, Ints, Roles
+from qgp.core.repeats import row_keys
+from qgp.core.state import stored
+
+
+class Kind(Protocol):
+    def holds(self, x: Floats) -> Bools:
+        """Which rows are of this kind."""
+        ...
+
+    def groups(self, x: Floats) -> Ints:
+        """A label for each row, which is equal within a group."""
+        ...
+
+
+@stored("new_group")
+@dataclass(frozen=True)
+class NewGroup:
+    """Rows of a group that training did not have."""
+
+    roles: Roles
+
+    def holds(self, x: Floats) -> Bools:
+        return self.groups(x) < 0
+
+    def groups(self, x: Floats) -> Ints:
+        return self.roles.groups(x)
+
+
+@stored("new_subject")
+@dataclass(frozen=True)
+class NewSubject:
+    """Rows whose `columns` together match no training row. `known` holds those rows' sorted `row_keys`."""
+
+    columns: Ints
+    known: Ints
+
+    def holds(self, x: Floats) -> Bools:
+        keys = self.groups(x)
+        return np.asarray(self.known.take(self.known.searchsorted(keys), mode="clip") != keys)
+
+    def groups(self, x: Floats) -> Ints:
+        return row_keys(x.take(self.columns, axis=1))
+
+
+@stored("later")
+@dataclass(frozen=True)
+class Later:
+    """Rows of a known series that come after its `last` (series,) training row."""
+
+    roles: Roles
+    last: Floats
+
+    def holds(self, x: Floats) -> Bools:
+        return np.asarray(x[:, self.roles.time] > self.last.take(self.groups(x), mode="clip"))
+
+    def groups(self, x: Floats) -> Ints:
+        return self.roles.groups(x)
