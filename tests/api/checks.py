@@ -1,6 +1,12 @@
 """Tables and checks that the API's tests share."""
 
+import http.client
+import json
+import socket
+
 import numpy as np
+
+from tests.live import PATIENCE
 
 LINE = {"x": list(range(12)), "y": [1, 3, 2, 5, 4, 7, 9, 8, 12, 10, 13, 15], "method": "qgp"}
 CSV = {"Content-Type": "text/csv"}
@@ -27,3 +33,24 @@ def refused(reply, status, *words):
     for word in words:
         assert word in problem["detail"], problem["detail"]
     return problem["code"]
+
+
+def raw_request(path, fields=None, *headers):
+    """A GET, or a POST of these fields, as bytes."""
+    body = "" if fields is None else json.dumps(fields)
+    line = f"{'GET' if fields is None else 'POST'} {path} HTTP/1.1"
+    return "\r\n".join([line, "Host: localhost", f"Content-Length: {len(body)}", *headers, "", body]).encode()
+
+
+def sent(server, data):
+    """A connection on which these bytes have gone, and nothing has been read."""
+    connection = socket.create_connection(("127.0.0.1", server.port), timeout=PATIENCE)
+    connection.sendall(data)
+    return connection
+
+
+def reply_on(connection):
+    """The status and the JSON of the next reply."""
+    with http.client.HTTPResponse(connection) as reply:
+        reply.begin()
+        return reply.status, json.loads(reply.read())

@@ -157,3 +157,16 @@ def test_the_profile_and_columns_describe_the_table(client, shop):
     columns = ok(client.post("/columns", json={"x": NEW}))
     assert columns["rows"] == 40
     assert [column["type"] for column in columns["columns"]][:2] == ["number", "category"]
+
+
+def test_with_no_seed_other_rows_get_independent_draws(client, motorcycle):
+    def draws(time, **fields):
+        return ok(client.post(f"{motorcycle}/samples", json={"x": [time], "count": 2000, **fields}))[
+            "samples"
+        ][0]
+
+    assert draws(20) == draws(20)
+    assert abs(np.corrcoef(draws(20), draws(21))[0, 1]) < 0.1
+    # A given seed keeps its draws: the quantiles at the levels that numpy's generator gives for it.
+    levels = np.random.default_rng(0).random(2000).tolist()
+    assert draws(20, seed=0) == pytest.approx(quantiles(client, motorcycle, [20], levels)[0])

@@ -107,6 +107,16 @@ def test_valid_json_that_memory_cannot_hold_is_not_called_invalid(tmp_path):
         assert ok(server.client.post("/columns", json={"x": [1]}))["rows"] == 1
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("prlimit"), reason="needs prlimit")
+def test_a_refused_table_leaves_a_capped_server_its_memory(tmp_path):
+    header = ",".join(f"c{place}" for place in range(2000))
+    wide = (header + "\n" + ("1," * 1999 + "1\n") * 30_001).encode()
+    with Server(tmp_path, {"OPENBLAS_NUM_THREADS": "1"}, ["prlimit", f"--data={2**30}"], workers=0) as server:
+        refused(server.client.post("/columns", content=wide), 413, "QGP_MAX_CELLS")
+        assert ok(server.client.post("/columns", json={"x": [1.5] * 10**6}))["rows"] == 10**6
+
+
 def test_an_abandoned_upload_leaves_no_file_and_no_error(strict):
     uploads = strict.data_dir / "uploads"
     connection = http.client.HTTPConnection("127.0.0.1", strict.port, timeout=60)
@@ -128,6 +138,7 @@ def test_an_upload_that_cannot_be_written_says_to_retry_and_a_removed_folder_ret
     shutil.rmtree(uploads, ignore_errors=True)
     uploads.touch()  # a file in its place cannot be written into, even by root
     reply = post(100_000)
+    assert ok(post(2))["rows"] == 2  # a short file needs no disk
     uploads.unlink()
     assert refused(reply, 503, "disk") == "unavailable"
     assert int(reply.headers["retry-after"]) > 0

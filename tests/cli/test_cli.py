@@ -145,3 +145,12 @@ def test_an_error_is_one_line(qgp, model, arguments, settings, cause):
     assert cause in line
     assert result.returncode
     assert not result.stdout
+
+
+@pytest.mark.slow
+def test_the_reading_options_and_a_column_with_no_name_reach_the_server(qgp, model):
+    log = "site north\nage  sex  height\n9  girl  133\n12  boy  -200\n15  boy  170\n"
+    options = ["--header", "2", "--delimiter", "space", "--missing", "-200", "--missing", "tbd", "--json"]
+    assert json.loads(qgp("evaluate", model["id"], "-", *options, stdin=log).stdout)["rows"] == 2
+    kept = qgp("predict", model["id"], "-", "--keep", "", stdin=",age,sex\nid7,9,girl\n").stdout
+    assert kept.splitlines()[1].startswith("id7,")

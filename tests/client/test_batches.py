@@ -52,11 +52,12 @@ def test_y_is_cut_with_its_rows(client, small_batches):
     assert np.allclose(client.cdf("growth", FRAME, client.quantiles("growth", FRAME, 0.3)), 0.3)
 
 
-def test_batches_do_not_repeat_each_others_draws(client, small_batches):
+@pytest.mark.parametrize("seed", [None, 0, 1])
+def test_batches_do_not_repeat_each_others_draws(client, small_batches, seed):
     rows = [[12, "boy"]] * 150
-    draws = client.samples("growth", rows, 2, seed=1)
+    draws = client.samples("growth", rows, 2, seed=seed)
     assert len(np.unique(draws)) == 300
-    assert np.array_equal(draws, client.samples("growth", rows, 2, seed=1))
+    assert np.array_equal(draws, client.samples("growth", rows, 2, seed=seed))
 
 
 def test_warnings_and_errors_lead_to_the_right_row(client, small_batches):

@@ -134,9 +134,10 @@ def test_ties_at_zero_are_not_taken_for_narrow_ranges(page, server):
     expect(page.get_by_role("region", name="Calibration")).to_contain_text("many rows tie")
 
 
-def test_new_rows_come_back_as_csv(page, server, growth, tmp_path):
+@pytest.mark.parametrize("name", ["child", ""])
+def test_new_rows_come_back_as_csv(page, server, growth, tmp_path, name):
     show(page, server, growth)
-    (tmp_path / "new.csv").write_text("child,sex,age\nA,girl,10\nB,unknown,12\n")
+    (tmp_path / "new.csv").write_text(f"{name},sex,age\nA,girl,10\nB,unknown,12\n")
     page.locator("input[type=file]").set_input_files(tmp_path / "new.csv")
     batch = page.get_by_role("form", name="Quantiles for new rows")
     batch.get_by_label("age").uncheck()
@@ -145,7 +146,7 @@ def test_new_rows_come_back_as_csv(page, server, growth, tmp_path):
         page.get_by_role("button", name="Download CSV").click()
     header, *lines = csv.reader(download.value.path().read_text("utf-8-sig").splitlines())
     assert download.value.path().read_bytes().startswith(codecs.BOM_UTF8)  # for Excel
-    assert header == ["child", "sex", "q0.03", "q0.97"]
+    assert header == [name, "sex", "q0.03", "q0.97"]
     expected = quantiles(server, growth, [[10, "girl"], [12, "unknown"]], [0.03, 0.97])
     assert np.allclose(np.array(lines)[:, 2:].astype(float), expected)
     expect(batch.get_by_role("listitem")).to_contain_text("'sex'")

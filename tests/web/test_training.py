@@ -198,3 +198,24 @@ def test_the_reference_needs_no_network(page, server):
 def test_only_data_files_are_served(server):
     assert server.client.get("/examples/motorcycle.csv").content == examples.path("motorcycle").read_bytes()
     assert server.client.get("/examples/__init__.py").status_code == 404
+
+
+@pytest.mark.slow
+def test_a_column_that_training_would_refuse_is_shown_until_an_option_mends_it(page, server):
+    depths = [1, 2, "tbd", 4, 5, 6, 7, 8, 9, 10]
+    rows = "".join(f"{depth}  {row % 3}  {row * row or -200}\n" for row, depth in enumerate(depths))
+    page.goto(server.url)
+    drop(page, "log.txt", f"site north\ndepth  rain  heat\n{rows}".encode())
+    expect(page.get_by_text("Reading…")).to_be_hidden()
+    page.get_by_text("How the file is read").evaluate("summary => summary.parentElement.open = true")
+    page.get_by_label("Delimiter").select_option("Spaces")
+    page.get_by_label("Header line").fill("2")
+    page.keyboard.press("Tab")
+    problem = page.get_by_role("listitem").filter(has_text="'tbd'")
+    expect(problem).to_be_visible()
+    page.get_by_label("Missing values").fill("tbd; -200")
+    page.keyboard.press("Tab")
+    expect(problem).to_be_hidden()
+    page.get_by_role("button", name="Train the model").click()
+    model = shown_model(page, server)
+    assert (model["rows"], [feature["name"] for feature in model["features"]]) == (9, ["depth", "rain"])

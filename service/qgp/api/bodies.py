@@ -29,7 +29,7 @@ _LARGE_BYTES = 2**22
 
 @dataclass(frozen=True)
 class Body:
-    """A whole request: short JSON as bytes, and anything else as a file."""
+    """A whole request: as bytes if it is short, which needs no room on the disk, and else as a file."""
 
     request: Request
     format: media.BodyFormat
@@ -72,7 +72,6 @@ class Body:
         if self.format == "json":
             fields = validate(schema, documents.parse(self.content, limits), self.query)
         else:
-            assert isinstance(self.content, Path)
             fields = validate(schema, {"x": None}, self.query)
             fields = fields.model_copy(
                 update={"x": read_file(self.content, self.format, self.options, limits)}
@@ -113,12 +112,11 @@ async def receive(request: Request, schema: type[Fields], also: type[Fields] = F
     watch = UploadWatch(kind, state.limits, options)
     head = await _start(kind, head, chunks, watch)
     if len(head) < _MEMORY_BYTES:
-        if kind == "json":
-            yield Body(request, kind, head, len(head), query, options)
-            return
         if kind == "csv" and media.is_one_line(head):
             refusal = InputError if declared else MediaTypeError
             raise refusal(f"The body is one line, so it is no table. {media.LINE_ENDS}")
+        yield Body(request, kind, head, len(head), query, options)
+        return
     request.scope[CLAIM].hold(estimates.ARRIVING_BYTES)
     path, size = await spool(state.settings.upload_dir, head, chunks, watch)
     try:

@@ -3,8 +3,8 @@
 import asyncio
 import ctypes
 import gc
+import os
 import resource
-import sys
 import threading
 from dataclasses import dataclass
 
@@ -87,10 +87,16 @@ class Claim:
             self._budget.give_back_soon()
 
 
+def configure_allocator() -> None:
+    """Arrow's allocator holds freed memory until the thread that used it works again, unless told not to.
+
+    It reads this once, when the first file is read.
+    """
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "0")
+
+
 def _give_back() -> None:
-    """Allocators keep what is freed, for later use. The system counts it as taken all the same."""
+    """The C allocator keeps what is freed, for later use. The system counts it as taken all the same."""
     gc.collect()
-    if arrow := sys.modules.get("pyarrow"):
-        arrow.default_memory_pool().release_unused()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # only glibc has it, or needs it
         trim(0)

@@ -3,6 +3,7 @@
 It is one plain ASGI middleware, since each layer more would show in the time of a small request.
 """
 
+import asyncio
 import logging
 import re
 import time
@@ -16,12 +17,13 @@ from qgp.api.exchange import Exchange
 from qgp.api.memory import Claim
 from qgp.api.problems import out_of_memory, refusal
 from qgp.api.state import CLAIM, HEADERS, MODEL_ID, AppState
-from qgp.errors import QgpError
+from qgp.errors import QgpError, UnavailableError
 from qgp.settings import PATH_PREFIX
 
 _log = logging.getLogger("qgp.api")
 
 _CLIENT_LEFT = 499  # as nginx logs it
+_STOPPING = "The server is stopping. Send the request again."
 
 
 class RequestMiddleware:
@@ -57,6 +59,10 @@ class RequestMiddleware:
         except ClientDisconnect:
             exchange.status = _CLIENT_LEFT
             return None
+        except asyncio.CancelledError:  # how a stopping server ends the requests that outlast its patience
+            if not exchange.status:
+                await refusal(UnavailableError(_STOPPING))(scope, exchange.receive, exchange.send)
+            return UnavailableError.code
         except Exception as error:
             if exchange.status:
                 raise  # the reply has begun, so only a broken connection can tell the caller

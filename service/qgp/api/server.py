@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from qgp import logs
 from qgp.api.app import create_app
 from qgp.api.connection import Connection
+from qgp.api.memory import configure_allocator
 from qgp.errors import QgpError
 from qgp.settings import Settings
 
@@ -25,6 +26,7 @@ def serve(host: str = "127.0.0.1", port: int = 8000) -> None:
     settings = Settings()
     with listen(host, port, settings) as listener:
         logs.configure(settings)
+        configure_allocator()
         app = create_app(settings)
         config = uvicorn.Config(
             app,

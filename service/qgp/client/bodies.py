@@ -101,8 +101,10 @@ def _is_one_row(x: Any) -> bool:
 
 def as_features(x: Any, flat: Rows, names: Sequence[str]) -> Rows:
     """The flat table that was read from `x`, as the one column or the one row of a model's features."""
-    labels = x.keys() if hasattr(x, "keys") else ()
+    from narwhals.dependencies import is_pandas_like_series  # slow to import, and no command needs it
+
     # A row of a pandas frame is flat too, but its labels say more than its order.
+    labels = x.index if is_pandas_like_series(x) else ()
     if {folded(label) for label in labels if isinstance(label, str)} & set(map(folded, names)):
         return _matched(from_python([dict(x.items())], UNLIMITED), flat.y)
     return _matched(flat.table.named_by_position(names), flat.y)

@@ -123,7 +123,7 @@ class Model(Description):
     ) -> Evaluation:
         levels = TAU if tau is None else checked_tau(tau, limits)
         table, holder, column, values = self._observed(table, y, target)
-        check_summaries(holder, column, values)
+        summaries = check_summaries(holder, column, values)
         missing = np.isnan(values)
         if missing.all():
             message = f"No row has a value of {shown(column)}, so there is nothing to evaluate."
@@ -141,7 +141,7 @@ class Model(Description):
             **totals.means(slice(None)),
             tau=levels.tolist(),
             groups=None if by is None else GroupScores(names, totals, len(levels)),
-            warnings=warnings + self._tau_warnings(levels),
+            warnings=warnings + summaries + self._tau_warnings(levels),
         )
 
     def _distributions(self, x: Floats) -> Iterator[tuple[slice, Distribution]]:

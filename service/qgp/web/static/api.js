@@ -26,8 +26,9 @@ async function whyUnsent(file) {
 
 /** The response, or an Error with the server's cause and its `status`. Lists in `query` repeat their key. */
 export async function send(method, path, { query = {}, json, file, accept, signal, token = key.get() } = {}) {
-  const pairs = Object.entries(query).flatMap(([name, value]) => [value].flat().map((item) => [name, item]));
-  const search = new URLSearchParams(pairs.filter(([, value]) => value !== "" && value != null));
+  // An empty field is not set, but in a list, "" is the name of a column that has none.
+  const given = Object.entries(query).filter(([, value]) => value !== "" && value != null);
+  const search = new URLSearchParams(given.flatMap(([name, value]) => [value].flat().map((item) => [name, item])));
   const headers = new Headers({ Accept: accept ?? "application/json" });
   if (token) headers.set("Authorization", `Bearer ${token}`);
   if (json) headers.set("Content-Type", "application/json");

@@ -18,7 +18,7 @@ export function batchCard(model) {
   });
 
   async function download() {
-    const tau = ui.tau.value.split(/[\s,;]+/);
+    const tau = ui.tau.value.split(/[\s,;]+/).filter(Boolean);
     const request = table.request({ tau, keep: checked(ui.keep) });
     const response = await send("POST", `models/${model.id}/quantiles`, { ...request, accept: "text/csv" });
     showWarnings(ui.warnings, JSON.parse(response.headers.get("QGP-Warnings") ?? "[]"));

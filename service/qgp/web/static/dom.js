@@ -23,7 +23,7 @@ export function template(id) {
 export const option = (value) => html("option", { value }, value);
 
 export const checkbox = (value, checked) =>
-  html("label", {}, html("input", { type: "checkbox", value, checked }), value);
+  html("label", {}, html("input", { type: "checkbox", value, checked }), value || "(no name)");
 
 export const checked = (parent) => [...parent.querySelectorAll("input:checked:enabled")].map((box) => box.value);
 

@@ -1,14 +1,16 @@
 // The first view: choose a table and its target, and start training.
 
 import { call, send } from "./api.js";
-import { attempt, checkbox, checked, html, option, template } from "./dom.js";
+import { attempt, checkbox, checked, html, option, showWarnings, template } from "./dom.js";
 import { upload } from "./upload.js";
 
 export function trainView() {
   const ui = template("train");
-  const table = upload(ui, showColumns);
+  const table = upload(ui, showColumns, showProblems);
 
-  function showColumns(columns) {
+  function showColumns(found) {
+    const columns = found?.filter((column) => column.name); // one with no name holds row numbers
+    showProblems([]);
     ui.form.hidden = false;
     ui.choices.hidden = ui.options.hidden = ui.train.hidden = !columns;
     if (!columns) return;
@@ -21,6 +23,12 @@ export function trainView() {
     const numbers = columns.filter((column) => column.type === "number").map((column) => option(column.name));
     ui.weight.replaceChildren(html("option", { value: "" }, "All equal"), ...numbers);
     hideTaken();
+  }
+
+  /** What training would refuse, said before it is tried. */
+  function showProblems(columns) {
+    const refused = columns.filter((column) => column.problem);
+    showWarnings(ui.problems, refused.map((column) => ({ message: column.problem })));
   }
 
   /** The target and the weight are not features, and only a feature can be categorical. */
@@ -59,7 +67,7 @@ export function trainView() {
     const features = checked(ui.features);
     const all = features.length === ui.features.querySelectorAll(":enabled").length;
     if (!all && !features.length) throw new Error("Choose at least one column to predict from.");
-    const fields = Object.fromEntries(new FormData(ui.form));
+    const { missing, ...fields } = Object.fromEntries(new FormData(ui.form)); // `request` makes a list of it
     const roles = { target: ui.target.value, weight: ui.weight.value, categorical: checked(ui.categorical) };
     try {
       const model = await call("POST", "models", table.request({ ...fields, ...roles, features: all ? [] : features }));

@@ -6,16 +6,20 @@ import { count } from "./format.js";
 
 /**
  * Wire up `ui`'s drop zone. `show(columns)` is called with each file's columns, or with null if it is unreadable.
+ * `review(columns)` follows each reading, also one that only other options set apart from the last.
  * Returns `choose(file)`, and `request(query)`, which gives what `send` needs to upload the file.
  */
-export function upload(ui, show) {
+export function upload(ui, show, review = () => {}) {
   const reading = template("reading").root;
   const nextRequest = latest();
   let file, shown;
 
   function request(query) {
-    const options = [...reading.querySelectorAll("[name]")].map((input) => [input.name, input.value]);
-    return { file, query: { ...Object.fromEntries(options), ...query } };
+    const inputs = [...reading.querySelectorAll("[name]")];
+    const options = Object.fromEntries(inputs.map((input) => [input.name, input.value]));
+    // Not at commas or spaces, which a value such as "-99,9" or "not known" holds.
+    const missing = options.missing.split(";").map((value) => value.trim()).filter(Boolean);
+    return { file, query: { ...options, missing, ...query } };
   }
 
   const inspect = () =>
@@ -25,10 +29,10 @@ export function upload(ui, show) {
       try {
         const { rows, columns } = await call("POST", "columns", { ...request(), signal });
         ui.shape.textContent = `${count(rows, "row")}, ${count(columns.length, "column")}`;
-        const named = columns.filter((column) => column.name); // one with no name holds row numbers
-        const layout = JSON.stringify([file.name, ...named.map((column) => column.name)]);
-        if (layout !== shown) show(named); // otherwise the choices made so far still stand
+        const layout = JSON.stringify([file.name, ...columns.map((column) => column.name)]);
+        if (layout !== shown) show(columns); // otherwise the choices made so far still stand
         shown = layout;
+        review(columns);
       } catch (error) {
         if (signal.aborted) return;
         ui.shape.textContent = "This file could not be read. Drop or choose another.";
