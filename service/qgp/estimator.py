@@ -12,7 +12,8 @@ from qgp.core.data import Floats
 from qgp.core.methods import Hyperparameters, MethodSettings
 from qgp.errors import InputError
 from qgp.models import Model, TrainOptions, prepare, train
-from qgp.tables import Table, from_python
+from qgp.models.model import Levels
+from qgp.tables import Notice, Table, from_python, is_frame
 from qgp.tables.limits import UNLIMITED
 from qgp.tables.notices import shown
 from qgp.tables.shapes import category_columns, python_column, unmasked
@@ -42,10 +43,13 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     seed : the same data and seed give the same model.
     kernel, hyperparameters, support_points, noise_locations : settings of the paper's methods.
     missing : further cell values that mean "missing", such as -200.
+    time, group : the column that orders the rows, and the column or columns that name a row's subject
+        or series, by name or by position. Ranges and diagnostics are then for later rows, or new groups.
+    horizon : with `time`, how many steps ahead the diagnostics are pooled.
 
     Attributes
     ----------
-    diagnostics_ : leave-one-out loss and coverage, and each feature's relevance.
+    diagnostics_ : held-out loss and coverage, the kind of "validation", and each feature's relevance.
     warnings_ : what training dropped or ignored, as dicts with "code" and "message".
     n_features_in_, feature_names_in_ : the columns of X; the names only if it had them.
     """
@@ -65,6 +69,9 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         support_points: int | None = None,
         noise_locations: int | None = None,
         missing: Sequence[str | float] | None = None,
+        time: str | int | None = None,
+        group: str | int | Sequence[str | int] | None = None,
+        horizon: int | None = None,
     ) -> None:
         self.method = method
         self.quantiles = quantiles
@@ -78,9 +85,15 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.support_points = support_points
         self.noise_locations = noise_locations
         self.missing = missing
+        self.time = time
+        self.group = group
+        self.horizon = horizon
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to y (rows,). Weights are relative importances, not counts; a row with no y is dropped."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit to y (rows,). Weights are relative importances, not counts; a row with no y is dropped.
+
+        groups: (rows,), each row's subject or series, where that is no column of X.
+        """
         table = _table(X)
         if y is None:
             raise InputError("QuantileGP requires y to be passed, but the target y is None.")
@@ -93,15 +106,17 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if table.rows == 1:
             raise InputError("X has 1 sample, which is too few to fit.", "too_few_rows")
         options, names, has_names = self._options(table.names), table.names, table.shape == "named"
-        if self.categorical is None and hasattr(X, "dtypes"):
-            options = replace(options, categorical=category_columns(X, names))
+        if self.categorical is None:
+            categories = [name for name in category_columns(X, names) if name != options.time]
+            options = replace(options, categorical=categories)
         if sample_weight is not None:
-            column = "sample_weight" + "_" * max(len(name) for name in names) * ("sample_weight" in names)
-            weights = python_column(sample_weight)
-            if len(weights) != table.rows:
-                raise InputError(f"sample_weight has {len(weights):,} values, but X has {table.rows:,} rows.")
-            table = replace(table, columns={**table.columns, column: weights})
-            options = replace(options, weight=column)
+            options = replace(options, weight=_spare_name("sample_weight", names))
+            table = _with_column(table, options.weight, sample_weight, "sample_weight")
+        if groups is not None:
+            if options.group:
+                raise InputError("Give either the parameter group, which names columns of X, or groups.")
+            options = replace(options, group=_spare_name("groups", names))
+            table = _with_column(table, options.group, groups, "groups")
         self._model = train(prepare(table.with_missing(self.missing), python_column(y), options))
         self._names = names
         self.diagnostics_, self.warnings_ = self._model.diagnostics, list(self._model.warnings)
@@ -111,21 +126,14 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(names, object)
         return self
 
-    def predict(self, X: Any, quantiles: float | Sequence[float] | Floats | None = None) -> Floats:
-        """Quantiles (rows,) at one level, or (rows, levels) at a list of levels."""
-        if not hasattr(self, "_model"):
-            raise NotFittedError("This QuantileGP is not fitted yet. Call fit first.")
-        table, levels = _table(X), self.quantiles if quantiles is None else quantiles
-        if table.shape != "named" or not hasattr(self, "feature_names_in_"):
-            if (width := len(table.names)) != self.n_features_in_:
-                expected = f"QuantileGP is expecting {self.n_features_in_} features as input"
-                raise InputError(f"X has {width} features, but {expected}.")
-            table = table.named_by_position(self._names)
+    def predict(self, X: Any, quantiles: Levels | None = None, groups: Any = None) -> Floats:
+        """Quantiles (rows,) at one level, or (rows, levels) at a list of levels.
+
+        groups: if `fit` had them. Without them, each row is of a new group.
+        """
+        table, levels = self._rows(X, groups), self.quantiles if quantiles is None else quantiles
         answer = self._model.quantiles(table, np.ravel(levels), limits=UNLIMITED)
-        for notice in answer.warnings:
-            # Not extrapolation, which nearly every fold of a cross-validation has.
-            if notice["code"] == "unseen_category":
-                warnings.warn(notice["message"], stacklevel=2)
+        _pass_on(answer.warnings)
         return answer.quantiles if np.ndim(levels) else answer.quantiles[:, 0]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -141,6 +149,26 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    def _fitted(self) -> Model:
+        if not hasattr(self, "_model"):
+            raise NotFittedError("This QuantileGP is not fitted yet. Call fit first.")
+        return self._model
+
+    def _rows(self, X: Any, groups: Any) -> Table:
+        """X with the names that it had in `fit`, and with the column of the groups if those came apart."""
+        apart = [name for name in self._fitted().encoder.columns.group if name not in self._names]
+        table = _table(X)
+        if table.shape != "named" or not hasattr(self, "feature_names_in_"):
+            if (width := len(table.names)) != self.n_features_in_:
+                expected = f"QuantileGP is expecting {self.n_features_in_} features as input"
+                raise InputError(f"X has {width} features, but {expected}.")
+            table = table.named_by_position(self._names)
+        if apart:
+            return _with_column(table, apart[0], [None] * table.rows if groups is None else groups, "groups")
+        if groups is not None:
+            raise InputError("groups can only be given here if fit was given them too.")
+        return table
 
     def _options(self, names: Sequence[str]) -> TrainOptions:
         def named(columns: Sequence[str | int] | None) -> Any:
@@ -158,6 +186,7 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"hyperparameters has {shown(name)}, but takes only {', '.join(known)}.")
         fixed = None if self.hyperparameters is None else Hyperparameters(**self.hyperparameters)
         kernel: Any = self.kernel
+        group: Any = self.group
         return TrainOptions(
             method=self.method,
             features=named(self.features),
@@ -165,15 +194,36 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             lower=self.lower,
             upper=self.upper,
             seed=self.seed,
+            time=None if self.time is None else named([self.time])[0],
+            group=None if group is None else named(group if np.ndim(group) else [group]),
+            horizon=self.horizon,
             settings=MethodSettings(kernel, fixed, self.support_points, self.noise_locations),
         )
+
+
+def _spare_name(name: str, taken: Sequence[str]) -> str:
+    return name + "_" * max(map(len, taken)) * (name in taken)
+
+
+def _with_column(table: Table, name: Any, values: Any, argument: str) -> Table:
+    column = python_column(values)
+    if len(column) != table.rows:
+        raise InputError(f"{argument} has {len(column):,} values, but X has {table.rows:,} rows.")
+    return replace(table, columns={**table.columns, name: column})
+
+
+def _pass_on(notices: list[Notice]) -> None:
+    """Not extrapolation or a far horizon, which nearly every fold of a cross-validation has."""
+    for notice in notices:
+        if notice["code"] in ("unseen_category", "new_series", "ended_series"):
+            warnings.warn(notice["message"], stacklevel=3)
 
 
 def _table(X: Any) -> Table:
     """The wording of these errors is scikit-learn's, which its checks and its users look for."""
     if sparse.issparse(X):
         raise InputError("X is sparse, but QuantileGP needs dense data. Use X.toarray().")
-    if not isinstance(X, list | tuple | Mapping) and not hasattr(X, "columns"):
+    if not isinstance(X, list | tuple | Mapping) and not is_frame(X):
         X = unmasked(X)
         if X.dtype.kind == "c":
             raise InputError("Complex data not supported.")

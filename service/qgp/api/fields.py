@@ -48,6 +48,7 @@ TableJson = Annotated[
 Values = Annotated[list[Any], WithJsonSchema(_CELLS)]
 Code = str | int | float
 Codes = Annotated[Several[Code], BeforeValidator(_listed, json_schema_input_type=Code | list[Code])]
+Columns = Annotated[Several[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 Seed = Annotated[int, Field(ge=0, le=2**63 - 1)]
 
 
@@ -131,6 +132,15 @@ class TrainFields(TargetFields):
     lower: float | None = Field(None, description="No answer lies below this.")
     upper: float | None = Field(None, description="No answer lies above this.")
     weight: str | None = Field(None, description="A column of relative importances; 0 drops a row.")
+    time: str | None = Field(None, description="The date or number column that orders the rows.")
+    group: Columns | None = Field(
+        None, description="The column, or the columns, that name a row's subject or series."
+    )
+    horizon: int | None = Field(
+        None,
+        ge=1,
+        description="With `time`: the steps ahead that the diagnostics pool; by default a tenth of the span.",
+    )
     seed: Seed = 0
     kernel: KernelName | None = Field(None, description="The paper's methods: the covariance function.")
     hyperparameters: FixedFields | None = Field(

@@ -74,6 +74,9 @@ def _submit(body: Body, key: str | None) -> Record:
         lower=fields.lower,
         upper=fields.upper,
         weight=fields.weight,
+        time=fields.time,
+        group=fields.group,
+        horizon=fields.horizon,
         seed=fields.seed,
         settings=MethodSettings(
             kernel=fields.kernel,

@@ -9,18 +9,29 @@ from typing import Any
 import numpy as np
 
 from qgp.core import methods
-from qgp.core.data import Bools, Floats
+from qgp.core.data import Bools, Floats, Ints
 from qgp.core.methods import MethodSettings
 from qgp.core.state import State, stored
 from qgp.errors import InputError
 from qgp.models.arguments import check_whole, locate_y, read_y
+from qgp.models.dependent_rows import (
+    check_groups,
+    check_moments,
+    find_roles,
+    infer_role,
+    unplaced_rows,
+    with_members,
+)
+from qgp.models.history import History
 from qgp.models.versions import restored, stamped
 from qgp.tables.cells import spread
+from qgp.tables.dates import DAY
 from qgp.tables.encoder import Encoder
 from qgp.tables.features import Feature
 from qgp.tables.inference import infer, is_constant, unit_warnings
-from qgp.tables.notices import Notice, about_rows, counted, shown
+from qgp.tables.notices import Notice, about_rows, counted, listed, shown
 from qgp.tables.numbers import LARGEST, NumberStyle, read_numbers
+from qgp.tables.roles import RoleColumns
 from qgp.tables.sentinels import sentinel_warnings
 from qgp.tables.summaries import check_summaries, numbering_warnings
 from qgp.tables.table import Table
@@ -44,6 +55,9 @@ class TrainOptions:
     weight: str | None = None
     seed: int = 0
     settings: MethodSettings = field(default_factory=MethodSettings)
+    time: str | None = None
+    group: str | Sequence[str] | None = None
+    horizon: int | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +65,7 @@ class Description:
     """What a model knows before it is fitted.
 
     sample_x, sample_y: some training rows to plot, (m, features) positions and (m,).
+    history: that of a model with a time.
     """
 
     method: str
@@ -63,10 +78,26 @@ class Description:
     warnings: tuple[Notice, ...]
     sample_x: Floats
     sample_y: Floats
+    history: History | None = field(default=None, kw_only=True)
 
     @property
     def features(self) -> tuple[Feature, ...]:
         return self.encoder.features
+
+    def summary(self) -> dict[str, Any]:
+        """The fields of the model's record that are known before the fit, as JSON values."""
+        columns, dated = self.encoder.columns, self.encoder.roles.clock is not None
+        return {
+            "method": self.method,
+            "rows": self.rows,
+            "target": self.target,
+            "features": [feature.describe() for feature in self.features],
+            "warnings": [dict(warning) for warning in self.warnings],
+            "time": columns.time,
+            "group": list(columns.group) or None,
+            "horizon": columns.horizon,
+            "step": self.history.describe_step(dated) if self.history else None,
+        }
 
     def read_target(self, holder: Table, column: str) -> Floats:
         """Observed values of the target (rows,), read as training read them; NaN where missing."""
@@ -103,22 +134,28 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         raise InputError(f"Column {shown(target)} cannot be both the target and the weight.")
     if weight_column is not None:
         roles[weight_column] = "the weight"
-    names, categorical = _feature_names(table, options, roles)
+    columns = find_roles(table, options.time, options.group, options.horizon, roles)
+    if columns.names and options.method in methods.METHODS and options.method != "auto":
+        asked = "time" if columns.time is not None else "group"
+        raise InputError(f"{asked} needs method auto: {options.method} takes rows to be independent.")
+    names, categorical = _feature_names(table, options, roles, columns)
 
     values, style = read_y(holder, target)
     summaries = check_summaries(holder, target, values)
     weight = _weights(table, weight_column, np.isnan(values))
-    warnings = [*table.warnings, *unit_warnings(target, style), *_dropped(target, values, weight)]
+    causes = {f"no value of {shown(target)}": np.isnan(values)}
+    causes["a weight of 0"] = (weight == 0) & ~np.isnan(values)
+    for name, rows in unplaced_rows(table, columns, weight > 0).items():
+        causes[f"no value of {shown(name)}"], weight[rows] = rows, 0
+    warnings = [*table.warnings, *unit_warnings(target, style), *_dropped(causes, weight == 0)]
     warnings += [*summaries, *numbering_warnings(table)]
     warnings += sentinel_warnings(holder, target, np.where(weight > 0, values, np.nan))
     warnings += _check_bounds(holder, target, np.where(weight > 0, values, np.nan), options)
     kept = np.flatnonzero(weight > 0)
     if len(kept) < MIN_ROWS:
-        why = (
-            f" with a value of {shown(target)}" + " and a weight above zero" * (weight_column is not None)
-            if len(kept) < table.rows
-            else ""
-        )
+        why = f" with a value of {listed([target, *columns.names])}"
+        why += " and a weight above zero" * (weight_column is not None)
+        why *= len(kept) < table.rows
         message = f"The table has {counted(len(kept), 'row')}{why}, but a fit needs at least {MIN_ROWS}."
         raise InputError(message, "too_few_rows")
     values, weight = values[kept], np.maximum(weight[kept] / weight.max(), _LIGHTEST)
@@ -127,16 +164,8 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         warnings.append(Notice(code="constant_target", message=message))
 
     sample = spread(np.arange(len(kept)), min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(names) + 1))
-    features, inputs, sample_x = [], [], []
-    table = table.select(kept)
-    for name in names:
-        found = infer(table, name, name in categorical)
-        features.append(found.feature)
-        inputs += [found.feature.input(kind, found.position, found.instant) for kind in found.feature.inputs]
-        sample_x.append(found.position[sample])
-        warnings += found.warnings
-    low, high = (np.array([end(x) for x in inputs]) for end in (np.nanmin, np.nanmax))
-    encoder = Encoder(tuple(features), low, high, table.missing.texts)
+    encoder, x, sample_x, of_features = _encoded(table.select(kept), names, categorical, columns, sample)
+    check_groups(x, encoder.roles, columns.group)
     methods.check(options.method, options.settings, len(kept), encoder.levels)
     return TrainingSet(
         method=options.method,
@@ -146,10 +175,11 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         target_style=style,
         lower=None if options.lower is None else float(options.lower),
         upper=None if options.upper is None else float(options.upper),
-        warnings=tuple(warnings),
-        sample_x=np.column_stack(sample_x),
+        warnings=(*warnings, *of_features),
+        sample_x=sample_x,
         sample_y=values[sample],
-        x=np.column_stack(inputs) if inputs else np.empty((len(kept), 0)),
+        history=None if columns.time is None else History.of(x, values, encoder.roles),
+        x=x,
         y=values,
         weight=weight / weight.mean(),
         seed=int(options.seed),
@@ -157,12 +187,46 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     )
 
 
+def _encoded(
+    table: Table, names: list[str], categorical: set[str], columns: RoleColumns, sample: Ints
+) -> tuple[Encoder, Floats, Floats, list[Notice]]:
+    """The encoder, the inputs in the order of its `sources`, the sample's positions, and the warnings."""
+    features, inputs, sample_x, warnings = [], [], [], list[Notice]()
+    levels, clock = {}, []
+    for name in names:
+        is_role = name in columns.names
+        found = infer_role(table, name, columns) if is_role else infer(table, name, name in categorical)
+        if name == columns.time:
+            check_moments(name, found.instant)
+            if found.feature.type == "datetime":
+                clock.append(found.position / DAY)
+        elif is_role:
+            levels[name] = found.position
+        features.append(found.feature)
+        inputs += [found.feature.input(kind, found.position, found.instant) for kind in found.feature.inputs]
+        sample_x.append(found.position[sample])
+        warnings += found.warnings
+    if len(levels) > 1:
+        columns, groups = with_members(columns, [levels[name] for name in columns.group])
+        inputs.append(groups.astype(float))
+    inputs += clock
+    low, high = (np.array([end(x) for x in inputs]) for end in (np.nanmin, np.nanmax))
+    encoder = Encoder(tuple(features), low, high, table.missing.texts, columns)
+    x = np.column_stack(inputs) if inputs else np.empty((table.rows, 0))
+    return encoder, x, np.column_stack(sample_x), warnings
+
+
 def _named_columns(options: TrainOptions) -> list[str]:
     lists = [names for names in (options.features, options.categorical) if not isinstance(names, str | None)]
-    return [name for name in chain([options.target, options.weight], *lists) if name is not None]
+    lists.append([options.group] if isinstance(options.group, str) else options.group or ())
+    return [
+        name for name in chain([options.target, options.weight, options.time], *lists) if name is not None
+    ]
 
 
-def _feature_names(table: Table, options: TrainOptions, roles: dict[str, str]) -> tuple[list[str], set[str]]:
+def _feature_names(
+    table: Table, options: TrainOptions, roles: dict[str, str], always: RoleColumns
+) -> tuple[list[str], set[str]]:
     """The columns to use, in the order asked, and those among them to treat as categories."""
 
     def columns(asked: Sequence[str], option: str) -> list[str]:
@@ -178,10 +242,13 @@ def _feature_names(table: Table, options: TrainOptions, roles: dict[str, str]) -
     if options.features is None:
         names = [name for name in table.names if name not in roles]
     else:
-        names = columns(options.features, "features")
+        names = list(dict.fromkeys([*columns(options.features, "features"), *always.names]))
     if not names:
         raise InputError("There is no feature: x needs a column besides the target and the weight.")
-    return names, set(columns(options.categorical or (), "categorical"))
+    categorical = set(columns(options.categorical or (), "categorical"))
+    if always.time in categorical:
+        raise InputError(f"Column {shown(always.time)} is the time, so it cannot be listed in categorical.")
+    return names, categorical
 
 
 def _weights(table: Table, column: str | None, unused: Bools) -> Floats:
@@ -194,13 +261,11 @@ def _weights(table: Table, column: str | None, unused: Bools) -> Floats:
     return weight
 
 
-def _dropped(target: str, values: Floats, weight: Floats) -> list[Notice]:
-    missing = np.isnan(values)
-    causes = {f"no value of {shown(target)}": missing, "a weight of 0": (weight == 0) & ~missing}
+def _dropped(causes: dict[str, Bools], dropped: Bools) -> list[Notice]:
     parts = [
         f"{counted(int(rows.sum()), 'row')} with {cause}" for cause, rows in causes.items() if rows.any()
     ]
-    return [about_rows("dropped_rows", f"Dropped {' and '.join(parts)}.", weight == 0)] if parts else []
+    return [about_rows("dropped_rows", f"Dropped {' and '.join(parts)}.", dropped)] if parts else []
 
 
 def _check_bounds(holder: Table, target: str, values: Floats, options: TrainOptions) -> list[Notice]:

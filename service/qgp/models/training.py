@@ -6,42 +6,72 @@ from typing import Any
 import numpy as np
 
 from qgp.core import methods
+from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Progress, silent
 from qgp.core.diagnostics import summarise
-from qgp.core.fit import Fit, HeldOut
+from qgp.core.fit import Fit, HeldOut, Horizons
+from qgp.models.dependent_rows import dependence_warnings, horizon_warnings
+from qgp.models.history import History, times_of
 from qgp.models.model import Constant, Model
 from qgp.models.preparation import Description, TrainingSet
-from qgp.tables.features import Feature
+from qgp.tables.cells import spread
+from qgp.tables.encoder import Encoder
 from qgp.tables.inference import is_constant
 
 
 def train(training_set: TrainingSet, progress: Progress = silent) -> Model:
     """Fit the method that was asked for. The same training set gives the same model."""
-    given = training_set
-    data = Dataset(given.x, given.y, given.weight, given.encoder.levels)
+    given, encoder = training_set, training_set.encoder
+    data = Dataset(given.x, given.y, given.weight, encoder.levels, encoder.roles)
     if is_constant(data.y):
-        constant = Constant(float(data.y[0]))
-        fit = Fit(
-            constant, HeldOut(constant.predict(data.x[:1]), np.array([0])), np.zeros(data.x.shape[1]), {}
-        )
+        fit = _constant_fit(data, given.history)
     else:
         fit = methods.fit(given.method, data, given.settings, given.seed, progress)
     diagnostics: dict[str, Any] = {
         **summarise(data, fit, given.lower, given.upper),
-        "relevance": _relevance(given.features, fit.relevance),
-        "inputs": [_input_name(feature, kind) for feature in given.features for kind in feature.inputs],
+        "relevance": _relevance(encoder, fit.relevance),
+        "inputs": _input_names(encoder),
         "hyperparameters": fit.hyperparameters,
     }
     described = {field.name: getattr(given, field.name) for field in fields(Description)}
+    described["warnings"] += (
+        *dependence_warnings(fit.dependence, encoder),
+        *horizon_warnings(encoder.columns.horizon, diagnostics.get("horizon")),
+    )
     return Model(**described, diagnostics=diagnostics, predictor=fit.predictor)
 
 
-def _relevance(features: tuple[Feature, ...], of_inputs: Floats) -> dict[str, float]:
-    """Each feature's share of the whole; a date has the sum of its inputs."""
-    owner = np.repeat(np.arange(len(features)), [len(feature.inputs) for feature in features])
-    shares = np.bincount(owner, of_inputs, len(features)) / (of_inputs.sum() or 1.0)
-    return {feature.name: float(share) for feature, share in zip(features, shares, strict=True)}
+def _constant_fit(data: Dataset, history: History | None) -> Fit:
+    """Any row tells all others, so the scores are perfect however rows are held out."""
+    constant, relevance = Constant(float(data.y[0])), np.zeros(data.x.shape[1])
+    if history:
+        time, clock = times_of(data.x, data.roles)
+        first, rows = time.argmin(keepdims=True), spread(np.argsort(time)[np.sum(time == time.min()) :])
+        steps = np.maximum(history.steps((time[first], clock[first]), (time[rows], clock[rows])), 1)
+        pooled = data.roles.horizon or round(AutoConfig.horizon_share * steps.max())
+        horizons = Horizons(steps.astype(int), int(np.clip(pooled, steps.min(), steps.max())))
+        scored = HeldOut(constant.predict(data.x[rows]), rows, "forward", horizons=horizons)
+        return Fit(constant, scored, relevance, {})
+    scored = HeldOut(constant.predict(data.x[:1]), np.array([0]))
+    if data.roles.group is None:
+        return Fit(constant, scored, relevance, {})
+    of_new = HeldOut(scored.distribution, scored.rows, "by_group")
+    return Fit(constant, of_new, relevance, {}, {"known_groups": scored})
 
 
-def _input_name(feature: Feature, kind: str) -> str:
-    return feature.name if len(feature.inputs) == 1 else f"{feature.name} ({kind})"
+def _relevance(encoder: Encoder, of_inputs: Floats) -> dict[str, float]:
+    """Each feature's share of the whole. A date has the sum of its inputs; a group's columns split theirs."""
+    shares = dict.fromkeys(encoder.names, 0.0)
+    constant = {feature.name for feature in encoder.group if len(feature.levels) == 1}
+    for (names, _), relevance in zip(encoder.sources, of_inputs.tolist(), strict=True):
+        for name in (varying := set(names) - constant):
+            shares[name] += relevance / len(varying)
+    return {name: share / (float(of_inputs.sum()) or 1.0) for name, share in shares.items()}
+
+
+def _input_names(encoder: Encoder) -> list[str]:
+    alone = {(feature.name,) for feature in encoder.features if len(feature.inputs) == 1}
+    return [
+        names[0] if names in alone and kind != "clock" else f"{', '.join(names)} ({kind})"
+        for names, kind in encoder.sources
+    ]

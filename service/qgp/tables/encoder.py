@@ -1,24 +1,27 @@
 """From a table to the matrix that a method takes, reading each column as training did."""
 
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from qgp.core.data import UNSEEN, Bools, Floats, Ints
+from qgp.core.data import UNSEEN, Bools, Floats, Ints, Roles
 from qgp.core.state import stored
 from qgp.tables.cells import read_cells
-from qgp.tables.dates import parse_dates
+from qgp.tables.dates import DAY, parse_dates
 from qgp.tables.features import Feature
 from qgp.tables.notices import Notice, about_rows, listed
 from qgp.tables.numbers import read_numbers
+from qgp.tables.roles import RoleColumns, group_levels
 from qgp.tables.table import Column, Table
 
 _FEW_ROWS = 16  # up to here, plain Python beats the fixed cost of numpy's calls
 _NUMBERS = (float, int)
 _REACH = 1e6  # training ranges. No answer changes further out, but distances would overflow.
+_CALENDAR = {"day_cos", "day_sin", "weekday", "year_cos", "year_sin"}
 _MESSAGES = {
     "extrapolation": "Some rows lie outside the training range of {}; their answers are less certain.",
     "unseen_category": "Some rows have a category that training did not have, in {}.",
@@ -29,15 +32,17 @@ _MESSAGES = {
 @stored("table_encoder")
 @dataclass(frozen=True)
 class Encoder:
-    """low, high: (d,), the training range of each input, in the order of the features.
+    """low, high: (d,), the training range of each input, in the order of `sources`.
 
     missing: the values that training was told mean "missing".
+    columns: the features that are the time and the group.
     """
 
     features: tuple[Feature, ...]
     low: Floats
     high: Floats
     missing: tuple[str, ...] = ()
+    columns: RoleColumns = field(default_factory=RoleColumns)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -46,7 +51,53 @@ class Encoder:
     @cached_property
     def levels(self) -> Ints:
         """(d,), as `Dataset` takes them."""
-        return np.array([each.level_count(kind) for each in self.features for kind in each.inputs], int)
+        counts = [each.level_count(kind) for each in self.features for kind in each.inputs]
+        groups = 0 if self.columns.members is None else len(self.columns.members)
+        return np.array(counts + [groups * (kind == "group") for _, kind in self.sources[len(counts) :]], int)
+
+    @cached_property
+    def sources(self) -> list[tuple[tuple[str, ...], str]]:
+        """Each input's features and kind. After the features' own come a joint "group" and a "clock"."""
+        sources: list[tuple[tuple[str, ...], str]] = []
+        sources += [((each.name,), kind) for each in self.features for kind in each.inputs]
+        if len(self.columns.group) > 1:
+            sources.append((self.columns.group, "group"))
+        if self.time and self.time.type == "datetime":
+            sources.append(((self.time.name,), "clock"))
+        return sources
+
+    @cached_property
+    def roles(self) -> Roles:
+        """As `Dataset` takes them."""
+
+        def places(kinds: Container[str], of: tuple[str, ...] | None) -> tuple[int, ...]:
+            sources = enumerate(self.sources)
+            return tuple(place for place, (names, kind) in sources if kind in kinds and of in (None, names))
+
+        (group,) = places({"level", "group"}, self.columns.group) or (None,)
+        if self.time is None:
+            return Roles(group, calendar=places(_CALENDAR, None), dates=self._dates)
+        own = (self.time.name,)
+        (time,), (clock,) = places({"value", "trend"}, own), places({"clock"}, own) or (None,)
+        return Roles(group, time, clock, places(_CALENDAR, own), horizon=self.columns.horizon)
+
+    @cached_property
+    def time(self) -> Feature | None:
+        return next((each for each in self.features if each.name == self.columns.time), None)
+
+    @cached_property
+    def group(self) -> tuple[Feature, ...]:
+        return tuple(self.features[self.names.index(name)] for name in self.columns.group)
+
+    def group_cells(self, groups: Ints) -> list[list[str]]:
+        """For each group column, the cells of these known groups."""
+        levels = groups[:, None] if self.columns.members is None else self.columns.members[groups]
+        return [[each.levels[code] for code in levels[:, at].tolist()] for at, each in enumerate(self.group)]
+
+    def group_codes(self, table: Table) -> Floats:
+        """Each row's group. New groups are −1, −2 and so on, and a row with none is a group of its own."""
+        cells = [read_cells(table, table.find(each.name, taken=self.names)) for each in self.group]
+        return self.columns.group_codes(list(map(group_levels, self.group, cells)))
 
     def by_name(self, table: Table) -> Table:
         """The table with the features' names, if it came with none."""
@@ -56,6 +107,7 @@ class Encoder:
         """The inputs (rows, d) of a table that has names, and warnings about rows unlike training's."""
         table = table.with_missing(self.missing)
         is_few = table.rows <= _FEW_ROWS and table.selected is None and not table.missing
+        is_few = is_few and not self.columns.names
         cells: list[Any] = []
         unusual: list[tuple[int, Feature]] = []
         for place, feature in self._used:
@@ -73,28 +125,41 @@ class Encoder:
         concerns: dict[str, tuple[list[str], Bools]] = {}
         table.require((feature.name for _, feature in features), taken=self.names)
         for first, feature in features:
-            position, instant = _read(feature, table, table.find(feature.name, taken=self.names))
+            name = table.find(feature.name, taken=self.names)
+            position, instant = _read(feature, table, name)
             odd = {"missing_value": np.isnan(position) & (not feature.has_missing)}
-            if feature.type == "category":
+            if feature is self.time and odd["missing_value"].any():
+                row = int(odd["missing_value"].argmax())
+                raise table.refusal(row, name, "is missing, but a model with a time needs one in every row")
+            if feature.type == "category" and feature.name not in self.columns.group:
                 odd["unseen_category"] = position == UNSEEN
             elif feature.inputs == ("present",):
                 odd["extrapolation"] = (position < feature.low) | (position > feature.high)
             for place, kind in enumerate(feature.inputs, first):
                 values, low, high = feature.input(kind, position, instant), self.low[place], self.high[place]
                 if kind in ("value", "trend"):
-                    odd["extrapolation"] = (values < low) | (values > high)
+                    odd["extrapolation"] = (values < low) | ((values > high) & (feature is not self.time))
                     values = np.clip(values, low - _REACH * (high - low), high + _REACH * (high - low))
                 elif kind == "weekday":
                     odd["unseen_category"] = values == UNSEEN
                 x[:, place] = values
+            if feature is self.time and self.roles.clock is not None:
+                x[:, self.roles.clock] = x[:, self.roles.time] + (position - instant) / DAY
             for code, rows in odd.items():
                 if rows.any():
                     names, before = concerns.get(code, ([], rows))
                     concerns[code] = [*names, feature.name], before | rows
+        if self.group:
+            x[:, self.roles.group] = self.group_codes(table)
         return [
             about_rows(code, _MESSAGES[code].format(listed(names)), rows, table.selected)
             for code, (names, rows) in concerns.items()
         ]
+
+    @property
+    def _dates(self) -> tuple[int, ...]:
+        """The trends of the dates. A time of day alone orders nothing."""
+        return tuple(place for place, each in self._used if "trend" in each.inputs and each.date_style.dated)
 
     @cached_property
     def _used(self) -> list[tuple[int, Feature]]:

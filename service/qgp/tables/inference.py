@@ -1,6 +1,7 @@
 """Deciding what a training column is: a number, a category, a date, or nothing of use."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,12 +12,13 @@ from qgp.tables.categories import count_levels, merge_slips
 from qgp.tables.cells import Cells, read_cells
 from qgp.tables.dates import DAY, DateStyle, Times, parse_dates
 from qgp.tables.features import Feature, calendar
+from qgp.tables.missing import is_missing
 from qgp.tables.moments import compact_date, share_of_dates
 from qgp.tables.notices import Notice, counted, shown
 from qgp.tables.numbers import NumberStyle, check_size, parse_numbers, plain_numbers
-from qgp.tables.numerals import share_of_numbers
+from qgp.tables.numerals import bare_number, share_of_numbers
 from qgp.tables.sentinels import sentinel_warnings
-from qgp.tables.table import Table
+from qgp.tables.table import Cell, Table
 
 MAX_LEVELS = 10_000
 _ID_SHARE = 0.9  # levels per row
@@ -50,11 +52,43 @@ def infer(table: Table, name: str, categorical: bool = False) -> Inferred:
     by_row, by_value = cells.samples()
     if not by_row and len(set(cells.values) - {None}) < 2:
         return _ignored(table, name, "is empty")
-    if share_of_dates(by_row) >= 0.5 or share_of_dates(by_value) > 0.5:
+    if _mostly(share_of_dates, by_row, by_value):
         return _datetime(table, name, *parse_dates(cells, advice=_ADVICE))
-    if share_of_numbers(by_row) >= 0.5 or share_of_numbers(by_value) > 0.5:
+    if _mostly(share_of_numbers, by_row, by_value):
         return _number(table, name, *parse_numbers(cells, advice=_ADVICE))
     return _category(cells, may_be_id=True)
+
+
+def infer_time(table: Table, name: str) -> Inferred:
+    """The column that orders the rows. Row numbers will do, and text must be dates or numbers."""
+    cells = read_cells(table, name)
+    by_row, by_value = cells.samples()
+    if not by_row:
+        return _ignored(table, name, "is empty")
+    if _mostly(share_of_dates, by_row, by_value):
+        times, style = parse_dates(cells)
+        if not style.dated:
+            message = f"The time column {shown(name)} holds times of day, such as {shown(by_row[0])}"
+            raise InputError(f"{message}, which cannot order rows without their dates.", "invalid_time")
+        return _datetime(table, name, times, style)
+    if not _mostly(share_of_numbers, by_row, by_value):
+        message = f"The time column {shown(name)} must hold dates or numbers, but has {shown(by_row[0])}."
+        raise InputError(message, "invalid_time")
+    found = _number(table, name, *(plain_numbers(table, name) or parse_numbers(cells)), may_be_index=False)
+    return replace(found, warnings=found.warnings + _period_code_warnings(found))
+
+
+def infer_group(table: Table, name: str) -> Inferred:
+    """A category in which every value is a level, however rare it is, or however like another."""
+    cells = read_cells(table, name)
+    present = [value for value in cells.values if not is_missing(value)]
+    # Among names, "NA" may be North America. Among numbers it can only be a gap.
+    if all(not isinstance(value, str) or bare_number(value) is not None for value in present):
+        cells.values[:] = [None if is_missing(value) else value for value in cells.values]
+    levels, codes = count_levels(cells)
+    position = np.where(codes >= 0, codes, np.nan)
+    feature = Feature(name, "category", ("level",), high=len(levels) - 1.0, levels=tuple(levels))
+    return Inferred(feature, position, position)
 
 
 def describe_columns(table: Table) -> list[dict[str, str]]:
@@ -82,6 +116,24 @@ def unit_warnings(name: str, style: NumberStyle) -> tuple[Notice, ...]:
     return (Notice(code="unit_removed", message=message),) if unit or multipliers else ()
 
 
+def _mostly(share: Callable[[list[Cell]], float], by_row: list[Cell], by_value: list[Cell]) -> bool:
+    return share(by_row) >= 0.5 or share(by_value) > 0.5
+
+
+def _period_code_warnings(found: Inferred) -> tuple[Notice, ...]:
+    """As numbers, 202312 and 202401 lie 89 steps apart, and 202313 comes next."""
+    values = np.unique(found.position[~np.isnan(found.position)])
+    year, period = np.divmod(values, 100)
+    is_coded = (year >= 1900) & (year < 2100) & np.isin(period, np.arange(1, 54))
+    if found.feature.type != "number" or not is_coded.all():
+        return ()
+    message = (
+        f"Column {shown(found.feature.name)} may hold a year and its month or week, as in {values[0]:.0f}. "
+        "It was read as numbers, which jump at each new year. If so, write 2027-01 or 2027-W01."
+    )
+    return (Notice(code="serial_dates", message=message),)
+
+
 def _ignored(table: Table, name: str, reason: str) -> Inferred:
     nothing = np.full(table.rows, np.nan)
     column = f"Column {shown(name)}" if name else "The column with no name"
@@ -106,9 +158,11 @@ def _ordered(table: Table, feature: Feature, position: Floats, instant: Floats) 
     return Inferred(feature, position, instant, warnings)
 
 
-def _number(table: Table, name: str, values: Floats, style: NumberStyle) -> Inferred:
+def _number(
+    table: Table, name: str, values: Floats, style: NumberStyle, may_be_index: bool = True
+) -> Inferred:
     check_size(table, name, values)
-    if _ROW_NUMBERS.fullmatch(name) and not style.decimal:
+    if may_be_index and _ROW_NUMBERS.fullmatch(name) and not style.decimal:
         return _ignored(table, name, "holds row numbers")
     found = _ordered(table, Feature(name, "number", ("value",), number_style=style), values, values)
     if style.unit or style.multipliers:
