@@ -1,0 +1,1 @@
+"""The comparisons' tables, in four suites."""
