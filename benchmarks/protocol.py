@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.datasets import Table
+from benchmarks.suites.entry import FOLDS
 from qgp import QuantileGP
 from qgp.core.data import Floats
 from qgp.core.scores import pinball_loss
 
-FOLDS = 5
 ONE_FOLD_ABOVE = 4000  # rows; a fifth of such a table is test enough
+TESTED_TENTHS = (7, 8, 9)  # of the moments, counted from 0; each is predicted from all before it
 
 Predict = Callable[[pd.DataFrame], Floats]
 """Gives quantiles (n, k) at the k levels that were asked for in training."""
@@ -70,10 +71,17 @@ def on_numbers(train: ArrayTrain) -> Train:
 
 def splits(table: Table) -> Iterator[tuple[Table, Table]]:
     """Training and test rows. `RandomState` gives the same ones under every version of numpy."""
-    fold = np.random.RandomState(0).permutation(len(table.y)) % FOLDS
-    for k in range(FOLDS if len(fold) <= ONE_FOLD_ABOVE else 1):
-        training, test = (Table(table.name, table.x[rows], table.y[rows]) for rows in (fold != k, fold == k))
-        yield training, test
+    design, rows = table.design, len(table.y)
+    if design.time:
+        moments, moment = np.unique(table.x[design.time], return_inverse=True)
+        tenth = 10 * moment // len(moments)
+        for k in TESTED_TENTHS:
+            yield table.take(tenth < k), table.take(tenth == k)
+        return
+    units, unit = np.unique(table.x[design.group] if design.group else np.arange(rows), return_inverse=True)
+    fold = np.random.RandomState(0).permutation(len(units))[unit] % FOLDS
+    for k in range(design.folds or (FOLDS if rows <= ONE_FOLD_ABOVE else 1)):
+        yield table.take(fold != k), table.take(fold == k)
 
 
 def losses(y: Floats, quantiles: Floats, tau: Floats) -> Floats:

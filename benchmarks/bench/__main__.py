@@ -29,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--again", action="store_true", help="measure even where a result is kept")
     options = parser.parse_args(arguments)
     source = Source(options.data)
-    names = command.choose("--tables", options.tables, source.targets)
+    names = command.choose("--tables", options.tables, source.entries)
     models = command.choose("--models", options.models, MODELS)
     versions = {"auto": _source_version()} | {name: version(peer.package) for name, peer in PEERS.items()}
 

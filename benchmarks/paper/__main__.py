@@ -25,8 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     names = command.choose("--tables", options.tables, [*toys.TOYS, *REAL_TABLES])
     models = command.choose("--models", options.models, MODELS)
     simulated = [toy for toy in toys.TOYS.values() if toy.name in names]
-    real = [source.load(name) for name in names if name in REAL_TABLES and name in source.targets]
-    lacking = [name for name in names if name in REAL_TABLES and name not in source.targets]
+    real = [source.load(name) for name in names if name in REAL_TABLES and name in source.entries]
+    lacking = [name for name in names if name in REAL_TABLES and name not in source.entries]
 
     options.out.mkdir(parents=True, exist_ok=True)
     with threadpool_limits(1), (options.out / "paper.md").open("w", encoding="utf-8") as page:

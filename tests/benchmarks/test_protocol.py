@@ -41,7 +41,7 @@ def test_a_toys_true_quantiles_cover_its_draws(toy):
     assert [np.mean(y <= np.interp(x, grid.x, curve)) for curve in truth.T] == pytest.approx(TAU, abs=0.02)
 
 
-@pytest.mark.parametrize("name", Source().targets)
+@pytest.mark.parametrize("name", Source().entries)
 def test_the_default_tables_load(name):
     table = Source().load(name)
     assert len(table.x) == len(table.y) > 90
