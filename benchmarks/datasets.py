@@ -7,14 +7,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.suites import usual, wide
-from benchmarks.suites.entry import Design, Entry
+from benchmarks.suites import groups, later, usual, wide
+from benchmarks.suites.entry import RANDOM_ROWS, Design, Entry
 from qgp.core.data import Bools, Floats
 
 SUITES = {
     "usual": usual.TABLES,
     "development": wide.half("development"),
     "sealed": wide.half("sealed"),
+    "later": later.TABLES,
+    "groups": groups.TABLES,
 }
 
 
@@ -23,7 +25,7 @@ class Table:
     name: str
     x: pd.DataFrame
     y: Floats
-    design: Design = Design()
+    design: Design = RANDOM_ROWS
 
     def take(self, rows: Bools) -> "Table":
         return replace(self, x=self.x[rows], y=self.y[rows])

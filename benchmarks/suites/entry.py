@@ -24,11 +24,14 @@ class Design:
     folds: int | None = None
 
 
+RANDOM_ROWS = Design()
+
+
 @dataclass(frozen=True)
 class Entry:
     read: Callable[[], pd.DataFrame]
     target: str
-    design: Design = Design()
+    design: Design = RANDOM_ROWS
 
 
 def packaged(source: str) -> pd.DataFrame:
