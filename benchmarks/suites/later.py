@@ -26,7 +26,18 @@ _CITIES = (
     "Odessa",
     "Sherman-Denison",
 )
-_PIZZAS = "calabrese green_garden mexicana napolitana pepperoni sicilian soppressata spicy_ital spin_pesto veggie_veg"
+_PIZZAS = [
+    "calabrese",
+    "green_garden",
+    "mexicana",
+    "napolitana",
+    "pepperoni",
+    "sicilian",
+    "soppressata",
+    "spicy_ital",
+    "spin_pesto",
+    "veggie_veg",
+]
 _INDUSTRIES = (
     "Durable Goods: Communications Equipment",
     "Durable Goods: Computer and Peripheral Equipment",
@@ -59,7 +70,7 @@ def _texas() -> pd.DataFrame:
 def _pizza() -> pd.DataFrame:
     """Each open day's count of each kind, zeros included."""
     orders = packaged("gt::pizzaplace")
-    return pd.crosstab(orders.date, orders.name)[_PIZZAS.split()].stack().reset_index(name="sold")
+    return pd.crosstab(orders.date, orders.name)[_PIZZAS].stack().reset_index(name="sold")
 
 
 def _delays() -> pd.DataFrame:
