@@ -65,19 +65,26 @@ class Cluster:
             self.api.kill()
             self.api.start()
         elif fault == "child SIGKILL":
-            # A second death would fail the job by design, so no job's child is killed twice.
-            worker = self.workers[index]
-            latest = {line["pid"]: line["model_id"] for line in events(worker, "job started")}
-            for child in children(worker):
-                if child.pid in latest and latest[child.pid] not in self._wounded:
-                    self._wounded.add(latest[child.pid])
-                    with suppress(psutil.NoSuchProcess):
-                        child.kill()
+            self._kill_children(self.workers[index])
         else:
             part = self.postgres if fault == "PostgreSQL crash" else self.s3
             part.stop()
             time.sleep(2)
             part.start()
+
+    def _kill_children(self, worker: Any) -> None:
+        """A second death would fail the job by design, so no job's child is killed twice."""
+        # Suspended, or it could move a job from a child that is killed to the one that is killed next.
+        parent = psutil.Process(worker.process.pid)
+        parent.suspend()
+        latest = {line["pid"]: line["model_id"] for line in events(worker, "job started")}
+        for child in children(worker):
+            if child.pid in latest and latest[child.pid] not in self._wounded:
+                self._wounded.add(latest[child.pid])
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
+                until(lambda child=child: gone(child))
+        parent.resume()
 
 
 def time_recovery(cluster: Cluster) -> None:

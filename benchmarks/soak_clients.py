@@ -2,7 +2,6 @@
 
 import json
 import socket
-import statistics
 import struct
 import threading
 import time
@@ -18,9 +17,10 @@ from tests.jobs.helpers import QUICK
 from tests.live import until
 
 STALL_SECONDS = 2
-LEAST_ROUNDS = 9  # three for each third, whose medians are compared
-# Each round asks for over 100 MiB, so one leaked reply a round would pass this at once.
-MOST_GROWTH_MIB = 15
+WARM_UP_ROUNDS = 4  # the allocator takes these to reach its working size
+LEAST_ROUNDS = 20
+# From one half of the rounds to the other. A reply leaked in each round would add 60 MiB or more.
+MOST_GROWTH_MIB = 30
 LARGE_REPLY = {"x": [[0.5, 0.5]] * 1000, "tau": np.linspace(0.01, 0.99, 1000).tolist()}  # 19 MB of JSON
 LARGE_FILE = b"x1,x2\n" + b"0.5,0.5\n" * 500_000
 
@@ -62,16 +62,16 @@ class BadClients:
         self._thread.join()
         if not self._finished:
             return False
-        memory = [rest.mebibytes for rest in self._rests]
-        third = len(memory) // 3
-        early, late = statistics.median(memory[:third]), statistics.median(memory[-third:])
+        memory = [rest.mebibytes for rest in self._rests[WARM_UP_ROUNDS:]]
+        # What the allocator keeps comes and goes by tens of MiB, but only a leak raises the least.
+        half = len(memory) // 2
+        early, late = min(memory[:half]), min(memory[half:])
         sockets, uploads = (
             max(getattr(rest, kind) for rest in self._rests) for kind in ("sockets", "uploads")
         )
-        print(f"{len(memory)} rounds of bad clients: {dict(self._clients)}")
-        print(
-            f"MiB at rest: {early:.0f} in the first third, {late:.0f} in the last, {max(memory):.0f} at most"
-        )
+        print(f"{len(self._rests)} rounds of bad clients: {dict(self._clients)}")
+        print(f"MiB at rest: least {early:.0f} in the first half, {late:.0f} in the second")
+        print(f"MiB at rest: most {max(memory):.0f}")
         print(f"most left after a round: {sockets} connections, {uploads} uploads")
         return late - early < MOST_GROWTH_MIB and sockets == uploads == 0
 
