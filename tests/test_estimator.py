@@ -91,3 +91,19 @@ def test_it_fits_and_predicts_without_scikit_learn():
         "print(round(QuantileGP('qgp').fit([[n] for n in range(9)], range(9)).predict([[4]])[0]))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "4"
+
+
+@pytest.mark.slow
+def test_groups_given_apart_make_known_groups_narrower_than_new_ones():
+    rng = np.random.default_rng(0)
+    x, groups = rng.random((150, 1)), np.arange(150) // 5
+    estimator = QuantileGP(quantiles=[0.05, 0.95])
+    estimator.fit(x, 5 * rng.normal(size=30)[groups] + rng.normal(size=150), groups=groups)
+    assert (estimator.diagnostics_["validation"], estimator.n_features_in_) == ("by_group", 1)
+    new, known = estimator.predict(x[:5]), estimator.predict(x[:5], groups=groups[:5])
+    assert (np.diff(new) > 2 * np.diff(known)).all()
+    np.testing.assert_allclose(estimator.predict(x[:5], groups=[99] * 5), new)
+    with pytest.raises(ValueError, match="groups has 2 values, but X has 5 rows"):
+        estimator.predict(x[:5], groups=[1, 2])
+    with pytest.raises(ValueError, match="either the parameter group"):
+        QuantileGP(group=0).fit(x, x[:, 0], groups=groups)

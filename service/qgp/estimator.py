@@ -11,12 +11,12 @@ from scipy import sparse
 from qgp.core.data import Floats
 from qgp.core.methods import Hyperparameters, MethodSettings
 from qgp.errors import InputError
-from qgp.models import Model, TrainOptions, prepare, train
+from qgp.models import Forecast, Model, Quantiles, Totals, TrainOptions, prepare, train
 from qgp.models.model import Levels
 from qgp.tables import Notice, Table, from_python, is_frame
 from qgp.tables.limits import UNLIMITED
 from qgp.tables.notices import shown
-from qgp.tables.shapes import category_columns, python_column, unmasked
+from qgp.tables.shapes import category_columns, listed_groups, python_column, unmasked
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin
@@ -25,6 +25,8 @@ except ImportError:
     # Without the extra, `fit` and `predict` work; cloning, `score` and pipelines need it anyway.
     BaseEstimator, RegressorMixin = type("BaseEstimator", (), {}), type("RegressorMixin", (), {})
     DataConversionWarning, NotFittedError = UserWarning, InputError
+
+Columns = str | int | Sequence[str | int]
 
 
 class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -70,7 +72,7 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         noise_locations: int | None = None,
         missing: Sequence[str | float] | None = None,
         time: str | int | None = None,
-        group: str | int | Sequence[str | int] | None = None,
+        group: Columns | None = None,
         horizon: int | None = None,
     ) -> None:
         self.method = method
@@ -131,10 +133,33 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         groups: if `fit` had them. Without them, each row is of a new group.
         """
-        table, levels = self._rows(X, groups), self.quantiles if quantiles is None else quantiles
-        answer = self._model.quantiles(table, np.ravel(levels), limits=UNLIMITED)
-        _pass_on(answer.warnings)
-        return answer.quantiles if np.ndim(levels) else answer.quantiles[:, 0]
+        table, levels = self._rows(X, groups), self._levels(quantiles)
+        return _shaped(self._model.quantiles(table, np.ravel(levels), limits=UNLIMITED), levels)
+
+    def forecast(
+        self, steps: int, quantiles: Levels | None = None, groups: Sequence[Any] | None = None
+    ) -> tuple[dict[str, list[Any]], Floats]:
+        """Each series' next `steps` moments, as columns, and their quantiles. `groups` chooses the series."""
+        levels, chosen = self._levels(quantiles), None if groups is None else listed_groups(groups)
+        answer = self._fitted().forecast(steps, np.ravel(levels), chosen, limits=UNLIMITED)
+        return answer.x, _shaped(answer, levels)
+
+    def totals(
+        self, X: Any, quantiles: Levels | None = None, by: Columns | None = None, groups: Any = None
+    ) -> tuple[list[Any], Floats]:
+        """The values of the columns `by`, or [None], and for each the quantiles of the sum of its rows' y."""
+        table, levels = self._rows(X, groups), self._levels(quantiles)
+        answer = self._model.totals(table, np.ravel(levels), _listed(by, table.names), limits=UNLIMITED)
+        return answer.keys, _shaped(answer, levels)
+
+    def samples(
+        self, X: Any, count: int = 1, *, seed: int | None = None, joint: bool = False, groups: Any = None
+    ) -> Floats:
+        """Draws (rows, count). With `joint`, a column is one draw of all rows, with their shared errors."""
+        table = self._rows(X, groups)
+        answer = self._model.samples(table, count, seed, joint=joint, limits=UNLIMITED)
+        _pass_on(answer.warnings, stacklevel=3)
+        return answer.samples
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickles hold the versioned state rather than the project's classes, so they outlive upgrades."""
@@ -144,11 +169,15 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.__dict__.update(vars(QuantileGP()) | state)  # an older pickle lacks the newer parameters
         if "_model" in state:
             self._model = Model.from_state(state["_model"])
+            self.diagnostics_ = self._model.diagnostics
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    def _levels(self, quantiles: Levels | None) -> Levels:
+        return self.quantiles if quantiles is None else quantiles
 
     def _fitted(self) -> Model:
         if not hasattr(self, "_model"):
@@ -171,34 +200,39 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return table
 
     def _options(self, names: Sequence[str]) -> TrainOptions:
-        def named(columns: Sequence[str | int] | None) -> Any:
-            if columns is None or isinstance(columns, str):
-                return columns
-            for column in columns:
-                if isinstance(column, bool | np.bool_):
-                    raise InputError("Give columns by name or by position, not as a mask of booleans.")
-                if not isinstance(column, str) and column not in range(-len(names), len(names)):
-                    raise InputError(f"X has no column at position {shown(column)}; it has {len(names):,}.")
-            return [column if isinstance(column, str) else names[column] for column in columns]
-
         known = [field.name for field in fields(Hyperparameters)]
         for name in set(self.hyperparameters or ()) - set(known):
             raise InputError(f"hyperparameters has {shown(name)}, but takes only {', '.join(known)}.")
         fixed = None if self.hyperparameters is None else Hyperparameters(**self.hyperparameters)
         kernel: Any = self.kernel
-        group: Any = self.group
         return TrainOptions(
             method=self.method,
-            features=named(self.features),
-            categorical=named(self.categorical),
+            features=_named(self.features, names),
+            categorical=_named(self.categorical, names),
             lower=self.lower,
             upper=self.upper,
             seed=self.seed,
-            time=None if self.time is None else named([self.time])[0],
-            group=None if group is None else named(group if np.ndim(group) else [group]),
+            time=None if self.time is None else _named([self.time], names)[0],
+            group=_listed(self.group, names),
             horizon=self.horizon,
             settings=MethodSettings(kernel, fixed, self.support_points, self.noise_locations),
         )
+
+
+def _named(columns: Sequence[str | int] | None, names: Sequence[str]) -> Any:
+    if columns is None or isinstance(columns, str):
+        return columns
+    for column in columns:
+        if isinstance(column, bool | np.bool_):
+            raise InputError("Give columns by name or by position, not as a mask of booleans.")
+        if not isinstance(column, str) and column not in range(-len(names), len(names)):
+            raise InputError(f"X has no column at position {shown(column)}; it has {len(names):,}.")
+    return [column if isinstance(column, str) else names[column] for column in columns]
+
+
+def _listed(columns: Any, names: Sequence[str]) -> Any:
+    """The names of one column or of several."""
+    return None if columns is None else _named(columns if np.ndim(columns) else [columns], names)
 
 
 def _spare_name(name: str, taken: Sequence[str]) -> str:
@@ -212,11 +246,16 @@ def _with_column(table: Table, name: Any, values: Any, argument: str) -> Table:
     return replace(table, columns={**table.columns, name: column})
 
 
-def _pass_on(notices: list[Notice]) -> None:
+def _shaped(answer: Quantiles | Forecast | Totals, levels: Levels) -> Floats:
+    _pass_on(answer.warnings, stacklevel=4)
+    return answer.quantiles if np.ndim(levels) else answer.quantiles[:, 0]
+
+
+def _pass_on(notices: list[Notice], stacklevel: int) -> None:
     """Not extrapolation or a far horizon, which nearly every fold of a cross-validation has."""
     for notice in notices:
         if notice["code"] in ("unseen_category", "new_series", "ended_series"):
-            warnings.warn(notice["message"], stacklevel=3)
+            warnings.warn(notice["message"], stacklevel=stacklevel)
 
 
 def _table(X: Any) -> Table:

@@ -56,6 +56,12 @@ class Model(Reply):
     rows: int = Field(description="The rows that were used.")
     target: str | None
     features: list[Column]
+    time: str | None = Field(default=None, description="The column that orders the rows.")
+    group: list[str] | None = Field(default=None, description="The columns that name a subject or a series.")
+    horizon: int | None = Field(default=None, description="As given; `diagnostics.horizon` is the one used.")
+    step: str | float | None = Field(
+        default=None, description="The spacing of regular moments: an ISO 8601 duration, or a number."
+    )
     fit_seconds: float | None = Field(description="The wall time of the fit alone.")
     diagnostics: dict[str, Any] = Field(
         description="Held-out pinball loss and coverage, hyperparameters and each feature's relevance."

@@ -54,8 +54,10 @@ def test_the_examples_of_requests_work(server):
     }
     assert len(posts) >= 6
     schemas = {schema.__name__: schema_of(schema) for schema in EXAMPLES}
+    daily = server.train(x={"day": list(range(12))}, y=[3, 5, 4, 6] * 3, time="day")
     for path, operation in posts.items():
-        reply = ok(server.client.post(path.format(id=model["name"]), json=example(operation)))
+        asked = daily["id"] if path.endswith("forecast") else model["name"]
+        reply = ok(server.client.post(path.format(id=asked), json=example(operation)))
         stated = operation["responses"]["200"]["content"]["application/json"]["schema"]["$ref"].split("/")[-1]
         assert schemas[stated].model_validate(reply, strict=True).model_fields_set == reply.keys()
 

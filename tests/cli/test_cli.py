@@ -154,3 +154,21 @@ def test_the_reading_options_and_a_column_with_no_name_reach_the_server(qgp, mod
     assert json.loads(qgp("evaluate", model["id"], "-", *options, stdin=log).stdout)["rows"] == 2
     kept = qgp("predict", model["id"], "-", "--keep", "", stdin=",age,sex\nid7,9,girl\n").stdout
     assert kept.splitlines()[1].startswith("id7,")
+
+
+@pytest.mark.slow
+def test_a_history_leads_to_a_forecast_and_its_totals(qgp):
+    history = "day,shop,item,sold\n" + "".join(
+        f"{day},{shop},=tea,{day * 7 % 5}\n" for day in range(30) for shop in (1, 2)
+    )
+    options = "--target sold --name cli-sales --time day --group shop --group item --horizon 4"
+    summary = qgp("fit", "-", *options.split(), stdin=history).stdout
+    assert "on later rows, steps 1 to 4 ahead" in summary
+    assert "shop, item" in summary
+    forecast = qgp(*["forecast", "cli-sales", "--steps", 2, "--tau", 0.9, "--group", 2, "--group", "=tea"])
+    header, *rows = csv.reader(forecast.stdout.splitlines())
+    assert header == ["day", "shop", "item", "q0.9"]
+    assert [row[:3] for row in rows] == [["30", "2", "'=tea"], ["31", "2", "'=tea"]]
+    totals = qgp("totals", "cli-sales", "-", "--tau", 0.5, "--by", "shop", stdin=history).stdout.split()
+    assert [line.split(",")[0] for line in totals] == ["shop", "1", "2"]
+    assert float(totals[1].split(",")[1]) == pytest.approx(60, abs=6)

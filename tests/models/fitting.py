@@ -39,3 +39,13 @@ def warning(warnings, code):
 
 def is_sound(quantiles):
     return np.isfinite(quantiles).all() and (np.diff(quantiles) >= 0).all()
+
+
+def days(count, first="2024-01-01"):
+    return (np.datetime64(first) + np.arange(count)).astype(str).tolist()
+
+
+def walks(length=80, shops=("north", "south"), seed=0):
+    """Columns `day` and `shop`, and for each shop a random walk with steps of deviation 1."""
+    y = 100 + np.random.default_rng(seed).normal(size=(len(shops), length)).cumsum(axis=1)
+    return {"day": days(length) * len(shops), "shop": np.repeat(shops, length).tolist()}, y.ravel()

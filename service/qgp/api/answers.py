@@ -11,23 +11,28 @@ from qgp.api.asking import MODEL_ERRORS, Size, answer, compute, read, reply_with
 from qgp.api.fields import (
     EvaluateFields,
     FeatureFields,
+    ForecastFields,
     IntervalFields,
     ModelReference,
+    PlotFields,
     QuantileFields,
     QuantileQuery,
     SampleFields,
     TargetFields,
+    TotalFields,
 )
 from qgp.api.media import wants_csv
 from qgp.api.specification import described
 from qgp.api.state import HEADERS, load_model, state_of
 from qgp.api.validation import read_query
 from qgp.errors import InputError
-from qgp.models import Cdf, Evaluation, Intervals, Model, Quantiles, Samples, quantiles_csv
+from qgp.models import Cdf, Evaluation, Forecast, Intervals, Model, Quantiles, Samples, Totals, quantiles_csv
+from qgp.models.joint import draws_for, working_numbers
 from qgp.tables import Limits, Table, from_json
 
 __all__ = ["router"]
 
+_CELL_WIDTH = 16  # a cell of a forecast takes as much room as these numbers: as an object, inputs and text
 _CRPS_WIDTH = 200  # scoring a row takes about this many quantiles
 # Opened on its own, an SVG file is a page of this site, so it may load and run nothing.
 _SVG_HEADERS = {"Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'"}
@@ -92,10 +97,37 @@ def cdf(model: Model, fields: TargetFields, limits: Limits) -> Cdf:
     return model.cdf(fields.x, fields.y, fields.target, limits=limits)
 
 
-@answer(SampleFields, Samples, lambda _, fields: Size(fields.x.rows, fields.count))
+def _samples_size(_: Model, fields: SampleFields) -> Size:
+    rows, count = fields.x.rows, fields.count
+    return Size(rows, count, working_numbers(rows, count) if fields.joint else 0)
+
+
+@answer(SampleFields, Samples, _samples_size)
 def samples(model: Model, fields: SampleFields, limits: Limits) -> Samples:
-    """Draws from each row's distribution. Rows are drawn independently."""
-    return model.samples(fields.x, fields.count, fields.seed, limits=limits)
+    """Draws from each row's distribution. Rows are drawn independently, unless `joint` is true."""
+    return model.samples(fields.x, fields.count, fields.seed, joint=fields.joint, limits=limits)
+
+
+def _totals_size(_: Model, fields: TotalFields) -> Size:
+    rows = fields.x.rows
+    return Size(rows, len(fields.tau), working_numbers(rows, draws_for(rows)), rows * draws_for(rows))
+
+
+@answer(TotalFields, Totals, _totals_size)
+def totals(model: Model, fields: TotalFields, limits: Limits) -> Totals:
+    """Quantiles of the sum of the rows' y, overall or by a column. They allow for errors that rows share."""
+    return model.totals(fields.x, fields.tau, fields.by, limits=limits)
+
+
+def _forecast_size(model: Model, fields: ForecastFields) -> Size:
+    series = len(fields.groups or ()) or (len(model.history.last_time) if model.history else 1)
+    return Size(fields.steps * series, len(fields.tau) + _CELL_WIDTH * len(model.encoder.columns.names))
+
+
+@answer(ForecastFields, Forecast, _forecast_size)
+def forecast(model: Model, fields: ForecastFields, limits: Limits) -> Forecast:
+    """Each series' next moments and their quantiles, for a model whose features are its time and group."""
+    return model.forecast(fields.steps, fields.tau, fields.groups, limits=limits)
 
 
 def _evaluation_size(_: Model, fields: EvaluateFields) -> Size:
@@ -111,13 +143,16 @@ def evaluate(model: Model, fields: EvaluateFields, limits: Limits) -> Evaluation
 
 @router.get(
     "/models/{id}/plot",
-    **described(None, query=FeatureFields, errors=MODEL_ERRORS, media_type="image/svg+xml"),
+    **described(None, query=PlotFields, errors=MODEL_ERRORS, media_type="image/svg+xml"),
 )
 async def plot(request: Request, id: ModelReference) -> Response:
-    """A fan chart over the training points, with the other features held at typical values."""
+    """A fan chart over the training points, with the other features held at typical values.
+
+    Along a model's time, it shows one series' history and the fan beyond it.
+    """
     _, model = await load_model(request, id)
-    feature = read_query(request, FeatureFields).feature
-    svg = await work.run(request, "chart", lambda: charts.fan_chart(model, feature))
+    fields = read_query(request, PlotFields)
+    svg = await work.run(request, "chart", lambda: charts.fan_chart(model, fields.feature, fields.group))
     return Response(svg, headers=_SVG_HEADERS, media_type="image/svg+xml")
 
 

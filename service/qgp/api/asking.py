@@ -26,10 +26,15 @@ MODEL_ERRORS = (404, 409)
 
 
 class Size(NamedTuple):
-    """How much work an answer is: `width` numbers for each of `rows` rows."""
+    """How much work an answer is: `width` numbers for each of `rows` rows.
+
+    scratch, drawn: for joint draws, the further numbers that are held at once, and that are made in all.
+    """
 
     rows: int
     width: int
+    scratch: int = 0
+    drawn: int = 0
 
 
 _INLINE = Size(rows=4, width=250)  # done sooner than a thread would wake
@@ -87,12 +92,12 @@ async def compute(
     request: Request, model: Model, table: Table | None, size: Size, task: Callable[[], T]
 ) -> T:
     numbers = size.rows * size.width
-    if size.rows <= _INLINE.rows and numbers <= _INLINE.rows * _INLINE.width:
+    if not size.scratch and size.rows <= _INLINE.rows and numbers <= _INLINE.rows * _INLINE.width:
         return task()
     # No more than this is ever held: a larger reply is refused, and scores are summed piece by piece.
     held = min(numbers, state_of(request).limits.max_reply_numbers)
-    request.scope[CLAIM].hold(answer_bytes(model, table, held))
-    is_large = size.rows > _LARGE.rows or numbers > _LARGE.rows * _LARGE.width
+    request.scope[CLAIM].hold(answer_bytes(model, table, held + size.scratch))
+    is_large = size.rows > _LARGE.rows or max(numbers, size.drawn) > _LARGE.rows * _LARGE.width
     return await work.run(request, "large answer" if is_large else "answer", task)
 
 

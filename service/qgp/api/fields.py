@@ -24,6 +24,10 @@ _SHAPES = [
     {"title": "rows", "type": "array", "items": _CELLS},
     {"title": "flat list", **_CELLS},
 ]
+_GROUPS = {
+    "type": "array",
+    "items": {"anyOf": [_CELL, _CELLS, {"type": "object", "additionalProperties": _CELL}]},
+}
 _LEVEL = {"exclusiveMinimum": 0, "exclusiveMaximum": 1}
 
 T = TypeVar("T")
@@ -162,6 +166,20 @@ class IntervalFields(TableFields):
 class SampleFields(TableFields):
     count: int = Field(1, ge=1, description="Draws for each row.")
     seed: Seed | None = Field(None, description="Without one, the draws depend on the rows.")
+    joint: bool = Field(False, description="Draw all rows together, with the errors that they share.")
+
+
+class TotalFields(TableFields):
+    tau: Tau
+    by: Columns | None = Field(None, description="The column, or the columns, whose values each get a total.")
+
+
+class ForecastFields(Fields):
+    steps: int = Field(ge=1, description="How many moments to go on from each series' last row.")
+    tau: Tau
+    groups: Annotated[Several[Any], WithJsonSchema(_GROUPS)] | None = Field(
+        None, description="The series; by default all. With several group columns, each is a list of values."
+    )
 
 
 class EvaluateFields(TargetFields):
@@ -177,6 +195,14 @@ class QuantileQuery(Fields):
 
 class FeatureFields(Fields):
     feature: str | None = Field(None, description="By default, the most relevant one.")
+
+
+class PlotFields(Fields):
+    feature: str | None = Field(None, description="By default, the time, or else the most relevant one.")
+    group: Several[str] | None = Field(
+        None,
+        description="Along the time: the series, as a value for each group column; by default the first.",
+    )
 
 
 class ListFields(Fields):

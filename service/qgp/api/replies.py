@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, create_model
 from qgp import replies
 from qgp.api.problems import problem
 from qgp.jobs import Record
+from qgp.models.model import with_validation
 from qgp.replies import Model, Notice
 
 _FAILURE_STATUS = {"invalid_input": 422, "fit_failed": 422, "too_large": 413, "model_unreadable": 409}
@@ -22,6 +23,7 @@ def model_of(record: Record) -> Model:
     own = {
         "status": record.status.value,
         "progress": {"fraction": record.fraction, "stage": record.stage},
+        "diagnostics": with_validation(record.diagnostics),
         "error": error,
     }
     return Model.model_validate(

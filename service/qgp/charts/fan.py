@@ -4,6 +4,7 @@ import io
 import re
 import threading
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import matplotlib
@@ -14,6 +15,7 @@ from matplotlib.dates import DateFormatter
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from qgp.charts.outlooks import Outlook
 from qgp.charts.profiles import Profile
 from qgp.core.data import Floats
 from qgp.errors import InputError
@@ -62,27 +64,57 @@ def draw(model: Model, profile: Profile) -> str:
     quantiles = model.quantiles(from_python(columns | {profile.feature: profile.grid}), _TAU).quantiles
     kind = next(item.type for item in profile.features if item.name == profile.feature)
 
+    def paint(axes: Axes) -> str:
+        fan = quantiles
+        if kind == "category" or len(profile.grid) == 1:
+            grid, fan, x = _boxes(axes, profile, quantiles)
+        elif kind == "datetime":
+            grid, x = _drawable(_moments(profile.grid), _moments(profile.x))
+            if "-" not in str(profile.grid[0]):
+                axes.xaxis.set_major_formatter(DateFormatter("%H:%M"))  # type: ignore[no-untyped-call]
+        else:
+            grid, x = np.array(profile.grid, float), np.array(profile.x, float)
+        _fan(axes, grid, fan)
+        _dots(axes, x, profile)
+        still = _still(profile.grid) if kind == "datetime" else ""
+        others = {item.name: item.typical for item in profile.features if item.name != profile.feature}
+        return _label(str(profile.feature), 24 if still else 40) + still + _held(others)
+
+    return _svg(model, paint)
+
+
+def draw_outlook(model: Model, outlook: Outlook) -> str:
+    time = str(model.encoder.columns.time)
+    columns = {name: [cell] * len(outlook.cells) for name, cell in (outlook.series | outlook.held).items()}
+    quantiles = model.quantiles(from_python(columns | {time: outlook.cells}), _TAU).quantiles
+    past, ahead = outlook.past, outlook.ahead
+    if len(ahead) == 1:  # a band needs a width
+        ahead, quantiles = ahead + (ahead - outlook.end) * np.array([-0.3, 0.3]), quantiles.repeat(2, axis=0)
+    if model.encoder.roles.clock is not None:
+        ahead, past = _drawable(*((days * DAY * 1000).astype("datetime64[ms]") for days in (ahead, past)))
+
+    def paint(axes: Axes) -> str:
+        if outlook.is_line:
+            axes.plot(past, outlook.y, color=_INK, lw=0.9, label="History")
+        else:
+            axes.scatter(past, outlook.y, 6, _INK, alpha=0.4, lw=0, label="History")
+        _fan(axes, ahead, quantiles)
+        series = ", ".join(map(str, outlook.series.values()))
+        axes.set_title(_label(series, 28), loc="left", color=_INK, fontsize=10)
+        return _label(time, 40) + _held(outlook.held)
+
+    return _svg(model, paint)
+
+
+def _svg(model: Model, paint: Callable[[Axes], str]) -> str:
+    """The chart that `paint` draws. That returns the label of the x axis."""
     with _LOCK, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # matplotlib's font only measures the text here, so a glyph that it lacks is no loss.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((8, 3.6), layout="constrained")
         axes = figure.add_subplot()
-        if kind == "category" or len(profile.grid) == 1:
-            grid, quantiles, x = _boxes(axes, profile, quantiles)
-        elif kind == "datetime":
-            grid, x = _moments(profile.grid), _moments(profile.x)
-            if min(grid) < _DRAWN_DATES[0] or max(grid) > _DRAWN_DATES[1]:
-                grid, x = _years(grid), _years(x)
-            elif "-" not in str(profile.grid[0]):
-                axes.xaxis.set_major_formatter(DateFormatter("%H:%M"))  # type: ignore[no-untyped-call]
-        else:
-            grid, x = np.array(profile.grid, float), np.array(profile.x, float)
-        _fan(axes, grid, quantiles)
-        _dots(axes, x, profile)
+        axes.set(xlabel=paint(axes), ylabel=_label(model.target, 36))
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=6, columnspacing=1.2, handletextpad=0.5)
-        still = _still(profile.grid) if kind == "datetime" else ""
-        xlabel = _label(profile.feature, 24 if still else 40) + still + _held(profile)
-        axes.set(xlabel=xlabel, ylabel=_label(model.target, 36))
         svg = io.StringIO()
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return svg.getvalue()
@@ -121,11 +153,10 @@ def _still(grid: list[Cell]) -> str:
     return format(moments[0].item(), weekday + time) if weekday or time else ""
 
 
-def _held(profile: Profile) -> str:
+def _held(others: dict[str, Cell]) -> str:
     """The values at which the other features stand, if they fit on the axis."""
-    others = [item for item in profile.features if item.name != profile.feature]
-    cells = [f"{item.typical:.6g}" if item.type == "number" else item.typical for item in others]
-    text = ", ".join(f"{item.name} = {cell}" for item, cell in zip(others, cells, strict=True))
+    cells = {name: f"{cell:.6g}" if isinstance(cell, float) else cell for name, cell in others.items()}
+    text = ", ".join(f"{name} = {cell}" for name, cell in cells.items())
     if len(text) > 45:
         return " (other features at typical values)"
     return f" (for {_label(text, 45)})" if others else ""
@@ -149,8 +180,14 @@ def _moments(cells: list[Cell]) -> Positions:
     return np.array(dated, "datetime64[s]")
 
 
+def _drawable(grid: Positions, x: Positions) -> tuple[Positions, Positions]:
+    if np.r_[grid, x].min() < _DRAWN_DATES[0] or np.r_[grid, x].max() > _DRAWN_DATES[1]:
+        return _years(grid), _years(x)
+    return grid, x
+
+
 def _years(moments: Positions) -> Floats:
-    return np.asarray(1970 + moments.astype(float) / (365.2425 * DAY))
+    return np.asarray(1970 + moments.astype("datetime64[s]").astype(float) / (365.2425 * DAY))
 
 
 def _label(text: str, length: int) -> str:

@@ -10,6 +10,7 @@ from qgp.errors import InputError
 from qgp.models import Model
 from qgp.tables import Feature
 from qgp.tables.dates import DAY
+from qgp.tables.inference import MAX_LEVELS
 from qgp.tables.notices import listed, shown
 from qgp.tables.sentinels import date_sentinel, number_sentinel
 from qgp.tables.table import Cell
@@ -89,7 +90,9 @@ def _cells(feature: Feature, positions: Floats) -> list[Cell]:
 def _range(feature: Feature) -> FeatureRange:
     ends = [None if feature.type == "category" else feature.cell(end) for end in (feature.low, feature.high)]
     typical = feature.cell(feature.typical)
-    return FeatureRange(feature.name, feature.type, typical, ends[0], ends[1], list(feature.levels))
+    return FeatureRange(
+        feature.name, feature.type, typical, ends[0], ends[1], list(feature.levels[:MAX_LEVELS])
+    )
 
 
 def _span(feature: Feature, x: Floats) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """The commands that ask a model something."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -21,6 +21,14 @@ from qgp.cli.options import (
     connect,
 )
 
+if TYPE_CHECKING:
+    from qgp.core.data import Floats
+
+_TAU = [0.1, 0.5, 0.9]
+Tau = Annotated[
+    list[float] | None, typer.Option(help="A level between 0 and 1; repeat it. By default 0.1, 0.5 and 0.9.")
+]
+
 commands = typer.Typer()
 
 
@@ -29,10 +37,7 @@ def predict(
     context: typer.Context,
     model: ModelName,
     file: TableFile,
-    tau: Annotated[
-        list[float] | None,
-        typer.Option(help="A level between 0 and 1; repeat it. By default 0.1, 0.5 and 0.9."),
-    ] = None,
+    tau: Tau = None,
     keep: Annotated[
         list[str] | None, typer.Option(help="An input column to copy, such as an id; repeat it.")
     ] = None,
@@ -50,7 +55,64 @@ def predict(
 
     with connect(context, url) as client:
         rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
-        typer.echo(client.quantiles_csv(model, rows, tau or [0.1, 0.5, 0.9], keep=keep), nl=False)
+        typer.echo(client.quantiles_csv(model, rows, tau or _TAU, keep=keep), nl=False)
+
+
+@commands.command()
+def forecast(
+    context: typer.Context,
+    model: ModelName,
+    steps: Annotated[int, typer.Option(help="How many moments to go on from each series' last row.")],
+    tau: Tau = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(help="A series, as a value for each group column in turn; repeat it. By default, all."),
+    ] = None,
+    url: ServerUrl = None,
+) -> None:
+    """Write each series' next moments and their quantiles as CSV to standard output."""
+    with connect(context, url) as client:
+        found = client.get(model)
+        width = len(found.group or ()) or 1
+        groups = [group[at : at + width] for at in range(0, len(group), width)] if group else None
+        x, quantiles = client.forecast(found, steps, tau or _TAU, groups=groups)
+    _write_csv(x, tau or _TAU, quantiles)
+
+
+@commands.command()
+def totals(
+    context: typer.Context,
+    model: ModelName,
+    file: TableFile,
+    tau: Tau = None,
+    by: Annotated[
+        list[str] | None, typer.Option(help="A column whose values each get a total; repeat it.")
+    ] = None,
+    url: ServerUrl = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
+    header: Header = None,
+    missing: Missing = None,
+) -> None:
+    """Write the quantiles of the sum over a file's rows as CSV to standard output."""
+    from qgp.client import File
+
+    with connect(context, url) as client:
+        rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
+        keys, quantiles = client.totals(model, rows, tau or _TAU, by=by)
+    cells = [key if isinstance(key, list) else [key] for key in keys]
+    _write_csv({name: [key[at] for key in cells] for at, name in enumerate(by or ())}, tau or _TAU, quantiles)
+
+
+def _write_csv(columns: dict[str, list[Any]], tau: list[float], quantiles: "Floats") -> None:
+    from qgp.tables import Table
+    from qgp.tables.writing import quantile_lines
+
+    for lines in quantile_lines(Table(dict(columns), len(quantiles)), list(columns), tau, quantiles):
+        typer.echo(lines, nl=False)
 
 
 @commands.command()
@@ -87,7 +149,10 @@ def plot(
     context: typer.Context,
     model: ModelName,
     feature: Annotated[
-        str | None, typer.Option(help="The feature to plot along; by default, the most relevant.")
+        str | None, typer.Option(help="The feature to plot along; by default, the time or the most relevant.")
+    ] = None,
+    group: Annotated[
+        list[str] | None, typer.Option(help="The series to plot; repeat it for each group column.")
     ] = None,
     output: Annotated[
         Path | None,
@@ -101,7 +166,7 @@ def plot(
             f"the chart is SVG, so name the file {output.stem}.svg.", param_hint="--output"
         )
     with connect(context, url) as client:
-        svg = client.plot(model, feature).encode()
+        svg = client.plot(model, feature, group=group).encode()
     if output:
         output.write_bytes(svg)
     else:

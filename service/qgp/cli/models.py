@@ -49,6 +49,16 @@ def fit(
     lower: Annotated[float | None, typer.Option(help="No answer lies below this.")] = None,
     upper: Annotated[float | None, typer.Option(help="No answer lies above this.")] = None,
     weight: Annotated[str | None, typer.Option(help="A column of relative importances.")] = None,
+    time: Annotated[
+        str | None,
+        typer.Option(help="The date or number column that orders the rows, to predict later ones."),
+    ] = None,
+    group: Annotated[
+        list[str] | None, typer.Option(help="A column that names the subject or the series; repeat it.")
+    ] = None,
+    horizon: Annotated[
+        int | None, typer.Option(help="With --time: how many steps ahead the scores are for.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="The same file and seed give the same model.")] = 0,
     wait: Annotated[bool, typer.Option(help="Wait until the model is ready.")] = True,
     as_json: AsJson = False,
@@ -75,6 +85,9 @@ def fit(
             lower=lower,
             upper=upper,
             weight=weight,
+            time=time,
+            group=group,
+            horizon=horizon,
             seed=seed,
             wait=False,
         )

@@ -1,7 +1,7 @@
 """Results as plain text: no colours or boxes, and no wrapping, so that `grep` and `awk` can read them too."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
@@ -32,6 +32,12 @@ def summary(model: "ModelInfo") -> str:
         ("model", f"{model.name} ({model.id})" if model.name else model.id),
         ("target", f"{model.target}, from {model.rows:,} rows"),
     ]
+    if model.time is not None:
+        rows.append(
+            ("time", f"{model.time}, {'irregular' if model.step is None else f'in steps of {model.step}'}")
+        )
+    if model.group:
+        rows.append(("group", ", ".join(model.group)))
     if not model.diagnostics:
         return _table([*rows, ("status", model.status)])
     facts = model.diagnostics
@@ -39,15 +45,42 @@ def summary(model: "ModelInfo") -> str:
     total = sum(share for _, share in ranked) or 1
     features = [f"{name} {share / total:.0%}" for name, share in ranked[:_MOST_FEATURES]]
     features += [f"and {len(ranked) - _MOST_FEATURES} more"] * (len(ranked) > _MOST_FEATURES)
-    loss, baseline = (sum(facts[key]) / len(facts["tau"]) for key in ("pinball", "baseline_pinball"))
-    coverage = dict(zip(facts["tau"], facts["coverage"], strict=True))
+    loss, baseline = _mean(facts["pinball"]), _mean(facts["baseline_pinball"])
     rows += [
         ("features", ", ".join(features) or "none"),
         ("method", f"{model.method}, fitted in {model.fit_seconds:.1f} s"),
-        ("pinball", f"{_number(loss)} on rows left out, against {_number(baseline)} with no features"),
-        ("coverage", ", ".join(f"{coverage[tau]:.0%} at tau {tau}" for tau in (0.05, 0.5, 0.95))),
+        ("pinball", f"{_number(loss)} on {_validation(facts)}, against {_number(baseline)} with no features"),
+        ("coverage", _coverage(facts["tau"], facts)),
+    ]
+    others = [
+        (name.replace("_", " "), facts[name]) for name in ("known_groups", "new_groups") if name in facts
+    ]
+    others += [(_steps(band["first_step"], band["last_step"]), band) for band in facts.get("by_horizon", ())]
+    rows += [
+        (name, f"pinball {_number(_mean(scores['pinball']))}; coverage {_coverage(facts['tau'], scores)}")
+        for name, scores in others
     ]
     return _table(rows)
+
+
+def _validation(facts: dict[str, Any]) -> str:
+    """The rows on which the main scores were got."""
+    if facts.get("validation") == "forward":
+        return f"later rows, {_steps(1, facts['horizon'])} ahead"
+    return "groups left out" if facts.get("validation") == "by_group" else "rows left out"
+
+
+def _steps(first: int, last: int) -> str:
+    return f"step {last}" if first == last else f"steps {first} to {last}"
+
+
+def _mean(values: list[float]) -> float:
+    return sum(values) / len(values)
+
+
+def _coverage(levels: list[float], scores: dict[str, Any]) -> str:
+    coverage = dict(zip(levels, scores["coverage"], strict=True))
+    return ", ".join(f"{coverage[tau]:.0%} at tau {tau}" for tau in (0.05, 0.5, 0.95))
 
 
 def listing(models: "Sequence[ModelInfo]") -> str:

@@ -2,6 +2,6 @@
 
 from qgp.client.bodies import File
 from qgp.client.calls import Client
-from qgp.client.records import Evaluation, Intervals, ModelInfo, ServerWarning
+from qgp.client.records import Evaluation, Forecast, Intervals, ModelInfo, ServerWarning, Totals
 
-__all__ = ["Client", "Evaluation", "File", "Intervals", "ModelInfo", "ServerWarning"]
+__all__ = ["Client", "Evaluation", "File", "Forecast", "Intervals", "ModelInfo", "ServerWarning", "Totals"]

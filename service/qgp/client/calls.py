@@ -2,9 +2,9 @@
 
 import math
 import os
-import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from time import monotonic
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 from qgp.client import batches, bodies
 from qgp.client.bodies import File, Missing, Rows
 from qgp.client.progress import reporter
-from qgp.client.records import Evaluation, Intervals, ModelInfo, Notice
+from qgp.client.records import Evaluation, Forecast, Intervals, ModelInfo, Notice, Totals
 from qgp.client.transport import Body, Transport
 from qgp.core.data import Floats, Progress
 from qgp.errors import ConflictError, FitError, InputError
+from qgp.tables.shapes import listed_groups
 
 # A job that shows no progress, such as a queued one, is asked less often. Its end still shows at once.
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.5, 4.0
@@ -66,16 +67,23 @@ class Client:
         lower: float | None = None,
         upper: float | None = None,
         weight: str | None = None,
+        time: str | None = None,
+        group: str | Sequence[str] | None = None,
+        horizon: int | None = None,
         seed: int = 0,
         missing: Missing | None = None,
         wait: bool = True,
         progress: bool | Progress = True,
         **settings: Any,
     ) -> ModelInfo:
-        """Train on `y`, or on the column `target`. `settings` are the method's, such as `kernel`."""
+        """Train on `y`, or on the column `target`. `settings` are the method's, such as `kernel`.
+
+        `time` and `group` name the columns that order the rows, and that name their subject or series.
+        """
         options: dict[str, Any] = {"target": target, "name": name, "method": method, "seed": seed}
         options |= {"features": _names(features), "categorical": _names(categorical), "weight": weight}
         options |= {"lower": lower, "upper": upper, "missing": missing, **settings}
+        options |= {"time": time, "group": _names(group), "horizon": horizon}
         if options["features"] == []:  # a query string cannot tell an empty list from none
             raise InputError("features is empty. Leave it out to use all the other columns.")
         # With this key, a repeat after a lost reply finds the first model rather than training another.
@@ -84,7 +92,7 @@ class Client:
             report(0.0, "sending the table")
             rows = bodies.read(x, y)
             if categorical is None and isinstance(rows, Rows):
-                options["categorical"] = bodies.declared_categories(x, rows, [target, weight]) or None
+                options["categorical"] = bodies.declared_categories(x, rows, [target, weight, time]) or None
             body = bodies.file_body(rows, options) if isinstance(rows, File) else rows.training_body(options)
             model = ModelInfo(**self._transport.json("POST", "/models", body, key))
         batches.warn(model.warnings, stacklevel=2)
@@ -94,12 +102,12 @@ class Client:
         self, model: str | ModelInfo, *, timeout: float | None = None, progress: bool | Progress = True
     ) -> ModelInfo:
         """The model once it is ready. `progress` is a bar, none, or a function of (fraction, stage)."""
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        deadline = monotonic() + (math.inf if timeout is None else timeout)
         now, seconds = self.get(model), _FIRST_POLL_SECONDS
         with reporter(progress) as report:
             report(now.progress.fraction, now.progress.stage)
             while now.status in ("queued", "running"):
-                left = deadline - time.monotonic()
+                left = deadline - monotonic()
                 if left <= 0:
                     raise TimeoutError(f"Model {now.id} is still {now.status} after {timeout} s.")
                 before, query = now.progress, {"wait": min(seconds, left)}
@@ -144,9 +152,22 @@ class Client:
     def quantiles(self, model: str | ModelInfo, x: Any, tau: ArrayLike) -> Floats:
         """An array (rows, len(tau)), or (rows,) for a single number `tau`."""
         levels = _levels(tau)
-        replies = self._ask(model, "quantiles", x, None, {"tau": levels}, len(levels))
-        quantiles = _joined(replies, "quantiles")
-        return quantiles if np.ndim(tau) else quantiles[:, 0]
+        return _quantiles(self._ask(model, "quantiles", x, None, {"tau": levels}, len(levels)), tau)
+
+    def forecast(self, model: str | ModelInfo, steps: int, tau: ArrayLike, *, groups: Any = None) -> Forecast:
+        """The next `steps` moments of every series, or of `groups`, and their quantiles."""
+        chosen = None if groups is None else listed_groups(groups)
+        body = Body.json({"steps": steps, "tau": _levels(tau), "groups": chosen})
+        reply = self._transport.json("POST", f"{_path(model)}/forecast", body)
+        batches.warn([Notice(**notice) for notice in reply["warnings"]], stacklevel=2)
+        return Forecast(reply["x"], _quantiles([reply], tau))
+
+    def totals(
+        self, model: str | ModelInfo, x: Any, tau: ArrayLike, *, by: str | Sequence[str] | None = None
+    ) -> Totals:
+        """Quantiles of the sum of the rows' y, overall or for each value of the columns `by`."""
+        (reply,) = self._ask(model, "totals", x, None, {"tau": _levels(tau), "by": _names(by)}, None)
+        return Totals(reply["keys"], _quantiles([reply], tau))
 
     def intervals(self, model: str | ModelInfo, x: Any, level: float = 0.9) -> Intervals:
         """Each row's median, and the central interval that holds y with probability `level`."""
@@ -159,9 +180,15 @@ class Client:
         """P(Y ≤ y given x) for each row. By default y is x's column of the model's target."""
         return _joined(self._ask(model, "cdf", x, y, {"target": self._target(model, y, target)}, 1), "cdf")
 
-    def samples(self, model: str | ModelInfo, x: Any, count: int = 1, *, seed: int | None = None) -> Floats:
-        """Independent draws (rows, count). With no seed, they depend on the rows."""
-        return _joined(self._ask(model, "samples", x, None, {"count": count, "seed": seed}, count), "samples")
+    def samples(
+        self, model: str | ModelInfo, x: Any, count: int = 1, *, seed: int | None = None, joint: bool = False
+    ) -> Floats:
+        """Draws (rows, count): independent, or with `joint` each column of all rows together.
+
+        With no seed, they depend on the rows.
+        """
+        options = {"count": count, "seed": seed, "joint": joint or None}
+        return _joined(self._ask(model, "samples", x, None, options, None if joint else count), "samples")
 
     def evaluate(
         self,
@@ -199,18 +226,24 @@ class Client:
         batches.warn([Notice(**notice) for notice in notices], stacklevel=2)
         return response.content
 
-    def plot(self, model: str | ModelInfo, feature: str | None = None) -> str:
-        """The fan chart along a feature, by default the most relevant, as SVG."""
-        body = Body(query={"feature": feature})
+    def plot(self, model: str | ModelInfo, feature: str | None = None, *, group: Any = None) -> str:
+        """The fan chart as SVG: by default along the time, for the series `group`, or the main feature."""
+        body = Body(query={"feature": feature, "group": None if group is None else listed_groups(group)})
         return self._transport.send("GET", f"{_path(model)}/plot", body, {"Accept": "image/svg+xml"}).text
 
     def _target(self, model: str | ModelInfo, y: ArrayLike | None, target: str | None) -> str | None:
         return self.get(model).target if y is None and target is None else target
 
     def _ask(
-        self, model: str | ModelInfo, route: str, x: Any, y: Any, options: Mapping[str, Any], width: int
+        self,
+        model: str | ModelInfo,
+        route: str,
+        x: Any,
+        y: Any,
+        options: Mapping[str, Any],
+        width: int | None,
     ) -> list[dict[str, Any]]:
-        """The replies for all of x's rows, each of which gets `width` numbers."""
+        """The replies for all of x's rows, each of which gets `width` numbers; with None, all go at once."""
         table = bodies.read(x, y)
 
         def post(body: Body) -> dict[str, Any]:
@@ -226,7 +259,11 @@ class Client:
             if table.table.shape == "flat":  # one row or one column: only the model's features tell which
                 model = self.get(model)
                 table = bodies.as_features(x, table, [feature.name for feature in model.features])
-            replies, notices = batches.ask(table, options, width, post)
+            if width is None:
+                replies = [post(table.body(options))]
+                notices = [Notice(**notice) for notice in replies[0]["warnings"]]
+            else:
+                replies, notices = batches.ask(table, options, width, post)
         batches.warn(notices, stacklevel=3)
         return replies
 
@@ -248,6 +285,11 @@ def _names(names: Sequence[str] | None) -> list[str] | None:
 
 def _levels(tau: ArrayLike) -> list[Any]:
     return list(np.ravel(tau).tolist())
+
+
+def _quantiles(replies: list[dict[str, Any]], tau: ArrayLike) -> Floats:
+    quantiles = _joined(replies, "quantiles")
+    return quantiles if np.ndim(tau) else quantiles[:, 0]
 
 
 def _joined(replies: list[dict[str, Any]], field: str) -> Floats:

@@ -1,6 +1,6 @@
 """What the client returns: the API's own records, and arrays."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from qgp import replies
 from qgp.core.data import Floats
@@ -12,6 +12,7 @@ from qgp.replies import Progress as JobProgress
 __all__ = [
     "Evaluation",
     "FeatureInfo",
+    "Forecast",
     "GroupScores",
     "Intervals",
     "JobProgress",
@@ -21,6 +22,7 @@ __all__ = [
     "Scores",
     "ServerWarning",
     "Status",
+    "Totals",
 ]
 
 
@@ -42,6 +44,20 @@ class ServerWarning(UserWarning):
 
 class ModelInfo(replies.Model):
     """A model as the server describes it. It was trained under `name`, and `names` point at it now."""
+
+
+class Forecast(NamedTuple):
+    """Each series' next moments, as a dict of columns, and the quantiles of those rows."""
+
+    x: dict[str, list[Any]]
+    quantiles: Floats
+
+
+class Totals(NamedTuple):
+    """The values of `by`, or [None], and for each the quantiles of the sum of its rows' y."""
+
+    keys: list[Any]
+    quantiles: Floats
 
 
 class Intervals(NamedTuple):

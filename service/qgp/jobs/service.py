@@ -75,9 +75,7 @@ class Service:
         model_id = catalog.new_id()
         cells = training.rows * len(training.features)
         small = training.rows <= METHOD_TABLE[training.method].small_rows and cells <= SMALL_CELLS
-        features = [feature.describe() for feature in training.features]
-        warnings = [dict(warning) for warning in training.warnings]
-        summary = summaries.new(training.method, training.rows, training.target, features, warnings)
+        summary = summaries.new(**training.summary())
         with self._database.write() as db:
             if first := self._admit(db, small, idempotency):
                 return first

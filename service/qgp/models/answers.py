@@ -1,6 +1,6 @@
 """The answers. Each class is also its route's reply, and its docstring that reply's description.
 
-Arrays have one entry for each row of the request, in its order.
+Unless they say otherwise, arrays have one entry for each row of the request, in its order.
 """
 
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from qgp.core.data import Floats
 from qgp.tables.notices import Notice
+from qgp.tables.table import Cell
 
 # Arrays, each with its type in JSON.
 Vector = Annotated[Floats, list[float]]
@@ -45,9 +46,32 @@ class Cdf:
 
 @dataclass(frozen=True)
 class Samples:
-    """`samples` has a list of draws per row."""
+    """`samples` has a list of draws per row. With `joint`, place k of every list is one draw of all rows."""
 
     samples: Matrix
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """`x` has each series' next moments, as columns. `quantiles` has a list per row of `x`."""
+
+    x: dict[str, list[Cell]]
+    tau: Vector
+    quantiles: Matrix
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True)
+class Totals:
+    """`quantiles` has a list per key: those of the sum of its rows' y.
+
+    keys: the values of `by` as text, or lists of them for several columns. Without `by`, one null.
+    """
+
+    keys: list[str | list[str | None] | None]
+    tau: Vector
+    quantiles: Matrix
     warnings: list[Notice]
 
 

@@ -9,6 +9,7 @@ from threading import Event
 # quantiles must keep their order across requests that send the same rows.
 _ROWS = 2048
 _NUMBERS = 2**19
+_JOINT_NUMBERS = 2**22  # more, since each joint draw of many rows has a high fixed cost
 
 _stop: ContextVar[Event | None] = ContextVar("stop", default=None)
 
@@ -34,6 +35,15 @@ def row_blocks(rows: int) -> Iterator[slice]:
 def level_blocks(levels: int, rows: int) -> Iterator[slice]:
     """Blocks of τ, or of draws, for one block of rows."""
     return _blocks(levels, _NUMBERS // rows)
+
+
+def draw_blocks(draws: int, rows: int) -> Iterator[slice]:
+    """Blocks of joint draws, each of all the rows."""
+    return _blocks(draws, drawn_at_once(rows))
+
+
+def drawn_at_once(rows: int) -> int:
+    return max(_JOINT_NUMBERS // rows, 1)
 
 
 def _blocks(total: int, size: int) -> Iterator[slice]:

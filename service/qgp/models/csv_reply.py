@@ -1,22 +1,12 @@
 """Quantiles as CSV, beside the input columns that identify each row."""
 
-import csv
-import io
-import re
 from collections.abc import Iterator, Sequence
-from typing import Any
-
-import numpy as np
 
 from qgp.errors import InputError
 from qgp.models.answers import Quantiles
 from qgp.tables.cells import check_cells
-from qgp.tables.table import Table, cells_of
-
-_CELLS_PER_CHUNK = 20_000
-_NUMBER = re.compile(r"-?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?")
-# A spreadsheet set to another delimiter starts a new cell after that one, quoted or not.
-_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"]*[-+=@\uff1d\uff0b\uff0d\uff20])|^(?=[\t\r\n])")
+from qgp.tables.table import Table
+from qgp.tables.writing import quantile_lines
 
 
 def quantiles_csv(table: Table, answer: Quantiles, keep: Sequence[str] = ()) -> Iterator[bytes]:
@@ -27,41 +17,4 @@ def quantiles_csv(table: Table, answer: Quantiles, keep: Sequence[str] = ()) -> 
     names = list(dict.fromkeys(table.find(name, "keep column") for name in keep))
     for name in names:
         check_cells(table, name)
-    return _chunks(table, answer, names)
-
-
-def as_text(cell: Any) -> Any:
-    """A cell that no spreadsheet will run: an apostrophe goes before whatever could start a formula."""
-    if isinstance(cell, str):
-        return cell if _NUMBER.fullmatch(cell) else _FORMULA.sub("'", cell)
-    if isinstance(cell, float):
-        return "" if not np.isfinite(cell) else int(cell) if cell.is_integer() and abs(cell) < 1e16 else cell
-    return str(cell).lower() if isinstance(cell, bool) else cell
-
-
-def _chunks(table: Table, answer: Quantiles, names: list[str]) -> Iterator[bytes]:
-    yield _lines([_header(names, [f"q{tau!r}" for tau in answer.tau.tolist()])])
-    size = _CELLS_PER_CHUNK // (len(names) + len(answer.tau)) + 1
-    for start in range(0, len(answer.quantiles), size):
-        block = answer.quantiles[start : start + size]
-        part = table.select(np.arange(start, start + len(block)))
-        kept = [[as_text(cell) for cell in cells_of(part.column(name))] for name in names]
-        yield _lines(list(zip(*kept, *block.T.tolist(), strict=True)))
-
-
-def _header(kept: list[str], answers: list[str]) -> list[str]:
-    """The answers keep their names. An input column with one of those, from an earlier reply, gives way."""
-    header, taken, reserved = [], {*kept, *answers}, set(answers)
-    for name in kept:
-        if name in reserved:
-            while name in taken:
-                name = f"input_{name}"
-            taken.add(name)
-        header.append(as_text(name))
-    return header + answers
-
-
-def _lines(rows: list[Any]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue().encode()
+    return quantile_lines(table, names, answer.tau.tolist(), answer.quantiles)

@@ -9,9 +9,9 @@ from qgp.core.data import Floats, Ints
 from qgp.core.distributions import Distribution
 from qgp.core.scores import pinball_loss
 from qgp.models.chunks import level_blocks
-from qgp.tables.categories import count_levels
+from qgp.tables.categories import count_levels, reading_order
 from qgp.tables.cells import read_cells
-from qgp.tables.numerals import bare_number
+from qgp.tables.roles import combinations
 from qgp.tables.table import Table
 
 
@@ -20,15 +20,24 @@ def read_groups(table: Table, by: str | None) -> tuple[list[str | None], Ints]:
     if by is None:
         return [None], np.zeros(table.rows, int)
     levels, codes = count_levels(read_cells(table, table.find(by, "by column")))
-    numbers = [bare_number(level) for level in levels]
-    keys: list[Any] = levels if None in numbers else numbers
-    order = sorted(range(len(levels)), key=keys.__getitem__)
+    order = reading_order(levels)
     values: list[str | None] = [levels[code] for code in order]
     places = np.append(np.argsort(order), len(levels)).astype(int)  # the last is for code -1
     return values + [None] * bool((codes < 0).any()), places[codes]
 
 
-class Totals:
+def read_keys(table: Table, by: str | Sequence[str] | None) -> tuple[list[Any], Ints]:
+    """As `read_groups`, for any number of columns. With several, a key is a list of their values."""
+    names = [by] if isinstance(by, str) else list(by or ())
+    if len(names) < 2:
+        return read_groups(table, names[0] if names else None)
+    table.require(names)
+    columns = [read_groups(table, name) for name in names]
+    first, key = combinations([codes for _, codes in columns])
+    return [[values[codes[row]] for values, codes in columns] for row in first.tolist()], key
+
+
+class ScoreSums:
     """Sums of each score within each group, so that no array of rows by τ is ever whole."""
 
     def __init__(
@@ -57,7 +66,7 @@ class Totals:
 class GroupScores(Sequence[dict[str, Any]]):
     """Each group's value and means, made when it is read: as lists, all would take four times the memory."""
 
-    def __init__(self, values: list[str | None], totals: Totals, levels: int) -> None:
+    def __init__(self, values: list[str | None], totals: ScoreSums, levels: int) -> None:
         self._values, self._totals = values, totals
         self.size = len(values) * (2 * levels + 2)  # in numbers
 

@@ -1,6 +1,7 @@
 """What a model with a time keeps of its past: the step, where each series ended, and its last rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -44,10 +45,23 @@ class History:
         last, mean_gap = order[ends - 1], float(np.diff(moments).mean())
         return cls(step, mean_gap, time[last], clock[last], series[kept], clock[kept], y[kept])
 
+    @cached_property
+    def is_in_days(self) -> bool:
+        """Whether the dates have no time of day."""
+        return not (self.clock % 1).any()
+
     def ends(self, series: Ints) -> tuple[Floats, Floats]:
         """The time and the clock at which these series ended. For a new one, that is when the table did."""
         known = np.where(series < 0, self.last_time.argmax(), series)
         return self.last_time[known], self.last_clock[known]
+
+    def clocks_after(self, time: float, clock: float, steps: int) -> Floats:
+        """The clocks of the next moments. They keep this one's offset, since no zone's rules are known."""
+        if self.step is None:
+            return clock + self.mean_gap * np.arange(1.0, steps + 1)
+        if self.step.local:
+            return self.step.after(clock, steps)
+        return self.step.after(time, steps) + (clock - time)
 
     def steps(self, start: tuple[Floats, Floats], end: tuple[Floats, Floats]) -> Floats:
         """The steps between moments, each of which is a time and a clock."""

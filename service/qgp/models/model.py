@@ -14,10 +14,12 @@ from qgp.core.distributions import Clipped, Distribution, Gaussian
 from qgp.core.fit import Predictor
 from qgp.core.state import State, stored
 from qgp.errors import InputError
-from qgp.models.answers import Cdf, Evaluation, Intervals, Quantiles, Samples
+from qgp.models import future
+from qgp.models.answers import Cdf, Evaluation, Forecast, Intervals, Quantiles, Samples, Totals
 from qgp.models.arguments import check_probability, check_reply, check_whole, checked_tau, locate_y
 from qgp.models.chunks import level_blocks, row_blocks
-from qgp.models.evaluation import GroupScores, Totals, read_groups
+from qgp.models.evaluation import GroupScores, ScoreSums, read_groups, read_keys
+from qgp.models.joint import Joint, check_joint_rows, draw_warnings, draws_for, quantiles_of_sums
 from qgp.models.preparation import Description
 from qgp.models.versions import restored, stamped
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
@@ -56,20 +58,52 @@ class Model(Description):
 
     @classmethod
     def from_state(cls, state: State) -> "Model":
-        return restored(cls, state)
+        model = restored(cls, state)
+        return replace(model, diagnostics=with_validation(model.diagnostics))
 
     def quantiles(self, table: Table, tau: Levels, *, limits: Limits = DEFAULT_LIMITS) -> Quantiles:
         levels, table = checked_tau(tau, limits), self.encoder.by_name(table)
         check_reply(table.rows * len(levels), limits)
-        x, warnings = self.encoder.encode(table)
-        warnings += self._tau_warnings(levels)
-        if table.rows == 1:
-            return Quantiles(levels, self._distribution(x).quantiles(levels), warnings)
-        quantiles = np.empty((table.rows, len(levels)))
-        for rows, distribution in self._distributions(x):
-            for block in level_blocks(len(levels), len(distribution)):
-                quantiles[rows, block] = distribution.quantiles(levels[block])
-        return Quantiles(levels, quantiles, warnings)
+        x, warnings = self._encode(table)
+        return Quantiles(levels, self._quantiles(x, levels), warnings + self._tau_warnings(levels))
+
+    def forecast(
+        self, steps: int, tau: Levels, groups: Sequence[Any] | None = None, *, limits: Limits = DEFAULT_LIMITS
+    ) -> Forecast:
+        """Each series goes on from its own last row. A group of several columns is a list of their values."""
+        check_whole("steps", steps, 1)
+        levels, history = checked_tau(tau, limits), future.check_forecastable(self.encoder, self.history)
+        cells, series = future.chosen_series(self.encoder, groups, limits)
+        rows = int(steps) * len(series)
+        check_reply(rows * (len(levels) + len(cells) + 1), limits)
+        limits.check_shape(rows, len(cells) + 1)
+        x = {str(self.encoder.columns.time): future.next_moments(self.encoder, history, series, steps)}
+        x |= {name: [cell for cell in column for _ in range(steps)] for name, column in cells.items()}
+        answer = self.quantiles(Table(dict(x), rows, limits=limits), levels, limits=limits)
+        warnings = answer.warnings + future.ended_warnings(history, series, steps)
+        return Forecast(x, levels, answer.quantiles, warnings)
+
+    def totals(
+        self,
+        table: Table,
+        tau: Levels,
+        by: str | Sequence[str] | None = None,
+        *,
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> Totals:
+        """From joint draws with a fixed seed. A key with one row gets that row's quantiles."""
+        levels, table = checked_tau(tau, limits), self.encoder.by_name(table)
+        check_joint_rows(table.rows)
+        keys, key = read_keys(table, by)
+        check_reply(len(keys) * len(levels), limits)
+        x, warnings = self._encode(table)
+        quantiles, alone = np.empty((len(keys), len(levels))), np.bincount(key)[key] == 1
+        quantiles[key[alone]] = self._quantiles(x[alone], levels)
+        if not alone.all():
+            draws, (summed, own) = draws_for(table.rows), np.unique(key[~alone], return_inverse=True)
+            quantiles[summed] = quantiles_of_sums(x[~alone], own, levels, draws, self._joint)
+            warnings += draw_warnings(levels, draws)
+        return Totals(keys, levels, quantiles, warnings + self._tau_warnings(levels))
 
     def intervals(self, table: Table, level: float = 0.9, *, limits: Limits = DEFAULT_LIMITS) -> Intervals:
         check_probability("level", level)
@@ -89,13 +123,19 @@ class Model(Description):
             raise holder.refusal(
                 int(missing.argmax()), column, "is missing, but a centile needs a measurement"
             )
-        x, warnings = self.encoder.encode(table)
+        x, warnings = self._encode(table)
         return Cdf(
             np.concatenate([each.cdf(values[rows]) for rows, each in self._distributions(x)]), warnings
         )
 
     def samples(
-        self, table: Table, count: int = 1, seed: int | None = None, *, limits: Limits = DEFAULT_LIMITS
+        self,
+        table: Table,
+        count: int = 1,
+        seed: int | None = None,
+        *,
+        joint: bool = False,
+        limits: Limits = DEFAULT_LIMITS,
     ) -> Samples:
         """With no seed, the rows give one: the same rows repeat their draws, and others are independent."""
         check_whole("count", count, 1)
@@ -103,8 +143,12 @@ class Model(Description):
             check_whole("seed", seed, 0)
         table = self.encoder.by_name(table)
         check_reply(table.rows * int(count), limits)
-        x, warnings = self.encoder.encode(table)
+        if joint:
+            check_joint_rows(table.rows)
+        x, warnings = self._encode(table)
         rng = np.random.default_rng(_seed_of(x) if seed is None else seed)
+        if joint:
+            return Samples(self._joint(x).samples(count, rng), warnings)
         samples = np.empty((table.rows, count))
         for rows, distribution in self._distributions(x):
             for block in level_blocks(count, len(distribution)):
@@ -132,17 +176,42 @@ class Model(Description):
         table = table.select(kept)
         names, group = read_groups(table, by)
         check_reply(len(names) * (2 * len(levels) + 2), limits)
-        x, warnings = self.encoder.encode(table)
+        x, warnings = self._encode(table)
         if missing.any():
             message = f"Dropped {counted(holder.rows - len(kept), 'row')} with no value of {shown(column)}."
             warnings.append(about_rows("dropped_rows", message, missing))
-        totals = Totals(self._distributions(x), values[kept], levels, group)
+        sums = ScoreSums(self._distributions(x), values[kept], levels, group)
         return Evaluation(
-            **totals.means(slice(None)),
+            **sums.means(slice(None)),
             tau=levels.tolist(),
-            groups=None if by is None else GroupScores(names, totals, len(levels)),
+            groups=None if by is None else GroupScores(names, sums, len(levels)),
             warnings=warnings + summaries + self._tau_warnings(levels),
         )
+
+    @property
+    def checked_steps(self) -> int:
+        """With a time: how far ahead the furthest forecast behind the diagnostics looked."""
+        return int(self.diagnostics["by_horizon"][-1]["last_step"])
+
+    def _encode(self, table: Table) -> tuple[Floats, list[Notice]]:
+        x, warnings = self.encoder.encode(table)
+        if self.history:
+            warnings += future.ahead_warnings(
+                self.encoder, self.history, x, self.checked_steps, table.selected
+            )
+        return x, warnings
+
+    def _quantiles(self, x: Floats, levels: Floats) -> Floats:
+        if len(x) == 1:
+            return self._distribution(x).quantiles(levels)
+        quantiles = np.empty((len(x), len(levels)))
+        for rows, distribution in self._distributions(x):
+            for block in level_blocks(len(levels), len(distribution)):
+                quantiles[rows, block] = distribution.quantiles(levels[block])
+        return quantiles
+
+    def _joint(self, x: Floats) -> Joint:
+        return Joint(x, self._distribution, self.predictor.copula(x))
 
     def _distributions(self, x: Floats) -> Iterator[tuple[slice, Distribution]]:
         return ((rows, self._distribution(x[rows])) for rows in row_blocks(len(x)))
@@ -172,6 +241,11 @@ class Model(Description):
             "either end. Such a quantile rests on the assumed shape of the tail."
         )
         return [Notice(code="extreme_tau", message=message)]
+
+
+def with_validation(diagnostics: dict[str, Any]) -> dict[str, Any]:
+    """Diagnostics that do not say how they were got are from when there was only one way."""
+    return {"validation": "leave_one_out"} | diagnostics if diagnostics else diagnostics
 
 
 def _seed_of(x: Floats) -> int:

@@ -46,7 +46,7 @@ def _constant_fit(data: Dataset, history: History | None) -> Fit:
     constant, relevance = Constant(float(data.y[0])), np.zeros(data.x.shape[1])
     if history:
         time, clock = times_of(data.x, data.roles)
-        first, rows = time.argmin(keepdims=True), spread(np.argsort(time)[np.sum(time == time.min()) :])
+        first, rows = time.argmin(0, keepdims=True), spread(np.argsort(time)[np.sum(time == time.min()) :])
         steps = np.maximum(history.steps((time[first], clock[first]), (time[rows], clock[rows])), 1)
         pooled = data.roles.horizon or round(AutoConfig.horizon_share * steps.max())
         horizons = Horizons(steps.astype(int), int(np.clip(pooled, steps.min(), steps.max())))

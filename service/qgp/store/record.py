@@ -57,6 +57,10 @@ class Record:
     warnings: list[Json]
     error: Json | None
     artifact: Artifact | None
+    time: str | None = None
+    group: list[str] | None = None
+    horizon: int | None = None
+    step: str | float | None = None
 
 
 @dataclass(frozen=True)

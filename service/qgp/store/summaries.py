@@ -17,10 +17,12 @@ def latest_version() -> int:
     return len(MIGRATIONS) + 1
 
 
-def new(method: str, rows: int, target: str | None, features: list[Json], warnings: list[Json]) -> Json:
-    """The summary of a job that has not ended."""
+def new(
+    method: str, rows: int, target: str | None, features: list[Json], warnings: list[Json], **others: object
+) -> Json:
+    """The summary of a job that has not ended. `others` are fields that have a default in `Record`."""
     known = {"method": method, "rows": rows, "target": target, "features": features, "warnings": warnings}
-    return known | {"fit_seconds": None, "diagnostics": {}, "error": None}
+    return known | others | {"fit_seconds": None, "diagnostics": {}, "error": None}
 
 
 def is_readable(version: int) -> bool:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -44,6 +45,13 @@ def count_levels(cells: Cells) -> tuple[list[str], Ints]:
     levels = sorted(sorted(rows), key=rows.__getitem__, reverse=True)
     index: dict[str | None, int] = {level: place for place, level in enumerate(levels)}
     return levels, np.array([index.get(name, -1) for name in names])[cells.codes]
+
+
+def reading_order(levels: Sequence[str]) -> list[int]:
+    """The levels' indices in the order of their names, or by size if all are numbers."""
+    numbers = [bare_number(level) for level in levels]
+    keys: Sequence[Any] = levels if None in numbers else numbers
+    return sorted(range(len(levels)), key=keys.__getitem__)
 
 
 def merge_slips(name: str, levels: list[str], codes: Ints) -> tuple[list[str], Ints, list[Notice]]:

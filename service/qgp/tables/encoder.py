@@ -16,7 +16,7 @@ from qgp.tables.features import Feature
 from qgp.tables.notices import Notice, about_rows, listed
 from qgp.tables.numbers import read_numbers
 from qgp.tables.roles import RoleColumns, group_levels
-from qgp.tables.table import Column, Table
+from qgp.tables.table import Cell, Column, Table
 
 _FEW_ROWS = 16  # up to here, plain Python beats the fixed cost of numpy's calls
 _NUMBERS = (float, int)
@@ -89,9 +89,9 @@ class Encoder:
     def group(self) -> tuple[Feature, ...]:
         return tuple(self.features[self.names.index(name)] for name in self.columns.group)
 
-    def group_cells(self, groups: Ints) -> list[list[str]]:
+    def group_cells(self, groups: Ints) -> list[list[Cell]]:
         """For each group column, the cells of these known groups."""
-        levels = groups[:, None] if self.columns.members is None else self.columns.members[groups]
+        levels = self.columns.levels_of(groups)
         return [[each.levels[code] for code in levels[:, at].tolist()] for at, each in enumerate(self.group)]
 
     def group_codes(self, table: Table) -> Floats:

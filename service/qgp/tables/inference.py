@@ -70,11 +70,15 @@ def infer_time(table: Table, name: str) -> Inferred:
         if not style.dated:
             message = f"The time column {shown(name)} holds times of day, such as {shown(by_row[0])}"
             raise InputError(f"{message}, which cannot order rows without their dates.", "invalid_time")
-        return _datetime(table, name, times, style)
-    if not _mostly(share_of_numbers, by_row, by_value):
+        found = _datetime(table, name, times, style)
+    elif _mostly(share_of_numbers, by_row, by_value):
+        values, numerals = plain_numbers(table, name) or parse_numbers(cells)
+        found = _number(table, name, values, numerals, may_be_index=False)
+    else:
         message = f"The time column {shown(name)} must hold dates or numbers, but has {shown(by_row[0])}."
         raise InputError(message, "invalid_time")
-    found = _number(table, name, *(plain_numbers(table, name) or parse_numbers(cells)), may_be_index=False)
+    if found.feature.type == "ignored":
+        raise InputError(f"The time column {shown(name)} is the same in every row.", "too_few_moments")
     return replace(found, warnings=found.warnings + _period_code_warnings(found))
 
 

@@ -45,6 +45,10 @@ class RoleColumns:
         codes[new[np.argsort(first[new])]] = -1 - np.arange(len(new))
         return codes[label].astype(float)
 
+    def levels_of(self, groups: Ints) -> Ints:
+        """(groups, columns), the level of each known group in each of its columns."""
+        return groups[:, None] if self.members is None else self.members[groups]
+
     @cached_property
     def _code_of(self) -> dict[tuple[int, ...], int]:
         assert self.members is not None

@@ -71,6 +71,18 @@ def python_column(cells: Any) -> Any:
     return [_python_cell(cell) for cell in (_items(array) if whole else cells)]
 
 
+def listed_groups(groups: Any) -> list[Any]:
+    """Groups as JSON has them: each a cell, or the cells of its columns. A lone cell is a list of one."""
+
+    def plain(group: Any) -> Any:
+        if isinstance(group, Mapping):
+            return {name: _python_cell(cell) for name, cell in group.items()}
+        is_row = isinstance(group, list | tuple | np.ndarray)
+        return list(map(_python_cell, group)) if is_row else _python_cell(group)
+
+    return list(map(plain, [groups] if np.isscalar(groups) else groups))
+
+
 def category_columns(x: Any, names: Sequence[str]) -> list[str]:
     """Those of x's `names` that a data frame types as categories, which their cells alone may not show."""
     return list(compress(names, category_flags(x))) if is_frame(x) else []
