@@ -66,6 +66,7 @@ def test_a_full_disk_refuses_new_jobs_and_loses_none(tmp_path, disk):
         thaw(frozen)
         until(lambda: any(line.get("model_id") == running for line in events(server, "store unavailable")))
         expected = answer(server, ready)["quantiles"]
+        assert ask_by_file(server, ready, rows=2).status_code == 200
 
         disk.clear()
         assert server.client.get("/ready").status_code == 200

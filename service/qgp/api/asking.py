@@ -1,12 +1,13 @@
 """What every answer's route does: find the model, read the request, admit the work, run it and reply."""
 
-from collections.abc import Callable, Coroutine
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 from fastapi import APIRouter
 from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from qgp.api import work
 from qgp.api.bodies import receive
@@ -42,14 +43,14 @@ _LARGE = Size(rows=20_000, width=100)  # long enough to hold up the small answer
 
 
 class _DirectRoute(APIRoute):
-    """Passes the path's parameters straight on. FastAPI's solver would add a tenth to one row's time."""
+    """Calls its endpoint directly. FastAPI's search for dependencies would add 30 µs to every answer."""
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        async def handle(request: Request) -> Response:
-            response: Response = await self.endpoint(request, **request.path_params)
-            return response
-
-        return handle
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] not in (self.methods or ()):
+            return await super().handle(scope, receive, send)  # which refuses it
+        response = await self.endpoint(Request(scope, receive, send), **scope["path_params"])
+        await response(scope, receive, send)
+        return None
 
 
 router = APIRouter(tags=["Answers"], route_class=_DirectRoute)

@@ -24,14 +24,19 @@ class Metrics(Collector):
         self._latency = Histogram(
             "qgp_request_seconds", "Time to answer.", ["method", "route"], registry=registry, buckets=_SECONDS
         )
+        self._series: dict[tuple[str, str, int], tuple[Counter, Histogram]] = {}
         ProcessCollector(registry=registry)
         registry.register(self)
 
     def observe(self, method: str, route: str, status: int, seconds: float) -> None:
         """`route` is a template such as `/models/{id}`: no label takes a value that a caller chose."""
         method = method if method in _METHODS else "other"
-        self._requests.labels(method, route, status).inc()
-        self._latency.labels(method, route).observe(seconds)
+        key = method, route, status
+        if key not in self._series:  # `labels` takes longer than counting does
+            self._series[key] = self._requests.labels(*key), self._latency.labels(method, route)
+        requests, latency = self._series[key]
+        requests.inc()
+        latency.observe(seconds)
 
     def text(self) -> bytes:
         return generate_latest(self._registry)
