@@ -279,6 +279,22 @@ class AutoConfig:
     neighbour_multiples: tuple[int, ...] = (1, 3)
     most_neighbours: int = 100
 
+    # ---- The forest
+
+    # With fewer rows, trees have too few leaves. More than the second number would swell the model.
+    forest_least_rows: int = 60
+    forest_rows: int = 20_000
+    # A round grows three trees. A trial on fewer rows must lower the stack's loss by `forest_trial_gain`.
+    forest_rounds: int = 24
+    forest_trial_rounds: int = 6
+    forest_trial_rows: int = 3000
+    forest_trial_gain: float = -1
+    # The columns that a node tries, and the fewest rows in a leaf.
+    forest_columns: int = 4
+    leaf_rows: int = 3
+    # The rows that share a row's leaves are a few dozen distinct ones, and say nothing beyond this level.
+    forest_least_level: float = 0.02
+
     # ---- Stacking and calibration
 
     # The least fall in loss that pays for another member.

@@ -24,12 +24,23 @@ _LOSS_SIZE, _STEPS, _ROW_TOLERANCE, _LEAST_TOLERANCE = 20, 30, 0.003, 1e-4
 
 def stacking_weights(fitted: Sequence[Fitted], outcomes: Outcomes, least_gain: float) -> list[Floats]:
     """For each member, its candidates' weights; all 0 if it lowers the loss by less than `least_gain`."""
-    sizes = [len(each.quantiles) for each in fitted]
-    candidates = [np.clip(table, *outcomes.limits) for each in fitted for table in each.quantiles]
-    member = np.repeat(range(len(fitted)), sizes)
-    prior = np.repeat([each.prior_weight for each in fitted], sizes)
-    weights = Stack(candidates, outcomes, prior).prune(member, least_gain)
-    return np.split(weights, np.cumsum(sizes)[:-1])
+    stack, member = _stack_of(fitted, outcomes)
+    weights = stack.prune(member, least_gain)
+    return [weights[member == each] for each in range(len(fitted))]
+
+
+def stacking_gain(rivals: Sequence[Fitted], newcomer: Fitted, outcomes: Outcomes) -> float:
+    """The share by which the newcomer lowers the stack's loss, at the first rows: those of `outcomes`."""
+    stack, member = _stack_of([*rivals, newcomer], outcomes)
+    return 1 - stack.solve(member <= len(rivals))[1] / stack.solve(member < len(rivals))[1]
+
+
+def _stack_of(fitted: Sequence[Fitted], outcomes: Outcomes) -> tuple["Stack", Ints]:
+    """The stack of all the candidates, and the member that each belongs to."""
+    member = np.repeat(range(len(fitted)), [len(each.quantiles) for each in fitted])
+    tables = [table[: len(outcomes.y)] for each in fitted for table in each.quantiles]
+    prior = np.array([each.prior_weight for each in fitted])[member]
+    return Stack([np.clip(table, *outcomes.limits) for table in tables], outcomes, prior), member
 
 
 def assemble(fitted: Sequence[Fitted], weights: list[Floats], rows: int) -> tuple[Ensemble, Floats]:

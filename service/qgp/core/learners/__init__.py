@@ -7,7 +7,7 @@ import numpy as np
 
 from qgp.core.data import Progress, span
 from qgp.core.ensemble.members import Fitted
-from qgp.core.learners import neighbours, series, warped_gp
+from qgp.core.learners import forest, neighbours, series, warped_gp
 from qgp.core.learners.problem import Problem
 
 
@@ -23,6 +23,7 @@ class Learner(Protocol):
 LEARNERS: list[tuple[Learner, float]] = [
     (warped_gp.fit, 0.8),
     (neighbours.fit, 0.03),
+    (forest.fit, 0.1),
     (series.fit, 0.17),
 ]
 """Each learner, with about its share of a fit's time, for the progress bar."""

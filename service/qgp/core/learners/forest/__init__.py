@@ -1,0 +1,135 @@
+"""A quantile regression forest (Meinshausen, 2006), for sharp rules that a smooth kernel blurs.
+
+Each row, or group, is out of the bag of a third of the trees, which give its held-out quantiles.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from qgp.core.data import Bools, Floats, Ints, Progress
+from qgp.core.ensemble.levels import SCORES, with_tails
+from qgp.core.ensemble.members import Fitted
+from qgp.core.ensemble.stacking import stacking_gain
+from qgp.core.learners.forest.trees import Grower, Trees
+from qgp.core.learners.problem import Problem
+from qgp.core.learners.warped_gp.member import WarpedGP
+from qgp.core.numerics import TINY
+from qgp.core.preprocessing.basis import Rows
+from qgp.core.preprocessing.outliers import winsorised
+from qgp.core.preprocessing.warps import Warp
+from qgp.core.state import stored
+from qgp.core.validation import ByGroup
+
+_BAGS = 3  # a round parts the rows in three, and grows a tree without each part
+_SAMPLES = 4  # rows that stand for a leaf
+
+
+@stored("forest")
+@dataclass(frozen=True)
+class Forest:
+    """Two candidates, from the rows that share a row's leaves: the quantiles of their warped y, `t` (n,),
+    and the forest's mean plus the quantiles of their out-of-bag `residual` (n,).
+
+    means, samples: for each node that is a leaf, its mean of t and some of its rows.
+    scores: those of the levels. Beyond `least_level`, tails are Gaussian.
+    """
+
+    trees: Trees
+    means: Floats
+    samples: Ints
+    warp: Warp
+    t: Floats
+    residual: Floats
+    scores: Floats
+    least_level: float
+    wanted: tuple[bool, ...] = (True, True)
+
+    def __call__(self, rows: Rows) -> list[Floats]:
+        return self.among(self.trees.leaves(rows.x))
+
+    def among(self, leaves: Ints) -> list[Floats]:
+        fellows = self.samples[leaves].reshape(len(leaves), -1)
+        mean = self.means[leaves].mean(axis=1, keepdims=True, dtype=float)
+        forms = compress([(self.t, 0.0), (self.residual, mean)], self.wanted)
+        return [self.warp.backward(centre + self._quantiles(values[fellows])) for values, centre in forms]
+
+    def keeping(self, wanted: Bools) -> "Forest":
+        return replace(self, wanted=tuple(wanted.tolist()))
+
+    def copula(self, raw: Floats, encoded: Floats, groups: Ints | None) -> None:
+        return None
+
+    def describe(self) -> dict[str, Any]:
+        return {"learner": "forest", "trees": self.trees.count}
+
+    def _quantiles(self, values: Floats) -> Floats:
+        ordered, count = np.sort(values, axis=1).astype(float), values.shape[1]
+        place = np.clip(special.ndtr(self.scores) * count - 0.5, 0, count - 1)
+        below = np.minimum(place.astype(int), count - 2)
+        table = ordered[:, below] + (place - below) * (ordered[:, below + 1] - ordered[:, below])
+        return with_tails(table, self.least_level, self.scores)
+
+
+def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[Fitted]:
+    """A few trees on few rows come first. Only a table that they help pays for the rest."""
+    config = problem.config
+    rivals = [each for each in earlier if each.validation is problem.validation]
+    gps = [each.member for each in rivals if isinstance(each.member, WarpedGP)]
+    if not gps or len(problem) < config.forest_least_rows:
+        return []
+    progress(0, "growing trees")
+    trial = _grow(problem, gps[0], config.forest_trial_rows, config.forest_trial_rounds)
+    outcomes = problem.outcomes(problem.validation, len(trial.quantiles[0]))
+    if stacking_gain(rivals, trial, outcomes) < config.forest_trial_gain:
+        return []
+    progress(0.2, "growing trees")
+    return [_grow(problem, gps[0], config.forest_rows, config.forest_rounds)]
+
+
+def _grow(problem: Problem, gp: WarpedGP, rows: int, rounds: int) -> Fitted:
+    """On the first rows, with the GP's warp. Columns that the GP found to matter are tried more often."""
+    config, x = problem.config, problem.x[:rows]
+    t = winsorised(gp.warp.forward(problem.target.dithered[:rows]))
+    kept_out = _kept_out(problem, len(x), rounds)
+    bags = np.ones((rounds * _BAGS, len(x)), bool)
+    bags[kept_out, np.arange(len(x))[:, None]] = False
+
+    sensitivity = gp.posterior.kernel.sensitivity
+    chance = (sensitivity + sensitivity.mean()) * (np.ptp(x, axis=0) > 0) / np.sqrt(
+        np.bincount(problem.ties)[problem.ties]
+    ) + TINY
+    grower = Grower(x, t, chance, config.forest_columns, config.leaf_rows)
+    trees, row, leaf = grower.grow(bags, problem.rng)
+    weight, nodes = problem.weight[row], len(trees.left)
+    means = np.bincount(leaf, weight * t[row], nodes) / (np.bincount(leaf, weight, nodes) + TINY)
+    samples = row[_samples(leaf, t[row], weight, nodes, problem.rng)].astype(np.int32)
+
+    unseen = trees.leaves(x, kept_out)
+    residual = t - means[unseen].mean(axis=1)
+    means, t, residual = (each.astype(np.float32) for each in (means, t, residual))
+    forest = Forest(trees, means, samples, gp.warp, t, residual, SCORES, config.forest_least_level)
+    return Fitted(forest, problem.validation, forest.among(unseen[: config.scored_rows]))
+
+
+def _kept_out(problem: Problem, rows: int, rounds: int) -> Ints:
+    """For each row, the tree (rows, rounds) of each round that does not see it, or its group."""
+    validation = problem.validation
+    labels = validation.groups[:rows] if isinstance(validation, ByGroup) else np.arange(rows)
+    distinct, unit = np.unique(labels, return_inverse=True)
+    parts = np.array([problem.rng.permutation(len(distinct)) % _BAGS for _ in range(rounds)])
+    return np.asarray(parts.T[unit] + _BAGS * np.arange(rounds))
+
+
+def _samples(leaf: Ints, t: Floats, weight: Floats, nodes: int, rng: np.random.Generator) -> Ints:
+    """For each node, the places (nodes, `_SAMPLES`) of a stratified sample of its rows, drawn by weight."""
+    order = np.lexsort((t, leaf))
+    total, size = np.bincount(leaf, weight, nodes)[:, None], np.bincount(leaf, minlength=nodes)[:, None]
+    share = (np.arange(_SAMPLES) + rng.random((nodes, 1))) / _SAMPLES
+    place = np.cumsum(weight[order]).searchsorted(np.cumsum(total)[:, None] - total * (1 - share))
+    end = np.cumsum(size)[:, None]
+    return np.where(size > 0, order[np.clip(place, end - size, end - 1)], 0)

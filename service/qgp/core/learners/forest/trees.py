@@ -1,0 +1,122 @@
+"""Regression trees, all grown together and one level at a time, so that numpy does the loops."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from qgp.core.data import Bools, Floats, Ints
+from qgp.core.numerics import TINY
+from qgp.core.state import stored
+
+_MOST_LEVELS = 30
+_TRIES = 3  # levels on which a node may draw only columns that cannot split it, before it becomes a leaf
+
+
+@stored("trees")
+@dataclass(frozen=True)
+class Trees:
+    """Nodes 0 .. `count` − 1 are the roots. A row goes on to node `left`, or to the next one if its
+    `column` is above `threshold`. A leaf is its own `left`, with an infinite threshold.
+    """
+
+    count: int
+    column: Ints
+    threshold: Floats
+    left: Ints
+
+    def leaves(self, x: Floats, trees: Ints | None = None) -> Ints:
+        """The leaf (n, k) of each row in each of its `trees` (n, k); by default, in all."""
+        node = np.tile(np.arange(self.count), (len(x), 1)) if trees is None else trees
+        cells, start = x.astype(np.float32).ravel(), x.shape[1] * np.arange(len(x))[:, None]
+        while True:
+            is_above = cells.take(start + self.column.take(node)) > self.threshold.take(node)
+            node, before = self.left.take(node) + is_above, node
+            if (node == before).all():
+                return node
+
+
+class _Splits(NamedTuple):
+    """For each open node: the fall in squared error, the column, and the ranks on either side of the cut."""
+
+    gain: Floats
+    column: Ints
+    below: Ints
+    above: Ints
+
+
+class Grower:
+    """Splits minimise the squared error of t. Each node tries `tried` columns, drawn by their `chance` (d,)."""
+
+    def __init__(self, x: Floats, t: Floats, chance: Floats, tried: int, leaf_rows: int) -> None:
+        self._t, self._chance, self._tried, self._leaf_rows = t, chance / chance.sum(), tried, leaf_rows
+        cells = x.astype(np.float32).T
+        self._ordered = np.sort(cells, axis=1)
+        self._rank = np.array(
+            [ordered.searchsorted(own) for ordered, own in zip(self._ordered, cells, strict=True)]
+        )
+        self._bits = len(x).bit_length()
+
+    def grow(self, bags: Bools, rng: np.random.Generator) -> tuple[Trees, Ints, Ints]:
+        """A tree on each of the `bags` (trees, n) of rows. Also returns each bagged row, and its leaf."""
+        node, row = np.nonzero(bags)
+        most = len(bags) + 2 * len(row) // self._leaf_rows
+        column, threshold, left = (
+            np.zeros(most, np.int32),
+            np.full(most, np.inf, np.float32),
+            np.arange(most, dtype=np.int32),
+        )
+        failures, made = np.zeros(most, int), len(bags)
+        for _ in range(_MOST_LEVELS):
+            is_open = (np.bincount(node, minlength=most) >= 2 * self._leaf_rows) & (failures < _TRIES)
+            nodes, moving = np.flatnonzero(is_open), np.flatnonzero(is_open[node])
+            if not len(nodes):
+                break
+            place = (np.cumsum(is_open) - 1)[node[moving]]
+            splits = self._best_splits(place, row[moving], rng)
+            is_split = splits.gain > TINY
+            failures[nodes[~is_split]] += 1
+            parents, splits_made = nodes[is_split], _Splits(*(each[is_split] for each in splits))
+            column[parents], threshold[parents] = splits_made.column, self._midpoints(splits_made)
+            left[parents] = made + 2 * np.arange(len(parents))
+            made += 2 * len(parents)
+            is_above = self._rank[splits.column[place], row[moving]] > splits.below[place]
+            node[moving] = left[node[moving]] + (is_above & is_split[place])
+        return Trees(len(bags), column[:made].copy(), threshold[:made].copy(), left[:made].copy()), row, node
+
+    def _best_splits(self, node: Ints, row: Ints, rng: np.random.Generator) -> _Splits:
+        """Sorting by node and then by rank lines up every node's rows at once."""
+        size = np.bincount(node)
+        start, owner = np.cumsum(size) - size, np.repeat(np.arange(len(size)), size)
+        mean = (np.bincount(node, self._t[row]) / size)[owner]
+        on_left = np.arange(1, len(row) + 1) - start[owner]
+        on_right = size[owner] - on_left
+        is_allowed = np.minimum(on_left, on_right) >= self._leaf_rows
+        gain_per_square = np.where(is_allowed, 1 / on_left + 1 / np.maximum(on_right, 1), 0)
+
+        best = _Splits(np.zeros(len(size)), *np.zeros((3, len(size)), int))
+        mask, node_and_row = (1 << self._bits) - 1, node << 2 * self._bits | row
+        for column in self._draw_columns(len(size), rng):
+            keys = np.sort(node_and_row | self._rank.take(column[node] * len(self._t) + row) << self._bits)
+            rank = keys >> self._bits & mask
+            # Each node's centred t sums to 0, so one running sum serves them all.
+            gain = np.cumsum(self._t.take(keys & mask) - mean) ** 2 * gain_per_square
+            gain[:-1] *= rank[:-1] != rank[1:]
+            most = np.maximum.reduceat(gain, start)
+            cuts = np.flatnonzero((gain == most[owner]) & (most > best.gain * (1 + 1e-9) + TINY)[owner])
+            nodes = owner[cuts]
+            for field, found in zip(
+                best, (gain[cuts], column[nodes], rank[cuts], rank[cuts + 1]), strict=True
+            ):
+                field[nodes] = found
+        return best
+
+    def _draw_columns(self, nodes: int, rng: np.random.Generator) -> Ints:
+        """(tried, nodes). Evenly spaced draws repeat a column only if its chance is high."""
+        tried = min(self._tried, np.count_nonzero(self._chance))
+        draws = (np.arange(tried)[:, None] + rng.random(nodes)) / tried
+        return np.minimum(np.cumsum(self._chance).searchsorted(draws), len(self._chance) - 1)
+
+    def _midpoints(self, splits: _Splits) -> Floats:
+        below, above = self._ordered[splits.column, splits.below], self._ordered[splits.column, splits.above]
+        return np.asarray(np.minimum((below + above) / 2, np.nextafter(above, -np.inf)))
