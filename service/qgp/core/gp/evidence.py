@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg
 
-from qgp.core.data import Bools, Floats
+from qgp.core.data import Floats
 from qgp.core.gp.correlations import correlation_and_slope
 from qgp.core.gp.kernels import Term
 from qgp.core.gp.observations import Observations
@@ -24,7 +24,7 @@ class Evidence:
         covariance = self._explicit @ self._explicit.T
         self._terms = [_evaluated(term, rows) for term in kernel.terms]
         if data.groups is not None:
-            same_group = data.groups[:, None] == data.groups
+            same_group = (data.groups[:, None] == data.groups) * data.group_scales(slice(None))
             self._terms += [_evaluated(term, rows, same_group) for term in kernel.group_terms]
         for variance, _, value, _ in self._terms:
             linalg.blas.daxpy(value.ravel(), covariance.ravel(), a=variance)  # += with no copy
@@ -68,15 +68,15 @@ class Evidence:
 
 
 def _evaluated(
-    term: Term, rows: Rows, mask: Bools | None = None
+    term: Term, rows: Rows, mask: Floats | None = None
 ) -> tuple[float, Floats, Floats, Floats | None]:
-    """A term's variance, its scaled rows, and its correlations and slopes where `mask` allows.
+    """A term's variance, its scaled rows, and its correlations and slopes times `mask`.
 
     A constant has no slope.
     """
     z = term.scaled(rows)
     if mask is not None and not term.inverse_lengths.any():
-        return term.variance, z, mask.astype(float), None
+        return term.variance, z, mask, None
     squares = squared_distances(z, z)
     squares += term.softening
     value, slope = correlation_and_slope(term.correlation, squares)

@@ -26,7 +26,9 @@ class ExactGP:
         self._prior_variance = np.diag(covariance).copy()
         self._groups = [] if data.groups is None else members_of(data.groups)
         for group in self._groups:
-            covariance[np.ix_(group, group)] += within_group(kernel, data.x[group], data.x[group])
+            covariance[np.ix_(group, group)] += within_group(
+                kernel, data.x[group], data.x[group]
+            ) * data.group_scales(group)
         self._noise = kernel.noise * data.noise + kernel.jitter
         covariance.flat[:: len(data) + 1] += self._noise
         self._factor = cholesky_in_place(covariance)

@@ -63,7 +63,9 @@ def whitened_chunks(kernel: Kernel, data: Observations, rows: Ints) -> Iterator[
         for batch in blocks(len(alike), _BATCH_ROWS // length):
             chunks = rows[starts[alike[batch], None] + np.arange(length)]
             covariance = (
-                within_group(kernel, data.x[chunks], data.x[chunks]) / shares[alike[batch], None, None]
+                within_group(kernel, data.x[chunks], data.x[chunks])
+                * data.group_scales(chunks)
+                / shares[alike[batch], None, None]
             )
             np.einsum("bii->bi", covariance)[...] += kernel.noise * data.noise[chunks] + kernel.jitter
             yield Whitened(chunks, np.linalg.inv(np.linalg.cholesky(covariance)))

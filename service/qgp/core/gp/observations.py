@@ -11,6 +11,7 @@ class Observations:
     """Encoded rows x (n, d) and standardised targets t (n,). `noise` (n,) multiplies the noise variance.
 
     groups: (n,), for a kernel with group terms.
+    group_scale: (n,), what multiplies the deviation of those terms; by default, 1.
     parts: (n,), those of a validation that has no closed form for a sparse GP, which then keeps them apart.
     """
 
@@ -18,14 +19,23 @@ class Observations:
     t: Floats
     noise: Floats
     groups: Ints | None = None
+    group_scale: Floats | None = None
     parts: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.t)
 
     def __getitem__(self, rows: slice | Ints) -> "Observations":
-        groups, parts = (None if each is None else each[rows] for each in (self.groups, self.parts))
-        return Observations(self.x[rows], self.t[rows], self.noise[rows], groups, parts)
+        return Observations(
+            **{name: each if each is None else each[rows] for name, each in vars(self).items()}
+        )
+
+    def group_scales(self, rows: slice | Ints) -> Floats | float:
+        """What multiplies the group terms' covariances (..., m, m) among `rows` (..., m)."""
+        if self.group_scale is None:
+            return 1.0
+        scale = self.group_scale[rows]
+        return scale[..., :, None] * scale[..., None, :]
 
     def under(self, validation: Validation) -> "Observations":
         """With what a GP must know of the rows to hold them out in this way."""

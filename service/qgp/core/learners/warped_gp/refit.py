@@ -26,7 +26,7 @@ def refit(pilot: Pilot, progress: Progress) -> list[Fitted]:
     problem, solver = pilot.problem, _solver(pilot)
     learning, tuning, checking, solving, validating, refining = _stages(progress, solver, len(problem))
     varying, outlying = pilot.row_noise(learning)
-    data = replace(pilot.data, noise=varying * outlying)
+    data = replace(pilot.data, noise=varying * outlying, group_scale=np.sqrt(varying))
 
     tuned, untuned_mean = _tune(pilot, data, tuning), None
     if solver.inducing is None and _overfits(pilot):
