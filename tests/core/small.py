@@ -1,11 +1,14 @@
 """A small GP problem, and finite differences."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from qgp.core.config import AutoConfig
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior
 from qgp.core.preprocessing.basis import Basis
+from qgp.core.validation import ByGroup
 
 CONFIG = AutoConfig()
 _RNG = np.random.default_rng(0)
@@ -21,3 +24,8 @@ def differences(function, point):
     return np.reshape(
         [(function(point + step) - function(point - step)) / 2e-5 for step in steps], point.shape
     )
+
+
+GROUPED = Hyperprior(CONFIG.general_kernel._replace(group_terms=CONFIG.group_terms), BASIS, TIES)
+BY_GROUP = ByGroup(np.arange(50) % 7, 50)
+GROUPED_DATA = replace(DATA, group_scale=_RNG.uniform(0.5, 2, 50)).under(BY_GROUP)

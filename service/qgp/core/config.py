@@ -288,7 +288,7 @@ class AutoConfig:
     forest_rounds: int = 24
     forest_trial_rounds: int = 6
     forest_trial_rows: int = 3000
-    forest_trial_gain: float = -1
+    forest_trial_gain: float = 0.002
     # The columns that a node tries, and the fewest rows in a leaf.
     forest_columns: int = 4
     leaf_rows: int = 3

@@ -24,6 +24,7 @@ _SOLVES = 3  # each moves its penalties
 _COLUMNS = 60  # that are looked at, in a wide table
 _ANCHORS = 6  # the columns with the most values, from which a subject's key is grown
 _SERIES_COLUMNS = 4
+_LAGS = range(1, 11)  # the first shows a quick decay best, and all together a slow drift
 _KEY_FALL = 0.9  # a key's next column must agree at least this share as well as its last
 
 
@@ -80,13 +81,13 @@ def _persists_along(data: Dataset, date: int, config: AutoConfig) -> bool:
     ]
     for series in [np.zeros(len(time)), *data.x[:, categories].T]:
         order = np.lexsort((time, series))
-        together = np.diff(series[order]) == 0
         # Only a series' own moves count: levels that differ by a constant are no matter of time.
-        centred = _centred_within(residual, row_keys(series[:, None]))[order]
-        products = (centred[1:] * centred[:-1])[together] / (centred.var() + TINY)
-        evidence = _evidence(products)
-        if evidence.score > config.dependence_score and evidence.correlation > config.serial_correlation:
-            return True
+        centred, ordered = _centred_within(residual, row_keys(series[:, None]))[order], series[order]
+        centred /= centred.std() + TINY
+        by_lag = [(centred[lag:] * centred[:-lag])[ordered[lag:] == ordered[:-lag]] for lag in _LAGS]
+        for evidence in _evidence(by_lag[0]), _evidence(np.concatenate(by_lag)):
+            if evidence.score > config.dependence_score and evidence.correlation > config.serial_correlation:
+                return True
     return False
 
 

@@ -1,13 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from qgp.core.gp import sparse
 from qgp.core.gp.exact import ExactGP
 from qgp.core.gp.observations import Observations
-from qgp.core.validation import LeaveOneOut
-from tests.core.small import DATA, GENERAL, KERNEL
+from qgp.core.validation import Forward, LeaveOneOut
+from tests.core.small import BY_GROUP, DATA, GENERAL, GROUPED, GROUPED_DATA, KERNEL
 
 EACH_ROW = LeaveOneOut(50, 50)
+TIME = np.arange(50) * 37 % 25 * 1.0
+LATER = np.r_[np.flatnonzero(TIME > 9), np.flatnonzero(TIME > 17)]
+FORWARD = Forward(TIME, LATER, np.repeat([9.0, 17.0], [30, 14]), np.ones(44))
+WITH_GROUPS = GROUPED.kernel(GROUPED.mean)
 
 
 def test_exact_leave_one_out_equals_a_refit():
@@ -25,10 +31,45 @@ def test_repeated_x_without_noise_can_be_factorised_at_any_length(log_rate):
     assert held_out.mean == pytest.approx(DATA.t, abs=0.01)
 
 
-def test_the_sparse_gp_on_every_row_is_the_exact_one(monkeypatch):
+@pytest.mark.parametrize("rank", [50, 20])
+def test_leaving_a_group_out_equals_a_refit_without_it(rank):
+    mean, variance = ExactGP(WITH_GROUPS, GROUPED_DATA, rank).held_out(BY_GROUP)
+    for group in 0, 6:
+        held = BY_GROUP.groups == group
+        refit = ExactGP(WITH_GROUPS, GROUPED_DATA[~held], np.sum(~held[:rank])).posterior.at(DATA.x[held])
+        assert refit.mean == pytest.approx(mean[held], abs=1e-8)
+        assert refit.variance == pytest.approx(variance[held], abs=1e-8)
+
+
+def test_a_forecast_from_each_origin_equals_a_refit_on_the_rows_before_it():
+    mean = ExactGP(KERNEL, DATA, 50).held_out(FORWARD).mean
+    for origin in FORWARD.origins:
+        pairs = FORWARD.origin == origin
+        refit = ExactGP(KERNEL, DATA[origin >= TIME], 50).posterior.at(DATA.x[LATER[pairs]])
+        assert refit.mean == pytest.approx(mean[pairs], abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "data", "validation"),
+    [
+        (KERNEL, DATA, EACH_ROW),
+        (KERNEL, DATA, FORWARD),
+        # With as many groups as folds, a fold is a group.
+        (WITH_GROUPS, GROUPED_DATA, replace(BY_GROUP, groups=np.arange(50) % 5)),
+    ],
+    ids=["leave_one_out", "forward", "by_group"],
+)
+def test_the_sparse_gp_on_every_row_is_the_exact_one(kernel, data, validation, monkeypatch):
     monkeypatch.setattr(sparse, "_explicit_precision", lambda gram, moment, variances, family: 1 / variances)
-    projected = sparse.SparseGP(KERNEL, DATA, DATA.x, 900).condition(GENERAL.explicit_family)
-    exact = ExactGP(KERNEL, DATA, 900)
-    assert projected.held_out(EACH_ROW).mean == pytest.approx(exact.held_out(EACH_ROW).mean, abs=1e-5)
-    new = DATA.x + 0.1
+    data = data.under(validation)
+    projected = sparse.SparseGP(kernel, data, data.x, 900).condition(GENERAL.explicit_family)
+    exact = ExactGP(kernel, data, 900)
+    assert projected.held_out(validation).mean == pytest.approx(exact.held_out(validation).mean, abs=1e-5)
+    new = data.x + 0.1
     assert projected.posterior.at(new).mean == pytest.approx(exact.posterior.at(new).mean, abs=1e-5)
+
+
+def test_the_posterior_covariance_has_the_latent_variance_on_its_diagonal():
+    posterior, new = ExactGP(KERNEL, DATA, 50).posterior, DATA.x[:9] + 0.3
+    latent = posterior.at(new).variance - posterior.least_variance
+    assert np.diag(posterior.covariance_against(new)(new)) == pytest.approx(latent, abs=1e-8)

@@ -5,7 +5,7 @@ from qgp.core.gp.evidence import Evidence
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior, pooled
 from qgp.core.gp.tuning import tune
-from tests.core.small import BASIS, CONFIG, DATA, GENERAL, TIES, differences
+from tests.core.small import BASIS, CONFIG, DATA, GENERAL, GROUPED, GROUPED_DATA, TIES, differences
 
 
 @pytest.mark.parametrize("form", [CONFIG.general_kernel, CONFIG.smooth_kernel, CONFIG.paper_kernel])
@@ -33,3 +33,11 @@ def test_pooling_keeps_the_telling_columns_apart():
     ties = pooled(np.arange(300), x, x[:, 250] + np.abs(x[:, 299]), 128)
     assert ties.max() == 127
     assert np.bincount(ties)[ties[[250, 299]]].tolist() == [1, 1]
+
+
+def test_the_gradient_with_group_terms_matches_finite_differences(rng):
+    point = GROUPED.mean + 0.3 * rng.normal(size=len(GROUPED.mean))
+    expected = differences(lambda moved: Evidence(GROUPED, moved, GROUPED_DATA).loss, point)
+    assert Evidence(GROUPED, point, GROUPED_DATA).derivatives()[0] == pytest.approx(
+        expected, rel=1e-4, abs=1e-4
+    )

@@ -31,3 +31,11 @@ def test_a_rows_level_effect_owes_nothing_to_its_own_y(rng):
     assert np.corrcoef(effects(data.x)[:, 0], y)[0, 1] > 0.4
     assert abs(np.corrcoef(values[:, 0], y)[0, 1]) < 0.07
     assert effects(np.array([[UNSEEN]])).tolist() == [[0, 1]]
+
+
+def test_a_rows_level_effect_owes_nothing_to_its_own_group(rng):
+    groups = rng.permutation(2000) // 4
+    y = rng.normal(size=500)[groups] + 0.1 * rng.normal(size=2000)
+    data = Dataset(groups[:, None] * 1.0, y, np.ones(2000), np.array([500]))
+    _, (values,) = fit_target_encodings(data, groups, CONFIG)
+    assert values == pytest.approx(np.tile([0, 1], (2000, 1)), abs=1e-6)

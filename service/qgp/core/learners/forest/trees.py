@@ -46,7 +46,7 @@ class _Splits(NamedTuple):
 
 
 class Grower:
-    """Splits minimise the squared error of t. Each node tries `tried` columns, drawn by their `chance` (d,)."""
+    """Splits minimise the squared error of t. A node has `tried` columns, drawn by `chance` (d,)."""
 
     def __init__(self, x: Floats, t: Floats, chance: Floats, tried: int, leaf_rows: int) -> None:
         self._t, self._chance, self._tried, self._leaf_rows = t, chance / chance.sum(), tried, leaf_rows

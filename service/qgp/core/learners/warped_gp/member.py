@@ -46,10 +46,10 @@ class Horizon:
     step: float
 
     def __call__(self, raw: Floats) -> Floats:
-        return self.of(np.maximum(raw[:, self.column] - self.last, 0))
+        return self.of(raw[:, self.column] - self.last)
 
     def of(self, ahead: Floats) -> Floats:
-        return np.asarray(np.log1p(ahead / self.step))
+        return np.asarray(np.log(np.maximum(ahead / self.step, 1)))
 
 
 @stored("scale")

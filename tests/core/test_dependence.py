@@ -1,0 +1,72 @@
+"""Finding a time or subjects that the user did not name, and staying quiet about independent rows."""
+
+import numpy as np
+import pytest
+
+from qgp.core.data import Dataset, Roles
+from qgp.core.dependence import Dependence, find_dependence
+from tests.core.small import CONFIG
+
+SEEDS = range(5)
+
+
+def found(y, *columns, levels=None, dates=()):
+    levels = np.zeros(len(columns), int) if levels is None else np.array(levels)
+    data = Dataset(np.column_stack(columns) * 1.0, y, np.ones(len(y)), levels, Roles(dates=dates))
+    return find_dependence(data.take(np.random.default_rng(0).permutation(len(y))), CONFIG)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_level_that_wanders_along_a_date_is_found(seed):
+    rng = np.random.default_rng(seed)
+    y = 0.3 * rng.normal(size=200).cumsum() + rng.normal(size=200)
+    assert found(y, rng.normal(size=200), np.arange(200), dates=(1,)).time == 1
+
+
+def test_series_that_wander_each_in_its_own_way_are_found(rng):
+    shop, day = np.divmod(np.arange(2000), 50)
+    y = rng.normal(size=(40, 50)).cumsum(axis=1).ravel()
+    assert found(y, shop, day, levels=[40, 0], dates=(1,)).time == 1
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("levels", [0, 40])
+def test_an_id_is_found_as_a_number_or_a_category(levels, seed):
+    rng = np.random.default_rng(seed)
+    subject, age = np.arange(400) // 10, rng.normal(size=400)
+    y = age + rng.normal(size=40)[subject] + rng.normal(size=400)
+    assert found(y, age, subject, levels=[0, levels]).subject == (1,)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_coarse_columns_that_only_together_name_a_child_are_found(seed):
+    rng = np.random.default_rng(seed)
+    child, age = np.arange(1200) // 8, rng.uniform(0, 2, 1200)
+    sex, weight, weeks = (
+        rng.integers(2, size=150),
+        rng.normal(3.4, 0.5, 150).round(1),
+        rng.integers(34, 43, 150),
+    )
+    y = 20 * age**0.5 + 2 * weight[child] + 2 * rng.normal(size=150)[child] + rng.normal(size=1200)
+    assert found(y, age, sex[child], weight[child], weeks[child], levels=[0, 2, 0, 0]).subject == (1, 2, 3)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("rows", [40, 300, 3000])
+def test_independent_rows_raise_no_alarm(rows, seed):
+    rng = np.random.default_rng(seed)
+    size = rng.normal(size=rows).round(1)
+    like_size = (size + 0.2 * rng.normal(size=rows)).round(1)
+    hour, region, day = rng.integers(24, size=rows), rng.integers(10, size=rows), rng.integers(700, size=rows)
+    y = (
+        np.sin(2 * size) * like_size
+        + np.sin(hour / 4)
+        + rng.normal(size=10)[region]
+        + 0.3 * rng.normal(size=rows)
+    )
+    assert found(y, size, like_size, hour, region, day, levels=[0, 0, 0, 10, 0], dates=(4,)) == Dependence()
+
+
+def test_a_category_with_many_rows_of_each_level_is_no_subject(rng):
+    carrier = rng.integers(20, size=4000)
+    assert not found(rng.normal(size=20)[carrier] + rng.normal(size=4000), carrier, levels=[20]).subject
