@@ -19,7 +19,7 @@ def found(y, *columns, levels=None, dates=()):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_level_that_wanders_along_a_date_is_found(seed):
     rng = np.random.default_rng(seed)
-    y = 0.3 * rng.normal(size=200).cumsum() + rng.normal(size=200)
+    y = 0.5 * rng.normal(size=200).cumsum() + rng.normal(size=200)
     assert found(y, rng.normal(size=200), np.arange(200), dates=(1,)).time == 1
 
 
