@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.datasets import Table
-from benchmarks.suites.entry import FOLDS
+from benchmarks.suites.entry import FOLDS, RANDOM_ROWS, Design
 from qgp import QuantileGP
 from qgp.core.data import Floats
 from qgp.core.scores import pinball_loss
@@ -35,10 +35,16 @@ class Ours:
     def __call__(self, x: pd.DataFrame) -> Floats:
         return np.asarray(self.estimator.predict(x, quantiles=self.tau.tolist()))
 
+    @property
+    def claimed_loss(self) -> float:
+        """The mean pinball loss that the model's own diagnostics expect, in y's units."""
+        diagnostics = self.estimator.diagnostics_
+        return float(np.interp(self.tau, diagnostics["tau"], diagnostics["pinball"]).mean())
 
-def ours(method: str) -> Train:
-    """Gets the table as it is, with default settings."""
-    return lambda x, y, tau: Ours(QuantileGP(method=method).fit(x, y), tau)
+
+def ours(method: str, design: Design = RANDOM_ROWS) -> Train:
+    """Gets the table as it is, with default settings but for its time and group."""
+    return lambda x, y, tau: Ours(QuantileGP(method, time=design.time, group=design.group).fit(x, y), tau)
 
 
 def standardising_y(train: Train) -> Train:

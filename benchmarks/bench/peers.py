@@ -1,11 +1,11 @@
-"""The peers, as a careful user would run them, on one thread.
+"""The peers for rows split at random, as a careful user would run them, on one thread.
 
 A booster finds its number of trees by stopping early on 15% of the training rows, and is then
 refitted on all of them. Both fits count towards its time.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 
 import lightgbm
 import numpy as np
@@ -14,30 +14,17 @@ from catboost import CatBoostRegressor
 from gpboost import GPModel
 from quantile_forest import RandomForestQuantileRegressor
 
-from benchmarks.datasets import Table
-from benchmarks.protocol import Predict, Train, on_numbers, standardising_y
+from benchmarks.protocol import Predict, on_numbers, standardising_y
 from qgp.core.data import Bools, Floats
 from qgp.core.distributions import Gaussian
 
 GPBOOST_STEPS = 40
+VALIDATION_SHARE = 0.15
 _PATIENCE = 50
 
 
-@dataclass(frozen=True)
-class Peer:
-    """A model, its distribution on PyPI, and the largest table that it runs on in reasonable time."""
-
-    train: Train
-    package: str
-    most_rows: float = np.inf
-    most_cells: float = np.inf
-
-    def takes(self, table: Table) -> bool:
-        return len(table.y) <= self.most_rows and table.x.size <= self.most_cells
-
-
 def _validation_rows(count: int) -> Bools:
-    return np.random.RandomState(1).permutation(count) < 0.15 * count
+    return np.random.RandomState(1).permutation(count) < VALIDATION_SHARE * count
 
 
 def _text_columns(x: pd.DataFrame) -> list[str]:
@@ -51,11 +38,11 @@ def _as_categories(x: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _lightgbm(x: pd.DataFrame, y: Floats, tau: Floats) -> Predict:
-    """One booster per τ."""
-    x, held = _as_categories(x), _validation_rows(len(y))
-
-    def booster(level: float) -> lightgbm.Booster:
+def boost(x: pd.DataFrame, y: Floats, tau: Floats, held: Bools) -> tuple[Predict, Predict]:
+    """LightGBM with a booster per τ: as stopped early on the `held` rows, and as refitted on all."""
+    x = _as_categories(x)
+    trials, refitted = [], []
+    for level in tau:
         options = {
             "objective": "quantile",
             "alpha": level,
@@ -66,19 +53,23 @@ def _lightgbm(x: pd.DataFrame, y: Floats, tau: Floats) -> Predict:
         }
         rest, validation = (lightgbm.Dataset(x[rows], y[rows]) for rows in (~held, held))
         stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
-        trees = lightgbm.train(options, rest, 2000, [validation], callbacks=[stop]).best_iteration
-        return lightgbm.train(options, lightgbm.Dataset(x, y), max(trees, 1))
-
-    boosters = [booster(level) for level in tau]
-
-    def predict(new: pd.DataFrame) -> Floats:
-        new = _as_categories(new)
-        return np.column_stack([np.asarray(one.predict(new, num_threads=1)) for one in boosters])
-
-    return predict
+        trials.append(lightgbm.train(options, rest, 2000, [validation], callbacks=[stop]))
+        refitted.append(lightgbm.train(options, lightgbm.Dataset(x, y), max(trials[-1].best_iteration, 1)))
+    return partial(_predict, trials), partial(_predict, refitted)
 
 
-def _catboost(x: pd.DataFrame, y: Floats, tau: Floats) -> Predict:
+def _predict(boosters: list[lightgbm.Booster], new: pd.DataFrame) -> Floats:
+    new = _as_categories(new)
+    return np.column_stack([np.asarray(one.predict(new, num_threads=1)) for one in boosters])
+
+
+@standardising_y
+def light_gbm(x: pd.DataFrame, y: Floats, tau: Floats) -> Predict:
+    return boost(x, y, tau, _validation_rows(len(y)))[1]
+
+
+@standardising_y
+def catboost(x: pd.DataFrame, y: Floats, tau: Floats) -> Predict:
     """One booster for all τ."""
     x, held = _as_categories(x), _validation_rows(len(y))
     options = {
@@ -96,14 +87,16 @@ def _catboost(x: pd.DataFrame, y: Floats, tau: Floats) -> Predict:
     return lambda new: np.asarray(booster.predict(_as_categories(new), thread_count=1))
 
 
-def _forest(x: Floats, y: Floats, tau: Floats) -> Callable[[Floats], Floats]:
+@on_numbers
+def forest(x: Floats, y: Floats, tau: Floats) -> Callable[[Floats], Floats]:
     """Meinshausen's quantile regression forest."""
-    forest = RandomForestQuantileRegressor(100, min_samples_leaf=5, max_samples_leaf=None, random_state=0)
-    forest.fit(x, y)
-    return lambda new: np.asarray(forest.predict(new, quantiles=tau.tolist(), weighted_leaves=True))
+    model = RandomForestQuantileRegressor(100, min_samples_leaf=5, max_samples_leaf=None, random_state=0)
+    model.fit(x, y)
+    return lambda new: np.asarray(model.predict(new, quantiles=tau.tolist(), weighted_leaves=True))
 
 
-def _gpboost(x: Floats, y: Floats, tau: Floats) -> Callable[[Floats], Floats]:
+@on_numbers
+def gpboost(x: Floats, y: Floats, tau: Floats) -> Callable[[Floats], Floats]:
     """Its Gaussian process, with no trees: Matérn 3/2, a length per feature, Vecchia's approximation."""
     process = GPModel(
         gp_coords=x, cov_function="matern_ard", cov_fct_shape=1.5, gp_approx="vecchia", num_parallel_threads=1
@@ -115,11 +108,3 @@ def _gpboost(x: Floats, y: Floats, tau: Floats) -> Callable[[Floats], Floats]:
         return Gaussian(answer["mu"], np.sqrt(answer["var"])).quantiles(tau)
 
     return predict
-
-
-PEERS = {
-    "lightgbm": Peer(standardising_y(_lightgbm), "lightgbm"),
-    "catboost": Peer(standardising_y(_catboost), "catboost"),
-    "quantile-forest": Peer(on_numbers(_forest), "quantile-forest", most_rows=60_000),
-    "gpboost": Peer(on_numbers(_gpboost), "gpboost", most_rows=10_000, most_cells=70_000),
-}

@@ -1,4 +1,4 @@
-"""The results as Markdown and as a chart. Every table here has `auto` and at least one peer."""
+"""The results as Markdown and as a chart. Every table here has at least one peer."""
 
 from collections.abc import Iterator
 from statistics import fmean, geometric_mean
@@ -6,7 +6,8 @@ from statistics import fmean, geometric_mean
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from benchmarks.bench.peers import GPBOOST_STEPS, PEERS
+from benchmarks.bench.models import MODELS
+from benchmarks.bench.peers import GPBOOST_STEPS
 from benchmarks.bench.results import Result, Results
 from benchmarks.command import header, row
 
@@ -22,7 +23,7 @@ _MB = 1e6
 
 
 def _best_peer(scores: dict[str, Result]) -> str:
-    return min((model for model in scores if model in PEERS), key=lambda model: scores[model].pinball)
+    return min((model for model in scores if model != "auto"), key=lambda model: scores[model].pinball)
 
 
 def _relative_loss(scores: dict[str, Result], model: str) -> float:
@@ -30,19 +31,21 @@ def _relative_loss(scores: dict[str, Result], model: str) -> float:
 
 
 def _models(results: Results) -> list[str]:
-    return [model for model in _MARKS if any(model in scores for scores in results.values())]
+    return [model for model in MODELS if any(model in scores for scores in results.values())]
 
 
-def page(results: Results, chart_file: str) -> Iterator[str]:
+def page(results: Results, chart_file: str | None) -> Iterator[str]:
     yield from _summary(results)
-    yield f"![Each model's loss and fit time, by table]({chart_file})\n"
+    if chart_file:
+        yield f"![Each model's loss and fit time, by table]({chart_file})\n"
     yield from _accuracy(results)
     yield from _speed(results)
 
 
 def _summary(results: Results) -> Iterator[str]:
     yield "### Summary\n"
-    yield "Loss is pinball loss over that of the table's best peer, so below 1 beats them all.\n"
+    yield "Loss is pinball loss over that of the table's best peer, so below 1 beats them all."
+    yield "Surprise is the real loss over the one that the model's diagnostics claimed.\n"
     yield header(
         "Model",
         "Tables run",
@@ -50,11 +53,13 @@ def _summary(results: Results) -> Iterator[str]:
         "Loss, geometric mean",
         "Loss, worst table",
         "Mean miss of 90% coverage",
+        "Surprise",
         "Rows that cross",
     )
     for model in _models(results):
         ran = [scores for scores in results.values() if model in scores]
         loss = [_relative_loss(scores, model) for scores in ran]
+        surprises = [surprise for scores in ran if (surprise := scores[model].surprise)]
         yield row(
             model if model == "auto" else f"{model} {ran[0][model].identity.version}",
             len(ran),
@@ -62,14 +67,17 @@ def _summary(results: Results) -> Iterator[str]:
             f"{geometric_mean(loss):.3f}",
             f"{max(loss):.3f}",
             f"{fmean(scores[model].miss for scores in ran):.3f}",
+            f"{geometric_mean(surprises):.2f}" if surprises else "–",
             f"{fmean(scores[model].crossing for scores in ran):.1%}",
         )
     lost = [
         f"{name} (by {excess:.1%}, to {_best_peer(scores)})"
         for name, scores in results.items()
-        if (excess := _relative_loss(scores, "auto") - 1) > 0
+        if "auto" in scores and (excess := _relative_loss(scores, "auto") - 1) > 0
     ]
-    yield f"\n`auto` loses on {', '.join(lost) or 'none of these tables'}.\n"
+    yield ""
+    if "auto" in _models(results):
+        yield f"`auto` loses on {', '.join(lost) or 'none of these tables'}.\n"
 
 
 def _accuracy(results: Results) -> Iterator[str]:
@@ -77,21 +85,29 @@ def _accuracy(results: Results) -> Iterator[str]:
     yield "### Accuracy by table\n"
     yield "Pinball loss in deviations of y, the best in bold, and in brackets the 90% interval's coverage."
     yield "A dash is a model that was not run."
-    yield f"GPBoost stops after {GPBOOST_STEPS} steps, converged or not.\n"
-    yield header("Table", "Rows", *models, "`auto` over the best peer")
+    if "gpboost" in models:
+        yield f"GPBoost stops after {GPBOOST_STEPS} steps, converged or not."
+    yield ""
+    yield header("Table", "Rows", *models, "`auto` over the best peer", "Surprise")
     for name, scores in results.items():
         least = min(one.pinball for one in scores.values())
         cells = dict.fromkeys(models, "–")
         for model, one in scores.items():
             bold = "**" if one.pinball == least else ""
             cells[model] = f"{bold}{one.pinball:.4f}{bold} ({one.coverage:.1%})"
-        rows = scores["auto"].identity.rows
-        yield row(name, f"{rows:,}", *cells.values(), f"{_relative_loss(scores, 'auto'):.3f}")
+        rows = scores[_best_peer(scores)].identity.rows
+        loss = f"{_relative_loss(scores, 'auto'):.3f}" if "auto" in scores else "–"
+        surprise = scores["auto"].surprise if "auto" in scores else None
+        yield row(name, f"{rows:,}", *cells.values(), loss, f"{surprise:.2f}" if surprise else "–")
     yield ""
 
 
 def _speed(results: Results) -> Iterator[str]:
-    pairs = {name: (one["auto"], one["lightgbm"]) for name, one in results.items() if "lightgbm" in one}
+    pairs = {
+        name: (one["auto"], one["lightgbm"])
+        for name, one in results.items()
+        if {"auto", "lightgbm"} <= set(one)
+    }
     if not pairs:
         return
     fit = {name: auto.fit_seconds / peer.fit_seconds for name, (auto, peer) in pairs.items()}
@@ -129,6 +145,11 @@ def _speed(results: Results) -> Iterator[str]:
     yield header("Target", "Missed on")
     yield from (row(target, ", ".join(names) or "no table") for target, names in missed.items())
     yield ""
+
+
+def can_chart(results: Results) -> bool:
+    """The chart is for rows split at random, where every model's work is in its fit."""
+    return all("auto" in scores and set(scores) <= set(_MARKS) for scores in results.values())
 
 
 def chart(results: Results) -> Figure:

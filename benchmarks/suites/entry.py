@@ -23,6 +23,10 @@ class Design:
     season: int | None = None
     folds: int | None = None
 
+    @property
+    def at_random(self) -> bool:
+        return not (self.time or self.group)
+
 
 RANDOM_ROWS = Design()
 

@@ -1,6 +1,7 @@
 """A tiny `make bench`."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -31,26 +32,26 @@ def run(tmp_path):
 
 
 def test_bench_resumes_after_an_interruption(run, tmp_path, monkeypatch):
-    def interrupt(x, y, tau):
+    def interrupt(design):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setitem(bench.MODELS, "catboost", interrupt)
+        patch.setitem(bench.MODELS, "catboost", replace(bench.MODELS["catboost"], train=interrupt))
         with pytest.raises(KeyboardInterrupt):
             run()
-    monkeypatch.setitem(bench.MODELS, "auto", interrupt)
-    monkeypatch.setitem(bench.MODELS, "lightgbm", interrupt)
+    monkeypatch.setitem(bench.MODELS, "auto", replace(bench.MODELS["auto"], train=interrupt))
+    monkeypatch.setitem(bench.MODELS, "lightgbm", replace(bench.MODELS["lightgbm"], train=interrupt))
     results = run()
 
-    assert set(results) == set(bench.MODELS)
+    assert set(results) == {"auto", "lightgbm", "catboost", "quantile-forest", "gpboost"}
     assert all(0.03 < result["pinball"] < 0.15 for result in results.values()), results
     assert results["auto"]["crossing"] == 0 < results["lightgbm"]["crossing"]
     assert results["auto"]["model_bytes"] > 1000
-    page = (tmp_path / "out/bench.md").read_text(encoding="utf-8")
+    page = (tmp_path / "out/data.md").read_text(encoding="utf-8")
     best = min(result["pinball"] for model, result in results.items() if model != "auto")
     assert f"%) | {results['auto']['pinball'] / best:.3f} |" in page
     assert f"**{results['auto']['fit_seconds'] / results['lightgbm']['fit_seconds']:.2f}**" in page
-    assert imread(tmp_path / "out/bench.png").shape[1] > 1000
+    assert imread(tmp_path / "out/data.png").shape[1] > 1000
 
 
 def test_bench_measures_a_changed_table_again(run):
