@@ -1,10 +1,18 @@
-"""What `make paper` and `make bench` share: their options, and how they write Markdown and charts."""
+"""What the benchmarks share: their options, their processes, and how they write Markdown and charts."""
 
 import argparse
-from collections.abc import Collection, Iterable
+import resource
+import sys
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
+from typing import TypeVar
 
 from matplotlib.figure import Figure
+from threadpoolctl import threadpool_limits
+
+T = TypeVar("T")
 
 
 def parser(name: str, description: str | None) -> argparse.ArgumentParser:
@@ -22,6 +30,22 @@ def choose(option: str, wanted: str | None, available: Collection[str]) -> list[
     if unknown := [name for name in names if name not in available]:
         raise SystemExit(f"{option}: there is no {', '.join(unknown)}; choose from {', '.join(available)}")
     return [name for name in available if name in names]
+
+
+def in_fresh_process(work: Callable[..., T], *arguments: int) -> T:
+    """On one thread, and with a peak of memory that is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_on_one_thread, work, *arguments).result()
+
+
+def _on_one_thread(work: Callable[..., T], *arguments: int) -> T:
+    with threadpool_limits(1):
+        return work(*arguments)
+
+
+def peak_bytes() -> int:
+    """Of this whole process, so far."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def row(*cells: object) -> str:

@@ -2,19 +2,14 @@
 
 import argparse
 import io
-import resource
-import sys
 import time
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from multiprocessing import get_context
 
 import joblib
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from benchmarks.command import header, row
+from benchmarks.command import header, in_fresh_process, peak_bytes, row
 from benchmarks.protocol import losses
 from qgp import QuantileGP
 from qgp.core.data import Floats
@@ -48,12 +43,11 @@ def simulate(rows: int, seed: int) -> tuple[Floats, Floats]:
 
 def measure(rows: int) -> Measured:
     (x, y), (new, truth) = simulate(rows, 0), simulate(_TEST_ROWS, 1)
-    with threadpool_limits(1):
-        start = time.process_time()
-        model = QuantileGP().fit(x, y)
-        seconds = time.process_time() - start
-        found = model.predict(new, quantiles=_TAU)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    start = time.process_time()
+    model = QuantileGP().fit(x, y)
+    seconds = time.process_time() - start
+    found = model.predict(new, quantiles=_TAU)
+    peak = peak_bytes()
     loss, least = (losses(truth, quantiles, _TAU).mean() for quantiles in (found, true_quantiles(new, _TAU)))
     joblib.dump(model, file := io.BytesIO())
     return Measured(seconds, peak, float(loss / least), file.tell())
@@ -65,8 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     rows, first = parser.parse_args(arguments).rows, None
     print(header("Rows", "Fit, CPU s", "Times the first", "Peak, GB", "Loss over the truth's", "Model, MB"))
     for count in rows // 10, rows:
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            found = pool.submit(measure, count).result()
+        found = in_fresh_process(measure, count)
         first = first or found
         times = f"{found.seconds:.1f}", f"{found.seconds / first.seconds:.1f}"
         rest = f"{found.peak_bytes / 1e9:.2f}", f"{found.loss:.3f}", f"{found.model_bytes / 1e6:.1f}"

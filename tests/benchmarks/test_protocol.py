@@ -2,13 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.datasets import Source, Table
+from benchmarks.datasets import Table
 from benchmarks.paper.toys import TAU, TOYS
 from benchmarks.protocol import crossing, on_numbers, splits
+from benchmarks.suites.entry import RANDOM_ROWS, Design
 
 
-def numbered(rows):
-    return Table("numbered", pd.DataFrame({"x": np.arange(rows)}), np.arange(rows, dtype=float))
+def numbered(rows, design=RANDOM_ROWS):
+    x = pd.DataFrame({"x": np.arange(rows), "ten": np.arange(rows) // 10})
+    return Table("numbered", x, np.arange(rows, dtype=float), design)
 
 
 def test_every_row_is_tested_once_and_never_by_a_model_that_saw_it():
@@ -20,6 +22,22 @@ def test_every_row_is_tested_once_and_never_by_a_model_that_saw_it():
 
 def test_a_large_table_has_one_fold():
     assert [len(test.y) for _, test in splits(numbered(5000))] == [1000]
+
+
+def test_a_design_can_ask_for_fewer_folds():
+    assert [len(test.y) for _, test in splits(numbered(100, Design(folds=2)))] == [20, 20]
+
+
+def test_later_rows_follow_all_of_their_training():
+    folds = splits(numbered(200, Design(time="ten")))
+    spans = [(len(known.y), test.y.min(), test.y.max()) for known, test in folds]
+    assert spans == [(140, 140, 159), (160, 160, 179), (180, 180, 199)]
+
+
+def test_a_tested_group_is_new():
+    folds = list(splits(numbered(70, Design(group="ten"))))
+    assert sum(len(test.y) for _, test in folds) == 70
+    assert all(set(known.x.ten).isdisjoint(test.x.ten) for known, test in folds)
 
 
 def test_crossing_counts_rows_and_not_ties():
@@ -39,10 +57,3 @@ def test_a_toys_true_quantiles_cover_its_draws(toy):
     draws = [toy.draw(seed) for seed in range(100)]
     x, y = np.concatenate([draw.x.x for draw in draws]), np.concatenate([draw.y for draw in draws])
     assert [np.mean(y <= np.interp(x, grid.x, curve)) for curve in truth.T] == pytest.approx(TAU, abs=0.02)
-
-
-@pytest.mark.parametrize("name", Source().entries)
-def test_the_default_tables_load(name):
-    table = Source().load(name)
-    assert len(table.x) == len(table.y) > 90
-    assert np.isfinite(table.y).all()

@@ -1,0 +1,1 @@
+"""What `time` and `group` cost, and whether the widths and sums that they give are right."""
