@@ -11,7 +11,8 @@ from benchmarks.datasets import Source, Table
 from benchmarks.paper import figures, toys
 from benchmarks.paper.experiments import MODELS, REAL_TABLES, REAL_TAU, Score, on_table, on_toy
 from benchmarks.paper.published import PUBLISHED
-from benchmarks.protocol import FOLDS, ONE_FOLD_ABOVE
+from benchmarks.protocol import ONE_FOLD_ABOVE
+from benchmarks.suites.entry import FOLDS
 from qgp.core.data import Floats
 
 
