@@ -13,10 +13,10 @@ from qgp.models.chunks import draw_blocks, drawn_at_once, level_blocks, row_bloc
 from qgp.tables.notices import Notice
 
 MOST_ROWS = 100_000
-"""In one request. Their total takes about a minute."""
+"""In one request. A total takes about a second per 1,000 rows."""
 
 _SUMMED_NUMBERS = 2_000_000  # rows times draws: about a fifth of a second
-_DRAWS = 4096, 40_000  # which place a 95% quantile to 0.045 and 0.015 of the sum's deviation
+_DRAWS = 4096, 40_000  # which place a 95% quantile to 0.046 and 0.015 of the sum's deviation
 _TAIL_DRAWS = 10  # beyond a quantile; with fewer, its tail probability is off by a third or more
 _BATCH_ROWS = 256  # small keys are drawn together up to this many rows, which saves calls
 _HELD_PER_ROW = 700  # numbers: a copula's 300, twice while it is made, and a table of quantiles

@@ -4,6 +4,11 @@ import { html, template } from "./dom.js";
 import { count, percent, shorten } from "./format.js";
 
 const MOST_COLUMNS = 10;
+const VALIDATIONS = {
+  leave_one_out: "Each row was predicted as if left out of the fit. For data in time order, also evaluate on later rows.",
+  by_group: "Each row was predicted as if its whole group were new.",
+  forward: "Each row was predicted from earlier rows alone.",
+};
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 function meterRow(label, share, tick) {
@@ -48,6 +53,7 @@ export function qualityCards({ diagnostics, rows, target }) {
     ? verdict(diagnostics, rows)
     : ["There is no range.", `${target} never varies.`];
   ui.verdict.append(html("strong", {}, answer), " ", reason);
+  ui.validation.append(VALIDATIONS[diagnostics.validation]);
   ui.calibration.append(...tau.map((level, index) => meterRow(level.toFixed(2), coverage[index], level)));
 
   const ranked = Object.entries(relevance).sort((first, second) => second[1] - first[1]);
