@@ -134,6 +134,24 @@ class AutoConfig:
     # The columns that the scale, a hurdle and the nearest-neighbour GP see: the most relevant ones.
     regression_columns: int = 150
 
+    # ---- Derived columns
+
+    # Patterns are looked for in so many rows and number columns. Fewer rows than the last cannot show one.
+    screening_rows: int = 20_000
+    screening_columns: int = 30
+    screening_least_rows: int = 50
+    # A cycle must pass the log of the frequencies tried by this much, a chance of e⁻⁹, and explain a share.
+    cycle_evidence: float = 9.0
+    cycle_share: float = 0.02
+    cycles_per_column: int = 3
+    # A special day must stand out by so many standard errors, as about 430 are tried. Each costs a column.
+    special_day_score: float = 4.5
+    special_days: int = 10
+    # So many columns, each this closely correlated with another, are replaced by at most so many components.
+    collinear_columns: int = 12
+    collinear_correlation: float = 0.99
+    components: int = 20
+
     # ---- Target encoding
 
     # Backfitting sweeps, and the rows that fit the other columns' additive model.

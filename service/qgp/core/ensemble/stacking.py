@@ -1,6 +1,7 @@
 """Stacking: the convex weights of candidates with the least held-out pinball loss."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -17,6 +18,8 @@ _COMPARED = np.abs(SCORES[:, None] - [-1.9, -1.5, -1.1, -0.6, 0, 0.6, 1.1, 1.5, 
 _WILD = 10  # times the 95th percentile of the errors
 _HOPELESS = 10  # times the best loss; such a candidate would only spoil the optimiser's scale
 _SHRINKAGE = 0.7  # toward the prior weights, in typical errors of one row; it fades as rows are added
+_MANY_DECADES = 1000  # the ninth decile of y over its first
+_LEAST_SIZE = 0.1
 _LEAST_WEIGHT = 0.03  # a lighter candidate does not pay for its predictions
 # The optimiser sees a loss of about this size, and stops within a small part of one row's error.
 _LOSS_SIZE, _STEPS, _ROW_TOLERANCE, _LEAST_TOLERANCE = 20, 30, 0.003, 1e-4
@@ -40,7 +43,21 @@ def _stack_of(fitted: Sequence[Fitted], outcomes: Outcomes) -> tuple["Stack", In
     member = np.repeat(range(len(fitted)), [len(each.quantiles) for each in fitted])
     tables = [table[: len(outcomes.y)] for each in fitted for table in each.quantiles]
     prior = np.array([each.prior_weight for each in fitted])[member]
-    return Stack([np.clip(table, *outcomes.limits) for table in tables], outcomes, prior), member
+    candidates = [np.clip(table, *outcomes.limits) for table in tables]
+    return Stack(candidates, _with_small_rows_heard(outcomes, candidates), prior), member
+
+
+def _with_small_rows_heard(outcomes: Outcomes, candidates: list[Floats]) -> Outcomes:
+    """Where y spans many decades, the loss sees only the largest rows, and accepts nonsense for the rest.
+
+    A row that is expected to be small then counts as if it were `_LEAST_SIZE` of the large ones.
+    """
+    small, large = np.quantile(outcomes.y, [0.1, 0.9])
+    if outcomes.y.min() <= 0 or large < _MANY_DECADES * small:
+        return outcomes
+    expected = np.median([table[:, len(SCORES) // 2] for table in candidates], axis=0)
+    boost = np.maximum(_LEAST_SIZE * large / np.maximum(expected, small), 1)
+    return replace(outcomes, weight=outcomes.weight * boost)
 
 
 def assemble(fitted: Sequence[Fitted], weights: list[Floats], rows: int) -> tuple[Ensemble, Floats]:

@@ -8,6 +8,7 @@ from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.numerics import blocks
 from qgp.core.preprocessing.basis import Basis
+from qgp.core.preprocessing.derived import Derived, find_derived
 from qgp.core.preprocessing.encoding import OneHotEncoder
 from qgp.core.preprocessing.target_encoding import TargetEncoding, fit_target_encodings
 from qgp.core.state import stored
@@ -23,10 +24,11 @@ class Inputs:
     target_encodings: tuple[TargetEncoding, ...]
     encoder: OneHotEncoder
     basis: Basis
+    derived: tuple[Derived, ...] = ()
 
     def __call__(self, x: Floats) -> Floats:
-        if self.target_encodings:
-            x = np.concatenate([x, *(encoding(x) for encoding in self.target_encodings)], axis=1)
+        if further := self.derived + self.target_encodings:
+            x = np.concatenate([x, *(columns(x) for columns in further)], axis=1)
         return self.encoder(x)
 
 
@@ -36,7 +38,10 @@ def fit_inputs(data: Dataset, order: Ints | Floats, config: AutoConfig) -> tuple
     order: (n,); a row's encoding may use the y of the rows that are higher in it.
     """
     encodings, values = fit_target_encodings(data, order, config)
-    raw = np.concatenate([data.x, *values], axis=1)
+    derived, replaced = find_derived(data, config)
+    raw = np.concatenate(
+        [data.ignoring(replaced).x, *(columns(data.x) for columns in derived), *values], axis=1
+    )
     levels = np.pad(data.levels, (0, raw.shape[1] - data.x.shape[1]))
     encoder = OneHotEncoder.fit(raw, levels, config)
     x = np.concatenate([encoder(raw[rows]) for rows in blocks(len(raw), _BLOCK)])
@@ -46,4 +51,4 @@ def fit_inputs(data: Dataset, order: Ints | Floats, config: AutoConfig) -> tuple
     # The flag of a level that training lacks needs a basis function too: its prior is that level's doubt.
     sample = np.r_[encoder.with_all_flags(x[0]), x[: config.knot_rows]]
     basis = Basis.fit(sample, int(np.clip(affordable, 2, most)))
-    return Inputs(encodings, encoder, basis), x
+    return Inputs(encodings, encoder, basis, derived), x

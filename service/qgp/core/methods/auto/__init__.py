@@ -19,6 +19,7 @@ from qgp.core.methods.auto.model import AutoModel, Route
 from qgp.core.methods.auto.reports import describe, held_out, relevance
 from qgp.core.methods.auto.routes import NewGroup, NewSubject
 from qgp.core.methods.auto.training import Training
+from qgp.core.numerics import quantised
 from qgp.core.preprocessing.outliers import truncated
 from qgp.core.repeats import originals, row_keys
 from qgp.core.validation import LeaveOneOut
@@ -61,9 +62,15 @@ def _distinct_shuffled(
 ) -> tuple[Dataset, Ints, Ints]:
     """Each row once, with its copies' weight; its place in `data`; and how many times it came."""
     original = originals(data.x, data.y)
-    kept = rng.permutation(np.flatnonzero(original == np.arange(len(original))))
-    weight = np.maximum(np.bincount(original, data.weight)[kept], config.least_weight)
-    return replace(data.take(kept), weight=truncated(weight)), kept, np.bincount(original)[kept]
+    weight = np.maximum(np.bincount(original, data.weight, len(original)), config.least_weight)
+    # Sorted first, so that the order in which the rows came has no say.
+    in_order = np.lexsort([weight, data.y, *data.x.T])
+    kept = rng.permutation(in_order[original[in_order] == in_order])
+    return (
+        replace(data.take(kept), weight=truncated(quantised(weight[kept], bits=40))),
+        kept,
+        np.bincount(original)[kept],
+    )
 
 
 def _new_groups_kind(data: Dataset, dependence: Dependence) -> NewGroup | NewSubject | None:

@@ -1,0 +1,94 @@
+"""Patterns that tuning alone would miss, and tables that must not set off their tests."""
+
+import numpy as np
+import pytest
+
+from qgp.core import methods
+from qgp.core.data import Dataset, Roles
+from qgp.core.diagnostics import TAU
+from qgp.core.preprocessing.derived import find_derived
+from qgp.core.scores import pinball_loss
+from tests.core.small import CONFIG
+
+NOISE_FLOOR = 0.227  # the mean pinball loss, at TAU, of a standard normal's own quantiles
+
+
+def loss(predictor, x, y):
+    return pinball_loss(y[:, None], predictor.predict(x).quantiles(TAU), TAU).mean()
+
+
+def days(first, last):
+    return np.arange(np.datetime64(first), np.datetime64(last))
+
+
+def dated(dates, y):
+    return Dataset(dates.astype(float)[:, None], y, np.ones(len(y)), np.zeros(1, int), Roles(dates=(0,)))
+
+
+def test_a_fast_wave_that_grows_is_followed():
+    x = np.linspace(0, 100, 100)
+    predictor = methods.fit("auto", Dataset.of(x, x * np.sin(x))).predictor
+    assert predictor.predict(np.array([[77.0]])).quantiles([0.5]) == pytest.approx(77 * np.sin(77), abs=0.2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("period", [7, 24])
+def test_a_pattern_on_the_row_number_reaches_the_noise_floor(period, rng):
+    index = rng.permutation(1400)
+    y = 3 * rng.normal(size=period)[index % period] + rng.normal(size=1400)
+    predictor = methods.fit("auto", Dataset.of(index[:700], y[:700])).predictor
+    assert loss(predictor, index[700:, None] * 1.0, y[700:]) < 1.15 * NOISE_FLOOR
+
+
+@pytest.mark.slow
+def test_the_first_and_last_of_a_month_and_a_holiday_are_found(rng):
+    dates = days("2021-01-01", "2024-01-01")
+    is_first, is_last = (np.char.endswith((dates + ahead).astype(str), "-01") for ahead in (0, 1))
+    y = 60 * is_first + 30 * is_last - 50 * np.char.endswith(dates.astype(str), "07-14")
+    predictor = methods.fit("auto", dated(dates, 100 + y + 3 * rng.normal(size=len(y)))).predictor
+    asked = np.array(["2024-03-01", "2024-02-29", "2024-02-28", "2024-07-14"], "datetime64[D]")
+    medians = predictor.predict(asked.astype(float)[:, None]).quantiles([0.5])[:, 0]
+    assert medians == pytest.approx([160, 130, 100, 50], abs=6)
+
+
+@pytest.mark.slow
+def test_a_small_peak_under_a_large_baseline_is_read_from_a_spectrum(rng):
+    channel, (level, slope, peak) = np.linspace(-1, 1, 60), rng.normal(size=(3, 600, 1))
+    x = (
+        level
+        + 0.3 * slope * channel
+        + 0.01 * peak * np.exp(-20 * channel**2)
+        + 1e-4 * rng.normal(size=(600, 60))
+    )
+    y = 10 * peak[:, 0] + rng.normal(size=600)
+    assert (
+        loss(methods.fit("auto", Dataset.of(x[:150], y[:150])).predictor, x[150:], y[150:])
+        < 1.15 * NOISE_FLOOR
+    )
+
+
+@pytest.mark.slow
+def test_y_over_many_decades_is_fitted_as_well_as_its_log(rng):
+    u = rng.random((1300, 1))
+    log_y = 6 * u[:, 0] + 0.2 * rng.normal(size=1300)
+    quantiles = (
+        methods.fit("auto", Dataset.of(u[:300], 10 ** log_y[:300])).predictor.predict(u[300:]).quantiles(TAU)
+    )
+    assert pinball_loss(log_y[300:, None], np.log10(quantiles), TAU).mean() < 1.1 * 0.2 * NOISE_FLOOR
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_noise_steps_and_drift_give_no_derived_column(seed):
+    rng, dates = np.random.default_rng(seed), days("2021-01-01", "2023-01-01")
+    x = np.c_[dates.astype(float), rng.normal(size=(730, 14))]
+    y = 0.2 * rng.normal(size=730).cumsum() + 3 * (x[:, 1] > 0.5) + x[:, 2] ** 2 + rng.standard_t(4, 730)
+    data = Dataset(x, y, np.ones(730), np.zeros(15, int), Roles(dates=(0,)))
+    assert find_derived(data, CONFIG) == ((), [])
+
+
+def test_the_order_of_the_rows_has_no_say(rng):
+    x = np.c_[rng.normal(size=90).round(1), rng.integers(4, size=90)]
+    weight = rng.uniform(0.5, 1.5, 90)
+    data = Dataset(x, (x.sum(axis=1) + rng.normal(size=90)).round(), weight / weight.mean(), np.array([0, 4]))
+    first, second = (methods.fit("auto", each).predictor for each in (data, data.take(rng.permutation(90))))
+    assert np.array_equal(first.predict(x).cdf(data.y), second.predict(x).cdf(data.y))
