@@ -145,7 +145,7 @@ class AutoConfig:
     cycle_share: float = 0.02
     cycles_per_column: int = 3
     # A special day must stand out by so many standard errors, as about 430 are tried. Each costs a column.
-    special_day_score: float = 4.5
+    special_day_score: float = 4.0
     special_days: int = 10
     # So many columns, each this closely correlated with another, are replaced by at most so many components.
     collinear_columns: int = 12

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import stats
 from scipy.spatial import KDTree
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
-from qgp.core.numerics import TINY
+from qgp.core.numerics import TINY, normal_scores
 from qgp.core.preprocessing.additive import Design
 from qgp.core.preprocessing.encoding import OneHotEncoder
 from qgp.core.repeats import row_keys
@@ -55,17 +55,13 @@ def _residuals(data: Dataset, config: AutoConfig) -> Floats:
     """Normal scores of what an additive model leaves of y's ranks."""
     x = data.x[:, :_COLUMNS]
     encoded = OneHotEncoder.fit(x[:_FITTED_ROWS], data.levels[:_COLUMNS], config)(x)
-    t, design = _normal_scores(data.y), Design(encoded[:_FITTED_ROWS])
+    t, design = normal_scores(data.y), Design(encoded[:_FITTED_ROWS])
     gram, moment = design.matrix.T @ design.matrix, t[:_FITTED_ROWS] @ design.matrix
     noise = 1.0
     for _ in range(_SOLVES):
         weights = design.solve(gram / noise, moment / noise)[0]
         noise = max(float(np.var(t[:_FITTED_ROWS] - design.matrix @ weights)), 1e-3)
-    return _normal_scores(t - design.additive(weights)(encoded))
-
-
-def _normal_scores(values: Floats) -> Floats:
-    return np.asarray(special.ndtri(stats.rankdata(values) / (len(values) + 1)))
+    return normal_scores(t - design.additive(weights)(encoded))
 
 
 def _persists_along(data: Dataset, date: int, config: AutoConfig) -> bool:

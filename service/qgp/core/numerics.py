@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import special, stats
 
 from qgp.core.data import Floats
 
@@ -29,6 +30,11 @@ def quantised(values: Floats, bits: int = 30) -> Floats:
 def spread_evenly(count: int, start: float = 0.5) -> Floats:
     """Multiples of the golden ratio, which fill the unit interval more evenly than random draws would."""
     return np.asarray((start + np.arange(count) * 0.6180339887498949) % 1)
+
+
+def normal_scores(values: Floats) -> Floats:
+    """The standard normal quantile of each value's rank."""
+    return np.asarray(special.ndtri(stats.rankdata(values) / (len(values) + 1)))
 
 
 def effective_rows(weight: Floats) -> float:

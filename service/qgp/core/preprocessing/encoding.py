@@ -4,11 +4,10 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
-from scipy import special, stats
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import UNSEEN, Floats, Ints
-from qgp.core.numerics import quantised
+from qgp.core.numerics import normal_scores, quantised
 from qgp.core.preprocessing.outliers import fences
 from qgp.core.state import stored
 
@@ -141,7 +140,7 @@ def _best_asinh(
     """
     if len(np.unique(sample)) < config.transform_values:
         return None
-    scores = special.ndtri(stats.rankdata(sample) / (len(sample) + 1))
+    scores = normal_scores(sample)
     scores -= scores.mean()
     centred = sample - origins[1]
     deviation = float(np.abs(centred).mean())

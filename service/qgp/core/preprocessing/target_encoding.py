@@ -6,11 +6,11 @@ Such a category becomes two numbers: its level's random effect, and how unsure t
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special, stats
+from scipy import stats
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
-from qgp.core.numerics import blocks
+from qgp.core.numerics import blocks, normal_scores
 from qgp.core.preprocessing.additive import Design
 from qgp.core.preprocessing.encoding import OneHotEncoder, flags_per_category
 from qgp.core.state import stored
@@ -97,7 +97,7 @@ def _standardised(y: Floats, config: AutoConfig) -> Floats:
     centred = y - np.median(y)
     t = centred / np.abs(centred).max()
     if abs(stats.kurtosis(t)) > config.encoding_kurtosis:
-        t = special.ndtri(stats.rankdata(t) / (len(t) + 1))
+        t = normal_scores(t)
     return np.asarray((t - t.mean()) / t.std())
 
 

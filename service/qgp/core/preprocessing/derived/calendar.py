@@ -7,15 +7,13 @@ from scipy import ndimage
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Floats, Ints
-from qgp.core.numerics import TINY
+from qgp.core.numerics import normal_scores
 from qgp.core.series.dates import MONTHS, first_day, month_of, whole_days
 from qgp.core.state import stored
 
 _RULES = "day_of_month", "days_to_month_end", "day_of_year"
 _LEAST_DAYS = 60
 _LEVEL_DAYS = 15  # whose running median is the level that a day stands out from
-_DEVIATIONS_PER_MEDIAN = 1.48  # for a Gaussian
-_MOST_SCORE = 4  # of one day, so that one wild day is never enough
 _FARTHEST = 1e7  # days from 1970
 
 
@@ -52,17 +50,17 @@ def find_special_days(source: int, dates: Floats, residual: Floats, config: Auto
         return []
     means = np.bincount(day, residual[is_known]) / rows
     excess = (means - ndimage.median_filter(means, _LEVEL_DAYS)) * np.sqrt(rows)
-    deviation = _DEVIATIONS_PER_MEDIAN * np.median(np.abs(excess[excess != 0])) if excess.any() else TINY
-    score = np.clip(excess / deviation, -_MOST_SCORE, _MOST_SCORE)
 
     labels = np.array([_label(rule, days) for rule in _RULES])
     found: dict[str, list[int]] = {}
     for _ in range(config.special_days):
+        # By rank, so that a few wild days are never enough.
+        score = normal_scores(excess)
         sums = [np.bincount(each, score) / np.sqrt(np.bincount(each).clip(1)) for each in labels]
         rule = int(np.argmax([np.abs(each).max() for each in sums]))
         label = int(np.abs(sums[rule]).argmax())
         if abs(sums[rule][label]) < config.special_day_score:
             break
         found.setdefault(_RULES[rule], []).append(label)
-        score[labels[rule] == label] = 0
+        excess[labels[rule] == label] = 0
     return [SpecialDays(source, rule, np.array(each)) for rule, each in found.items()]

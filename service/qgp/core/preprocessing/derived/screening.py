@@ -1,10 +1,11 @@
 """What a linear model leaves of y, in which patterns are looked for."""
 
 import numpy as np
-from scipy import special, stats
+from scipy import stats
 
 from qgp.core.data import Dataset, Floats
 from qgp.core.linalg import ridge
+from qgp.core.numerics import normal_scores
 
 _COLUMNS = 60
 _LEVELS = 12  # the commonest of each category
@@ -19,6 +20,6 @@ def linear_residuals(data: Dataset) -> Floats:
         else:
             columns.append(stats.rankdata(np.nan_to_num(cells, nan=np.inf))[:, None] / len(cells) - 0.5)
     design = np.concatenate(columns, axis=1)
-    t = special.ndtri(stats.rankdata(data.y) / (len(data.y) + 1))
+    t = normal_scores(data.y)
     weights = ridge(design.T @ design, t @ design, np.ones(design.shape[1]))[0]
     return np.asarray(t - design @ weights)
