@@ -31,18 +31,22 @@ class Cues:
     farthest: float
     features: Ints
 
-    def columns(self, panel: Panel, terms: Terms, mean: Floats, lag: Floats) -> tuple[Floats, Floats]:
+    def columns(self, panel: Panel, terms: Terms, moments: Moments, lag: Floats) -> tuple[Floats, Floats]:
         """The columns (n, ...) with one coefficient for all series, and those with one for each."""
         timeline = terms.timeline
         ahead = np.log1p(np.minimum(lag, self.farthest) / timeline.gap) / np.log1p(
             self.farthest / timeline.gap
         )
-        height = np.clip((mean - self.centres[panel.series]) / self.deviations[panel.series], -2.5, 2.5)
+        height = np.clip(
+            (moments.mean - self.centres[panel.series]) / self.deviations[panel.series], -2.5, 2.5
+        )
         clock = timeline.season_clock(panel)
         seasons = [waves(clock, period, 3) for period in terms.periods]
         ones = np.ones(len(panel))
         minor = np.column_stack([np.clip(panel.x[:, self.features], -3, 3), *seasons]) / 3
-        common = np.column_stack([ones, ahead - 0.5, height / 2, minor])
+        common = np.column_stack(
+            [ones, 1 - np.sqrt(moments.fresh / moments.variance), ahead - 0.5, height / 2, minor]
+        )
         return common, np.column_stack([ones, height / 3, *(season[:, :2] / 2 for season in seasons)])
 
 
@@ -65,7 +69,7 @@ class Spread:
 
     def quantiles(self, panel: Panel, terms: Terms, moments: Moments, lag: Floats) -> Floats:
         """(n, scores), of the warped y. lag: (n,), the time since each series' last known row."""
-        common, own = self.cues.columns(panel, terms, moments.mean, lag)
+        common, own = self.cues.columns(panel, terms, moments, lag)
         factor = (common * self.common).sum(axis=1) + (own * self.own[panel.series]).sum(axis=1)
         scale = np.sqrt(moments.variance) * np.exp(factor)
         table = _hats(_index(moments, scale, self.floor), self.knots) @ self.tables
@@ -97,9 +101,12 @@ def fit_spread(
     """The first four are the backtest's pairs: their rows, warped y, forecasts and horizons."""
     errors = (values - moments.mean) / np.sqrt(moments.variance)
     worth = _worth(moments, backtest)
-    common_columns, own_columns = cues.columns(panel, terms, moments.mean, lag)
+    common_columns, own_columns = cues.columns(panel, terms, moments, lag)
+    expected = np.zeros(common_columns.shape[1])
+    steps = terms.timeline.span / terms.timeline.gap
+    expected[:2] = np.log(config.usual_widening), config.lasting_widening / np.sqrt(steps + 20)
     common, own = _fit_scale(
-        np.abs(errors), worth, common_columns, own_columns, panel.series, len(cues.centres), config
+        np.abs(errors), worth, common_columns, own_columns, expected, panel.series, len(cues.centres), config
     )
     factor = np.exp(common_columns @ common + (own_columns * own[panel.series]).sum(axis=1))
     errors = errors / factor
@@ -129,13 +136,18 @@ def _worth(moments: Moments, backtest: Backtest) -> Floats:
 
 
 def _fit_scale(
-    sizes: Floats, worth: Floats, common: Floats, own: Floats, series: Ints, count: int, config: SeriesConfig
+    sizes: Floats,
+    worth: Floats,
+    common: Floats,
+    own: Floats,
+    expected: Floats,
+    series: Ints,
+    count: int,
+    config: SeriesConfig,
 ) -> tuple[Floats, Floats]:
     """A gamma regression of the errors' sizes with a log link, by scoring steps on each part in turn."""
     # The log of |Z| has a standard error near 0.8, and heavier tails make it more.
     information = worth / 0.8
-    expected = np.zeros(common.shape[1])
-    expected[0] = np.log(config.usual_widening)
     common_gram = (common.T * information) @ common + np.eye(common.shape[1]) / config.common_scale_spread**2
     own_gram = np.tile(np.eye(own.shape[1]) / config.own_scale_spread**2, (count, 1, 1))
     for i, j in np.ndindex(own_gram.shape[1:]):

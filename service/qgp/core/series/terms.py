@@ -142,21 +142,20 @@ def _add_movement(builder: _Builder, timeline: Timeline, config: SeriesConfig) -
     # The variances of the walk and of the trends are those of the change over one span.
     builder.add("walk", config.walk_prior * steps, {(CONSTANT, forever): config.forever / 2}, lasting=True)
 
-    shortest, longest = config.shortest_life * gap, config.longest_wander * span
-    count = int(np.clip(np.log(longest / shortest) / np.log(config.life_ratio) + 1.5, 1, config.most_wanders))
-    for life in np.geomspace(shortest, longest, count):
+    shortest, longest = config.shortest_life * gap, config.longest_life * span
+    count = int(np.clip(np.log(longest / shortest) / np.log(config.life_ratio) + 1.5, 1, config.most_lives))
+    lives = np.geomspace(shortest, longest, count).tolist()
+    for life in lives[: max(count - 1, 1)]:
         builder.add(f"wander {life:.3g}", config.wander_prior, {(CONSTANT, life): 1.0})
-    for share in config.trend_lives:
-        life = share * span
-        if life > gap:
-            size = forever * life / span**2 / (forever - life)
-            parts = {(CONSTANT, forever): size * forever, (CONSTANT, life): -size * life}
-            builder.add(
-                f"trend {life:.3g}",
-                config.trend_prior * steps / share**config.trend_tilt,
-                parts,
-                lasting=True,
-            )
+    for life in lives[-config.most_trends :]:
+        # The slope's variance is 1 / (life · forever) of the term's.
+        variance = config.trend_prior * steps * (span / life) ** config.trend_tilt * life * forever / span**2
+        builder.add(f"trend {life:.3g}", variance, _smooth(life, forever), lasting=True)
+
+
+def _smooth(short: float, long: float) -> dict[tuple[int, float], float]:
+    """A difference of two exponentials with variance 1 and no corner at lag 0, so its paths have a slope."""
+    return {(CONSTANT, long): long / (long - short), (CONSTANT, short): -short / (long - short)}
 
 
 def _add_season(
