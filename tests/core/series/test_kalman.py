@@ -36,19 +36,18 @@ def case():
 def observe(case, values):
     _, variances, noise, _, _, blocks = case
     state = Filter(variances, values.shape[1])
-    return zip(
-        *(state.observe(block, block.gather(noise, 1.0), block.gather(values)) for block in blocks),
-        strict=True,
-    )
+    factors, whitened = [], np.zeros_like(values)
+    for block in blocks:
+        factor, shocks = state.observe(block, block.gather(noise, 1.0), block.gather(values))
+        block.scatter(shocks, whitened)
+        factors.append(factor)
+    return factors, whitened
 
 
 def test_whitening_is_by_the_cholesky_factor(case):
-    *_, dense, blocks = case
+    *_, dense, _ = case
     values = np.random.default_rng(1).normal(size=(len(dense), 2))
-    whitened = np.zeros_like(values)
-    _, shocks = observe(case, values)
-    for block, shock in zip(blocks, shocks, strict=True):
-        block.scatter(shock, whitened)
+    _, whitened = observe(case, values)
     np.testing.assert_allclose(whitened, np.linalg.solve(np.linalg.cholesky(dense), values), atol=1e-7)
 
 
@@ -67,8 +66,8 @@ def test_slopes_allow_for_a_shared_regression(case):
     y, columns = rng.normal(size=len(dense)), rng.normal(size=(len(dense), 3))
     covariance = np.linalg.inv(np.eye(3) + columns.T @ np.linalg.solve(dense, columns))
     left = y - columns @ covariance @ columns.T @ np.linalg.solve(dense, y)
-    factors, shocks = observe(case, np.column_stack([left, columns @ np.linalg.cholesky(covariance)]))
-    found = smooth(blocks, factors, shocks, len(y), 3)
+    factors, whitened = observe(case, np.column_stack([left, columns @ np.linalg.cholesky(covariance)]))
+    found = smooth(blocks, factors, whitened, 3)
 
     inverse = np.linalg.inv(dense + columns @ columns.T)
     alpha = inverse @ y
@@ -83,8 +82,8 @@ def test_slopes_allow_for_a_shared_regression(case):
 def test_curvature_is_the_average_information(case):
     series, _, noise, parts, dense, blocks = case
     y = np.random.default_rng(3).normal(size=len(dense))
-    factors, shocks = observe(case, y[:, None])
-    found = smooth(blocks, factors, shocks, len(y), 3)
+    factors, whitened = observe(case, y[:, None])
+    found = smooth(blocks, factors, whitened, 3)
     fit, information = curvature(blocks, factors, found, np.eye(len(parts)), noise)
 
     alpha = np.linalg.solve(dense, y)

@@ -15,22 +15,36 @@ from qgp.core.series.seasons import harmonics_of, waves
 from qgp.core.series.timeline import Timeline
 from qgp.core.state import stored
 
-Group = tuple[str, float, Floats]
-"""Columns (n, width) whose coefficients have one variance, after their family's name and a prior factor."""
+
+@dataclass(frozen=True)
+class Group:
+    """Columns (n, width) whose coefficients have one variance.
+
+    kind: a field of `EffectPriors`, whose value times `factor` is the variance expected.
+    which: groups of one kind and `which` are expected to be alike, as the harmonics of one season are.
+    """
+
+    kind: str
+    columns: Floats
+    factor: float = 1.0
+    which: tuple[int, ...] = ()
 
 
 @stored("series_effects")
 @dataclass(frozen=True)
 class Effects:
-    """features: the columns of x that get a line. curved: those that also get a bend at each of `knots`.
+    """harmonics: how many each period has. several: whether there is more than one series.
 
-    crossed: how many harmonics of two seasons multiply each other, as when weekends have another daily shape.
+    crossed: (pairs, 4), two seasons and how many harmonics of each multiply each other.
+    weekend: how many harmonics of the day, which is the first period, differ at weekends.
+    features: the columns of x that get a line. curved: those that also bend at each of their `knots`.
     """
 
     timeline: Timeline
     periods: tuple[float, ...]
     harmonics: tuple[int, ...]
-    crossed: int
+    crossed: Ints
+    weekend: int
     holidays: Holidays
     several: bool
     features: Ints
@@ -39,21 +53,25 @@ class Effects:
 
     def columns(self, panel: Panel) -> Floats:
         """(n, p). The first column is 1."""
-        return np.hstack([columns for _, _, columns in self.groups(panel)])
+        return np.hstack([group.columns for group in self.groups(panel)])
 
     def groups(self, panel: Panel) -> Iterator[Group]:
-        yield "intercept", 1.0, np.ones((len(panel), 1))
+        yield Group("intercept", np.ones((len(panel), 1)))
         if self.several:
-            yield "line", self.timeline.span / self.timeline.gap, self.timeline.progress(panel)[:, None]
+            yield Group(
+                "line", self.timeline.progress(panel)[:, None], self.timeline.span / self.timeline.gap
+            )
         yield from self._seasons(panel)
-        if panel.clock is not None:
-            yield from self._calendar(panel.clock)
+        if panel.clock is not None and self.holidays.rules:
+            yield from (Group("holiday", flag[:, None]) for flag in self.holidays.flags(panel.clock).T)
+        if panel.clock is not None and 0 < self.timeline.months < dates.MONTHS:
+            yield from _month_lengths(panel.clock, self.timeline.months)
         for feature in self.features:
-            yield "feature", 1.0, panel.x[:, feature, None]
+            yield Group("feature", panel.x[:, feature, None])
         for feature, knots in zip(self.curved, self.knots, strict=True):
             # Each piece between knots has its own slope, about that of the line.
-            pieces = np.clip(panel.x[:, feature, None], knots[:-1], knots[1:]) - (knots[:-1] + knots[1:]) / 2
-            yield "curve", 1.0, pieces
+            pieces = np.clip(panel.x[:, feature, None], knots[:-1], knots[1:])
+            yield Group("curve", pieces - (knots[:-1] + knots[1:]) / 2)
 
     def _seasons(self, panel: Panel) -> Iterator[Group]:
         clock = self.timeline.season_clock(panel)
@@ -62,45 +80,32 @@ class Effects:
             # Harmonics 1, 2, 3-4, 5-8 and so on each have a variance.
             start, stop = 0, 2
             while start < season.shape[1]:
-                yield f"season {place}", (2 / stop) ** 2, season[:, start:stop]
+                yield Group("season", season[:, start:stop], (2 / stop) ** 2, (place,))
                 start, stop = stop, 2 * stop
-        for short, long in combinations(range(len(seasons)), 2):
-            # Only a week has sharp days; a year changes a shorter season smoothly.
-            depth = self.crossed if self.periods[long] < 10 * self.periods[short] else 1
-            product = seasons[short][:, : 2 * self.crossed, None] * seasons[long][:, None, : 2 * depth]
-            if product.size or not len(panel):
-                yield (
-                    f"crossed {short} {long}",
-                    1.0,
-                    product.reshape(len(panel), product.shape[1] * product.shape[2]),
-                )
-        if panel.clock is not None and self.periods[:1] == (1.0,) and dates.WEEK in self.periods:
-            weekend = dates.weekday(dates.whole_days(panel.clock)) >= dates.SATURDAY
-            days = (
-                seasons[0][:, : 8 * self.crossed] / np.arange(2, 2 + 8 * self.crossed)[: seasons[0].shape[1]]
-            )
-            yield "weekend", 10.0, weekend[:, None] * days
-
-    def _calendar(self, clock: Floats) -> Iterator[Group]:
-        for flag in self.holidays.flags(clock).T if self.holidays.rules else ():
-            yield "holiday", 1.0, flag[:, None]
-        if 0 < self.timeline.months < dates.MONTHS:
-            yield from _month_lengths(clock, self.timeline.months)
+        for short, long, of_short, of_long in self.crossed.tolist():
+            product = seasons[short][:, : 2 * of_short, None] * seasons[long][:, None, : 2 * of_long]
+            yield Group("crossed", product.reshape(len(panel), -1), which=(short, long))
+        if panel.clock is not None and self.weekend:
+            at_weekend = dates.weekday(dates.whole_days(panel.clock)) >= dates.SATURDAY
+            harmonic = np.repeat(np.arange(1, self.weekend + 1), 2)
+            yield Group("weekend", at_weekend[:, None] * seasons[0][:, : len(harmonic)] / harmonic)
 
 
 def _month_lengths(clock: Floats, step: int) -> Iterator[Group]:
     """What differs between like months of different years: their weekdays, a leap day, and Easter."""
     months = dates.month_of(dates.whole_days(clock)) // step * step
     start, stop = dates.first_day(months), dates.first_day(months + step)
-    weekdays = np.arange(dates.WEEK)
-    spare = (weekdays - dates.weekday(start)[:, None]) % dates.WEEK < ((stop - start) % dates.WEEK)[:, None]
-    yield "weekdays", 1.0, spare - spare.mean(axis=1, keepdims=True)
+    days_in = (np.arange(dates.WEEK) - dates.weekday(start)[:, None]) % dates.WEEK
+    once_more = days_in < ((stop - start) % dates.WEEK)[:, None]
+    yield Group("weekdays", once_more - once_more.mean(axis=1, keepdims=True))
+
     in_1970 = months % dates.MONTHS
-    leap_day = stop - start - (dates.first_day(in_1970 + step) - dates.first_day(in_1970))
-    yield "leap day", 1.0, leap_day[:, None].astype(float)
-    easter = dates.easter(months // dates.MONTHS)
-    week_before = np.clip(np.minimum(easter + 1, stop) - np.maximum(easter - 6, start), 0, None) / dates.WEEK
-    yield "easter", 1.0, week_before[:, None]
+    usual_length = dates.first_day(in_1970 + step) - dates.first_day(in_1970)
+    yield Group("leap_day", (stop - start - usual_length)[:, None].astype(float))
+
+    after_easter = dates.easter(months // dates.MONTHS) + 1
+    holy_week = np.minimum(after_easter, stop) - np.maximum(after_easter - dates.WEEK, start)
+    yield Group("easter", np.maximum(holy_week, 0)[:, None] / dates.WEEK)
 
 
 def choose_effects(
@@ -111,18 +116,33 @@ def choose_effects(
     levels = np.linspace(0, 1, config.curve_pieces + 1)
     knots = np.quantile(panel.x[:, features], levels, axis=0).T.reshape(len(features), len(levels))
     bends = np.flatnonzero((np.diff(knots, axis=1) > 0).sum(axis=1) > 2)[: config.most_curves]
-    daily = timeline.tick < 1.5 or not timeline.regular
+    harmonics = tuple(harmonics_of(period, periods, timeline, config.most_harmonics) for period in periods)
+    has_weekends = periods[:1] == (1.0,) and dates.WEEK in periods and panel.clock is not None
+    has_days = timeline.tick < 2 or not timeline.regular
     return Effects(
         timeline=timeline,
         periods=periods,
-        harmonics=tuple(harmonics_of(period, periods, timeline, config.most_harmonics) for period in periods),
-        crossed=config.crossed_harmonics,
-        holidays=find_holidays(panel, y, config) if daily else Holidays(),
+        harmonics=harmonics,
+        crossed=_crossings(periods, config),
+        weekend=min(harmonics[0], config.own_harmonics) if has_weekends else 0,
+        holidays=find_holidays(panel, y, config) if has_days else Holidays(),
         several=bool(panel.series.max() > 0),
         features=features,
         curved=features[bends],
         knots=knots[bends],
     )
+
+
+def _crossings(periods: tuple[float, ...], config: SeriesConfig) -> Ints:
+    """Each day of a week may have a shape of its own, but a year changes a shorter season smoothly."""
+    pairs = []
+    for short, long in combinations(range(len(periods)), 2):
+        times = periods[long] / periods[short]
+        few_whole_cycles = abs(times - round(times)) < 1e-6 and round(times) <= dates.WEEK
+        pairs.append(
+            (short, long, config.crossed_harmonics, config.crossed_harmonics if few_whole_cycles else 1)
+        )
+    return np.array(pairs, np.int64).reshape(-1, 4)
 
 
 def _telling_features(panel: Panel, y: Floats) -> Ints:

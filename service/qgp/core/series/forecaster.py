@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from qgp.core.data import Bools, Floats
+from qgp.core.numerics import blocks
 from qgp.core.series.effects import Effects
 from qgp.core.series.joint import draw_scores
 from qgp.core.series.panel import Panel
@@ -37,43 +38,44 @@ class Member:
     loadings: Floats
     loss: float
 
-    def quantiles(self, panel: Panel, terms: Terms, moments: Moments, lag: Floats) -> Floats:
-        warped = self.centre + self.unit * self.spread.quantiles(panel, terms, moments, lag)
+    def quantiles(self, panel: Panel, moments: Moments) -> Floats:
+        warped = self.centre + self.unit * self.spread.quantiles(panel, moments)
         return np.maximum.accumulate(self.warp.inverse(warped), axis=1)
 
 
 @stored("series_forecaster")
 @dataclass(frozen=True)
 class Forecaster:
-    """lowest, highest: (d,), the limits within which features are held."""
+    """lowest, highest: (d,), the limits within which features are held.
+
+    answers: False if the one member is kept only for joint draws.
+    """
 
     terms: Terms
     effects: Effects
     lowest: Floats
     highest: Floats
     members: tuple[Member, ...]
-    wanted: tuple[bool, ...]
+    answers: bool = True
 
     def candidates(self, panel: Panel) -> list[Floats]:
         """Each candidate's (n, scores) quantiles, for rows after their series' last training row."""
-        members = list(compress(self.members, self.wanted))
+        members = self._answering
         found: list[Floats] = [np.empty((len(panel), member.spread.tables.shape[1])) for member in members]
-        for start in range(0, len(panel) if members else 0, BATCH_ROWS):
-            batch = slice(start, start + BATCH_ROWS)
-            rows = self._held(panel.take(batch))
+        for batch in blocks(len(panel) if members else 0, BATCH_ROWS):
+            rows = self._held(panel.take(batch)).with_one_new_series()
             basis, columns = self.terms.basis(rows), self.effects.columns(rows)
             for member, quantiles in zip(members, found, strict=True):
-                moments = member.posterior.moments(rows, basis, columns, self.terms.rates)
-                lag = np.maximum(rows.time - member.posterior.last[rows.series], 0)
-                quantiles[batch] = member.quantiles(rows, self.terms, moments, lag)
+                moments, _ = member.posterior.moments(rows, basis, columns, self.terms.rates)
+                quantiles[batch] = member.quantiles(rows, moments)
         return found
 
     def keeping(self, wanted: Sequence[bool] | Bools) -> "Forecaster":
         """With only these of the candidates. If none is wanted, it can still give joint draws."""
-        members = tuple(compress(compress(self.members, self.wanted), wanted))
+        members = tuple(compress(self._answering, wanted))
         if not members:
-            return replace(self, members=(self._best,), wanted=(False,))
-        return replace(self, members=members, wanted=(True,) * len(members))
+            return replace(self, members=(self._best,), answers=False)
+        return replace(self, members=members)
 
     def joint_scores(self, panel: Panel, count: int, rng: np.random.Generator) -> Floats:
         """(n, count) standard normal draws, correlated between rows as their forecast errors are."""
@@ -88,8 +90,12 @@ class Forecaster:
         return {
             "periods": [round(period, 4) for period in self.terms.periods],
             "calendar_days": len(self.effects.holidays.rules),
-            "warps": [member.warp.kind for member in compress(self.members, self.wanted)],
+            "warps": [member.warp.kind for member in self._answering],
         }
+
+    @property
+    def _answering(self) -> tuple[Member, ...]:
+        return self.members if self.answers else ()
 
     @property
     def _best(self) -> Member:

@@ -5,42 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from qgp.core.data import Floats
-from qgp.core.series.config import SeriesConfig
+from qgp.core.series.company import Company
 from qgp.core.series.effects import Effects
 from qgp.core.series.history import blocks_of, chunks
 from qgp.core.series.kalman import Filter
-from qgp.core.series.panel import Panel
+from qgp.core.series.panel import NEW_SERIES, Panel
 from qgp.core.series.posterior import Posterior, triangle_places
 from qgp.core.series.terms import Terms
 
 CHUNK_ROWS = 2000
-
-
-def fit_loadings(panel: Panel, shocks: Floats, config: SeriesConfig) -> Floats:
-    """(series + 1, factors): how much of each series' shock at a moment comes from factors common to all.
-
-    The last row is a new series'. shocks: (n,), the errors one step ahead.
-    """
-    count = int(panel.series.max()) + 1
-    moments, place = np.unique(panel.time, return_inverse=True)
-    width = min(len(moments), max(len(moments) // 2, 60), max(4_000_000 // count, 10))
-    place = place - (len(moments) - width)
-    recent = (place >= 0) & (np.diff(panel.series, prepend=-1) == 0)
-    table, seen = np.zeros((count, width)), np.zeros((count, width))
-    table[panel.series[recent], place[recent]] = np.clip(shocks[recent], -4, 4)
-    seen[panel.series[recent], place[recent]] = 1
-    if count == 1 or seen.sum(axis=0).max() < 2:
-        return np.zeros((count + 1, 0))
-    table /= np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-12)
-
-    vectors, values, _ = np.linalg.svd(table, full_matrices=False)
-    factors = min(config.common_factors, len(values))
-    # Chance alone gives eigenvalues up to about (1 + √(count / width))²; these are what is left of them.
-    power = values[:factors] ** 2
-    rest = (np.sum(values**2) - np.cumsum(power)) / np.maximum(count - 1 - np.arange(factors), 1)
-    loadings = vectors[:, :factors] * np.sqrt(np.maximum(power - rest * (1 + count / width), 0))
-    loadings /= np.maximum(np.linalg.norm(loadings, axis=1, keepdims=True), 1)
-    return np.vstack([loadings, loadings.mean(axis=0)])
+"""Rows simulated at once, which bounds the memory that their series' filters take."""
 
 
 def draw_scores(
@@ -53,28 +27,41 @@ def draw_scores(
     rng: np.random.Generator,
 ) -> Floats:
     """(n, count) standard normal draws. Each series' filter runs on, fed shocks in place of values."""
-    series = panel.series % len(posterior.last)
-    order = np.lexsort((panel.time, series))
-    panel = replace(panel, series=series).take(order)
-    moments, moment = np.unique(panel.time, return_inverse=True)
-    # A series meets the factors once per moment, so that its own shocks stay independent.
-    first = (np.diff(panel.series, prepend=-1) != 0) | (np.diff(moment, prepend=-1) != 0)
-    exposure = loadings[panel.series] * first[:, None]
-    scores = rng.standard_normal((len(panel), count))
-    scores *= np.sqrt(np.maximum(1 - (exposure**2).sum(axis=1), 0))[:, None]
-    for column in exposure.T:
-        scores += column[:, None] * rng.standard_normal((len(moments), count))[moment]
-    coefficients = rng.standard_normal((len(posterior.coefficients), count))
+    order = np.lexsort((panel.time, panel.series))
+    series = np.unique(panel.series, return_inverse=True)[1][order]
+    panel = panel.take(order).with_one_new_series()
+    # A new series' first shock is its level, which is its own.
+    opening = (panel.series == NEW_SERIES) & (np.diff(series, prepend=-1) != 0)
+    company = Company.of(replace(panel, series=series))
+    scores = _shocks(company, loadings[panel.series] * ~opening[:, None], count, rng)
+    shared_errors = rng.standard_normal((posterior.root.shape[1], count))
+    places = triangle_places(len(terms.rates))
 
-    for chunk in chunks(panel.series, CHUNK_ROWS):
-        rows, part = panel.take(chunk), scores[chunk]
-        codes, local = np.unique(rows.series, return_inverse=True)
+    for chunk in chunks(series, CHUNK_ROWS):
+        rows, errors = panel.take(chunk), scores[chunk]
+        _, starts, local = np.unique(series[chunk], return_index=True, return_inverse=True)
+        codes = rows.series[starts]
         state = Filter(posterior.variances[codes], count)
-        state.explained[:] = posterior.explained[codes][:, triangle_places(len(terms.rates))]
+        state.explained[:] = posterior.explained[codes][:, places]
         noise = posterior.noise[rows.series]
         basis, columns = terms.basis(rows), effects.columns(rows)
-        for block in blocks_of(rows.time, local, basis, terms.rates, posterior.last[codes]):
-            block.scatter(state.simulate(block, block.gather(noise, 1.0), block.gather(part)), part)
-        part += posterior.doubt(rows.series, columns) @ coefficients
-        scores[chunk] = part / np.sqrt(posterior.moments(rows, basis, columns, terms.rates).variance)[:, None]
+        time = np.maximum(rows.time, posterior.last[rows.series])
+        for block in blocks_of(time, local, basis, terms.rates, posterior.last[codes]):
+            block.scatter(state.simulate(block, block.gather(noise, 1.0), block.gather(errors)), errors)
+        moments, doubt = posterior.moments(rows, basis, columns, terms.rates)
+        scores[chunk] = (errors + doubt @ shared_errors) / np.sqrt(moments.variance)[:, None]
     return scores[np.argsort(order)]
+
+
+def _shocks(company: Company, loadings: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """(n, count), from each row's (n, factors) loadings.
+
+    A series meets the factors only once at each moment, so that its own shocks stay independent.
+    """
+    shocks = rng.standard_normal((len(loadings), count))
+    loadings = loadings[company.rows]
+    shocks[company.rows] *= np.sqrt(np.maximum(1 - (loadings**2).sum(axis=1, keepdims=True), 0))
+    for column in loadings.T:
+        factor = rng.standard_normal((company.moment.max() + 1, count))
+        shocks[company.rows] += column[:, None] * factor[company.moment]
+    return shocks

@@ -1,13 +1,13 @@
 """Rows in time, as the series learner is given them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
 
 NEW_SERIES = -1
-"""The code of a series that training did not have."""
+"""The code of a series that training did not have. -2, -3 and so on are other such series."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Panel:
     time: (n,), days since 1970 for dates, else the user's numbers.
     clock: (n,), for dates, local days since 1970, which give the calendar and the time of day.
         None for numbers.
-    series: (n,), codes 0 .. k - 1, and at prediction also `NEW_SERIES`.
+    series: (n,), codes 0 .. k - 1, and at prediction also negative ones; see `NEW_SERIES`.
     x: (n, d), the other features, as standardised numbers and flags with no gaps. d may be 0.
     """
 
@@ -32,6 +32,10 @@ class Panel:
     def take(self, rows: Ints | Bools | slice) -> "Panel":
         clock = None if self.clock is None else self.clock[rows]
         return Panel(self.time[rows], clock, self.series[rows], self.x[rows])
+
+    def with_one_new_series(self) -> "Panel":
+        """With `NEW_SERIES` for every negative code, which indexes the last row of any table by series."""
+        return replace(self, series=np.maximum(self.series, NEW_SERIES))
 
 
 def sum_by(codes: Ints, values: Floats, count: int) -> Floats:

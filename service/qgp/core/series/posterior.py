@@ -1,4 +1,4 @@
-"""What the rows up to some moment say of later ones, for a warped y: a mean and a variance."""
+"""What the rows up to some moment say of later ones: a mean and a variance of the warped y."""
 
 from dataclasses import dataclass
 
@@ -7,17 +7,21 @@ import numpy as np
 from qgp.core.data import Floats, Ints
 from qgp.core.series.kalman import JITTER
 from qgp.core.series.panel import Panel
-from qgp.core.series.tuning import in_units
+from qgp.core.series.target import in_units
 from qgp.core.state import stored
 
 
 @dataclass(frozen=True)
 class Moments:
-    """(n,) each. fresh: the variance that would be left if the row just before were known."""
+    """(n,) each. fresh: the variance that would be left if the row just before were known.
+
+    lag: the time since the series' last known row.
+    """
 
     mean: Floats
     variance: Floats
     fresh: Floats
+    lag: Floats
 
 
 @stored("series_posterior")
@@ -27,8 +31,9 @@ class Posterior:
 
     last, units, noise, fresh: (series,). variances, mean: (series, D), as in `Filter`.
     explained: (series, D (D + 1) / 2), the lower triangles of the filter's.
-    coefficients: (p,), with covariance root · rootᵀ.
-    usual: (p,), the shared columns' means. A series' level makes up for any error at these values.
+    coefficients: (p,), of the shared columns. Their error is root (p, q) times q standard normals.
+    absorbed: (series, D, q), the part of that error which each series' own terms have made up for.
+        With very many series q is 0, since the error is then small and this would be large.
     """
 
     last: Floats
@@ -40,32 +45,32 @@ class Posterior:
     explained: Floats
     coefficients: Floats
     root: Floats
-    usual: Floats
+    absorbed: Floats
 
-    def moments(self, panel: Panel, basis: Floats, columns: Floats, rates: Floats) -> Moments:
-        """basis: (n, D) of the terms. columns: (n, p) of the effects."""
+    def moments(self, panel: Panel, basis: Floats, columns: Floats, rates: Floats) -> tuple[Moments, Floats]:
+        """From the terms' (n, D) basis and the effects' (n, p) columns.
+
+        Also returns how each row moves with the shared regression's error, (n, q).
+        """
         series = panel.series
         lag = np.maximum(panel.time - self.last[series], 0)
         reads = basis * np.exp(-lag[:, None] * rates)
-        shared = (in_units(columns, self.units[series]) * self.coefficients).sum(axis=1)
-        mean = shared + (reads * self.mean[series]).sum(axis=1)
+        columns = in_units(columns, self.units[series])
+        mean = (columns * self.coefficients).sum(axis=1) + (reads * self.mean[series]).sum(axis=1)
 
         variance = (1 + JITTER) * (basis**2 * self.variances[series]).sum(axis=1)
+        doubt = columns @ self.root
         order = np.argsort(series, kind="stable")
         codes, starts = np.unique(series[order], return_index=True)
         places = triangle_places(len(rates))
         for code, rows in zip(codes, np.split(order, starts[1:]), strict=False):
+            own = reads[rows]
             # The difference is of large numbers; one product per row rounds alike in any batch.
-            known = (reads[rows, None, :] @ self.explained[code, places])[:, 0]
-            variance[rows] -= (known * reads[rows]).sum(axis=1)
-        variance = (
-            np.maximum(variance, 0) + self.noise[series] + (self.doubt(series, columns) ** 2).sum(axis=1)
-        )
-        return Moments(mean, variance, np.minimum(self.fresh[series], variance))
-
-    def doubt(self, series: Ints, columns: Floats) -> Floats:
-        """(n, p): how each row moves with independent errors of the shared regression."""
-        return self.units[series, None] * ((columns - self.usual) @ self.root)
+            known = (own[:, None, :] @ self.explained[code, places])[:, 0]
+            variance[rows] -= (known * own).sum(axis=1)
+            doubt[rows] -= own @ self.absorbed[code]
+        variance = np.maximum(variance, 0) + self.noise[series] + (doubt**2).sum(axis=1)
+        return Moments(mean, variance, np.minimum(self.fresh[series], variance), lag), doubt
 
 
 def triangle_places(size: int) -> Ints:

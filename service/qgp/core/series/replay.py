@@ -4,14 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from qgp.core.data import Ints
+from qgp.core.data import Floats, Ints
+from qgp.core.numerics import TINY, blocks
 from qgp.core.series.history import KEPT_ROWS, Design, blocks_of
 from qgp.core.series.kalman import PADDING, Filter
-from qgp.core.series.posterior import Posterior
-from qgp.core.series.priors import SharedPrior
-from qgp.core.series.target import NOISE, Target
-from qgp.core.series.terms import LEVEL
-from qgp.core.series.tuning import Tuned, in_units, variances_of
+from qgp.core.series.posterior import Moments, Posterior
+from qgp.core.series.target import Target, in_units
+from qgp.core.series.terms import LEVEL, NOISE
+from qgp.core.series.tuning import Priors, Tuned
+
+MOST_ABSORBED = 300_000
+"""The most numbers in `Posterior.absorbed`: enough for a hundred daily series."""
 
 
 class Replay:
@@ -20,16 +23,17 @@ class Replay:
     shocks: (n,), each row's error one step ahead, in deviations, once it has been passed.
     """
 
-    def __init__(self, design: Design, target: Target, tuned: Tuned, prior: SharedPrior) -> None:
-        self.design, self.target, self.prior = design, target, prior
-        panel, sides = design.panel, 1 + len(prior.group)
-        self.variances = variances_of(tuned.own, target.units)
-        self.noise = self.variances[:, NOISE] + target.floor
+    def __init__(
+        self, design: Design, target: Target, tuned: Tuned, priors: Priors, redundancy: float
+    ) -> None:
+        self.design, self.target, self.priors, self.redundancy = design, target, priors, redundancy
+        panel, sides = design.panel, 1 + len(priors.shared.group)
+        self.variances = target.variances(tuned.own)
+        self.noise = self.variances[:, NOISE] + target.least_noise
         self.row_noise = target.noise(self.variances, panel.series) + tuned.extra
-        self.filter = Filter(self.variances[:, :NOISE] @ design.terms.mixing, sides)
+        self.filter = Filter(self.variances[:, :NOISE] @ priors.own.mixing, sides)
         self.shared = tuned.shared
         self.gram = np.zeros((sides, sides))
-        self.column_sums = np.zeros(sides - 1)
         self.to_residual = np.eye(sides)[0]
         self.last = np.full(len(target.units), panel.time.min())
         self.passed = np.zeros(len(panel), bool)
@@ -39,11 +43,12 @@ class Replay:
     def until(self, moment: float) -> Posterior:
         """Moments must rise from call to call."""
         rows = np.flatnonzero((self.design.panel.time <= moment) & ~self.passed)
-        for start in range(0, len(rows), KEPT_ROWS):
-            self._observe(rows[start : start + KEPT_ROWS])
-        self.shared = self.prior.step(self.shared, self.prior.solve(self.shared, self.gram))
-        solution = self.prior.solve(self.shared, self.gram)
+        for part in blocks(len(rows), KEPT_ROWS):
+            self._observe(rows[part])
+        self.shared = self.priors.shared.step(self.shared, self.gram)
+        solution = self.priors.shared.solve(self.shared, self.gram)
         self.to_residual = np.r_[1, -solution.mean]
+        root = solution.root if self.filter.mean.size <= MOST_ABSORBED else solution.root[:, :0]
         return Posterior(
             last=self.last.copy(),
             units=self.target.units,
@@ -53,48 +58,65 @@ class Replay:
             mean=self.filter.mean @ self.to_residual,
             explained=self.filter.explained[:, np.tri(len(self.design.terms.rates), dtype=bool)],
             coefficients=solution.mean,
-            root=solution.root,
-            usual=self.column_sums / max(int(self.passed.sum()), 1),
+            root=root,
+            absorbed=self.filter.mean[:, :, 1:] @ root,
         )
 
     def _observe(self, rows: Ints) -> None:
         design = self.design
         time, series = design.panel.time[rows], design.panel.series[rows]
-        columns = design.columns(rows)
-        values = np.column_stack([self.target.values[rows], in_units(columns, self.target.units[series])])
+        columns = in_units(design.columns(rows), self.target.units[series])
+        values = np.column_stack([self.target.values[rows], columns])
         noise, whitened = self.row_noise[rows], np.empty_like(values)
         for block in blocks_of(time, series, design.basis(rows), design.terms.rates, self.last):
             factor, shocks = self.filter.observe(block, block.gather(noise, 1.0), block.gather(values))
             block.scatter(shocks, whitened)
             precision = np.einsum("kii->ki", factor.whitener) ** 2 * (block.rows != PADDING)
             self.fresh[block.members] = np.maximum(1 / precision.max(axis=1), self.noise[block.members])
-        self.gram += whitened.T @ whitened
+        self.gram += whitened.T @ whitened / self.redundancy
         self.shocks[rows] = whitened @ self.to_residual
-        self.column_sums += columns.sum(axis=0)
         self.passed[rows] = True
         np.maximum.at(self.last, series, time)
 
-    def finish(self) -> Posterior:
-        """The posterior from all rows, with one more series: a new one, which may be like any of these."""
-        terms = self.design.terms
-        posterior = self.until(np.inf)
+    def backtest(self, pairs: Design, origins: Floats) -> Moments:
+        """Each pair's forecast from its origin."""
+        found = np.empty((4, len(origins)))
+        for origin in np.unique(origins):
+            places = np.flatnonzero(origins == origin)
+            rows, basis, columns = pairs.panel.take(places), pairs.basis(places), pairs.columns(places)
+            moments, _ = self.until(origin).moments(rows, basis, columns, pairs.terms.rates)
+            found[:, places] = moments.mean, moments.variance, moments.fresh, moments.lag
+        return Moments(*found)
+
+    def finish(self) -> tuple[Posterior, Floats]:
+        """The posterior from all rows, with one more series: a new one, which may be like any of these.
+
+        Also returns each series' latest level, in deviations from the new one's.
+        """
+        posterior, prior = self.until(np.inf), self.priors.own
         latest = np.flatnonzero(np.diff(self.design.panel.series, append=-1))
-        unit = np.median(posterior.units, keepdims=True)
-        shared = in_units(self.design.columns(latest), np.repeat(unit, len(latest))) @ posterior.coefficients
-        levels = self.target.values[latest] - shared
-        # The spread of the latest levels stands for all that lasts.
-        typical = np.median(self.variances[:, :NOISE], axis=0) * ~terms.lasting
-        count = len(levels)
-        typical[LEVEL] = levels.var(ddof=1) * (1 + 1 / count) if count > 1 else self.target.values.var()
-        mean = np.zeros(len(terms.rates))
-        mean[LEVEL] = levels.mean()
-        return replace(
+        count, unit = len(latest), np.median(posterior.units)
+        columns = in_units(self.design.columns(latest), np.full(count, unit))
+        levels = self.target.values[latest] - columns @ posterior.coefficients
+        spread = levels.var(ddof=1) * (1 + 1 / count) if count > 1 else self.target.values.var()
+
+        # What the passing terms and the noise leave of that spread stands for all that lasts.
+        passing = (np.median(self.variances[:, :NOISE], axis=0) * ~prior.lasting) @ prior.mixing
+        noise = np.median(self.noise)
+        passing[LEVEL] = max(
+            spread - noise - (self.design.basis(latest) ** 2 @ passing).mean(), spread / count
+        )
+        only_level = np.eye(len(passing))[LEVEL]
+        absorbed = np.outer(only_level, columns.mean(axis=0) @ posterior.root)
+        with_new = replace(
             posterior,
-            last=np.r_[posterior.last, terms.timeline.end],
+            last=np.r_[posterior.last, self.design.terms.timeline.end],
             units=np.r_[posterior.units, unit],
-            noise=np.r_[posterior.noise, np.median(posterior.noise)],
+            noise=np.r_[posterior.noise, noise],
             fresh=np.r_[posterior.fresh, np.median(posterior.fresh)],
-            variances=np.vstack([posterior.variances, typical @ terms.mixing]),
-            mean=np.vstack([posterior.mean, mean]),
+            variances=np.vstack([posterior.variances, passing]),
+            mean=np.vstack([posterior.mean, levels.mean() * only_level]),
+            absorbed=np.concatenate([posterior.absorbed, absorbed[None]]),
             explained=np.vstack([posterior.explained, np.zeros(posterior.explained.shape[1])]),
         )
+        return with_new, (levels - levels.mean()) / np.sqrt(spread + TINY)

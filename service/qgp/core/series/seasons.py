@@ -1,5 +1,7 @@
 """Finding the periods: the calendar's, and any other that stands out in the spectrum."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import fft
 
@@ -15,6 +17,9 @@ PADDED = 8
 MOST_TICKS = 2**15
 """The spectrum is of at most this many ticks, and of as many series as fill four times that."""
 
+TICKS_PER_ROW = 8
+"""Nor are the ticks more than this many times the rows: events in bursts would leave nearly all empty."""
+
 USUAL_PERIODS = (4, 7, 12, 24, 48, dates.YEAR / dates.WEEK, 96, 168, dates.YEAR)
 """In ticks. Numbered rows are most often quarters, days, months, hours or weeks."""
 
@@ -23,6 +28,9 @@ SAME_PEAK = 0.3
 
 SHOULDER = 2.5
 """A season that changes spreads its power this many cycles per span to each side of a harmonic."""
+
+LEAST_SUPPORT = 5.0
+"""The surprise, in all, that a period's other harmonics need before a peak is put down to it."""
 
 LEAST_CYCLES = 2.5
 """Fewer repeats of an unknown period cannot be told from wandering."""
@@ -40,25 +48,28 @@ def harmonics_of(period: float, periods: tuple[float, ...], timeline: Timeline, 
     resolved = int(period / timeline.tick / 2 + 0.01) if timeline.regular else most
     ratios = [period / other for other in periods if other < period]
     nested = [round(ratio) - 1 for ratio in ratios if abs(ratio - round(ratio)) < 1e-6]
-    # Past a few dozen ticks a shorter season has a shape of its own, which harmonics near it modulate.
     return max(1, min(most, resolved, *nested))
 
 
 def find_periods(panel: Panel, y: Floats, timeline: Timeline, config: SeriesConfig) -> tuple[float, ...]:
     """The periods in units of time, shortest first."""
     known = [p for p in _natural_periods(panel, timeline) if 1.9 * timeline.tick < p < timeline.span / 1.05]
-    tick = max(timeline.tick, timeline.span / MOST_TICKS)
+    tick = max(timeline.tick, timeline.span / min(MOST_TICKS, TICKS_PER_ROW * len(panel)))
     rows = _on_ticks(panel, y, timeline.season_clock(panel), tick)
-    periods = [period / tick for period in known]
-    if rows.size and rows.shape[1] >= config.least_ticks_for_search:
-        usual = USUAL_PERIODS if panel.clock is None and tick == timeline.tick and timeline.regular else ()
-        for _ in range(config.period_searches):
-            frequency = _strongest_peak(_without(rows, periods), periods, usual, config)
-            if frequency is None:
-                break
-            periods = _joined(frequency, periods, len(known), usual, rows.shape[1], config)
-    found = [period * tick for period in periods[len(known) :]]
-    return tuple(sorted(known + found[: config.most_periods - len(known)]))
+    if not rows.size or rows.shape[1] < config.least_ticks_for_search:
+        return tuple(known)
+
+    usual = USUAL_PERIODS if panel.clock is None and tick == timeline.tick and timeline.regular else ()
+    found: list[float] = []
+    for _ in range(config.period_searches):
+        in_ticks = [period / tick for period in known] + found
+        spectrum = _Spectrum.of(rows, in_ticks)
+        frequency = spectrum.strongest_peak(usual, config.false_period_chance)
+        if frequency is None:
+            break
+        new = _period_of(frequency, spectrum, in_ticks, usual, config.most_harmonics)
+        found = [period for period in found if not _covers(new, period, config.most_harmonics)] + [new]
+    return tuple(sorted(known + [period * tick for period in found[: config.most_periods - len(known)]]))
 
 
 def _natural_periods(panel: Panel, timeline: Timeline) -> tuple[float, ...]:
@@ -105,31 +116,54 @@ def _without(rows: Floats, periods: list[float]) -> Floats:
     return rows
 
 
-def _strongest_peak(
-    rows: Floats, periods: list[float], usual: tuple[float, ...], config: SeriesConfig
-) -> float | None:
-    """The frequency, in cycles per tick, whose power is least likely to be chance; None if all may be."""
-    ticks = rows.shape[1]
-    size = 2 * fft.next_fast_len(PADDED * ticks // 2)
-    power = (np.abs(fft.rfft(rows, size)) ** 2).mean(axis=0)
-    frequencies = fft.rfftfreq(size)
-    excess = power / _background(power, frequencies, ticks) - 1
-    # One series' power is exponential. A mean of several varies less, but no less than their common part.
-    observed = np.clip(np.quantile(excess, 0.8) / np.log2(2.5), 1 / np.sqrt(len(rows)), 1)
-    surprise = np.log(2) * (1 + excess / observed)
+@dataclass(frozen=True)
+class _Spectrum:
+    """At each frequency, in cycles per tick: minus the log of the chance that noise gives as much power."""
 
-    # The background is itself a guess, which makes chance peaks taller.
-    margin = 1 + 2 / np.sqrt(np.maximum(frequencies * ticks, 16))
-    needed = margin * np.log(ticks / 2 / config.false_period_chance)
-    for period in usual:
-        near = np.abs(frequencies - 1 / period) * ticks < SAME_PEAK
-        needed[near] = -margin[near] * np.log(config.false_period_chance)
-    is_peak = (power >= np.roll(power, 1)) & (power >= np.r_[power[1:], 0])
-    allowed = is_peak & (surprise > needed) & (frequencies * ticks >= LEAST_CYCLES)
-    allowed &= ~_near_harmonics(frequencies, periods, ticks)
-    if not allowed.any():
-        return None
-    return float(frequencies[allowed][np.argmax(surprise[allowed])])
+    frequencies: Floats
+    surprise: Floats
+    ticks: int
+
+    @classmethod
+    def of(cls, rows: Floats, periods: list[float]) -> "_Spectrum":
+        """Of what these periods leave. Near their harmonics nothing is a surprise."""
+        ticks = rows.shape[1]
+        size = 2 * fft.next_fast_len(PADDED * ticks // 2)
+        power = (np.abs(fft.rfft(_without(rows, periods), size)) ** 2).mean(axis=0)
+        frequencies = fft.rfftfreq(size)
+        excess = power / _background(power, frequencies, ticks) - 1
+        # One series' power is exponential. A mean of several varies less, but no less than their common part.
+        scatter = np.clip(np.quantile(excess, 0.8) / np.log2(0.5 / 0.2), 1 / np.sqrt(len(rows)), 1)
+        surprise = np.maximum(np.log(2) * (1 + excess / scatter), 0)
+        # The background is itself a guess, from few frequencies at the low end, so chance peaks are taller.
+        surprise /= 1 + 2 / np.sqrt(np.maximum(frequencies * ticks, 16))
+        return cls(
+            frequencies, np.where(_near_harmonics(frequencies, periods, ticks), np.nan, surprise), ticks
+        )
+
+    def strongest_peak(self, usual: tuple[float, ...], chance: float) -> float | None:
+        """The frequency that is least likely to be chance; None if all may be."""
+        surprise = self.surprise
+        needed = np.full(len(surprise), np.log(self.ticks / 2 / chance))
+        for period in usual:
+            needed[np.abs(self.frequencies - 1 / period) * self.ticks < SAME_PEAK] = -np.log(chance)
+        is_peak = (surprise >= np.r_[0, surprise[:-1]]) & (surprise >= np.r_[surprise[1:], 0])
+        allowed = is_peak & (surprise > needed) & (self.frequencies * self.ticks >= LEAST_CYCLES)
+        return float(self.frequencies[allowed][np.argmax(surprise[allowed])]) if allowed.any() else None
+
+    def has_harmonic(self, period: float, frequency: float, most: int) -> bool:
+        """Whether the frequency is one of the first `most` harmonics of a period that repeats enough."""
+        harmonic = round(frequency * period)
+        drift = abs(frequency - harmonic / period) * self.ticks
+        return 1 <= harmonic <= most and drift < SAME_PEAK and period * LEAST_CYCLES <= self.ticks
+
+    def support(self, period: float, frequency: float) -> float:
+        """How far a period's harmonics other than this frequency stand out, together."""
+        harmonics = np.arange(1, int(period / 2) + 1)
+        others = harmonics[harmonics != round(frequency * period)] / period
+        surprise = self.surprise[np.round(others / self.frequencies[1]).astype(np.int64)]
+        # Each must beat twice what noise gives on average, and no one peak can decide alone.
+        return float(np.nansum(np.minimum(surprise, 2 * LEAST_SUPPORT) - 2))
 
 
 def _background(power: Floats, frequencies: Floats, ticks: int) -> Floats:
@@ -153,30 +187,26 @@ def _near_harmonics(frequencies: Floats, periods: list[float], ticks: int) -> Bo
     return near
 
 
-def _joined(
-    frequency: float,
-    periods: list[float],
-    fixed: int,
-    usual: tuple[float, ...],
-    ticks: int,
-    config: SeriesConfig,
-) -> list[float]:
-    """The periods with one more that has this frequency as a harmonic. The first `fixed` must stay."""
+def _period_of(
+    frequency: float, spectrum: _Spectrum, periods: list[float], usual: tuple[float, ...], most: int
+) -> float:
+    """The period that a peak belongs to. A sharp season's strongest peak may be any of its harmonics."""
+    whole = [
+        float(period) for period in range(2, 2 * most + 1) if spectrum.has_harmonic(period, frequency, most)
+    ]
+    best = max(whole, key=lambda period: spectrum.support(period, frequency), default=None)
+    if best is not None and spectrum.support(best, frequency) > LEAST_SUPPORT:
+        return best
+    # Each choice is a period, and its highest harmonic that would not fit too easily by chance.
+    choices = [(dates.WEEK * period, dates.WEEK + 1) for period in periods]
+    choices += [(times * period, 1) for period in periods for times in range(2, dates.WEEK)]
+    choices += [(period, highest) for highest in (1, 3) for period in usual]
+    choices += [(round(1 / frequency), 1)]
+    fitting = (period for period, highest in choices if spectrum.has_harmonic(period, frequency, highest))
+    return float(next(fitting, 1 / frequency))
 
-    def fits(period: float, most: float) -> bool:
-        harmonic = round(frequency * period)
-        drift = abs(frequency - harmonic / period) * ticks
-        return 1 <= harmonic <= most and drift < SAME_PEAK and period <= ticks / LEAST_CYCLES
 
-    # High harmonics lie so close that one would fit by chance; only a week of days is expected to have them.
-    multiples = sorted((times * period, times) for period in periods for times in range(2, 8))
-    choices = [period for period, times in multiples if fits(period, 8 if times == 7 or period <= 24 else 1)]
-    choices += [period for most in (1, 3) for period in usual if fits(period, most)]
-    choices += [period for period in [float(round(1 / frequency))] if fits(period, 1)]
-    new = choices[0] if choices else 1 / frequency
-
-    def covered(period: float) -> bool:
-        times = new / period
-        return abs(times - round(times)) < 1e-6 and (new <= 2 * config.most_harmonics or times < 4)
-
-    return periods[:fixed] + [period for period in periods[fixed:] if not covered(period)] + [new]
+def _covers(period: float, shorter: float, most: int) -> bool:
+    """Whether a period can stand for a shorter one, since its `most` harmonics hold enough of that one's."""
+    times = period / shorter
+    return abs(times - round(times)) < 1e-6 and (period <= 2 * most or times < 4)

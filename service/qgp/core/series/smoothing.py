@@ -29,25 +29,24 @@ class Smoothed:
     from_later: list[Floats]
 
 
-def smooth(
-    blocks: Sequence[Block], factors: Sequence[Factor], shocks: Sequence[Floats], rows: int, count: int
-) -> Smoothed:
-    """The backward pass over what `Filter.observe` returned, for `rows` rows of `count` series.
+def smooth(blocks: Sequence[Block], factors: Sequence[Factor], whitened: Floats, count: int) -> Smoothed:
+    """The backward pass over what `Filter.observe` returned for `count` series.
 
-    Side 0 of the shocks is y. Any further sides Q stand for a shared regression that is integrated out,
-    which lowers K⁻¹ by K⁻¹QQᵀK⁻¹.
+    whitened: (n, R), whose side 0 is y. Any further sides Q stand for a shared regression that is
+    integrated out, which lowers K⁻¹ by K⁻¹QQᵀK⁻¹.
     """
-    width, sides = blocks[0].decay.shape[1], shocks[0].shape[2]
+    rows, sides = whitened.shape
+    width = blocks[0].decay.shape[1]
     # Sums over the later rows, as the coefficients see them: of K⁻¹ times the sides, and of K⁻¹ itself.
     later_solved = np.zeros((count, width, sides))
     later_precision = np.zeros((count, width, width))
     found = Smoothed(np.zeros(rows), np.zeros(rows), np.zeros((count, width)), [])
 
-    for block, factor, shock in zip(blocks[::-1], factors[::-1], shocks[::-1], strict=True):
+    for block, factor in zip(blocks[::-1], factors[::-1], strict=True):
         size = block.rows.shape[1]
         pull, ahead = later_solved[block.members], later_precision[block.members]
         gain = factor.whitener.mT @ factor.gain
-        solved = factor.whitener.mT @ shock - gain @ pull
+        solved = factor.whitener.mT @ block.gather(whitened) - gain @ pull
         across = gain @ ahead
         within = factor.whitener.mT @ factor.whitener + across @ gain.mT
 

@@ -6,48 +6,21 @@ import numpy as np
 from scipy import special
 
 from qgp.core.data import Floats, Ints
+from qgp.core.numerics import TINY
 from qgp.core.series.backtest import Backtest
 from qgp.core.series.config import SeriesConfig
-from qgp.core.series.panel import Panel, sum_by
+from qgp.core.series.cues import CONSTANT, STALE, Cues
+from qgp.core.series.panel import NEW_SERIES, Panel, sum_by
 from qgp.core.series.posterior import Moments
-from qgp.core.series.seasons import waves
-from qgp.core.series.terms import Terms
 from qgp.core.state import stored
 
 MEAN_ABSOLUTE = float(np.sqrt(2 / np.pi))
 """E|Z| for a standard normal Z."""
 
+SIZE_VARIANCE = 0.8
+"""The variance of |Z| / E|Z|: 0.57 for a normal Z, and 1 for a Laplace one."""
 
-@stored("series_cues")
-@dataclass(frozen=True)
-class Cues:
-    """What the errors' size may depend on, besides the model's own deviation.
-
-    centres, deviations: (series,), of each series' warped y. farthest: the backtest's longest horizon.
-    """
-
-    centres: Floats
-    deviations: Floats
-    farthest: float
-    features: Ints
-
-    def columns(self, panel: Panel, terms: Terms, moments: Moments, lag: Floats) -> tuple[Floats, Floats]:
-        """The columns (n, ...) with one coefficient for all series, and those with one for each."""
-        timeline = terms.timeline
-        ahead = np.log1p(np.minimum(lag, self.farthest) / timeline.gap) / np.log1p(
-            self.farthest / timeline.gap
-        )
-        height = np.clip(
-            (moments.mean - self.centres[panel.series]) / self.deviations[panel.series], -2.5, 2.5
-        )
-        clock = timeline.season_clock(panel)
-        seasons = [waves(clock, period, 3) for period in terms.periods]
-        ones = np.ones(len(panel))
-        minor = np.column_stack([np.clip(panel.x[:, self.features], -3, 3), *seasons]) / 3
-        common = np.column_stack(
-            [ones, 1 - np.sqrt(moments.fresh / moments.variance), ahead - 0.5, height / 2, minor]
-        )
-        return common, np.column_stack([ones, height / 3, *(season[:, :2] / 2 for season in seasons)])
+SCORING_STEPS = 8
 
 
 @stored("series_spread")
@@ -56,8 +29,8 @@ class Spread:
     """quantile = mean + deviation · exp(cues · coefficients) · table.
 
     common: the coefficients for all series. own: (series, ...), each one's besides.
-    tables: (knots, scores), between which a row's is interpolated by `_index`.
-    floor: the least warped y if many rows lie on it, else None.
+    tables: (knots, scores), between which a row's is interpolated by its cue of shape.
+    newcomer: (scores,), the table for a new series, which no cue scales.
     """
 
     cues: Cues
@@ -65,69 +38,67 @@ class Spread:
     own: Floats
     knots: Floats
     tables: Floats
-    floor: float | None
+    newcomer: Floats
 
-    def quantiles(self, panel: Panel, terms: Terms, moments: Moments, lag: Floats) -> Floats:
-        """(n, scores), of the warped y. lag: (n,), the time since each series' last known row."""
-        common, own = self.cues.columns(panel, terms, moments, lag)
-        factor = (common * self.common).sum(axis=1) + (own * self.own[panel.series]).sum(axis=1)
-        scale = np.sqrt(moments.variance) * np.exp(factor)
-        table = _hats(_index(moments, scale, self.floor), self.knots) @ self.tables
+    def quantiles(self, panel: Panel, moments: Moments) -> Floats:
+        """(n, scores), in the units of `moments`."""
+        common, own = self.cues.of_size(panel, moments)
+        log_factor = (common * self.common).sum(axis=1) + (own * self.own[panel.series]).sum(axis=1)
+        new = panel.series == NEW_SERIES
+        scale = np.sqrt(moments.variance) * np.where(new, 1, np.exp(log_factor))
+        table = _hats(self.cues.of_shape(moments, scale), self.knots) @ self.tables
+        table[new] = self.newcomer
         return np.asarray(moments.mean[:, None] + scale[:, None] * table)
 
 
-def _index(moments: Moments, scale: Floats, floor: float | None) -> Floats:
-    """What the shape changes with: nearness to a crowded floor, or else how much of the error is fresh."""
-    return np.log(moments.variance / moments.fresh) if floor is None else (moments.mean - floor) / scale
-
-
-def _hats(index: Floats, knots: Floats) -> Floats:
+def _hats(values: Floats, knots: Floats) -> Floats:
     """(n, knots) weights of linear interpolation."""
-    return np.column_stack([np.interp(index, knots, row) for row in np.eye(len(knots))])
+    return np.column_stack([np.interp(values, knots, row) for row in np.eye(len(knots))])
 
 
 def fit_spread(
     panel: Panel,
     values: Floats,
     moments: Moments,
-    lag: Floats,
     backtest: Backtest,
-    terms: Terms,
     cues: Cues,
-    floor: float | None,
+    levels: Floats,
     scores: Floats,
     config: SeriesConfig,
 ) -> Spread:
-    """The first four are the backtest's pairs: their rows, warped y, forecasts and horizons."""
+    """The first three are the backtest's pairs: their rows, true values and forecasts.
+
+    levels: (series,), each one's latest level, standardised. A new series is drawn from the like.
+    """
     errors = (values - moments.mean) / np.sqrt(moments.variance)
     worth = _worth(moments, backtest)
-    common_columns, own_columns = cues.columns(panel, terms, moments, lag)
-    expected = np.zeros(common_columns.shape[1])
-    steps = terms.timeline.span / terms.timeline.gap
-    expected[:2] = np.log(config.usual_widening), config.lasting_widening / np.sqrt(steps + 20)
-    common, own = _fit_scale(
-        np.abs(errors), worth, common_columns, own_columns, expected, panel.series, len(cues.centres), config
-    )
-    factor = np.exp(common_columns @ common + (own_columns * own[panel.series]).sum(axis=1))
+    common_cues, own_cues = cues.of_size(panel, moments)
+    common, own = _fit_size(np.abs(errors), worth, common_cues, own_cues, panel.series, cues, config)
+    factor = np.exp(common_cues @ common + (own_cues * own[panel.series]).sum(axis=1))
     errors = errors / factor
-    errors -= _chance_bias(errors, backtest) if floor is None else 0
+    if cues.floor is None:
+        errors -= _chance_bias(errors, backtest, config)
 
-    levels = special.ndtr(scores)
-    student = special.stdtrit(config.tail_freedom, levels)
-    student *= special.ndtri(0.85) / special.stdtrit(config.tail_freedom, 0.85)
-    overall = _table(errors, worth, levels, student, config.table_trust)
-    index = _index(moments, np.sqrt(moments.variance) * factor, floor)
-    count = config.floor_tables if floor is not None else config.horizon_tables
-    knots = np.unique(np.quantile(index, np.linspace(0.03, 0.97, count)))
-    trust = config.table_trust * (0.2 if floor is not None else 4)
-    tables = [_table(errors, worth * hat, levels, overall, trust) for hat in _hats(index, knots).T]
-    return Spread(cues, common, own, knots, np.array(tables), floor)
+    tau = special.ndtr(scores)
+    student = special.stdtrit(config.tail_freedom, tau)
+    # Matched to the normal one deviation out, where the errors' size was fitted.
+    student /= special.stdtrit(config.tail_freedom, special.ndtr(1))
+    overall = _table(errors, worth, tau, student, config.table_trust)
+    count, trust = config.horizon_tables, config.horizon_table_trust
+    if cues.floor is not None:
+        count, trust = config.floor_tables, config.floor_table_trust
+    shape = cues.of_shape(moments, np.sqrt(moments.variance) * factor)
+    knots = np.unique(np.quantile(shape, np.linspace(config.outer_knot, 1 - config.outer_knot, count)))
+    tables = [_table(errors, worth * hat, tau, overall, trust) for hat in _hats(shape, knots).T]
+    newcomer = _table(levels, np.ones(len(levels)), tau, student, config.newcomer_trust)
+    return Spread(cues, common, own, knots, np.array(tables), newcomer)
 
 
 def _worth(moments: Moments, backtest: Backtest) -> Floats:
-    """(m,): what each pair is worth in independent errors, the latest counting in full.
+    """(m,): what each pair is worth in independent errors, if the latest tenth count in full.
 
-    A pair's error is mostly its neighbours' unless it is fresh, and the fresh part recurs at every origin.
+    Only the fresh part of a pair's error is not also its neighbours', and that part recurs at each origin
+    that the row is forecast from.
     """
     fresh = moments.fresh / moments.variance
     repeats = np.bincount(backtest.rows)[backtest.rows]
@@ -135,59 +106,60 @@ def _worth(moments: Moments, backtest: Backtest) -> Floats:
     return np.asarray(recency * fresh / (1 + (repeats - 1) * np.sqrt(fresh)))
 
 
-def _fit_scale(
-    sizes: Floats,
-    worth: Floats,
-    common: Floats,
-    own: Floats,
-    expected: Floats,
-    series: Ints,
-    count: int,
-    config: SeriesConfig,
+def _fit_size(
+    sizes: Floats, worth: Floats, common: Floats, own: Floats, series: Ints, cues: Cues, config: SeriesConfig
 ) -> tuple[Floats, Floats]:
-    """A gamma regression of the errors' sizes with a log link, by scoring steps on each part in turn."""
-    # The log of |Z| has a standard error near 0.8, and heavier tails make it more.
-    information = worth / 0.8
-    common_gram = (common.T * information) @ common + np.eye(common.shape[1]) / config.common_scale_spread**2
-    own_gram = np.tile(np.eye(own.shape[1]) / config.own_scale_spread**2, (count, 1, 1))
-    for i, j in np.ndindex(own_gram.shape[1:]):
-        own_gram[:, i, j] += sum_by(series, information * own[:, i] * own[:, j], count)
-    own_inverse = np.linalg.inv(own_gram)
-    shared, each = expected.copy(), np.zeros((count, own.shape[1]))
+    """A ridge gamma regression of the errors' sizes on the cues, by Fisher scoring of each part in turn."""
+    count, information = len(cues.centres), worth / SIZE_VARIANCE
+    expected = np.zeros(common.shape[1])
+    expected[CONSTANT] = np.log(config.usual_widening)
+    steps = max(cues.timeline.span / cues.timeline.gap, config.short_series)
+    expected[STALE] = config.short_widening * np.sqrt(config.short_series / steps)
 
-    def pull() -> Floats:
-        fitted = MEAN_ABSOLUTE * np.exp(common @ shared + (own * each[series]).sum(axis=1))
+    common_ridge, own_ridge = config.common_cue_spread**-2, config.own_cue_spread**-2
+    common_gram = (common.T * information) @ common + common_ridge * np.eye(common.shape[1])
+    own_grams = np.tile(own_ridge * np.eye(own.shape[1]), (count, 1, 1))
+    for i, j in np.ndindex(own_grams.shape[1:]):
+        own_grams[:, i, j] += sum_by(series, information * own[:, i] * own[:, j], count)
+    own_inverses = np.linalg.inv(own_grams)
+    for_all, for_each = expected.copy(), np.zeros((count, own.shape[1]))
+
+    def pulls() -> Floats:
+        fitted = MEAN_ABSOLUTE * np.exp(common @ for_all + (own * for_each[series]).sum(axis=1))
         return np.asarray(information * (np.minimum(sizes / fitted, config.largest_error) - 1))
 
-    for _ in range(8):
-        slope = common.T @ pull() - (shared - expected) / config.common_scale_spread**2
-        shared += np.clip(np.linalg.solve(common_gram, slope), -1, 1)
-        if count > 2:
-            pulls = pull()
-            slopes = np.column_stack([sum_by(series, pulls * column, count) for column in own.T])
-            slopes -= each / config.own_scale_spread**2
-            each += np.clip((own_inverse @ slopes[:, :, None])[:, :, 0], -1, 1)
-    return shared, each
+    # Steps are held to a factor of e, since scoring overshoots when errors are far larger than expected.
+    for _ in range(SCORING_STEPS):
+        slope = common.T @ pulls() - common_ridge * (for_all - expected)
+        for_all += np.clip(np.linalg.solve(common_gram, slope), -1, 1)
+        if count > 1:
+            by_row = own.T * pulls()
+            slopes = np.column_stack([sum_by(series, row, count) for row in by_row]) - own_ridge * for_each
+            for_each += np.clip((own_inverses @ slopes[:, :, None])[:, :, 0], -1, 1)
+    return for_all, for_each
 
 
-def _chance_bias(errors: Floats, backtest: Backtest) -> float:
-    """The part of the errors' mean that is unlikely to recur, since it differs from origin to origin."""
+def _chance_bias(errors: Floats, backtest: Backtest, config: SeriesConfig) -> float:
+    """The part of the errors' mean that is unlikely to recur.
+
+    A small bias that every origin shows comes of skewed noise, and stays. A large one comes of a turn in
+    the trend, which the model has since seen.
+    """
     _, origin = np.unique(backtest.origin, return_inverse=True)
     weights = np.bincount(origin, backtest.weight)
-    means = np.bincount(origin, backtest.weight * np.clip(errors, -4, 4)) / weights
+    held = np.clip(errors, -config.largest_error, config.largest_error)
+    means = np.bincount(origin, backtest.weight * held) / weights
     bias = np.average(means, weights=weights)
-    scatter = np.average((means - bias) ** 2, weights=weights)
-    return float(bias * (scatter + 1e-12) / (scatter + 1e-12 + min(bias**2, 0.01)))
+    scatter = np.average((means - bias) ** 2, weights=weights) + TINY
+    return float(bias * scatter / (scatter + min(bias**2, config.lasting_bias**2)))
 
 
-def _table(errors: Floats, worth: Floats, levels: Floats, expected: Floats, trust: float) -> Floats:
-    """The errors' quantiles, drawn toward `expected` as if that came from `trust` more errors."""
-    if worth.sum() <= 0:
-        return expected
+def _table(errors: Floats, worth: Floats, tau: Floats, expected: Floats, trust: float) -> Floats:
+    """The errors' quantiles, drawn toward `expected`, whose median counts as `trust` more errors."""
+    total = worth.sum() + TINY
     order = np.argsort(errors)
-    below = (np.cumsum(worth[order]) - worth[order] / 2) / worth.sum()
-    seen = np.interp(levels, below, errors[order])
-    # A level is known only as well as the errors beyond it.
-    beyond = 2 * worth.sum() * np.minimum(levels, 1 - levels)
-    share = beyond / (beyond + trust * np.sqrt(2 * np.minimum(levels, 1 - levels)))
-    return np.sort(expected + share * (seen - expected))
+    below = (np.cumsum(worth[order]) - worth[order] / 2) / total
+    seen = np.interp(tau, below, errors[order])
+    # Few errors lie beyond a far level, so they say less of it.
+    evidence = total * np.sqrt(2 * np.minimum(tau, 1 - tau))
+    return np.sort(expected + (seen - expected) * evidence / (evidence + trust))

@@ -7,27 +7,31 @@ import numpy as np
 from qgp.core.data import Floats, Ints
 from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import Panel, sum_by
+from qgp.core.series.terms import LEVEL, NOISE
 
-NOISE = -1
-"""The noise's place among the log variances, after the terms."""
+LEAST_NOISE = 1e-8
+"""In squares of the typical step. A y with no noise at all would make the covariance singular."""
+
+LEAST_UNLIKENESS = 0.05
+"""Series' steps are taken to differ in size by at least this share, so that a long one keeps its own."""
 
 
 @dataclass(frozen=True)
 class Target:
-    """A warped y to fit.
+    """values, weight: (n,). The values are (warped y − centre) / unit.
 
-    values, weight: (n,). The values are (warped y − centre) / unit.
     units: (series,), the size of each series' steps, by which its priors and shared effects are scaled.
-    floor: the least noise variance. robust: whether rows far from their neighbours count less.
+    crowded: whether many rows lie on the least value, as with rare sales. Then the far rows are all
+        that there is to learn, and none is an outlier.
     """
 
     values: Floats
     weight: Floats
-    units: Floats
-    floor: float
-    robust: bool
     centre: float
     unit: float
+    units: Floats
+    least_noise: float
+    crowded: bool
 
     @classmethod
     def of(cls, panel: Panel, warped: Floats, weight: Floats, config: SeriesConfig) -> "Target":
@@ -35,20 +39,36 @@ class Target:
         units = _step_sizes(panel, warped)
         centre, unit = float(warped.mean()), float(np.exp(np.log(units).mean()))
         values = (warped - centre) / unit
-        # Where many rows lie on a floor, as with rare sales, the far ones are all that there is to learn.
-        crowded = np.sum(values == values.min()) > max(config.crowded_floor * len(values), 2)
-        return cls(values, weight, units / unit, _least_noise(values), not crowded, centre, unit)
+        distinct, counts = np.unique(values, return_counts=True)
+        finest_gap = float(np.diff(distinct).min()) if len(distinct) > 1 else 0.0
+        least_noise = max(config.rounding_noise * finest_gap**2, LEAST_NOISE)
+        # Two equal least values among a few dozen are chance.
+        crowded = bool(counts[0] > max(config.crowded_floor * len(values), 2))
+        return cls(values, weight, centre, unit, units / unit, least_noise, crowded)
+
+    def variances(self, logs: Floats) -> Floats:
+        """(series, terms + 1). The level's is between series, so a series' unit has no part in it."""
+        variances = np.exp(logs) * self.units[:, None] ** 2
+        variances[:, LEVEL] = np.exp(logs[:, LEVEL])
+        return variances
 
     def noise(self, variances: Floats, series: Ints) -> Floats:
         """(n,), each row's noise variance."""
-        return np.asarray(variances[series, NOISE] / self.weight + self.floor)
+        return np.asarray(variances[series, NOISE] / self.weight + self.least_noise)
 
     def take(self, rows: Ints, series: Ints) -> "Target":
         return replace(self, values=self.values[rows], weight=self.weight[rows], units=self.units[series])
 
 
+def in_units(columns: Floats, units: Floats) -> Floats:
+    """Shared columns (n, p) scaled by the unit of each row's series, all but the intercept."""
+    scaled = columns * units[:, None]
+    scaled[:, 0] = 1
+    return scaled
+
+
 def _step_sizes(panel: Panel, values: Floats) -> Floats:
-    """(series,): each one's mean absolute step. A short or flat series' is drawn toward the others'."""
+    """(series,): each one's mean absolute step, drawn toward the others' as far as chance may explain."""
     count = int(panel.series.max()) + 1
     within = np.diff(panel.series) == 0
     series, steps = panel.series[1:][within], np.abs(np.diff(values))[within]
@@ -57,11 +77,9 @@ def _step_sizes(panel: Panel, values: Floats) -> Floats:
         return np.full(count, values.std() or 1.0)
     means = sum_by(series, steps, count) / np.maximum(np.bincount(series, minlength=count), 1)
     logs = np.log(np.where(moves > 0, means, 1))
-    typical = np.average(logs, weights=np.minimum(moves, 10))
-    return np.asarray(np.exp((moves * logs + typical) / (moves + 1)))
-
-
-def _least_noise(values: Floats) -> float:
-    """A part of the variance that rounding to the values' finest gap adds, so a flat series keeps some."""
-    gaps = np.diff(np.unique(values))
-    return max(float(gaps.min()) ** 2 / 50 if len(gaps) else 0.0, 1e-8)
+    # The log of a mean of m absolute steps has a variance of about 1 / m.
+    known = moves / (moves + 1)
+    typical = np.average(logs, weights=known)
+    between = max(np.average((logs - typical) ** 2 - 1 / (moves + 1), weights=known), LEAST_UNLIKENESS**2)
+    trust = moves * between / (moves * between + 1)
+    return np.asarray(np.exp(trust * logs + (1 - trust) * typical))

@@ -6,6 +6,7 @@ import numpy as np
 
 from qgp.core.data import Floats
 from qgp.core.series import dates
+from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import Panel
 from qgp.core.series.steps import find_step
 from qgp.core.state import stored
@@ -29,10 +30,10 @@ class Timeline:
     tick: float
     regular: bool
     months: int
-    reach: float = 3.0
+    reach: float
 
     @classmethod
-    def of(cls, panel: Panel) -> "Timeline":
+    def of(cls, panel: Panel, config: SeriesConfig) -> "Timeline":
         """The panel must be in order of series and then time."""
         moments = np.unique(panel.time)
         span = float(moments[-1] - moments[0])
@@ -40,9 +41,13 @@ class Timeline:
         gap = float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else span
         step = find_step(panel.time, panel.clock)
         if step is None:
-            return cls(float(moments[-1]), span, gap, float(np.median(np.diff(moments))), False, 0)
+            return cls(
+                float(moments[-1]), span, gap, float(np.median(np.diff(moments))), False, 0, config.line_reach
+            )
         months = int(step.length) if step.monthly else 0
-        return cls(float(moments[-1]), span, gap, months * MONTH or step.length, True, months)
+        return cls(
+            float(moments[-1]), span, gap, months * MONTH or step.length, True, months, config.line_reach
+        )
 
     def season_clock(self, panel: Panel) -> Floats:
         """(n,) local time. For monthly rows all months are equally long, so that a year has whole steps."""

@@ -1,82 +1,81 @@
 """Tuning each series' variances by their likelihood, and finding the outliers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import block_diag
 
 from qgp.core.data import Floats, Ints
+from qgp.core.series.company import Company
 from qgp.core.series.config import SeriesConfig
 from qgp.core.series.history import Design, blocks_of, chunks, thin
 from qgp.core.series.kalman import Factor, Filter
 from qgp.core.series.panel import sum_by
-from qgp.core.series.priors import SharedPrior, Slopes, step_own
+from qgp.core.series.priors import SharedPrior, Slopes, step_each, step_together
 from qgp.core.series.smoothing import Smoothed, curvature, smooth
-from qgp.core.series.target import NOISE, Target
-from qgp.core.series.terms import LEVEL
+from qgp.core.series.target import Target, in_units
+from qgp.core.series.terms import LEVEL, NOISE, TermPrior
+
+
+@dataclass(frozen=True)
+class Priors:
+    own: TermPrior
+    shared: SharedPrior
 
 
 @dataclass(frozen=True)
 class Tuned:
-    """own: (series, terms + 1) and shared: (groups,), log variances. extra: (n,), outliers' added noise."""
+    """own: (series, terms + 1) and shared: (groups,), log variances. extra: (n,), outliers' added noise.
+
+    correlation: the mean one between two series' shocks at a moment.
+    """
 
     own: Floats
     shared: Floats
     extra: Floats
-
-
-def variances_of(logs: Floats, units: Floats) -> Floats:
-    """(series, terms + 1) variances. The level's is between series, so a series' unit has no part in it."""
-    variances = np.exp(logs) * units[:, None] ** 2
-    variances[:, LEVEL] = np.exp(logs[:, LEVEL])
-    return variances
-
-
-def in_units(columns: Floats, units: Floats) -> Floats:
-    """Shared columns (n, p) scaled by each row's series' unit, all but the intercept."""
-    scaled = columns * units[:, None]
-    scaled[:, 0] = 1
-    return scaled
+    correlation: float
 
 
 class _Part:
     """Some series' rows, with their blocks built once for many passes. `extra` is the outliers' noise."""
 
-    def __init__(self, design: Design, target: Target, rows: Ints) -> None:
-        panel, self.mixing = design.panel, design.terms.mixing
-        self.codes, self.series = np.unique(panel.series[rows], return_inverse=True)
+    def __init__(self, design: Design, target: Target, mixing: Floats, rows: Ints) -> None:
+        self.panel, self.mixing = design.panel.take(rows), mixing
+        self.codes, self.series = np.unique(self.panel.series, return_inverse=True)
         self.target = target.take(rows, self.codes)
-        self.blocks = blocks_of(panel.time[rows], self.series, design.basis(rows), design.terms.rates)
+        self.blocks = blocks_of(self.panel.time, self.series, design.basis(rows), design.terms.rates)
         self.columns = in_units(design.columns(rows), self.target.units[self.series])
         self.extra: Floats = np.zeros(len(rows))
+        self.factors: list[Factor] = []
 
-    def whiten(self, logs: Floats, sides: list[Floats]) -> tuple[list[Factor], list[Floats]]:
-        """The forward pass over each block's (k, B, R) sides."""
-        variances = variances_of(logs, self.target.units)
+    def whiten(self, logs: Floats, values: Floats) -> Floats:
+        """The forward pass over (n, R) values. Its factors are kept for the passes that follow."""
+        variances = self.target.variances(logs)
         noise = self.target.noise(variances, self.series) + self.extra
-        state = Filter(variances[:, :NOISE] @ self.mixing, sides[0].shape[2])
-        passed = [
-            state.observe(block, block.gather(noise, 1.0), side)
-            for block, side in zip(self.blocks, sides, strict=True)
-        ]
-        return [factor for factor, _ in passed], [shocks for _, shocks in passed]
+        state = Filter(variances[:, :NOISE] @ self.mixing, values.shape[1])
+        whitened = np.empty_like(values)
+        self.factors = []
+        for block in self.blocks:
+            factor, shocks = state.observe(block, block.gather(noise, 1.0), block.gather(values))
+            block.scatter(shocks, whitened)
+            self.factors.append(factor)
+        return whitened
 
-    def slopes(self, logs: Floats, factors: list[Factor], found: Smoothed) -> Slopes:
-        variances = variances_of(logs, self.target.units)
+    def smooth(self, whitened: Floats) -> Smoothed:
+        return smooth(self.blocks, self.factors, whitened, len(self.codes))
+
+    def slopes(self, logs: Floats, found: Smoothed) -> Slopes:
+        variances = self.target.variances(logs)
         relative_noise = 1 / self.target.weight
-        fit, information = curvature(self.blocks, factors, found, self.mixing, relative_noise)
+        fit, information = curvature(self.blocks, self.factors, found, self.mixing, relative_noise)
         noise_trace = sum_by(self.series, found.precision * relative_noise, len(self.codes))
         trace = np.column_stack([found.trace @ self.mixing.T, noise_trace])
-        return Slopes(
-            (fit - trace) * variances / 2, information * variances[:, :, None] * variances[:, None, :] / 2
-        )
-
-    def smooth(self, factors: list[Factor], shocks: list[Floats]) -> Smoothed:
-        return smooth(self.blocks, factors, shocks, len(self.series), len(self.codes))
+        products = variances[:, :, None] * variances[:, None, :]
+        return Slopes((fit - trace) * variances / 2, information * products / 2)
 
     def mark_outliers(self, found: Smoothed, config: SeriesConfig) -> None:
         """Give a row the noise that brings its leave-one-out error down to `outlier_score` deviations."""
-        if not self.target.robust:
+        if self.target.crowded:
             return
         total = 1 / np.maximum(found.precision, 1e-100)
         usual = np.maximum(total - self.extra, 1e-6 * total)
@@ -88,7 +87,7 @@ class _Part:
 def tune(
     design: Design,
     target: Target,
-    shared_prior: SharedPrior,
+    priors: Priors,
     start: Tuned | None,
     rng: np.random.Generator,
     config: SeriesConfig,
@@ -97,47 +96,47 @@ def tune(
 
     `start` is the result under another warp, from which fewer steps are needed.
     """
-    part = _Part(design, target, _sample(design.panel.series, rng, config))
-    prior = np.r_[design.terms.prior, np.log(config.noise_prior)]
-    prior[LEVEL] = np.log(np.mean(target.values**2) + 1e-12)
-    values = np.column_stack([part.target.values, part.columns])
-    sides = [block.gather(values) for block in part.blocks]
+    part = _Part(design, target, priors.own.mixing, _sample(design.panel.series, rng, config))
+    prior = replace(priors.own, centre=priors.own.centre.copy())
+    prior.centre[LEVEL] = np.log(np.mean(target.values**2) + target.least_noise)
+    own = np.tile(prior.centre, (len(part.codes), 1)) if start is None else start.own[part.codes]
+    own[:, LEVEL] = prior.centre[LEVEL]
+    shared = priors.shared.centre if start is None else start.shared
+    correlation = 0.0 if start is None else start.correlation
+    company = Company.of(part.panel)
 
-    own = np.tile(prior, (len(part.codes), 1)) if start is None else start.own[part.codes]
-    own[:, LEVEL] = prior[LEVEL]
-    shared = shared_prior.centre if start is None else start.shared
-    steps = config.tuning_steps if start is None else config.retuning_steps
-    for left in reversed(range(steps)):
-        factors, shocks = part.whiten(own, sides)
-        whitened = np.concatenate([shock.reshape(-1, values.shape[1]) for shock in shocks])
-        gram = whitened.T @ whitened
-        shared = shared_prior.step(shared, shared_prior.solve(shared, gram))
-        solution = shared_prior.solve(shared, gram)
+    values = np.column_stack([part.target.values, part.columns])
+    for left in reversed(range(config.tuning_steps if start is None else config.retuning_steps)):
+        whitened = part.whiten(own, values)
+        repeats = company.redundancy(correlation)
+        gram = whitened.T @ whitened / repeats
+        shared = priors.shared.step(shared, gram)
+        solution = priors.shared.solve(shared, gram)
         # From y and the columns to the residual and the coefficients' independent errors.
-        mix = linalg.block_diag(1.0, solution.root)
+        mix = block_diag(1.0, solution.root / np.sqrt(repeats))
         mix[1:, 0] = -solution.mean
-        found = part.smooth(factors, [shock @ mix for shock in shocks])
-        own, pooled = step_own(own, part.slopes(own, factors, found), prior, None, config)
+        whitened = whitened @ mix
+        correlation = company.correlation(whitened[:, 0])
+        found = part.smooth(whitened)
+        own, common = step_together(own, part.slopes(own, found), prior)
         if left < config.outlier_steps:
             part.mark_outliers(found, config)
-    if len(part.series) == len(design.panel):
-        return Tuned(own, shared, part.extra)
+    if len(part.panel) == len(design.panel):
+        return Tuned(own, shared, part.extra, correlation)
 
-    everyone = np.tile(pooled, (len(target.units), 1))
+    everyone = np.tile(common, (len(target.units), 1))
     everyone[part.codes] = own
     extra = np.zeros(len(design.panel))
     for rows in chunks(design.panel.series, config.chunk_rows):
-        part = _Part(design, target, rows)
+        part = _Part(design, target, prior.mixing, rows)
         residuals = part.target.values - part.columns @ solution.mean
-        sides = [block.gather(residuals[:, None]) for block in part.blocks]
         own = everyone[part.codes]
         for _ in range(config.adapting_steps):
-            factors, shocks = part.whiten(own, sides)
-            found = part.smooth(factors, shocks)
-            own, _ = step_own(own, part.slopes(own, factors, found), prior, pooled, config)
+            found = part.smooth(part.whiten(own, residuals[:, None]))
+            own = step_each(own, part.slopes(own, found), prior, common)
             part.mark_outliers(found, config)
         everyone[part.codes], extra[rows] = own, part.extra
-    return Tuned(everyone, shared, extra)
+    return Tuned(everyone, shared, extra, correlation)
 
 
 def _sample(series: Ints, rng: np.random.Generator, config: SeriesConfig) -> Ints:

@@ -1,0 +1,78 @@
+"""Series that have rows at the same moments, and how their shocks there go together.
+
+A shock is a row's error one step ahead, in deviations.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qgp.core.data import Floats, Ints
+from qgp.core.numerics import TINY
+from qgp.core.series.config import SeriesConfig
+from qgp.core.series.panel import Panel, sum_by
+
+LARGEST_SHOCK = 4.0
+"""Larger ones count as this, so that one wild moment cannot set a correlation."""
+
+
+@dataclass(frozen=True)
+class Company:
+    """rows: the first of each series at each of its moments. series, moment: their codes.
+
+    others: how many other series have a row at a typical row's moment.
+    """
+
+    rows: Ints
+    series: Ints
+    moment: Ints
+    others: float
+
+    @classmethod
+    def of(cls, panel: Panel) -> "Company":
+        """The panel must be in order of series and then time."""
+        rows = np.flatnonzero(np.r_[True, (np.diff(panel.series) != 0) | (np.diff(panel.time) != 0)])
+        _, moment, counts = np.unique(panel.time[rows], return_inverse=True, return_counts=True)
+        return cls(rows, panel.series[rows], moment, float(counts[moment].mean() - 1))
+
+    def correlation(self, shocks: Floats) -> float:
+        """The mean correlation between two series, or 0 if that is negative. shocks: (n,)."""
+        if self.others == 0:
+            return 0.0
+        shocks = np.clip(shocks[self.rows], -LARGEST_SHOCK, LARGEST_SHOCK)
+        totals = sum_by(self.moment, shocks, 0)
+        excess = float(totals @ totals) / (float(shocks @ shocks) + TINY) - 1
+        return min(max(excess / self.others, 0.0), 1.0)
+
+    def redundancy(self, correlation: float) -> float:
+        """How many rows tell as much of a shared effect as one independent row would.
+
+        This is Kish's design effect. Without it, a storm that all series felt would be learned as a season.
+        """
+        return 1 + correlation * self.others
+
+    def loadings(self, shocks: Floats, config: SeriesConfig) -> Floats:
+        """(series + 1, factors): how much of each series' shock comes from factors common to all.
+
+        The last row is a new series'.
+        """
+        count, moments = int(self.series.max()) + 1, int(self.moment.max()) + 1
+        if self.others == 0:
+            return np.zeros((count + 1, 0))
+        width = min(moments, config.factor_moments, max(config.most_state // count, config.common_factors))
+        place = self.moment - (moments - width)
+        # A series' first shock is only its level.
+        used = (place >= 0) & (np.diff(self.series, prepend=-1) == 0)
+        table = np.zeros((count, width))
+        table[self.series[used], place[used]] = np.clip(
+            shocks[self.rows[used]], -LARGEST_SHOCK, LARGEST_SHOCK
+        )
+        table /= np.linalg.norm(table, axis=1, keepdims=True) + TINY
+
+        vectors, values, _ = np.linalg.svd(table, full_matrices=False)
+        power = values[: config.common_factors] ** 2
+        # Each factor's power also holds the series' own noise, and what chance adds to that.
+        noise = (values @ values - np.cumsum(power)) / np.maximum(count - 1 - np.arange(len(power)), 1)
+        loadings = vectors[:, : len(power)] * np.sqrt(np.maximum(power - noise * (1 + count / width), 0))
+        loadings /= np.maximum(np.linalg.norm(loadings, axis=1, keepdims=True), 1)
+        return np.vstack([loadings, loadings.mean(axis=0)])

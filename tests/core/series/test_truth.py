@@ -1,0 +1,178 @@
+"""Forecasts of made-up series, against their known distributions."""
+
+import numpy as np
+import pytest
+from scipy import signal, stats
+
+from qgp.core.series import NEW_SERIES, dates
+from tests.core.series.tools import NEW_YEAR_2018, at_levels, fit, grid, panel, rms
+
+PAST, AHEAD = 500, 40
+TIME = np.arange(PAST + AHEAD)
+PROCESSES = {
+    "walk": lambda shocks: shocks.cumsum(axis=-1),
+    "autoregression": lambda shocks: signal.lfilter([1], [1, -0.8], shocks),
+    "trend and season": lambda shocks: shocks + 0.05 * TIME + 3 * np.sin(2 * np.pi * TIME / 12),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("process", PROCESSES)
+def test_widths_and_sums_are_the_true_ones(process):
+    widths, covered = [], []
+    for seed in range(16):
+        rng = np.random.default_rng(seed)
+        shocks = np.hstack([np.tile(rng.normal(size=PAST), (2000, 1)), rng.normal(size=(2000, AHEAD))])
+        past, futures = np.split(PROCESSES[process](shocks), [PAST], axis=1)
+        model = fit(panel(TIME[:PAST]), past[0])
+        low, _, high = model.quantiles(panel(TIME[PAST:]))
+        widths.append((high - low) / (2 * stats.norm.ppf(0.95) * futures.std(axis=0)))
+        least, most = np.quantile(model.draws(panel(TIME[PAST : PAST + 14])).sum(axis=0), [0.05, 0.95])
+        sums = futures[:, :14].sum(axis=1)
+        covered.append(np.mean((least < sums) & (sums < most)))
+    assert np.abs(np.mean(widths, axis=0) - 1).max() < 0.15
+    assert 0.86 < np.mean(covered) < 0.94
+
+
+@pytest.mark.slow
+def test_the_backtest_claims_the_real_loss_on_short_series():
+    tau = np.array([0.1, 0.5, 0.9])
+
+    def loss(y, table):
+        gaps = y[:, None] - at_levels(table, tau)
+        return np.maximum(tau * gaps, (tau - 1) * gaps).mean()
+
+    claimed, real = 0, 0
+    for seed in range(50):
+        rng = np.random.default_rng(seed)
+        y = rng.normal(size=68) + 0.4 * rng.normal(size=68).cumsum()
+        model = fit(panel(np.arange(60)), y[:60])
+        claimed += loss(y[model.backtest.rows], model.forward[0])
+        real += loss(y[60:], model.table(panel(np.arange(60, 68))))
+    assert 0.85 < real / claimed < 1.2
+
+
+def test_the_backtest_does_not_see_past_its_origin():
+    y = np.random.default_rng(0).normal(size=200) + 30 * (np.arange(200) >= 170)
+    model = fit(panel(np.arange(200)), y)
+    blind = (model.backtest.origin < 170) & (model.backtest.rows >= 170)
+    assert np.abs(at_levels(model.forward[0][blind], [0.5])).max() < 10
+
+
+@pytest.mark.parametrize("correlation", [0.0, 0.6])
+def test_sums_across_series_have_the_true_spread(correlation):
+    rng = np.random.default_rng(0)
+    shocks = np.sqrt(correlation) * rng.normal(size=200) + np.sqrt(1 - correlation) * rng.normal(
+        size=(8, 200)
+    )
+    model = fit(grid(np.arange(200), 8), shocks.ravel())
+    sums = model.draws(grid([200], 8), 4000).sum(axis=0)
+    assert sums.std() == pytest.approx(np.sqrt(8 + 56 * correlation), rel=0.2)
+
+
+def test_unlike_series_each_get_their_own_kind_of_forecast():
+    rng = np.random.default_rng(0)
+    time = np.arange(150)
+    y = np.r_[rng.normal(size=150), rng.normal(size=150).cumsum(), 0.3 * time + 0.02 * rng.normal(size=150)]
+    low, middle, high = fit(grid(time, 3), y).quantiles(grid([150, 165], 3))
+    noise, walk, line = (high - low).reshape(3, 2)
+    assert noise[1] < 1.2 * noise[0]
+    assert walk[1] > 2.5 * walk[0]
+    assert line[1] < 0.3
+    assert middle[-1] == pytest.approx(0.3 * 165, abs=0.1)
+
+
+def test_a_short_series_and_a_new_one_borrow_the_season():
+    rng = np.random.default_rng(0)
+    rows = grid(np.arange(70), 30)
+    rows = rows.take((rows.series > 0) | (rows.time >= 67))
+    levels = rng.normal(0, 3, 30)
+    season = 2 * np.sin(2 * np.pi * np.arange(77) / 7)
+    model = fit(rows, levels[rows.series] + season[rows.time.astype(int)] + 0.3 * rng.normal(size=len(rows)))
+    _, short, _ = model.quantiles(panel(np.arange(70, 77)))
+    assert rms(short - levels[0] - season[70:]) < 0.4
+    low, new, high = model.quantiles(panel(np.arange(70, 77), np.full(7, NEW_SERIES)))
+    assert np.std(new - season[70:]) < 0.2
+    assert np.mean(high - low) == pytest.approx(3.29 * levels.std(), rel=0.25)
+
+
+def test_a_series_that_ended_early_is_less_sure():
+    rows = grid(np.arange(120), 4)
+    y = np.random.default_rng(0).normal(size=(4, 120)).cumsum(axis=1).ravel()
+    kept = (rows.series > 0) | (rows.time < 80)
+    low, _, high = fit(rows.take(kept), y[kept]).quantiles(grid([120], 4))
+    assert (high - low)[0] > 3 * (high - low)[1:].max()
+
+
+def test_an_outlier_is_passed_over_and_a_shift_is_followed():
+    time = np.arange(200)
+    noise = (
+        np.random.default_rng(0).normal(size=200) + 0.1 * np.random.default_rng(1).normal(size=200).cumsum()
+    )
+
+    def forecast(y):
+        return fit(panel(time), y).quantiles(panel([200]))[1, 0]
+
+    clean = forecast(noise)
+    assert forecast(noise + 60 * (time == 197)) == pytest.approx(clean, abs=0.7)
+    assert forecast(noise + 20 * (time >= 190)) == pytest.approx(clean + 20, abs=2)
+
+
+def test_rows_of_little_weight_count_little():
+    rng = np.random.default_rng(0)
+    trusted = rng.random(300) < 0.5
+    y = np.where(trusted, 0, 2) + 0.5 * rng.normal(size=300)
+    model = fit(panel(np.arange(300)), y, np.where(trusted, 1, 0.01))
+    assert abs(model.quantiles(panel([300]))[1, 0]) < 0.4  # it would be 1 with equal weights
+
+
+def test_features_count_among_events_at_odd_times():
+    rng = np.random.default_rng(0)
+    time = NEW_YEAR_2018 + np.sort(rng.choice(rng.uniform(0, 40, 500), 900))
+    x = np.column_stack([rng.normal(size=900), 1.4 * (rng.random(900) < 0.3), rng.normal(size=900)])
+    truth = np.abs(x[:, 0]) - x[:, 1] + np.cos(2 * np.pi * time) + 0.05 * (time - time[0])
+    rows, past = panel(time, x=x, dated=True), time < NEW_YEAR_2018 + 36
+    model = fit(rows.take(past), (truth + 0.3 * rng.normal(size=900))[past])
+    assert rms(model.quantiles(rows.take(~past))[1] - truth[~past]) < 0.15
+
+
+def test_rare_counts_get_their_upper_quantile():
+    rates = np.geomspace(0.05, 6, 8)
+    y = np.random.default_rng(0).poisson(rates[:, None], (8, 250)).ravel().astype(float)
+    model = fit(grid(np.arange(250), 8), y)
+    for candidate in (0, 1):
+        found = model.quantiles(grid([255], 8), [0.5, 0.9], candidate)
+        assert np.abs(found - stats.poisson.ppf([[0.5], [0.9]], rates)).max() < 1.1
+
+
+def test_growth_by_a_percentage_is_followed():
+    time = np.arange(132)
+    truth = np.exp(0.02 * time + 0.3 * np.sin(2 * np.pi * time / 12))
+    y = truth * np.exp(0.02 * np.random.default_rng(0).normal(size=132))
+    _, middle, _ = fit(panel(time[:120]), y[:120]).quantiles(panel(time[120:]), candidate=1)
+    assert rms(middle / truth[120:] - 1) < 0.02
+
+
+@pytest.mark.slow
+def test_holidays_are_found_whatever_their_rule():
+    days = np.arange(5 * 365) + int(NEW_YEAR_2018)
+    month = dates.month_of(days)
+    day = days - dates.first_day(month) + 1
+    christmas = (month % 12 == 11) & (day == 25)
+    thanksgiving = (month % 12 == 10) & (dates.weekday(days) == 3) & (day >= 22) & (day <= 28)
+    good_friday = days == dates.easter(month // 12) - 2
+    truth = -3.0 * (dates.weekday(days) >= 5) - 8 * christmas - 6 * thanksgiving + 5 * good_friday
+    y = truth + 0.5 * np.random.default_rng(0).normal(size=len(days))
+    model = fit(panel(days[:1461], dated=True), y[:1461])
+    assert np.abs(model.quantiles(panel(days[1461:], dated=True))[1] - truth[1461:]).max() < 1
+    assert model.forecaster.describe()["calendar_days"] <= 5
+
+
+def test_tuning_on_a_sample_gives_nearly_the_same_forecasts():
+    rng = np.random.default_rng(0)
+    sizes = np.geomspace(0.3, 3, 6)[:, None]
+    y = (sizes * (rng.normal(size=(6, 300)) + 0.3 * rng.normal(size=(6, 300)).cumsum(axis=1))).ravel()
+    rows, later = grid(np.arange(300), 6), grid([300, 320], 6)
+    whole = fit(rows, y).quantiles(later)
+    sampled = fit(rows, y, tuning_rows=500, least_tuning_rows=150, chunk_rows=600).quantiles(later)
+    assert np.abs((sampled - whole) / (whole[2] - whole[0])).max() < 0.2
