@@ -13,7 +13,7 @@ from qgp.core.ensemble.members import Fitted
 from qgp.core.learners.problem import Problem
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.preprocessing.encoding import OneHotEncoder
-from qgp.core.series import NEW_SERIES, Backtest, Forecaster, Panel, fit_series
+from qgp.core.series import Backtest, Forecaster, Panel, fit_series
 from qgp.core.state import stored
 
 
@@ -76,4 +76,4 @@ def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list
 def _panel(roles: Roles, encoder: OneHotEncoder | None, x: Floats) -> Panel:
     clock = None if roles.clock is None else x[:, roles.clock]
     features = encoder(x) if encoder else np.empty((len(x), 0))
-    return Panel(x[:, roles.time], clock, np.maximum(roles.groups(x), NEW_SERIES), features)
+    return Panel(x[:, roles.time], clock, roles.groups(x), features)

@@ -36,6 +36,7 @@ class Forest:
     and the forest's mean plus the quantiles of their out-of-bag `residual` (n,).
 
     means, samples: for each node that is a leaf, its mean of t and some of its rows.
+    unseen_flags: the columns of x that no training row raised; `ties` (d,) tells a category's flags.
     scores: those of the levels. Beyond `least_level`, tails are Gaussian.
     """
 
@@ -45,12 +46,24 @@ class Forest:
     warp: Warp
     t: Floats
     residual: Floats
+    unseen_flags: Ints
+    ties: Ints
     scores: Floats
     least_level: float
     wanted: tuple[bool, ...] = (True, True)
 
     def __call__(self, rows: Rows) -> list[Floats]:
-        return self.among(self.trees.leaves(rows.x))
+        """A level that training lacks may be like any other, so the trees send it different ways."""
+        is_raised = rows.x[:, self.unseen_flags] != 0
+        is_unknown = is_raised @ (self.ties[self.unseen_flags, None] == self.ties)
+        leaves = self.trees.leaves(np.where(is_unknown, np.nan, rows.x))
+        candidates = self.among(leaves)
+        if (has_unknown := is_raised.any(axis=1)).any():
+            # The residuals say nothing of the doubt about the level, and the rows' own y does.
+            (wide,) = replace(self, wanted=(True, False)).among(leaves[has_unknown])
+            for table in candidates:
+                table[has_unknown] = wide
+        return candidates
 
     def among(self, leaves: Ints) -> list[Floats]:
         fellows = self.samples[leaves].reshape(len(leaves), -1)
@@ -112,7 +125,8 @@ def _grow(problem: Problem, gp: WarpedGP, rows: int, rounds: int) -> Fitted:
     unseen = trees.leaves(x, kept_out)
     residual = t - means[unseen].mean(axis=1)
     means, t, residual = (each.astype(np.float32) for each in (means, t, residual))
-    forest = Forest(trees, means, samples, gp.warp, t, residual, SCORES, config.forest_least_level)
+    unseen_flags, level = np.flatnonzero(~problem.x.any(axis=0)), config.forest_least_level
+    forest = Forest(trees, means, samples, gp.warp, t, residual, unseen_flags, problem.ties, SCORES, level)
     return Fitted(forest, problem.validation, forest.among(unseen[: config.scored_rows]))
 
 

@@ -18,19 +18,26 @@ _TRIES = 3  # levels on which a node may draw only columns that cannot split it,
 class Trees:
     """Nodes 0 .. `count` − 1 are the roots. A row goes on to node `left`, or to the next one if its
     `column` is above `threshold`. A leaf is its own `left`, with an infinite threshold.
+
+    A cell that is NaN goes to the next one if the node `leans_above`, as a random row of that node did.
     """
 
     count: int
     column: Ints
     threshold: Floats
     left: Ints
+    leans_above: Bools
 
     def leaves(self, x: Floats, trees: Ints | None = None) -> Ints:
         """The leaf (n, k) of each row in each of its `trees` (n, k); by default, in all."""
         node = np.tile(np.arange(self.count), (len(x), 1)) if trees is None else trees
         cells, start = x.astype(np.float32).ravel(), x.shape[1] * np.arange(len(x))[:, None]
+        has_gaps = np.isnan(cells).any()
         while True:
-            is_above = cells.take(start + self.column.take(node)) > self.threshold.take(node)
+            cell = cells.take(start + self.column.take(node))
+            is_above = cell > self.threshold.take(node)
+            if has_gaps:
+                is_above |= np.isnan(cell) & self.leans_above.take(node)
             node, before = self.left.take(node) + is_above, node
             if (node == before).all():
                 return node
@@ -66,7 +73,7 @@ class Grower:
             np.full(most, np.inf, np.float32),
             np.arange(most, dtype=np.int32),
         )
-        failures, made = np.zeros(most, int), len(bags)
+        failures, leans_above, made = np.zeros(most, int), np.zeros(most, bool), len(bags)
         for _ in range(_MOST_LEVELS):
             is_open = (np.bincount(node, minlength=most) >= 2 * self._leaf_rows) & (failures < _TRIES)
             nodes, moving = np.flatnonzero(is_open), np.flatnonzero(is_open[node])
@@ -81,8 +88,11 @@ class Grower:
             left[parents] = made + 2 * np.arange(len(parents))
             made += 2 * len(parents)
             is_above = self._rank[splits.column[place], row[moving]] > splits.below[place]
-            node[moving] = left[node[moving]] + (is_above & is_split[place])
-        return Trees(len(bags), column[:made].copy(), threshold[:made].copy(), left[:made].copy()), row, node
+            is_above &= is_split[place]
+            leans_above[nodes] = rng.random(len(nodes)) * np.bincount(place) < np.bincount(place, is_above)
+            node[moving] = left[node[moving]] + is_above
+        by_node = (each[:made].copy() for each in (column, threshold, left, leans_above))
+        return Trees(len(bags), *by_node), row, node
 
     def _best_splits(self, node: Ints, row: Ints, rng: np.random.Generator) -> _Splits:
         """Sorting by node and then by rank lines up every node's rows at once."""

@@ -55,15 +55,23 @@ class Horizon:
 @stored("scale")
 @dataclass(frozen=True)
 class Scale:
-    """s(x): the GP's own deviation, times a regression on the summary and on `columns` of x, up to `cap`."""
+    """s(x): the GP's own deviation, times a regression on the summary and on `columns` of x, up to `cap`.
+
+    seen_variance: the GP's largest at a held-out row. The regression may not talk away any beyond that.
+    """
 
     columns: Ints
     regression: Additive
     cap: float
+    seen_variance: float | None = None
 
     def __call__(self, summary: Floats, x: Floats) -> Floats:
         inputs = np.concatenate([summary, x.take(self.columns, axis=1)], axis=1)
-        return np.minimum(np.exp(self.regression(inputs) + summary[:, LOG_VARIANCE] / 2), self.cap)
+        scale = np.exp(self.regression(inputs) + summary[:, LOG_VARIANCE] / 2)
+        if self.seen_variance is not None:
+            unseen = np.maximum(np.exp(summary[:, LOG_VARIANCE]) - self.seen_variance, 0)
+            scale = np.maximum(scale, np.sqrt(unseen) / DEVIATIONS_PER_MEAN_SIZE)
+        return np.asarray(np.minimum(scale, self.cap))
 
 
 @stored("warped_gp")

@@ -47,7 +47,7 @@ def fit_residuals(
     columns = kernel.leading_columns(config.regression_columns)
     inputs = np.c_[key, summary[:, MEAN + 1 :], problem.x[np.ix_(validation.rows, columns)]]
     regression, log_ratio = log_scale(inputs, summary.shape[1], replace(outcomes, y=error / deviation))
-    scale = Scale(columns, regression, _scale_cap(error, config))
+    scale = Scale(columns, regression, _scale_cap(error, config), float(deviation.max() ** 2))
     held_out_scale = np.minimum(deviation * np.exp(log_ratio), scale.cap)
 
     z = error / held_out_scale

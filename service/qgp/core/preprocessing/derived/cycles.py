@@ -15,6 +15,8 @@ _LEAST_VALUES = 30  # the piecewise-linear basis can follow any pattern in fewer
 _LEAST_TURNS = 5  # so can a kernel, with fewer turns than this in the column's range
 _CELLS = 4096  # onto which an uneven column is rounded
 _PADDING = 4  # so that no peak falls between two frequencies
+_SEARCHES = 12  # a sharp pattern has many harmonics, which are found and passed over
+_HARMONIC_TOLERANCE = 0.5  # in turns over the column's range
 _BAND = 16  # independent frequencies on each side of a peak, whose median is its background
 
 
@@ -44,15 +46,20 @@ def find_cycles(source: int, column: Floats, residual: Floats, config: AutoConfi
     place, left = quantised((column[is_tame] - values[0]) / extent), residual[is_tame]
     cells = int(min(np.rint(extent / np.diff(values).min()), _CELLS))
 
-    cycles: list[Cycle] = []
-    while len(cycles) < config.cycles_per_column:
+    # Values on an even grid show any cycle of two cells or more, even if many cells are empty.
+    most_turns = (cells if cells < _CELLS else min(cells, len(values))) / 2
+
+    found: list[float] = []
+    for _ in range(_SEARCHES):
         left = left - left.mean()
-        turns = _peak(place, left, cells, min(cells, len(values)) / 2, config)
-        if turns is None:
+        turns = _peak(place, left, cells, most_turns, config)
+        if turns is None or len(found) == config.cycles_per_column:
             break
-        cycles.append(Cycle(source, float(values[0]), float(extent / turns)))
+        # A kernel on a cycle's cosine and sine can take any shape, so its harmonics need no columns.
+        if not any(abs(turns - each * round(turns / each)) < _HARMONIC_TOLERANCE for each in found):
+            found.append(turns)
         left = _without_band(place, left, turns)
-    return cycles
+    return [Cycle(source, float(values[0]), float(extent / turns)) for turns in found]
 
 
 def _peak(place: Floats, values: Floats, cells: int, most_turns: float, config: AutoConfig) -> float | None:
