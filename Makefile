@@ -7,20 +7,23 @@ DEV := .venv-dev
 LOWEST := .venv-lowest
 TABLES = $(if $(DATA),--data "$(DATA)")
 
+# Two workers, which take whole files, so that a file's fixtures are built once. For none: ARGS="-n 0"
+# The tests' tables are small, and more BLAS threads would only spin against their servers.
+PYTEST = OPENBLAS_NUM_THREADS=1 $(1)/bin/python -m pytest -n 2 --dist loadfile
+
 .PHONY: run test quick lowest lint openapi paper bench soak constraints
 
 # The service, on 127.0.0.1:8000. For another port: make run ARGS="--port 9000"
 run: $(RUN)/installed
 	exec $(RUN)/bin/qgp serve $(ARGS)
 
-# Tests that need PostgreSQL or Chromium are skipped, and listed, on a machine without them.
-# The tests' tables are small, and more BLAS threads would only spin against their servers.
+# Tests that need PostgreSQL or a browser are skipped, and listed, on a machine without them.
 test: $(DEV)/installed
-	OPENBLAS_NUM_THREADS=1 $(DEV)/bin/python -m pytest $(ARGS)
+	$(call PYTEST,$(DEV)) $(ARGS)
 
 # All but the tests that are marked slow, in about a minute.
 quick: $(DEV)/installed
-	OPENBLAS_NUM_THREADS=1 $(DEV)/bin/python -m pytest -m "not slow" $(ARGS)
+	$(call PYTEST,$(DEV)) -m "not slow" $(ARGS)
 
 # The tests, on the oldest version of each library that pyproject.toml allows. Needs uv.
 # Old libraries warn of each other's deprecations, so those warnings are no errors here.
@@ -29,7 +32,7 @@ lowest:
 	uv pip compile pyproject.toml --extra sklearn --resolution lowest-direct --python $(LOWEST) \
 		--quiet --output-file $(LOWEST)/constraints.txt
 	uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/constraints.txt --editable ".[dev]"
-	OPENBLAS_NUM_THREADS=1 $(LOWEST)/bin/python -m pytest -W ignore::DeprecationWarning $(ARGS)
+	$(call PYTEST,$(LOWEST)) -W ignore::DeprecationWarning $(ARGS)
 
 lint: $(DEV)/installed
 	$(DEV)/bin/ruff check .

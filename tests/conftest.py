@@ -15,3 +15,8 @@ def server(tmp_path_factory):
     """One server with default settings, shared by every test that neither stops it nor counts its models."""
     with Server(tmp_path_factory.mktemp("server")) as running:
         yield running
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Workers must agree on the tests' names, and the bytes of an archive hold the time when it was made."""
+    return argname if isinstance(val, bytes) else None
