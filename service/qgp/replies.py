@@ -62,6 +62,9 @@ class Model(Reply):
     step: str | float | None = Field(
         default=None, description="The spacing of regular moments: an ISO 8601 duration, or a number."
     )
+    options: dict[str, Any] | None = Field(default=None, description="The training fields, as given.")
+    version: str | None = Field(default=None, description="The version of qgp that trained it.")
+    parent: str | None = Field(default=None, description="The id of the model that it is an update of.")
     fit_seconds: float | None = Field(description="The wall time of the fit alone.")
     diagnostics: dict[str, Any] = Field(
         description="Held-out pinball loss and coverage, hyperparameters and each feature's relevance."

@@ -19,6 +19,7 @@ from typing import TextIO, TypeVar
 from qgp import logs
 from qgp.errors import QgpError, UnavailableError
 from qgp.models import TrainingSet, train
+from qgp.models.versions import qgp_version
 from qgp.store.artifacts import Artifacts, DamagedError
 from qgp.store.record import Artifact, Json
 
@@ -65,7 +66,7 @@ def run(job: Json, report: Reporter) -> Json:
         detail = f"The fit raised {type(error).__name__}; the worker's log has the details."
         return _failure("internal_error", detail)
     summary = {"fit_seconds": seconds, "diagnostics": model.diagnostics, "warnings": list(model.warnings)}
-    return {"artifact": asdict(artifact), "summary": summary}
+    return {"artifact": asdict(artifact), "summary": summary | {"version": qgp_version()}}
 
 
 def _failure(code: str, detail: str) -> Json:

@@ -65,8 +65,11 @@ def test_a_read_key_may_only_read_and_predict(keyed, stranger):
         ("POST", "/models/{id}/cancel"),
         ("DELETE", "/models/{id}"),
         ("PUT", "/names/{name}"),
+        ("DELETE", "/names/{name}"),
     }
     ok(stranger.post(f"/models/{keyed.model}/intervals", json={"x": [1]}, headers=bearer(KEYS[2])))
+    accesses = [ok(stranger.get("/whoami", headers=bearer(key)))["access"] for key in KEYS[:3]]
+    assert accesses == ["full", "full", "read"]
 
 
 def test_keys_never_reach_the_log_or_the_metrics(keyed, stranger):

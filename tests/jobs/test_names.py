@@ -118,3 +118,17 @@ def test_the_warning_is_about_the_model_that_is_in_fact_displaced(service, hands
     assert codes(one) == codes(other) == ["name_changes_target"]
     assert codes(service.get(hands.complete(one))) == ["name_changes_target"]
     assert codes(service.get(hands.complete(other))) == []
+
+
+def test_a_removed_name_is_not_brought_back_by_a_rollback_or_an_earlier_job(service, hands, training):
+    first, second = (hands.complete(service.submit(training, "live")) for _ in range(2))
+    under_way = service.submit(training, "live")
+    assert service.load("live")[0] == second
+    service.remove_name("live")
+    hands.complete(under_way)
+    service.delete(second)
+    for ask in (service.load, service.remove_name):
+        with pytest.raises(NotFoundError):
+            ask("live")
+    assert service.get(first).names == ()
+    assert hands.complete(service.submit(training, "live")) == service.load("live")[0]

@@ -15,6 +15,7 @@ from qgp.settings import Settings
 _PROBES = ("/health", "/ready")
 # The page must load before it can ask for a key. None of these holds a user's data.
 _PUBLIC = re.compile(r"/|/docs|/openapi\.json|/(static|examples)/.*")
+_EXPORT = re.compile(r"/models/[^/]+/export\n?")  # a route also matches before a last newline
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
 
 
@@ -25,6 +26,14 @@ def is_public(path: str) -> bool:
 def _digest(key: str) -> bytes:
     """Digests are all of one length, so comparing them reveals no key's length either."""
     return hashlib.sha256(key.encode()).digest()
+
+
+def _sent_key(authorization: str) -> bytes:
+    """The digest of the key in an Authorization header."""
+    scheme, _, key = authorization.partition(" ")
+    if scheme.lower() != "bearer":
+        raise UnauthorizedError("This server needs an API key, sent as 'Authorization: Bearer KEY'.")
+    return _digest(key.strip())
 
 
 def _among(digest: bytes, digests: Iterable[bytes]) -> bool:
@@ -48,7 +57,7 @@ def _is_address(host: str) -> bool:
 
 
 class Access:
-    """A read key may use any GET, and the `reading` routes."""
+    """A read key may use the `reading` routes, and any GET but an export, which holds training rows."""
 
     def __init__(self, settings: Settings, reading: Iterable[BaseRoute] = ()) -> None:
         self._reading = [route for route in reading if isinstance(route, Route)]
@@ -68,6 +77,10 @@ class Access:
         if self._keyed and not is_public(path):
             self._check_key(method, path, headers.get("authorization", ""))
 
+    def is_full(self, headers: Mapping[str, str]) -> bool:
+        """Whether a request that has passed `check` may do everything."""
+        return not self._keyed or _among(_sent_key(headers.get("authorization", "")), self._writers)
+
     def _check_site(self, host: str, origin: str | None) -> None:
         # DNS rebinding needs a name, so a caller that uses a bare address is no rebound page.
         name = _hostname(host)
@@ -85,13 +98,12 @@ class Access:
             )
 
     def _check_key(self, method: str, path: str, authorization: str) -> None:
-        scheme, _, key = authorization.partition(" ")
-        if scheme.lower() != "bearer":
-            raise UnauthorizedError("This server needs an API key, sent as 'Authorization: Bearer KEY'.")
-        digest = _digest(key.strip())
+        digest = _sent_key(authorization)
         writes, reads = _among(digest, self._writers), _among(digest, self._readers)
         if not (writes or reads):
             raise UnauthorizedError("The API key is not one that this server knows.")
+        if not writes and _EXPORT.fullmatch(path):
+            raise ForbiddenError("An export holds training rows, so it needs a full key.", "read_only_key")
         if not (writes or method == "GET" or self._only_reads(method, path)):
             raise ForbiddenError("This key may only read and predict.", "read_only_key")
 

@@ -19,7 +19,8 @@ from qgp.settings import Settings
 
 def create_app(settings: Settings) -> FastAPI:
     """The ASGI app. Its lifespan opens the database and the store, and runs jobs if it has slots."""
-    state = AppState(settings)
+    access = Access(settings, reading=[*answers.router.routes, *columns.router.routes])
+    state = AppState(settings, access)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -48,7 +49,6 @@ def create_app(settings: Settings) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.qgp = state
-    access = Access(settings, reading=[*answers.router.routes, *columns.router.routes])
     app.add_middleware(RequestMiddleware, access, state)
     web.mount(app)
     return app

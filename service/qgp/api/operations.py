@@ -9,7 +9,7 @@ from starlette.responses import Response
 from qgp.api import replies
 from qgp.api.encoding import json_reply
 from qgp.api.specification import described
-from qgp.api.state import state_of
+from qgp.api.state import HEADERS, state_of
 
 router = APIRouter(tags=["Operations"])
 
@@ -25,6 +25,13 @@ async def ready(request: Request) -> Response:
     """The database and the store answer and can be written, and the disk has room."""
     await to_thread.run_sync(state_of(request).service.check)
     return json_reply({"status": "ok"})
+
+
+@router.get("/whoami", **described(replies.Caller, only=(401, 403)))
+async def whoami(request: Request) -> Response:
+    """What the request's key may do."""
+    is_full = state_of(request).access.is_full(request.scope[HEADERS])
+    return json_reply({"access": "full" if is_full else "read"})
 
 
 @router.get("/metrics", **described(None, only=(401, 403), media_type="text/plain"))

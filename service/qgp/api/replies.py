@@ -36,6 +36,11 @@ class ModelPage(BaseModel):
     next: str | None = Field(description="The `cursor` of the next page, if there is one.")
 
 
+class NameHistory(BaseModel):
+    name: str
+    models: list[Model] = Field(description="The name's model, then those that it would roll back to.")
+
+
 class TableColumn(BaseModel):
     name: str
     type: Literal["number", "category", "datetime", "ignored", "refused"]
@@ -49,6 +54,10 @@ class Columns(BaseModel):
 
 class Health(BaseModel):
     status: Literal["ok"]
+
+
+class Caller(BaseModel):
+    access: Literal["full", "read"] = Field(description="It is full where no key is needed.")
 
 
 class Evaluation(replies.Evaluation):

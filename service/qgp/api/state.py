@@ -6,6 +6,7 @@ from typing import Literal
 from anyio import CapacityLimiter, to_thread
 from starlette.requests import Request
 
+from qgp.api.access import Access
 from qgp.api.memory import Budget, budget_bytes
 from qgp.api.metrics import Metrics
 from qgp.api.waiting import Waiters
@@ -24,8 +25,8 @@ _REFERENCE = re.compile(r"[\w.-]{1,100}", re.ASCII)
 
 
 class AppState:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, access: Access) -> None:
+        self.settings, self.access = settings, access
         self.limits = settings.limits
         self.service = Service(settings)
         self.budget = Budget(budget_bytes(settings))

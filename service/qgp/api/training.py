@@ -16,6 +16,7 @@ from qgp.api.encoding import record_reply
 from qgp.api.fields import (
     KEY_PATTERN,
     Fields,
+    FileFields,
     IdempotencyKey,
     ListFields,
     ModelReference,
@@ -27,12 +28,14 @@ from qgp.api.fields import (
 )
 from qgp.api.specification import described
 from qgp.api.state import CLAIM, MODEL_ID, checked, state_of
-from qgp.api.validation import read_query, validate
+from qgp.api.validation import names, read_query, validate
 from qgp.core.methods import Hyperparameters, MethodSettings
 from qgp.errors import InputError, UnavailableError
 from qgp.jobs import Idempotency, Record, Status
 from qgp.models import TrainOptions, prepare
 from qgp.replies import Model
+
+_HISTORY_MODELS = 100
 
 router = APIRouter(tags=["Models"])
 
@@ -85,7 +88,9 @@ def _submit(body: Body, key: str | None) -> Record:
             noise_locations=fields.noise_locations,
         ),
     )
-    return service.submit(prepare(fields.x, fields.y, options), fields.name, idempotency)
+    given = fields.model_dump(exclude={"x", "y"}, exclude_unset=True, exclude_none=True)
+    given |= {name: getattr(body.options, name) for name in sorted(body.query.keys() & names(FileFields))}
+    return service.submit(prepare(fields.x, fields.y, options), fields.name, idempotency, given)
 
 
 @router.get("/models", **described(replies.ModelPage, query=ListFields))
@@ -134,6 +139,24 @@ async def point_name(request: Request, name: PathName) -> Response:
     async with receive(request, NameFields) as body:
         model = checked((await body.fields(NameFields)).model)
     return _model(request, await to_thread.run_sync(state_of(request).service.point_name, name, model))
+
+
+@router.get("/names/{name}", **described(replies.NameHistory, errors=(404,)))
+async def get_name(request: Request, name: PathName) -> Response:
+    """The model that a name points at, and then its earlier ones, up to 100 in all."""
+    validate(NamePath, {"name": name}, {})
+    read_query(request, Fields)
+    records = await to_thread.run_sync(state_of(request).service.name_history, name, _HISTORY_MODELS)
+    return record_reply(replies.NameHistory(name=name, models=list(map(replies.model_of, records))))
+
+
+@router.delete("/names/{name}", **described(None, statuses=(204,), errors=(404,)))
+async def delete_name(request: Request, name: PathName) -> Response:
+    """Remove a name and its history. Its models stay."""
+    validate(NamePath, {"name": name}, {})
+    read_query(request, Fields)
+    await to_thread.run_sync(state_of(request).service.remove_name, name)
+    return Response(status_code=204)
 
 
 def _model(

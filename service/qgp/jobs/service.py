@@ -3,7 +3,7 @@
 import logging
 import signal
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,13 +18,14 @@ from qgp.jobs.periodic import Periodic
 from qgp.jobs.queue import Queue
 from qgp.jobs.worker import Worker
 from qgp.models import Model, TrainingSet
+from qgp.models.versions import qgp_version
 from qgp.settings import Settings
 from qgp.store import catalog, disk, handover, lifecycle, names, stats, summaries, sweeps
 from qgp.store.artifacts import Artifacts, DamagedError
 from qgp.store.cache import CacheStats, ModelCache
 from qgp.store.database import Database
 from qgp.store.lifecycle import Outcome
-from qgp.store.record import Artifact, Idempotency, Page, Record, Status
+from qgp.store.record import Artifact, Idempotency, Json, Page, Record, Status
 
 log = logging.getLogger(__name__)
 
@@ -69,13 +70,17 @@ class Service:
         self._database.engine.dispose()
 
     def submit(
-        self, training: TrainingSet, name: str | None = None, idempotency: Idempotency | None = None
+        self,
+        training: TrainingSet,
+        name: str | None = None,
+        idempotency: Idempotency | None = None,
+        options: Json | None = None,
     ) -> Record:
-        """Once this returns, the job survives any crash."""
+        """Once this returns, the job survives any crash. `options` are only kept, for the record."""
         model_id = catalog.new_id()
         cells = training.rows * len(training.features)
         small = training.rows <= METHOD_TABLE[training.method].small_rows and cells <= SMALL_CELLS
-        summary = summaries.new(**training.summary())
+        summary = summaries.new(**training.summary(), options=options, version=qgp_version())
         with self._database.write() as db:
             if first := self._admit(db, small, idempotency):
                 return first
@@ -156,6 +161,18 @@ class Service:
         self._cache.forget(name)
         own = [warning for warning in record.warnings if warning["code"] not in handover.CODES]
         return replace(record, warnings=own + handover.changes(name, holder, record.target, record.features))
+
+    def name_history(self, name: str, limit: int) -> Sequence[Record]:
+        with self._database.connect() as db:
+            return catalog.name_history(db, name, limit)
+
+    def remove_name(self, name: str) -> None:
+        """Its models stay."""
+        self._database.make_room()
+        with self._database.write() as db:
+            catalog.remove_name(db, name)
+        log.info("name removed", extra={"model_name": name})
+        self._cache.forget(name)
 
     def load(self, reference: str) -> tuple[str, Model]:
         """The id and the fitted model behind an id or a name."""

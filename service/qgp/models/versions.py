@@ -1,5 +1,7 @@
 """The version of the stored format, which models, queued training sets and pickled estimators share."""
 
+from functools import cache
+from importlib import metadata
 from typing import TypeVar
 
 from qgp.core.state import State, dump, load, unreadable
@@ -8,6 +10,11 @@ from qgp.models.migrations import MIGRATIONS
 T = TypeVar("T")
 
 FORMAT_VERSION = 2
+
+
+@cache
+def qgp_version() -> str:
+    return metadata.version("qgp")
 
 
 def stamped(part: object) -> State:

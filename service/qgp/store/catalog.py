@@ -103,6 +103,23 @@ def remove(db: sa.Connection, model_id: str) -> None:
     db.execute(models.delete().where(models.c.id == model_id))
 
 
+def name_history(db: sa.Connection, name: str, limit: int) -> list[Record]:
+    """The models that a name has pointed at: its holder, then the one that a delete would roll back to."""
+    model_ids = db.scalars(names.latest_first(name).limit(limit)).all()
+    if not model_ids:
+        raise NotFoundError(f"No model has the name {name!r}.")
+    rows = db.execute(models.select().where(models.c.id.in_(model_ids))).all()
+    return _records(db, sorted(rows, key=lambda row: model_ids.index(row.id)))
+
+
+def remove_name(db: sa.Connection, name: str) -> None:
+    """The last request wins, so a job that is under way does not take the name afterwards."""
+    waiting = models.update().where(models.c.name == name, models.c.status.in_(ACTIVE))
+    disowned = db.execute(waiting.values(name=None, name_serial=None)).rowcount
+    if not names.remove(db, name) and not disowned:
+        raise NotFoundError(f"No model has the name {name!r}.")
+
+
 def unnamed_before(db: sa.Connection, moment: float, limit: int) -> Sequence[str]:
     """Models whose jobs ended before `moment`, and at which no name points."""
     old = sa.select(models.c.id).where(models.c.finished_at < moment, models.c.id.not_in(names.holders()))

@@ -26,6 +26,10 @@ def history(name: str) -> sa.Select[str]:
     return sa.select(names.c.model_id).where(names.c.name == name)
 
 
+def latest_first(name: str) -> sa.Select[str]:
+    return history(name).order_by(names.c.serial.desc())
+
+
 def held_by(db: sa.Connection, model_ids: Collection[str]) -> defaultdict[str, list[str]]:
     """The names that point at each of these models now."""
     held: defaultdict[str, list[str]] = defaultdict(list)
@@ -42,6 +46,11 @@ def reserve(db: sa.Connection, name: str, model_id: str) -> int:
     serial: int = db.execute(entry.returning(names.c.serial)).scalar_one()
     db.execute(names.delete().where(names.c.serial == serial))
     return serial
+
+
+def remove(db: sa.Connection, name: str) -> bool:
+    """Forget a name with all its history. False if it had none."""
+    return bool(db.execute(names.delete().where(names.c.name == name)).rowcount)
 
 
 def point(db: sa.Connection, name: str, model_id: str, reserved: int | None = None) -> None:

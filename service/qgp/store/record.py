@@ -39,6 +39,8 @@ class Record:
     name: the name given in training, or else the first of `names`.
     names: the names that point at this model now.
     error: `code` and `detail`, for a failed model.
+    options, version: the training fields as given, and the qgp that did the fit; None in older records.
+    parent: the id of the model that this one is an update of.
     """
 
     id: str
@@ -61,6 +63,9 @@ class Record:
     group: list[str] | None = None
     horizon: int | None = None
     step: str | float | None = None
+    options: Json | None = None
+    version: str | None = None
+    parent: str | None = None
 
 
 @dataclass(frozen=True)
