@@ -54,7 +54,9 @@ def test_a_released_data_folder_is_served_and_its_jobs_finish(tmp_path, request,
 
     with Server(tmp_path, **settings) as server:
         for shown in expected["shown"]:
-            assert show(server, shown["id"]).items() >= shown.items()
+            now = show(server, shown["id"])
+            assert now.pop("diagnostics").items() >= shown.pop("diagnostics").items()
+            assert now.items() >= shown.items()
         for model, quantiles in expected["quantiles"].items():
             np.testing.assert_allclose(answer(server, model)["quantiles"], quantiles, rtol=1e-9)
         assert answer(server, "live")["model"] == ids["current"]
