@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from qgp.client import Client, File, ServerWarning
     from qgp.core.scores import bayes_risk, pinball_loss, regret_bound
     from qgp.estimator import QuantileGP
+    from qgp.offline import load
 
 __all__ = [
     "Client",
@@ -35,6 +36,7 @@ __all__ = [
     "UnavailableError",
     "bayes_risk",
     "examples",
+    "load",
     "pinball_loss",
     "regret_bound",
 ]
@@ -46,6 +48,7 @@ _HOMES = {
     "QuantileGP": "qgp.estimator",
     "ServerWarning": "qgp.client",
     "bayes_risk": "qgp.core.scores",
+    "load": "qgp.offline",
     "pinball_loss": "qgp.core.scores",
     "regret_bound": "qgp.core.scores",
 }

@@ -64,6 +64,8 @@ def test_a_read_key_may_only_read_and_predict(keyed, stranger):
         ("POST", "/models"),
         ("POST", "/models/{id}/cancel"),
         ("DELETE", "/models/{id}"),
+        ("GET", "/models/{id}/export"),
+        ("POST", "/models/import"),
         ("PUT", "/names/{name}"),
         ("DELETE", "/names/{name}"),
     }

@@ -49,6 +49,7 @@ def test_the_examples_of_requests_work(server):
             "/names/example", json=example(paths.pop("/names/{name}")["put"]) | {"model": model["id"]}
         )
     )
+    del paths["/models/import"]  # which takes a file
     posts = {
         path: methods["post"] for path, methods in paths.items() if "requestBody" in methods.get("post", {})
     }

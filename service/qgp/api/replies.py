@@ -1,6 +1,7 @@
 """What replies hold, beyond the records that the client shares in `qgp.replies`."""
 
 from dataclasses import fields
+from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -8,11 +9,13 @@ from pydantic import BaseModel, Field, create_model
 
 from qgp import replies
 from qgp.api.problems import problem
-from qgp.jobs import Record
+from qgp.core.fit import TAU
+from qgp.jobs import Record, Status
 from qgp.models.model import with_validation
 from qgp.replies import Model, Notice
 
 _FAILURE_STATUS = {"invalid_input": 422, "fit_failed": 422, "too_large": 413, "model_unreadable": 409}
+_PerLevel = Annotated[list[float], Field(min_length=len(TAU), max_length=len(TAU))]
 
 
 def model_of(record: Record) -> Model:
@@ -28,6 +31,26 @@ def model_of(record: Record) -> Model:
     }
     return Model.model_validate(
         {name: own[name] if name in own else getattr(record, name) for name in Model.model_fields}
+    )
+
+
+class _Diagnostics(BaseModel):
+    """What every reader of a model's diagnostics counts on."""
+
+    pinball: _PerLevel
+    coverage: _PerLevel
+    baseline_pinball: _PerLevel
+    tau: _PerLevel
+    relevance: dict[str, float]
+
+
+def check_summary(summary: dict[str, Any]) -> None:
+    """Raise unless a ready model with these fields can be shown. One that cannot would break the listing."""
+    _Diagnostics.model_validate(summary["diagnostics"], strict=True)
+    model_of(
+        Record(
+            "m_", None, (), Status.READY, 1, "done", created_at=datetime.now(UTC), artifact=None, **summary
+        )
     )
 
 

@@ -19,6 +19,7 @@ from qgp.api.examples import EXAMPLES, FILE, PARAMETERS
 from qgp.api.fields import Fields, FileFields
 from qgp.api.media import FILE_TYPES
 from qgp.api.replies import schema_of
+from qgp.models.portable import MEDIA_TYPE as MODEL_FILE
 
 Json = dict[str, Any]
 
@@ -46,6 +47,7 @@ _ERRORS, _BODY_ERRORS = (401, 403, 422, 503), (408, 413, 415, 429)
 _LOCATION = {"Location": {"description": "The model's path.", "required": True, "schema": {"type": "string"}}}
 _RETRY = {"Retry-After": {"description": "Seconds.", "required": True, "schema": {"type": "integer"}}}
 _HEADERS = {201: _LOCATION, 202: _LOCATION, 429: _RETRY, 503: _RETRY}
+_BINARY = {"schema": {"type": "string", "format": "binary"}}
 _REFERENCE = "#/components/schemas/{model}"
 _PROBLEM = {problems.MEDIA_TYPE: {"schema": {"$ref": _REFERENCE.format(model="Problem")}}}
 
@@ -66,12 +68,17 @@ def described(
     query: type[Fields] = Fields,
     statuses: tuple[int, ...] = (200,),
     media_type: str | None = None,
+    upload: str | None = None,
     errors: Iterable[int] = (),
     only: Iterable[int] | None = None,
 ) -> Json:
-    """A route's keyword arguments. `errors` adds to the usual error statuses, and `only` replaces them."""
-    failures = {*_ERRORS, *errors, *(_BODY_ERRORS if body else ())} if only is None else set(only)
-    content = {media_type: {"schema": {"type": "string"}}} if media_type else {}
+    """A route's keyword arguments. `errors` adds to the usual error statuses, and `only` replaces them.
+
+    upload: the media type of a body that is no table and has no fields.
+    """
+    failures = {*_ERRORS, *errors, *(_BODY_ERRORS if body or upload else ())} if only is None else set(only)
+    body_of_reply = _BINARY if media_type == MODEL_FILE else {"schema": {"type": "string"}}
+    content = {media_type: body_of_reply} if media_type else {}
     model = {"model": schema_of(reply)} if reply else {}
     responses = {status: _response(status, content) | model for status in statuses}
     responses |= {status: _response(status, _PROBLEM) for status in sorted(failures)}
@@ -82,6 +89,8 @@ def described(
         beside = _parameters(body, keys) + _parameters(FileFields, keys)
         operation["parameters"] += map(_beside_a_file, beside)
         operation["requestBody"] = {"required": True, "content": _request_content(body)}
+    if upload:
+        operation["requestBody"] = {"required": True, "content": {upload: _BINARY}}
     if 401 not in failures:
         operation["security"] = []
     arguments: Json = {"responses": responses, "openapi_extra": operation, "status_code": statuses[0]}
@@ -99,7 +108,7 @@ def _request_content(body: type[Fields]) -> Json:
     schema = {"$ref": _REFERENCE.format(model=body.__name__)}
     content: Json = {JSON: {"schema": schema, "example": EXAMPLES.get(body)}}
     if query_keys(body):
-        content |= {kind: {"schema": {"type": "string", "format": "binary"}} for kind in FILE_TYPES}
+        content |= dict.fromkeys(FILE_TYPES, _BINARY)
         content["text/csv"] = {"schema": {"type": "string"}, "example": FILE}
     return content
 

@@ -46,17 +46,31 @@ router = APIRouter(tags=["Models"])
 )
 async def train(request: Request, key: IdempotencyKey = None) -> Response:
     """Check the table, and queue a job to fit it. With `wait`, a model that gets ready is a 201."""
-    if key is not None and not re.fullmatch(KEY_PATTERN, key):
-        raise InputError("An Idempotency-Key is 1 to 255 printable ASCII characters.")
+    check_key(key)
     async with receive(request, TrainFields, WaitFields) as body:
         wait = validate(WaitFields, {}, body.query).wait
         # Unlike an answer, a job is wanted even if its client does not stay for the reply.
         record = await to_thread.run_sync(_submit, body, key, limiter=state_of(request).lanes[body.lane])
+    return await job_reply(request, record, wait if "wait" in body.query else None)
+
+
+def check_key(key: str | None) -> None:
+    if key is not None and not re.fullmatch(KEY_PATTERN, key):
+        raise InputError("An Idempotency-Key is 1 to 255 printable ASCII characters.")
+
+
+async def job_reply(request: Request, record: Record, wait: float | None) -> Response:
+    """The reply to a request that has stored a job."""
     request.scope[MODEL_ID] = record.id
     # The job is stored, so an outage from here on must not make the caller think otherwise.
     with suppress(UnavailableError):
-        record = await _ended(request, record, wait)
-    status = 201 if "wait" in body.query and record.status == Status.READY else 202
+        record = await _ended(request, record, wait or 0)
+    return new_model_reply(
+        request, record, 201 if wait is not None and record.status == Status.READY else 202
+    )
+
+
+def new_model_reply(request: Request, record: Record, status: int) -> Response:
     location = f"{request.scope.get('root_path', '')}/models/{record.id}"
     return _model(request, record, status, {"Location": location})
 

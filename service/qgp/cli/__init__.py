@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from qgp.cli import answers, models, processes
+from qgp.cli import answers, life, models, processes
 from qgp.cli.options import ServerUrl, say
 from qgp.errors import QgpError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for commands in (processes.commands, models.commands, answers.commands):
+for commands in (processes.commands, models.commands, answers.commands, life.commands):
     app.add_typer(commands)
 
 

@@ -1,7 +1,7 @@
 """The Python client of a qgp server."""
 
 from qgp.client.bodies import File
-from qgp.client.calls import Client
+from qgp.client.life import Client
 from qgp.client.records import Evaluation, Forecast, Intervals, ModelInfo, ServerWarning, Totals
 
 __all__ = ["Client", "Evaluation", "File", "Forecast", "Intervals", "ModelInfo", "ServerWarning", "Totals"]

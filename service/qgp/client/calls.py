@@ -6,7 +6,6 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from time import monotonic
 from typing import Any, Self
-from urllib.parse import quote
 
 import numpy as np
 import orjson
@@ -16,7 +15,7 @@ from qgp.client import batches, bodies
 from qgp.client.bodies import File, Missing, Rows
 from qgp.client.progress import reporter
 from qgp.client.records import Evaluation, Forecast, Intervals, ModelInfo, Notice, Totals
-from qgp.client.transport import Body, Transport
+from qgp.client.transport import Body, Transport, model_path, name_path
 from qgp.core.data import Floats, Progress
 from qgp.errors import ConflictError, FitError, InputError
 from qgp.tables.shapes import listed_groups
@@ -111,7 +110,7 @@ class Client:
                 if left <= 0:
                     raise TimeoutError(f"Model {now.id} is still {now.status} after {timeout} s.")
                 before, query = now.progress, {"wait": min(seconds, left)}
-                now = ModelInfo(**self._transport.json("GET", _path(now), Body(query=query)))
+                now = ModelInfo(**self._transport.json("GET", model_path(now), Body(query=query)))
                 seconds = (
                     min(2 * seconds, self._longest_poll) if now.progress == before else _FIRST_POLL_SECONDS
                 )
@@ -125,7 +124,7 @@ class Client:
         return now
 
     def get(self, model: str | ModelInfo) -> ModelInfo:
-        return ModelInfo(**self._transport.json("GET", _path(model)))
+        return ModelInfo(**self._transport.json("GET", model_path(model)))
 
     def models(self, *, name: str | None = None, status: str | None = None) -> Iterator[ModelInfo]:
         """The models, newest first, fetched a page at a time."""
@@ -140,14 +139,14 @@ class Client:
     def promote(self, model: str | ModelInfo, name: str) -> ModelInfo:
         """Point `name` at a ready model. Callers of that name switch with no gap."""
         body = Body.json({"model": self.get(model).id})
-        return ModelInfo(**self._transport.json("PUT", f"/names/{_segment(name)}", body))
+        return ModelInfo(**self._transport.json("PUT", name_path(name), body))
 
     def cancel(self, model: str | ModelInfo) -> ModelInfo:
         """Stop a job. Like `delete`, it takes no name, since a name may move meanwhile."""
-        return ModelInfo(**self._transport.json("POST", f"{_path(model)}/cancel"))
+        return ModelInfo(**self._transport.json("POST", f"{model_path(model)}/cancel"))
 
     def delete(self, model: str | ModelInfo) -> None:
-        self._transport.send("DELETE", _path(model))
+        self._transport.send("DELETE", model_path(model))
 
     def quantiles(self, model: str | ModelInfo, x: Any, tau: ArrayLike) -> Floats:
         """An array (rows, len(tau)), or (rows,) for a single number `tau`."""
@@ -158,7 +157,7 @@ class Client:
         """The next `steps` moments of every series, or of `groups`, and their quantiles."""
         chosen = None if groups is None else listed_groups(groups)
         body = Body.json({"steps": steps, "tau": _levels(tau), "groups": chosen})
-        reply = self._transport.json("POST", f"{_path(model)}/forecast", body)
+        reply = self._transport.json("POST", f"{model_path(model)}/forecast", body)
         batches.warn([Notice(**notice) for notice in reply["warnings"]], stacklevel=2)
         return Forecast(reply["x"], _quantiles([reply], tau))
 
@@ -221,7 +220,9 @@ class Client:
         """A file's quantiles as CSV: the input columns in `keep`, then a column per τ."""
         options = {"tau": _levels(tau), "keep": _names(keep)}
         body = bodies.file_body(file if isinstance(file, File) else File(file), options)
-        response = self._transport.send("POST", f"{_path(model)}/quantiles", body, {"Accept": "text/csv"})
+        response = self._transport.send(
+            "POST", f"{model_path(model)}/quantiles", body, {"Accept": "text/csv"}
+        )
         notices = orjson.loads(response.headers.get("QGP-Warnings", "[]"))
         batches.warn([Notice(**notice) for notice in notices], stacklevel=2)
         return response.content
@@ -229,7 +230,9 @@ class Client:
     def plot(self, model: str | ModelInfo, feature: str | None = None, *, group: Any = None) -> str:
         """The fan chart as SVG: by default along the time, for the series `group`, or the main feature."""
         body = Body(query={"feature": feature, "group": None if group is None else listed_groups(group)})
-        return self._transport.send("GET", f"{_path(model)}/plot", body, {"Accept": "image/svg+xml"}).text
+        return self._transport.send(
+            "GET", f"{model_path(model)}/plot", body, {"Accept": "image/svg+xml"}
+        ).text
 
     def _target(self, model: str | ModelInfo, y: ArrayLike | None, target: str | None) -> str | None:
         return self.get(model).target if y is None and target is None else target
@@ -248,7 +251,7 @@ class Client:
 
         def post(body: Body) -> dict[str, Any]:
             nonlocal model
-            reply = self._transport.json("POST", f"{_path(model)}/{route}", body)
+            reply = self._transport.json("POST", f"{model_path(model)}/{route}", body)
             model = reply["model"]  # one model answers every batch, even if its name moves meanwhile
             return reply
 
@@ -266,17 +269,6 @@ class Client:
                 replies, notices = batches.ask(table, options, width, post)
         batches.warn(notices, stacklevel=3)
         return replies
-
-
-def _path(model: str | ModelInfo) -> str:
-    return f"/models/{_segment(model if isinstance(model, str) else model.id)}"
-
-
-def _segment(name: str) -> str:
-    """A name as one part of a path, which cannot lead to another route."""
-    if not name.strip(".") or "/" in name:
-        raise InputError(f"{name!r} is not a model's name or id.")
-    return quote(name, safe="")
 
 
 def _names(names: Sequence[str] | None) -> list[str] | None:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
+from urllib.parse import quote
 
 import httpx
 import orjson
@@ -20,6 +21,7 @@ from qgp.errors import (
     QueueFullError,
     UnavailableError,
 )
+from qgp.replies import Model
 
 _ERRORS: dict[int, type[QgpError]] = {
     404: NotFoundError,
@@ -68,8 +70,23 @@ def given(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def model_path(model: str | Model) -> str:
+    return f"/models/{_segment(model if isinstance(model, str) else model.id)}"
+
+
+def name_path(name: str) -> str:
+    return f"/names/{_segment(name)}"
+
+
+def _segment(name: str) -> str:
+    """A name as one part of a path, which cannot lead to another route."""
+    if not name.strip(".") or "/" in name:
+        raise InputError(f"{name!r} is not a model's name or id.")
+    return quote(name, safe="")
+
+
 class Transport:
-    """Any request may be repeated: training has an idempotency key, and the rest change nothing twice."""
+    """Any request may be repeated: one that adds has an idempotency key, and no other acts twice."""
 
     def __init__(self, url: str, api_key: str | None, timeout: float, retry_seconds: float) -> None:
         if api_key and not (api_key.isascii() and api_key.isprintable()):

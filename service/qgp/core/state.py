@@ -22,7 +22,7 @@ TAG = "part"
 PARTS: dict[str, type[Any]] = {}
 """Every class that can be stored, by its tag."""
 
-_TAGS: dict[type[Any], str] = {}
+TAGS: dict[type[Any], str] = {}
 
 
 def stored(tag: str) -> Callable[[type[T]], type[T]]:
@@ -31,7 +31,7 @@ def stored(tag: str) -> Callable[[type[T]], type[T]]:
     def declare(kind: type[T]) -> type[T]:
         if PARTS.setdefault(tag, kind) is not kind:
             raise TypeError(f"{kind} and {PARTS[tag]} have the same tag, {tag!r}")
-        _TAGS[kind] = tag
+        TAGS[kind] = tag
         return kind
 
     return declare
@@ -58,7 +58,7 @@ def _plain(value: Any, seen: dict[int, State]) -> Any:
     if is_dataclass(value):
         if id(value) not in seen:
             items = {field.name: _plain(getattr(value, field.name), seen) for field in fields(value)}
-            seen[id(value)] = {TAG: _TAGS[type(value)], **items}
+            seen[id(value)] = {TAG: TAGS[type(value)], **items}
         return seen[id(value)]
     if isinstance(value, dict):
         return {key: _plain(item, seen) for key, item in value.items()}
@@ -91,7 +91,7 @@ def _part(expected: Any, state: State, seen: dict[int, Any]) -> Any:
         raise unreadable(f"The model has a part, {tag!r}, that this version of qgp does not know.")
     kind = PARTS[tag]
     if is_dataclass(expected) and kind is not expected:
-        raise unreadable(f"The model has the part {tag!r} where {_TAGS[cast(type, expected)]!r} belongs.")
+        raise unreadable(f"The model has the part {tag!r} where {TAGS[cast(type, expected)]!r} belongs.")
     hints, required = _fields(tag)
     for name in sorted(items.keys() - hints.keys()):
         raise unreadable(f"The model's part {tag!r} has a field, {name!r}, that this version does not know.")

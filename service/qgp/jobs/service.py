@@ -18,6 +18,7 @@ from qgp.jobs.periodic import Periodic
 from qgp.jobs.queue import Queue
 from qgp.jobs.worker import Worker
 from qgp.models import Model, TrainingSet
+from qgp.models.portable import Export
 from qgp.models.versions import qgp_version
 from qgp.settings import Settings
 from qgp.store import catalog, disk, handover, lifecycle, names, stats, summaries, sweeps
@@ -99,6 +100,27 @@ class Service:
         if self._worker:
             self._worker.wake()
         return record
+
+    def adopt(
+        self, export: Export, name: str | None = None, idempotency: Idempotency | None = None
+    ) -> Record:
+        """Store a model from elsewhere, as this qgp would have written it."""
+        model_id = catalog.new_id()
+        with self._database.write() as db:
+            sweeps.schedule(db, model_id)  # in case this process dies between the file and its record
+        file = self._artifacts.put(f"{model_id}/model-0.joblib", export.model.to_state())
+        with self._database.write() as db:
+            if idempotency and (first := catalog.replay(db, idempotency)):
+                return first
+            catalog.add_ready(db, model_id, name, export.summary(), file)
+            if idempotency:
+                catalog.remember(db, idempotency, model_id)
+        log.info("model imported", extra={"model_id": model_id})
+        return self.get(model_id)
+
+    def export(self, record: Record) -> Export:
+        _, model = self.load(record.id)
+        return Export(model, record.options, record.version, record.parent, record.fit_seconds or 0.0)
 
     def replay(self, idempotency: Idempotency) -> Record | None:
         """The model that this key made before, if any."""

@@ -28,10 +28,26 @@ def is_id(reference: str) -> bool:
     return reference.startswith("m_")
 
 
+def add_ready(db: sa.Connection, model_id: str, name: str | None, summary: Json, artifact: Artifact) -> None:
+    """A model that was fitted elsewhere, and so has no job. It takes its name at once."""
+    state = {"status": Status.READY, "fraction": 1.0, "stage": "done", "finished_at": time.time()}
+    _insert(db, model_id, name, summary, **state, small=True, input={}, artifact=asdict(artifact))
+    if name:
+        names.point(db, name, model_id)
+
+
 def add(
     db: sa.Connection, model_id: str, name: str | None, summary: Json, training: Artifact, small: bool
 ) -> None:
     """A queued job. Its name's callers are not switched yet, so a warning about them comes in time."""
+    state = {"status": Status.QUEUED, "fraction": 0.0, "stage": "queued", "small": small}
+    _insert(db, model_id, name, summary, **state, input=asdict(training))
+    if name:
+        serial = names.reserve(db, name, model_id)
+        db.execute(models.update().where(models.c.id == model_id).values(name_serial=serial))
+
+
+def _insert(db: sa.Connection, model_id: str, name: str | None, summary: Json, **columns: Any) -> None:
     if name:
         warnings = handover.changes(name, holder(db, name), summary["target"], summary["features"])
         summary = summary | {"warnings": summary["warnings"] + warnings}
@@ -39,20 +55,13 @@ def add(
         models.insert().values(
             id=model_id,
             name=name,
-            status=Status.QUEUED,
-            fraction=0.0,
-            stage="queued",
             attempt=0,
-            small=small,
             created_at=time.time(),
             summary=summary,
             summary_version=summaries.latest_version(),
-            input=asdict(training),
+            **columns,
         )
     )
-    if name:
-        serial = names.reserve(db, name, model_id)
-        db.execute(models.update().where(models.c.id == model_id).values(name_serial=serial))
 
 
 def get(db: sa.Connection, reference: str) -> Record:

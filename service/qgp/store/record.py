@@ -67,6 +67,10 @@ class Record:
     version: str | None = None
     parent: str | None = None
 
+    @property
+    def stored_bytes(self) -> int:
+        return self.artifact.size if self.artifact else 0
+
 
 @dataclass(frozen=True)
 class Page:
