@@ -33,6 +33,7 @@ class Notice(Reply):
     message: str
     count: int | None = Field(default=None, description="How many rows it concerns, if it concerns some.")
     rows: list[int] | None = Field(default=None, description="The indices of the first 100 of those, from 0.")
+    causes: list[str] | None = Field(default=None, description="For `bad_rows`: the cause in each of `rows`.")
 
 
 class Column(Reply):

@@ -4,14 +4,14 @@ import io
 import numpy as np
 import pytest
 
-from qgp.models import Quantiles, quantiles_csv
+from qgp.models import Quantiles, answer_csv
 from qgp.tables import from_json, packed
 from tests.tables.reading import refused, table_of
 
 
 def reply(table, keep):
     answer = Quantiles(np.array([0.1, 0.9]), np.arange(2 * table.rows).reshape(-1, 2) / 3 - 1, [])
-    rows = list(csv.reader(io.StringIO(b"".join(quantiles_csv(table, answer, keep)).decode(), newline="")))
+    rows = list(csv.reader(io.StringIO(b"".join(answer_csv(table, answer, keep)).decode(), newline="")))
     assert np.array([row[-2:] for row in rows[1:]], float).tolist() == answer.quantiles.tolist()
     return rows
 
@@ -62,4 +62,4 @@ def test_a_long_reply_keeps_its_rows_together(tmp_path):
 )
 def test_a_wrong_keep_is_refused_before_the_first_byte(x, cause):
     with refused(cause):
-        quantiles_csv(from_json(x), Quantiles(np.array([0.5]), np.zeros((1, 1)), []), ["a"])
+        answer_csv(from_json(x), Quantiles(np.array([0.5]), np.zeros((1, 1)), []), ["a"])

@@ -1,15 +1,17 @@
 """Routes that ask a ready model. A new one is a function under `@answer`."""
 
-import json
+from collections.abc import Iterator
 
 from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 
 from qgp import charts
 from qgp.api import replies, work
-from qgp.api.asking import MODEL_ERRORS, Size, answer, compute, read, reply_with, router
+from qgp.api.asking import MODEL_ERRORS, Size, answer, reply_with, respond, router
 from qgp.api.fields import (
+    CdfFields,
     EvaluateFields,
+    ExplainFields,
     FeatureFields,
     ForecastFields,
     IntervalFields,
@@ -17,35 +19,56 @@ from qgp.api.fields import (
     PlotFields,
     QuantileFields,
     QuantileQuery,
+    RowFields,
     SampleFields,
-    TargetFields,
+    SummaryFields,
     TotalFields,
 )
-from qgp.api.media import wants_csv
 from qgp.api.specification import described
-from qgp.api.state import HEADERS, load_model, state_of
+from qgp.api.state import load_model, state_of
 from qgp.api.validation import read_query
-from qgp.errors import InputError
-from qgp.models import Cdf, Evaluation, Forecast, Intervals, Model, Quantiles, Samples, Totals, quantiles_csv
+from qgp.core.fit import TAU
+from qgp.core.shapley import PREDICTIONS
+from qgp.models import (
+    Cdf,
+    Evaluation,
+    Explanation,
+    Forecast,
+    Intervals,
+    Model,
+    Quantiles,
+    Samples,
+    Summary,
+    Totals,
+)
+from qgp.models.csv_reply import RowAnswer, answer_csv, forecast_csv, totals_csv
 from qgp.models.joint import draws_for, working_numbers
-from qgp.tables import Limits, Table, from_json
+from qgp.tables import Limits, from_json
 
 __all__ = ["router"]
 
 _CELL_WIDTH = 16  # a cell of a forecast takes as much room as these numbers: as an object, inputs and text
 _CRPS_WIDTH = 200  # scoring a row takes about this many quantiles
+_PREDICTION_WIDTH = 100  # and predicting it, about this many
+_PIECE_NUMBERS = 2**20  # held while one piece of a summary or an explanation is worked out
 # Opened on its own, an SVG file is a page of this site, so it may load and run nothing.
 _SVG_HEADERS = {"Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'"}
 
 
-@router.post(
-    "/models/{id}/quantiles",
-    **described(Quantiles, body=QuantileFields, errors=MODEL_ERRORS, media_type="text/csv"),
-)
-async def quantiles(request: Request, id: ModelReference) -> Response:
+def _rows_csv(fields: RowFields, result: RowAnswer) -> Iterator[bytes]:
+    return answer_csv(fields.x, result, fields.keep or ())
+
+
+def _quantiles_size(_: Model, fields: QuantileFields) -> Size:
+    return Size(fields.x.rows, len(fields.tau))
+
+
+@answer(QuantileFields, Quantiles, _quantiles_size, _rows_csv)
+def quantiles(model: Model, fields: QuantileFields, limits: Limits) -> Quantiles:
     """Each row's quantiles, which never decrease in τ. `Accept: text/csv` gives one column per τ."""
-    model_id, model, fields = await read(request, id, QuantileFields)
-    return await _quantiles(request, model_id, model, fields.x, fields)
+    return model.quantiles(
+        fields.x, fields.tau, elapsed=fields.elapsed, on_error=fields.on_error, limits=limits
+    )
 
 
 @router.get(
@@ -55,46 +78,26 @@ async def quantiles(request: Request, id: ModelReference) -> Response:
 async def get_quantiles(request: Request, id: ModelReference) -> Response:
     """The same as the POST with a flat list."""
     model_id, model = await load_model(request, id)
-    fields = read_query(request, QuantileQuery)
-    table = from_json([cell or None for cell in fields.x], state_of(request).limits)
-    return await _quantiles(request, model_id, model, table, fields)
+    query = read_query(request, QuantileQuery)
+    table = from_json([cell or None for cell in query.x], state_of(request).limits)
+    fields = QuantileFields.model_construct(**vars(query)).model_copy(update={"x": table})
+    return await respond(
+        request, model_id, model, fields, quantiles, _quantiles_size(model, fields), _rows_csv
+    )
 
 
-async def _quantiles(
-    request: Request, model_id: str, model: Model, table: Table, fields: QuantileFields | QuantileQuery
-) -> Response:
-    limits, as_csv = state_of(request).limits, wants_csv(request.scope[HEADERS].get("accept", ""))
-    if fields.keep and not as_csv:
-        raise InputError("'keep' applies to CSV replies. Ask for one with the header 'Accept: text/csv'.")
-
-    def reply() -> Response:
-        result = model.quantiles(table, fields.tau, limits=limits)
-        return _csv_reply(model_id, table, result, fields.keep) if as_csv else reply_with(model_id, result)
-
-    return await compute(request, model, table, Size(table.rows, len(fields.tau)), reply)
-
-
-def _csv_reply(model_id: str, table: Table, result: Quantiles, keep: list[str] | None) -> Response:
-    lines = quantiles_csv(table, result, keep or ())
-    # Proxies allow headers a few kilobytes in all.
-    warnings = [
-        {"code": notice["code"], "message": notice["message"][:200], "count": notice.get("count")}
-        for notice in result.warnings[:8]
-    ]
-    headers = {"QGP-Model": model_id, "QGP-Warnings": json.dumps(warnings).replace("\x7f", "\\u007f")}
-    return StreamingResponse(lines, headers=headers, media_type="text/csv")
-
-
-@answer(IntervalFields, Intervals, lambda _, fields: Size(fields.x.rows, 3))
+@answer(IntervalFields, Intervals, lambda _, fields: Size(fields.x.rows, 3), _rows_csv)
 def intervals(model: Model, fields: IntervalFields, limits: Limits) -> Intervals:
     """Each row's median, and the central interval that holds y with probability `level`."""
-    return model.intervals(fields.x, fields.level, limits=limits)
+    return model.intervals(
+        fields.x, fields.level, elapsed=fields.elapsed, on_error=fields.on_error, limits=limits
+    )
 
 
-@answer(TargetFields, Cdf, lambda _, fields: Size(fields.x.rows, 1))
-def cdf(model: Model, fields: TargetFields, limits: Limits) -> Cdf:
+@answer(CdfFields, Cdf, lambda _, fields: Size(fields.x.rows, 1), _rows_csv)
+def cdf(model: Model, fields: CdfFields, limits: Limits) -> Cdf:
     """P(Y ≤ y given x): the centile of each row's measurement."""
-    return model.cdf(fields.x, fields.y, fields.target, limits=limits)
+    return model.cdf(fields.x, fields.y, fields.target, on_error=fields.on_error, limits=limits)
 
 
 def _samples_size(_: Model, fields: SampleFields) -> Size:
@@ -102,10 +105,36 @@ def _samples_size(_: Model, fields: SampleFields) -> Size:
     return Size(rows, count, working_numbers(rows, count) if fields.joint else 0)
 
 
-@answer(SampleFields, Samples, _samples_size)
+@answer(SampleFields, Samples, _samples_size, _rows_csv)
 def samples(model: Model, fields: SampleFields, limits: Limits) -> Samples:
     """Draws from each row's distribution. Rows are drawn independently, unless `joint` is true."""
-    return model.samples(fields.x, fields.count, fields.seed, joint=fields.joint, limits=limits)
+    return model.samples(
+        fields.x, fields.count, fields.seed, joint=fields.joint, on_error=fields.on_error, limits=limits
+    )
+
+
+def _summary_size(_: Model, fields: SummaryFields) -> Size:
+    """A sum over a wide grid of y takes milliseconds for each row, so none is done in the event loop."""
+    rows = fields.x.rows
+    return Size(rows, 2 + 2 * len(fields.tau or TAU), _PIECE_NUMBERS, rows * _CRPS_WIDTH)
+
+
+@answer(SummaryFields, Summary, _summary_size, _rows_csv)
+def summary(model: Model, fields: SummaryFields, limits: Limits) -> Summary:
+    """Each row's mean and standard deviation, and its expected shortfall below and above each τ."""
+    return model.moments(fields.x, fields.tau, on_error=fields.on_error, limits=limits)
+
+
+def _explanation_size(model: Model, fields: ExplainFields) -> Size:
+    rows, columns = fields.x.rows, len(model.features)
+    scratch = _PIECE_NUMBERS + PREDICTIONS * columns
+    return Size(rows, len(fields.tau) * (columns + 1), scratch, rows * PREDICTIONS * _PREDICTION_WIDTH)
+
+
+@answer(ExplainFields, Explanation, _explanation_size, _rows_csv)
+def explain(model: Model, fields: ExplainFields, limits: Limits) -> Explanation:
+    """Each column's Shapley contribution to each row's quantiles, for up to 1,000 rows."""
+    return model.explain(fields.x, fields.tau, on_error=fields.on_error, limits=limits)
 
 
 def _totals_size(_: Model, fields: TotalFields) -> Size:
@@ -113,7 +142,7 @@ def _totals_size(_: Model, fields: TotalFields) -> Size:
     return Size(rows, len(fields.tau), working_numbers(rows, draws_for(rows)), rows * draws_for(rows))
 
 
-@answer(TotalFields, Totals, _totals_size)
+@answer(TotalFields, Totals, _totals_size, lambda fields, result: totals_csv(result, fields.by or ()))
 def totals(model: Model, fields: TotalFields, limits: Limits) -> Totals:
     """Quantiles of the sum of the rows' y, overall or by a column. They allow for errors that rows share."""
     return model.totals(fields.x, fields.tau, fields.by, limits=limits)
@@ -124,7 +153,7 @@ def _forecast_size(model: Model, fields: ForecastFields) -> Size:
     return Size(fields.steps * series, len(fields.tau) + _CELL_WIDTH * len(model.encoder.columns.names))
 
 
-@answer(ForecastFields, Forecast, _forecast_size)
+@answer(ForecastFields, Forecast, _forecast_size, lambda _, result: forecast_csv(result))
 def forecast(model: Model, fields: ForecastFields, limits: Limits) -> Forecast:
     """Each series' next moments and their quantiles, for a model whose features are its time and group."""
     return model.forecast(fields.steps, fields.tau, fields.groups, limits=limits)

@@ -1,7 +1,7 @@
 """What every answer's route does: find the model, read the request, admit the work, run it and reply."""
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
 
 from fastapi import APIRouter
 from fastapi.routing import APIRoute
@@ -11,17 +11,20 @@ from starlette.types import Receive, Scope, Send
 
 from qgp.api import work
 from qgp.api.bodies import receive
-from qgp.api.encoding import json_reply
+from qgp.api.encoding import csv_reply, json_reply
 from qgp.api.estimates import answer_bytes
 from qgp.api.fields import ModelReference
+from qgp.api.media import wants_csv
 from qgp.api.specification import described
-from qgp.api.state import CLAIM, load_model, state_of
+from qgp.api.state import CLAIM, HEADERS, load_model, state_of
 from qgp.api.validation import F
+from qgp.errors import InputError
 from qgp.models import Model
 from qgp.tables import Limits, Table
 
 T = TypeVar("T")
-Question = Callable[[Model, F, Limits], object]
+Question = Callable[[Model, F, Limits], Any]
+Csv = Callable[[F, Any], Iterator[bytes]]
 
 MODEL_ERRORS = (404, 409)
 
@@ -29,7 +32,7 @@ MODEL_ERRORS = (404, 409)
 class Size(NamedTuple):
     """How much work an answer is: `width` numbers for each of `rows` rows.
 
-    scratch, drawn: for joint draws, the further numbers that are held at once, and that are made in all.
+    scratch, drawn: for joint draws and the like, the further numbers held at once, and made in all.
     """
 
     rows: int
@@ -58,28 +61,49 @@ router = APIRouter(tags=["Answers"], route_class=_DirectRoute)
 
 
 def answer(
-    schema: type[F], reply: type, size: Callable[[Model, F], Size]
+    schema: type[F], reply: type, size: Callable[[Model, F], Size], csv: Csv[F] | None = None
 ) -> Callable[[Question[F]], Question[F]]:
-    """Serve a function as `POST /models/{id}/<its name>`, described by its docstring."""
+    """Serve a function as `POST /models/{id}/<its name>`, described by its docstring.
+
+    csv: writes the answer for a caller who asks for CSV.
+    """
 
     def declare(question: Question[F]) -> Question[F]:
         @router.post(
             f"/models/{{id}}/{question.__name__}",
             name=question.__name__,
             description=question.__doc__,
-            **described(reply, body=schema, errors=MODEL_ERRORS),
+            **described(reply, body=schema, errors=MODEL_ERRORS, media_type="text/csv" if csv else None),
         )
         async def route(request: Request, id: ModelReference) -> Response:
             model_id, model, fields = await read(request, id, schema)
-            table, limits = getattr(fields, "x", None), state_of(request).limits
-            result = await compute(
-                request, model, table, size(model, fields), lambda: question(model, fields, limits)
-            )
-            return reply_with(model_id, result)
+            return await respond(request, model_id, model, fields, question, size(model, fields), csv)
 
         return question
 
     return declare
+
+
+async def respond(
+    request: Request,
+    model_id: str,
+    model: Model,
+    fields: F,
+    question: Question[F],
+    size: Size,
+    csv: Csv[F] | None,
+) -> Response:
+    write_csv = csv if wants_csv(request.scope[HEADERS].get("accept", "")) else None
+    if getattr(fields, "keep", None) and not write_csv:
+        raise InputError("'keep' applies to CSV replies. Ask for one with the header 'Accept: text/csv'.")
+
+    def reply() -> Response:
+        result = question(model, fields, state_of(request).limits)
+        if write_csv:
+            return csv_reply(write_csv(fields, result), model_id, result.warnings)
+        return reply_with(model_id, result)
+
+    return await compute(request, model, getattr(fields, "x", None), size, reply)
 
 
 async def read(request: Request, reference: str, schema: type[F]) -> tuple[str, Model, F]:

@@ -1,5 +1,6 @@
 """Replies as bytes."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,9 +10,12 @@ from pydantic import BaseModel
 from starlette.responses import Response, StreamingResponse
 
 from qgp.models.evaluation import GroupScores
+from qgp.tables import Notice
 
 JSON = "application/json"
 _PIECE = 50_000  # numbers; the encoder holds the interpreter's lock, here for a few milliseconds
+# Proxies allow headers a few kilobytes in all. The causes of bad rows get the most room.
+_HEADER_WARNINGS, _MESSAGE_LENGTH, _CAUSES_LENGTH = 8, 200, 800
 
 _Sliced = np.ndarray | GroupScores
 
@@ -21,6 +25,20 @@ def json_reply(fields: Mapping[str, Any]) -> Response:
     if sum(value.size for value in fields.values() if isinstance(value, _Sliced)) > _PIECE:
         return StreamingResponse(_pieces(fields), media_type=JSON)
     return Response(_dumps(fields), media_type=JSON)
+
+
+def csv_reply(lines: Iterator[bytes], model_id: str, warnings: list[Notice]) -> Response:
+    """What has no place among the rows goes in headers."""
+    short = [
+        {
+            "code": notice["code"],
+            "message": notice["message"][: _CAUSES_LENGTH if "causes" in notice else _MESSAGE_LENGTH],
+            "count": notice.get("count"),
+        }
+        for notice in warnings[:_HEADER_WARNINGS]
+    ]
+    headers = {"QGP-Model": model_id, "QGP-Warnings": json.dumps(short).replace("\x7f", "\\u007f")}
+    return StreamingResponse(lines, headers=headers, media_type="text/csv")
 
 
 def record_reply(reply: BaseModel, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

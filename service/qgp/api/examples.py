@@ -4,7 +4,7 @@ from typing import Any
 
 from qgp.api import fields, replies
 from qgp.api.problems import problem
-from qgp.models import Cdf, Forecast, Intervals, Quantiles, Samples, Totals
+from qgp.models import Cdf, Explanation, Forecast, Intervals, Quantiles, Samples, Summary, Totals
 from qgp.replies import Model, Problem
 
 _KM = [1, 2, 3, 4, 6, 7, 9, 10, 12, 15]
@@ -36,8 +36,10 @@ EXAMPLES: dict[type, dict[str, Any]] = {
     fields.TrainFields: {"x": {"km": _KM, "minutes": _MINUTES}, "target": "minutes", "name": "delivery"},
     fields.QuantileFields: {"x": [{"km": 5}], "tau": [0.1, 0.9]},
     fields.IntervalFields: {"x": [{"km": 5}], "level": 0.8},
-    fields.TargetFields: {"x": _KNOWN, "target": "minutes"},
+    fields.CdfFields: {"x": _KNOWN, "target": "minutes"},
     fields.SampleFields: {"x": [{"km": 5}], "count": 3, "seed": 1},
+    fields.SummaryFields: {"x": [{"km": 5}], "tau": [0.9]},
+    fields.ExplainFields: {"x": [{"km": 5}], "tau": [0.9]},
     fields.TotalFields: {"x": [{"km": 5}, {"km": 8}], "tau": [0.1, 0.9]},
     fields.ForecastFields: {"steps": 2, "tau": [0.1, 0.9]},
     fields.EvaluateFields: {"x": _KNOWN, "target": "minutes", "tau": [0.1, 0.9]},
@@ -50,6 +52,10 @@ EXAMPLES: dict[type, dict[str, Any]] = {
     Intervals: _ANSWER | {"level": 0.8, "lower": [16.1], "median": [19.8], "upper": [24.3]},
     Cdf: _ANSWER | {"cdf": [0.53, 0.68]},
     Samples: _ANSWER | {"samples": [[19.9, 25.7, 16.7]]},
+    Summary: _ANSWER
+    | {"tau": [0.9], "mean": [20.1], "deviation": [3.3], "mean_below": [[19.4]], "mean_above": [[26.4]]},
+    Explanation: _ANSWER
+    | {"tau": [0.9], "features": ["km"], "base": [31.0], "contributions": [[[-6.7]]], "quantiles": [[24.3]]},
     Totals: _ANSWER | {"keys": [None], "tau": [0.1, 0.9], "quantiles": [[43.2, 56.4]]},
     Forecast: _ANSWER
     | {"x": {"date": ["2027-01-06", "2027-01-07"]}, "tau": [0.1, 0.9], "quantiles": [[11, 19], [10, 21]]},

@@ -11,6 +11,7 @@ from fastapi import Header, Path
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from qgp.core.methods import KernelName, Method
+from qgp.models.questions import OnError
 from qgp.replies import Status
 
 NAME_PATTERN = r"^[a-z0-9][a-z0-9._-]{0,62}$"
@@ -53,6 +54,11 @@ Values = Annotated[list[Any], WithJsonSchema(_CELLS)]
 Code = str | int | float
 Codes = Annotated[Several[Code], BeforeValidator(_listed, json_schema_input_type=Code | list[Code])]
 Columns = Annotated[Several[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Elapsed = Annotated[
+    Any,
+    WithJsonSchema({"anyOf": [_CELLS, {"type": "number"}, {"type": "null"}, {"type": "string"}]}),
+    Field(description="Answer given that y is above this: a number, one for each row, or a column's name."),
+]
 Seed = Annotated[int, Field(ge=0, le=2**63 - 1)]
 
 
@@ -154,19 +160,42 @@ class TrainFields(TargetFields):
     noise_locations: int | None = Field(None, description="`hqgp`: the number of latent noise values.")
 
 
-class QuantileFields(TableFields):
-    tau: Tau
+class RowFields(TableFields):
+    """What every answer with an entry for each row takes."""
+
     keep: Several[str] | None = Field(None, description="Input columns to repeat in a CSV reply.")
+    on_error: OnError = Field(
+        "fail",
+        description="With `null`, a row with a bad cell gets nulls, and the warning `bad_rows` says why.",
+    )
 
 
-class IntervalFields(TableFields):
+class QuantileFields(RowFields):
+    tau: Tau
+    elapsed: Elapsed = None
+
+
+class IntervalFields(RowFields):
     level: Level = Field(0.9, description="The probability that the interval holds.")
+    elapsed: Elapsed = None
 
 
-class SampleFields(TableFields):
+class CdfFields(RowFields, TargetFields):
+    pass
+
+
+class SampleFields(RowFields):
     count: int = Field(1, ge=1, description="Draws for each row.")
     seed: Seed | None = Field(None, description="Without one, the draws depend on the rows.")
     joint: bool = Field(False, description="Draw all rows together, with the errors that they share.")
+
+
+class SummaryFields(RowFields):
+    tau: Tau | None = None
+
+
+class ExplainFields(RowFields):
+    tau: Tau
 
 
 class TotalFields(TableFields):
@@ -191,6 +220,8 @@ class QuantileQuery(Fields):
     x: Several[str] = Field(description="A flat list: one column, or one row. An empty value is missing.")
     tau: Tau
     keep: Several[str] | None = Field(None, description="Input columns to repeat in a CSV reply.")
+    elapsed: float | None = Field(None, description="Answer given that y is above this.")
+    on_error: OnError = Field("fail", description="With `null`, a row with a bad cell gets nulls.")
 
 
 class FeatureFields(Fields):

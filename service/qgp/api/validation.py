@@ -72,7 +72,7 @@ def validate(schema: type[F], document: dict[str, Any], query: Query) -> F:
 
 def _from_texts(schema: type[Fields], key: str, values: list[str]) -> Any:
     types = _types(schema)[key]
-    if "array" in types:
+    if "array" in types and (len(values) > 1 or "string" not in types):
         return values
     if len(values) > 1:
         raise InputError(f"{key!r} takes one value, but the query string gives {len(values)}.")

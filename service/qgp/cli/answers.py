@@ -109,9 +109,10 @@ def totals(
 
 def _write_csv(columns: dict[str, list[Any]], tau: list[float], quantiles: "Floats") -> None:
     from qgp.tables import Table
-    from qgp.tables.writing import quantile_lines
+    from qgp.tables.writing import answer_lines, quantile_names
 
-    for lines in quantile_lines(Table(dict(columns), len(quantiles)), list(columns), tau, quantiles):
+    table = Table(dict(columns), len(quantiles))
+    for lines in answer_lines(table, list(columns), quantile_names(tau), quantiles):
         typer.echo(lines, nl=False)
 
 

@@ -1,7 +1,17 @@
 """From a table to a fitted model, and from its distribution to each answer."""
 
-from qgp.models.answers import Cdf, Evaluation, Forecast, Intervals, Quantiles, Samples, Totals
-from qgp.models.csv_reply import quantiles_csv
+from qgp.models.answers import (
+    Cdf,
+    Evaluation,
+    Explanation,
+    Forecast,
+    Intervals,
+    Quantiles,
+    Samples,
+    Summary,
+    Totals,
+)
+from qgp.models.csv_reply import answer_csv
 from qgp.models.model import Model
 from qgp.models.preparation import TrainingSet, TrainOptions, prepare
 from qgp.models.training import train
@@ -9,15 +19,17 @@ from qgp.models.training import train
 __all__ = [
     "Cdf",
     "Evaluation",
+    "Explanation",
     "Forecast",
     "Intervals",
     "Model",
     "Quantiles",
     "Samples",
+    "Summary",
     "Totals",
     "TrainOptions",
     "TrainingSet",
+    "answer_csv",
     "prepare",
-    "quantiles_csv",
     "train",
 ]

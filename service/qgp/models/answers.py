@@ -14,6 +14,10 @@ from qgp.tables.table import Cell
 # Arrays, each with its type in JSON.
 Vector = Annotated[Floats, list[float]]
 Matrix = Annotated[Floats, list[list[float]]]
+# The same with an entry for each row, which is NaN, or null, for a bad row that `on_error` let pass.
+RowVector = Annotated[Floats, list[float | None]]
+RowMatrix = Annotated[Floats, list[list[float | None]]]
+RowMatrices = Annotated[Floats, list[list[list[float | None]]]]
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Quantiles:
     """`quantiles` has a list per row, in the order of `tau`."""
 
     tau: Vector
-    quantiles: Matrix
+    quantiles: RowMatrix
     warnings: list[Notice]
 
 
@@ -30,9 +34,9 @@ class Intervals:
     """Each row's central interval, which holds y with probability `level`, and its median."""
 
     level: float
-    lower: Vector
-    median: Vector
-    upper: Vector
+    lower: RowVector
+    median: RowVector
+    upper: RowVector
     warnings: list[Notice]
 
 
@@ -40,7 +44,7 @@ class Intervals:
 class Cdf:
     """P(Y ≤ y given x), for each row."""
 
-    cdf: Vector
+    cdf: RowVector
     warnings: list[Notice]
 
 
@@ -48,7 +52,38 @@ class Cdf:
 class Samples:
     """`samples` has a list of draws per row. With `joint`, place k of every list is one draw of all rows."""
 
-    samples: Matrix
+    samples: RowMatrix
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Each row's mean and standard deviation.
+
+    mean_below, mean_above: a list per row, in the order of `tau`: the mean of the quantile function below
+        and above τ, or expected shortfall.
+    """
+
+    tau: Vector
+    mean: RowVector
+    deviation: RowVector
+    mean_below: RowMatrix
+    mean_above: RowMatrix
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Shapley values: `base[τ]` and `contributions[row][τ][feature]` add up to `quantiles[row][τ]`.
+
+    base: the mean of that quantile over a sample of the training rows.
+    """
+
+    tau: Vector
+    features: list[str]
+    base: Vector
+    contributions: RowMatrices
+    quantiles: RowMatrix
     warnings: list[Notice]
 
 

@@ -13,7 +13,7 @@ from qgp.tables.limits import Limits
 from qgp.tables.notices import counted, shown
 from qgp.tables.numbers import NumberStyle, check_size, parse_numbers, plain_numbers
 from qgp.tables.numerals import share_of_numbers
-from qgp.tables.table import Table
+from qgp.tables.table import CellError, Table
 
 
 def locate_y(table: Table, y: Any, target: str | None) -> tuple[Table, str]:
@@ -37,10 +37,11 @@ def read_y(holder: Table, column: str, trained: NumberStyle | None = None) -> tu
         sample, _ = cells.samples()
         try:
             found = parse_numbers(cells, trained)
-        except InputError as error:
+        except CellError as error:
             if not sample or share_of_numbers(sample):
                 raise
-            raise InputError(f"The target must hold numbers. {error.detail}", error.code) from None
+            detail = f"The target must hold numbers. {error.detail}"
+            raise CellError(detail, error.row, error.complaint) from None
     check_size(holder, column, found[0])
     return found
 

@@ -28,6 +28,12 @@ def stopped_by(event: Event) -> Iterator[None]:
         _stop.reset(token)
 
 
+def carry_on() -> None:
+    """Raise `StoppedError` if nobody waits any more."""
+    if (stop := _stop.get()) and stop.is_set():
+        raise StoppedError
+
+
 def row_blocks(rows: int) -> Iterator[slice]:
     return _blocks(rows, _ROWS)
 
@@ -47,8 +53,6 @@ def drawn_at_once(rows: int) -> int:
 
 
 def _blocks(total: int, size: int) -> Iterator[slice]:
-    stop = _stop.get()
     for start in range(0, total, size):
-        if stop and stop.is_set():
-            raise StoppedError
+        carry_on()
         yield slice(start, min(start + size, total))

@@ -8,19 +8,32 @@ from typing import Any
 import numpy as np
 
 from qgp.core.copula import FactorCopula
-from qgp.core.data import Floats
+from qgp.core.data import Floats, Ints
 from qgp.core.diagnostics import TAU
 from qgp.core.distributions import Clipped, Distribution, Gaussian
+from qgp.core.distributions.slices import Moments, moments, quantiles_above
 from qgp.core.fit import Predictor
 from qgp.core.state import State, stored
 from qgp.errors import InputError
 from qgp.models import future
-from qgp.models.answers import Cdf, Evaluation, Forecast, Intervals, Quantiles, Samples, Totals
+from qgp.models.answers import (
+    Cdf,
+    Evaluation,
+    Explanation,
+    Forecast,
+    Intervals,
+    Quantiles,
+    Samples,
+    Summary,
+    Totals,
+)
 from qgp.models.arguments import check_probability, check_reply, check_whole, checked_tau, locate_y
 from qgp.models.chunks import level_blocks, row_blocks
 from qgp.models.evaluation import GroupScores, ScoreSums, read_groups, read_keys
+from qgp.models.explanation import Explainer, check_explained_rows
 from qgp.models.joint import Joint, check_joint_rows, draw_warnings, draws_for, quantiles_of_sums
 from qgp.models.preparation import Description
+from qgp.models.questions import OnError, Question, Values, locate_elapsed, read_question
 from qgp.models.versions import restored, stamped
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
 from qgp.tables.notices import Notice, about_rows, counted, shown
@@ -28,6 +41,8 @@ from qgp.tables.summaries import check_summaries
 from qgp.tables.table import Table
 
 Levels = float | Sequence[float] | Floats
+
+_MOMENT_ARRAYS = 8  # moments take about so many times the memory of quantiles
 
 
 @stored("constant")
@@ -61,11 +76,69 @@ class Model(Description):
         model = restored(cls, state)
         return replace(model, diagnostics=with_validation(model.diagnostics))
 
-    def quantiles(self, table: Table, tau: Levels, *, limits: Limits = DEFAULT_LIMITS) -> Quantiles:
-        levels, table = checked_tau(tau, limits), self.encoder.by_name(table)
+    def quantiles(
+        self,
+        table: Table,
+        tau: Levels,
+        *,
+        elapsed: Any = None,
+        on_error: OnError = "fail",
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> Quantiles:
+        """With `elapsed`, a number, one for each row or a column's name: given that Y is above it."""
+        levels = checked_tau(tau, limits)
+        table = self._by_name(table, elapsed if isinstance(elapsed, str) else None)
         check_reply(table.rows * len(levels), limits)
-        x, warnings = self._encode(table)
-        return Quantiles(levels, self._quantiles(x, levels), warnings + self._tau_warnings(levels))
+        asked = self._question(
+            table, on_error, None if elapsed is None else locate_elapsed(self, table, elapsed)
+        )
+        warnings = asked.warnings + self._tau_warnings(levels)
+        if asked.values is None:
+            quantiles = self._quantiles(asked.x, levels)
+        else:
+            quantiles, passed = self._quantiles_above(asked.x, levels, asked.values)
+            warnings += self._elapsed_warnings(passed, levels, asked.kept)
+        return Quantiles(levels, asked.in_place(quantiles), warnings)
+
+    def moments(
+        self,
+        table: Table,
+        tau: Levels | None = None,
+        *,
+        on_error: OnError = "fail",
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> Summary:
+        """The mean, the deviation, and the means below and above each τ; by default, the diagnostics' τ."""
+        levels, table = TAU if tau is None else checked_tau(tau, limits), self.encoder.by_name(table)
+        check_reply(table.rows * (2 + 2 * len(levels)), limits)
+        asked = self._question(table, on_error)
+        mean, deviation = np.empty((2, len(asked.x)))
+        below, above = np.empty((2, len(asked.x), len(levels)))
+        for rows, distribution in self._distributions(asked.x):
+            for block in level_blocks(len(levels), _MOMENT_ARRAYS * len(distribution)):
+                found = moments(distribution, levels[block])
+                mean[rows], deviation[rows], below[rows, block], above[rows, block] = found
+        warnings = asked.warnings + ([] if tau is None else self._tau_warnings(levels))
+        placed = Moments(*map(asked.in_place, (mean, deviation, below, above)))
+        return Summary(levels, *placed, warnings)
+
+    def explain(
+        self, table: Table, tau: Levels, *, on_error: OnError = "fail", limits: Limits = DEFAULT_LIMITS
+    ) -> Explanation:
+        """Shapley values of the columns, against a fixed sample of the training rows."""
+        levels, table = checked_tau(tau, limits), self.encoder.by_name(table)
+        check_explained_rows(table.rows)
+        check_reply(table.rows * len(levels) * (len(self.features) + 1), limits)
+        asked = self._question(table, on_error)
+        base, contributions, quantiles = Explainer(self, self._quantiles).explain(asked.x, levels)
+        return Explanation(
+            levels,
+            list(self.encoder.names),
+            base,
+            asked.in_place(contributions),
+            asked.in_place(quantiles),
+            asked.warnings + self._tau_warnings(levels),
+        )
 
     def forecast(
         self, steps: int, tau: Levels, groups: Sequence[Any] | None = None, *, limits: Limits = DEFAULT_LIMITS
@@ -105,28 +178,42 @@ class Model(Description):
             warnings += draw_warnings(levels, draws)
         return Totals(keys, levels, quantiles, warnings + self._tau_warnings(levels))
 
-    def intervals(self, table: Table, level: float = 0.9, *, limits: Limits = DEFAULT_LIMITS) -> Intervals:
+    def intervals(
+        self,
+        table: Table,
+        level: float = 0.9,
+        *,
+        elapsed: Any = None,
+        on_error: OnError = "fail",
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> Intervals:
         check_probability("level", level)
         # Rounding makes 0.9 give exactly the τ that a user would write, 0.05 and 0.95.
         ends = [round((1 + sign * level) / 2, 15) for sign in (-1, 1)]
         tau = [max(ends[0], 2.0**-54), 0.5, min(ends[1], 1 - 2.0**-53)]
-        answer = self.quantiles(table, tau, limits=replace(limits, max_tau=len(tau)))
+        limits = replace(limits, max_tau=len(tau))
+        answer = self.quantiles(table, tau, elapsed=elapsed, on_error=on_error, limits=limits)
         lower, median, upper = answer.quantiles.T.copy()
         return Intervals(float(level), lower, median, upper, answer.warnings)
 
     def cdf(
-        self, table: Table, y: Any = None, target: str | None = None, *, limits: Limits = DEFAULT_LIMITS
+        self,
+        table: Table,
+        y: Any = None,
+        target: str | None = None,
+        *,
+        on_error: OnError = "fail",
+        limits: Limits = DEFAULT_LIMITS,
     ) -> Cdf:
-        table, holder, column, values = self._observed(table, y, target)
+        table = self._by_name(table, target)
         check_reply(table.rows, limits)
-        if (missing := np.isnan(values)).any():
-            raise holder.refusal(
-                int(missing.argmax()), column, "is missing, but a centile needs a measurement"
-            )
-        x, warnings = self._encode(table)
-        return Cdf(
-            np.concatenate([each.cdf(values[rows]) for rows, each in self._distributions(x)]), warnings
-        )
+        measured = Values(self, *locate_y(table, y, target), "a centile needs a measurement")
+        asked = self._question(table, on_error, measured)
+        assert asked.values is not None
+        levels = np.empty(len(asked.x))
+        for rows, distribution in self._distributions(asked.x):
+            levels[rows] = distribution.cdf(asked.values[rows])
+        return Cdf(asked.in_place(levels), asked.warnings)
 
     def samples(
         self,
@@ -135,6 +222,7 @@ class Model(Description):
         seed: int | None = None,
         *,
         joint: bool = False,
+        on_error: OnError = "fail",
         limits: Limits = DEFAULT_LIMITS,
     ) -> Samples:
         """With no seed, the rows give one: the same rows repeat their draws, and others are independent."""
@@ -145,15 +233,15 @@ class Model(Description):
         check_reply(table.rows * int(count), limits)
         if joint:
             check_joint_rows(table.rows)
-        x, warnings = self._encode(table)
-        rng = np.random.default_rng(_seed_of(x) if seed is None else seed)
-        if joint:
-            return Samples(self._joint(x).samples(count, rng), warnings)
-        samples = np.empty((table.rows, count))
-        for rows, distribution in self._distributions(x):
+        asked = self._question(table, on_error)
+        rng = np.random.default_rng(_seed_of(asked.x) if seed is None else seed)
+        if joint and len(asked.x):
+            return Samples(asked.in_place(self._joint(asked.x).samples(count, rng)), asked.warnings)
+        samples = np.empty((len(asked.x), count))
+        for rows, distribution in self._distributions(asked.x):
             for block in level_blocks(count, len(distribution)):
                 samples[rows, block] = distribution.samples(block.stop - block.start, rng)
-        return Samples(samples, warnings)
+        return Samples(asked.in_place(samples), asked.warnings)
 
     def evaluate(
         self,
@@ -193,13 +281,21 @@ class Model(Description):
         """With a time: how far ahead the furthest forecast behind the diagnostics looked."""
         return int(self.diagnostics["by_horizon"][-1]["last_step"])
 
+    def _by_name(self, table: Table, further: str | None) -> Table:
+        """Rows that hold a further column are laid out as in training, which named them x1, x2, ..."""
+        return table if further in table.columns else self.encoder.by_name(table)
+
+    def _question(self, table: Table, on_error: OnError, values: Values | None = None) -> Question:
+        asked = read_question(self, table, on_error, values)
+        if not self.history or not len(asked.x):
+            return asked
+        numbering = table.selected if asked.kept is None else asked.kept
+        ahead = future.ahead_warnings(self.encoder, self.history, asked.x, self.checked_steps, numbering)
+        return replace(asked, warnings=asked.warnings + ahead)
+
     def _encode(self, table: Table) -> tuple[Floats, list[Notice]]:
-        x, warnings = self.encoder.encode(table)
-        if self.history:
-            warnings += future.ahead_warnings(
-                self.encoder, self.history, x, self.checked_steps, table.selected
-            )
-        return x, warnings
+        asked = self._question(table, "fail")
+        return asked.x, asked.warnings
 
     def _quantiles(self, x: Floats, levels: Floats) -> Floats:
         if len(x) == 1:
@@ -209,6 +305,15 @@ class Model(Description):
             for block in level_blocks(len(levels), len(distribution)):
                 quantiles[rows, block] = distribution.quantiles(levels[block])
         return quantiles
+
+    def _quantiles_above(self, x: Floats, levels: Floats, floor: Floats) -> tuple[Floats, Floats]:
+        """Quantiles given that Y is above each row's `floor`, and the probability that it is not."""
+        quantiles, passed = np.empty((len(x), len(levels))), np.empty(len(x))
+        for rows, distribution in self._distributions(x):
+            passed[rows] = distribution.cdf(floor[rows])
+            for block in level_blocks(len(levels), len(distribution)):
+                quantiles[rows, block] = quantiles_above(distribution, floor[rows], levels[None, block])
+        return quantiles, passed
 
     def _joint(self, x: Floats) -> Joint:
         return Joint(x, self._distribution, self.predictor.copula(x))
@@ -225,9 +330,7 @@ class Model(Description):
 
     def _observed(self, table: Table, y: Any, target: str | None) -> tuple[Table, Table, str, Floats]:
         """The table by name; the table and column that hold y; and y, with NaN where it is missing."""
-        # Rows that hold their target are laid out as in training, which named them x1, x2, ...
-        if target is None or target not in table.columns:
-            table = self.encoder.by_name(table)
+        table = self._by_name(table, target)
         holder, column = locate_y(table, y, target)
         return table, holder, column, self.read_target(holder, column)
 
@@ -241,6 +344,16 @@ class Model(Description):
             "either end. Such a quantile rests on the assumed shape of the tail."
         )
         return [Notice(code="extreme_tau", message=message)]
+
+    def _elapsed_warnings(self, passed: Floats, tau: Floats, numbering: Ints | None) -> list[Notice]:
+        """About rows whose highest quantile is extreme only because so much has `passed`."""
+        beyond, least = 1 - tau.max(), 1 / (self.rows + 1)
+        rare = (beyond * (1 - passed) < least) & (beyond >= least)
+        message = (
+            f"Some rows have already lasted so long that {self.rows:,} training rows can show little of what "
+            "follows. Their quantiles rest on the assumed shape of the tail."
+        )
+        return [about_rows("extreme_elapsed", message, rare, numbering)] if rare.any() else []
 
 
 def with_validation(diagnostics: dict[str, Any]) -> dict[str, Any]:

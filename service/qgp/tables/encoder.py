@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from qgp.core.data import UNSEEN, Bools, Floats, Ints, Roles
 from qgp.core.state import stored
+from qgp.tables.bad_cells import ColumnReader
 from qgp.tables.cells import read_cells
 from qgp.tables.dates import DAY, parse_dates
 from qgp.tables.features import Feature
@@ -120,17 +121,28 @@ class Encoder:
         x = np.array(cells, float).reshape(shape, order="F").copy() if is_few else np.empty(shape)
         return x, [*table.warnings, *self._fill(x, table, unusual)] if unusual else list(table.warnings)
 
+    def readers(self, table: Table) -> list[ColumnReader]:
+        """For each column that `encode` reads, a reader that refuses the same cells."""
+        table, used = table.with_missing(self.missing), [each for _, each in self._used]
+        table.require((each.name for each in used), taken=self.names)
+        features = {table.find(each.name, taken=self.names): each for each in (*used, *self.group)}
+        return [ColumnReader(table, name, partial(self._read, each, name)) for name, each in features.items()]
+
+    def _read(self, feature: Feature, name: str, table: Table) -> tuple[Floats, Floats]:
+        position, instant = _positions(feature, table, name)
+        if feature is self.time and not feature.has_missing and (missing := np.isnan(position)).any():
+            complaint = "is missing, but a model with a time needs one in every row"
+            raise table.refusal(int(missing.argmax()), name, complaint)
+        return position, instant
+
     def _fill(self, x: Floats, table: Table, features: list[tuple[int, Feature]]) -> list[Notice]:
         """Write the inputs of these features, each of which comes with the place of its first."""
         concerns: dict[str, tuple[list[str], Bools]] = {}
         table.require((feature.name for _, feature in features), taken=self.names)
         for first, feature in features:
             name = table.find(feature.name, taken=self.names)
-            position, instant = _read(feature, table, name)
+            position, instant = self._read(feature, name, table)
             odd = {"missing_value": np.isnan(position) & (not feature.has_missing)}
-            if feature is self.time and odd["missing_value"].any():
-                row = int(odd["missing_value"].argmax())
-                raise table.refusal(row, name, "is missing, but a model with a time needs one in every row")
             if feature.type == "category" and feature.name not in self.columns.group:
                 odd["unseen_category"] = position == UNSEEN
             elif feature.inputs == ("present",):
@@ -182,7 +194,7 @@ def _ordinary(feature: Feature, column: Column | None) -> list[Any] | None:
     return None if None in codes else codes
 
 
-def _read(feature: Feature, table: Table, name: str) -> tuple[Floats, Floats]:
+def _positions(feature: Feature, table: Table, name: str) -> tuple[Floats, Floats]:
     """The positions and instants of a column (see `Feature.input`)."""
     if feature.type == "datetime":
         times, _ = parse_dates(read_cells(table, name), feature.date_style)

@@ -19,6 +19,7 @@ class Notice(TypedDict):
     message: str
     count: NotRequired[int]
     rows: NotRequired[list[int]]
+    causes: NotRequired[list[str]]
 
 
 def about_rows(code: str, message: str, concerned: Bools, numbering: Ints | None = None) -> Notice:

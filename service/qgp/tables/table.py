@@ -40,6 +40,16 @@ class PackedColumn(Protocol):
 Column = list[Any] | NDArray[np.number[Any]] | PackedColumn
 
 
+class CellError(InputError):
+    """One cell cannot be read. `row` is its index in the whole table, and `complaint` says what is wrong."""
+
+    code = "invalid_cell"
+
+    def __init__(self, detail: str, row: int = 0, complaint: str = "") -> None:
+        super().__init__(detail)
+        self.row, self.complaint = row, complaint
+
+
 @dataclass(frozen=True)
 class Source:
     """What a file, and the options that came with it, say about reading its cells.
@@ -132,10 +142,11 @@ class Table:
         line = "" if lines is None else f" ({self.source.line_word} {lines[row]})"
         return f"Column {shown(name)}, row {row}{line}"
 
-    def refusal(self, row: int, name: str, complaint: str) -> InputError:
+    def refusal(self, row: int, name: str, complaint: str) -> CellError:
         """The error that names a cell and its value."""
         (cell,) = cells_of(self.select(np.array([row])).column(name))
-        return InputError(f"{self.where(row, name)}: {shown(cell)} {complaint}.", "invalid_cell")
+        place = row if self.selected is None else int(self.selected[row])
+        return CellError(f"{self.where(row, name)}: {shown(cell)} {complaint}.", place, complaint)
 
     @cached_property
     def findings(self) -> dict[str, str]:

@@ -26,17 +26,20 @@ def as_text(cell: Any) -> Any:
     return str(cell).lower() if isinstance(cell, bool) else cell
 
 
-def quantile_lines(
-    table: Table, names: list[str], tau: Sequence[float], quantiles: Floats
-) -> Iterator[bytes]:
-    """UTF-8 chunks: these columns of the table, then q0.1, q0.9 and so on."""
-    yield _lines([_header(names, [f"q{level!r}" for level in tau])])
-    size = _CELLS_PER_CHUNK // (len(names) + len(tau)) + 1
-    for start in range(0, len(quantiles), size):
-        block = quantiles[start : start + size]
+def quantile_names(tau: Sequence[float]) -> list[str]:
+    return [f"q{level!r}" for level in tau]
+
+
+def answer_lines(table: Table, names: list[str], answers: list[str], values: Floats) -> Iterator[bytes]:
+    """UTF-8 chunks: these columns of the table, then `values` (rows, answers). NaN is an empty cell."""
+    yield _lines([_header(names, answers)])
+    size = _CELLS_PER_CHUNK // (len(names) + len(answers)) + 1
+    for start in range(0, len(values), size):
+        block = values[start : start + size]
         part = table.select(np.arange(start, start + len(block)))
         kept = [[as_text(cell) for cell in cells_of(part.column(name))] for name in names]
-        yield _lines(list(zip(*kept, *block.T.tolist(), strict=True)))
+        numbers = np.where(np.isnan(block), None, block)  # type: ignore[call-overload]
+        yield _lines(list(zip(*kept, *numbers.T.tolist(), strict=True)))
 
 
 def _header(kept: list[str], answers: list[str]) -> list[str]:
@@ -48,7 +51,7 @@ def _header(kept: list[str], answers: list[str]) -> list[str]:
                 name = f"input_{name}"
             taken.add(name)
         header.append(as_text(name))
-    return header + answers
+    return header + list(map(as_text, answers))
 
 
 def _lines(rows: list[Any]) -> bytes:

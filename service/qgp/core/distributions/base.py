@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy import special
 
-from qgp.core.data import Floats
+from qgp.core.data import Floats, Ints
 
 _CELLS = 2.0**26  # per power of two, in `normal_score`
 _CRPS_SCORES = np.linspace(-5.0, 5.0, 201)
@@ -25,6 +25,11 @@ def normal_score(tau: Floats) -> Floats:
     return np.where(tau > 0.5, -score, score)
 
 
+def powers(values: Floats) -> Floats:
+    """The values and their squares, along a new first axis."""
+    return np.stack([values, values * values])
+
+
 class Distribution(ABC):
     """p(y | x) for each of n rows."""
 
@@ -39,6 +44,17 @@ class Distribution(ABC):
     @abstractmethod
     def cdf(self, y: Floats) -> Floats:
         """P(Y ≤ y), for one y per row."""
+
+    @abstractmethod
+    def take(self, rows: Ints) -> "Distribution":
+        """That of these rows, which may repeat."""
+
+    @abstractmethod
+    def partial_moments(self, tau: Floats, centre: Floats) -> Floats:
+        """(2, n, k): the integrals of Q(u) − centre and of its square, from u = 0 to each level.
+
+        Q is the quantile function. Levels (n, k) lie in [0, 1]. A centre (n,) near the mean spares digits.
+        """
 
     def quantiles(self, tau: Floats) -> Floats:
         """Quantiles (n, k) at the same k levels for every row."""

@@ -29,3 +29,16 @@ class ByRow(Distribution):
         for rows, part in self.parts:
             levels[rows] = part.cdf(y[rows])
         return levels
+
+    def take(self, rows: Ints) -> "ByRow":
+        owner, place = np.empty((2, len(self)), int)
+        for index, (own, _) in enumerate(self.parts):
+            owner[own], place[own] = index, np.arange(len(own))
+        taken = [(np.flatnonzero(owner[rows] == index), part) for index, (_, part) in enumerate(self.parts)]
+        return ByRow([(own, part.take(place[rows[own]])) for own, part in taken if len(own)])
+
+    def partial_moments(self, tau: Floats, centre: Floats) -> Floats:
+        moments = np.empty((2, *tau.shape))
+        for rows, part in self.parts:
+            moments[:, rows] = part.partial_moments(tau[rows], centre[rows])
+        return moments

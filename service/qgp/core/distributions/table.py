@@ -11,6 +11,7 @@ from scipy import special
 
 from qgp.core.data import Floats, Ints
 from qgp.core.distributions.base import Distribution, normal_score
+from qgp.core.distributions.normal_integrals import FARTHEST_SCORE, polynomial_integrals, scores_of
 
 _CACHED_LEVELS = 100  # longer lists of τ are rare, and would swell the cache
 _FAR = 1e12  # cells beyond a table's end: the cdf is 0 or 1 long before, and this is safe to square
@@ -59,6 +60,27 @@ class QuantileTable(Distribution):
 
     def cdf(self, y: Floats) -> Floats:
         return np.asarray(special.ndtr(self.score(y)))
+
+    def take(self, rows: Ints) -> "QuantileTable":
+        return QuantileTable(self.scores, self.values[rows], self.bend)
+
+    def partial_moments(self, tau: Floats, centre: Floats) -> Floats:
+        terms, score = self._polynomials(centre), scores_of(tau)
+        edges = np.r_[-FARTHEST_SCORE, self.scores, FARTHEST_SCORE]
+        of_pieces = polynomial_integrals(terms, edges[:-1], edges[1:])
+        before = np.pad(of_pieces[..., :-1].cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
+        piece = self.scores.searchsorted(score)
+        own_terms = [np.take_along_axis(term, piece, 1) for term in terms]
+        within = polynomial_integrals(own_terms, edges[piece], score)
+        return np.asarray(np.take_along_axis(before, piece[None], 2) + within)
+
+    def _polynomials(self, centre: Floats) -> list[Floats]:
+        """Q − centre in the score z: the terms (n, m + 1) of 1, z and z², in each tail and cell."""
+        slope = np.pad(np.diff(self.values) / np.diff(self.scores), ((0, 0), (1, 1)), mode="edge")
+        anchor = np.r_[0, np.arange(len(self.scores))]
+        start, value = self.scores[anchor], self.values[:, anchor] - centre[:, None]
+        curve = slope * np.r_[-self.bend[0], np.zeros(len(self.scores) - 1), self.bend[1]] / 2
+        return [value - slope * start + curve * start**2, slope - 2 * curve * start, curve]
 
 
 def _locate(scores: Floats, bend: Floats, tau: Floats) -> tuple[Ints, Floats, Floats]:
