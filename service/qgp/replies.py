@@ -46,6 +46,14 @@ class Progress(Reply):
     stage: str
 
 
+class Calibration(Reply):
+    """Whether the ranges held on the rows behind the diagnostics, allowing for chance and for ties."""
+
+    verdict: str = Field(json_schema_extra={"enum": ["ok", "narrow", "wide", "uneven", "unknown"]})
+    held: float | None = Field(description="The share of rows within the 90% range, its ends included.")
+    message: str
+
+
 class Model(Reply):
     id: str
     name: str | None = Field(description="The name that it was trained under.")
@@ -70,6 +78,7 @@ class Model(Reply):
     diagnostics: dict[str, Any] = Field(
         description="Held-out pinball loss and coverage, hyperparameters and each feature's relevance."
     )
+    calibration: Calibration | None = Field(default=None, description="That of a ready model.")
     warnings: list[Notice]
     error: Problem | None
 

@@ -24,7 +24,8 @@ def test_columns_and_training_agree_and_the_model_remembers_what_is_missing(clie
     assert depth["type"] == "refused"
     assert ok(post("/models", target="heat"), 422)["detail"] == depth["problem"]
 
-    columns = ok(post("/columns", **MISSING))["columns"]
+    read = ok(post("/columns", **MISSING))["columns"]
+    columns = [{"name": each["name"], "type": each["type"]} for each in read]
     assert columns == [{"name": name, "type": "number"} for name in ("depth", "heat")]
     model = ok(post("/models", target="heat", method="qgp", wait=170, **MISSING), 201)
     assert (model["rows"], model["features"]) == (11, columns[:1])

@@ -23,7 +23,7 @@ expected-statuses = ["404", "405", "409", "413", "415", "422", "429"]
 
 [[operations]]
 include-tag = "Answers"
-parameters = { id = "delivery" }
+parameters = { id = "docs-example" }
 """
 
 

@@ -107,6 +107,31 @@ def test_a_long_span_of_dates_holds_the_weekday_and_the_hour_still(model):
     assert len({(moment.weekday(), moment.time()) for moment in moments}) == 1
 
 
+def test_a_slice_through_a_date_holds_the_rest_as_at_the_moment_given():
+    moments = [START + dt.timedelta(days=3 * int(row), hours=6 * int(row % 4)) for row in STEPS]
+    model = fitted({"when": moments}, noisy(30.0 * (STEPS % 4 == 2)))
+    slices = {
+        along: profile(model, along=along, at="15 March 2024 12:00") for along in profile(model).directions
+    }
+    assert next(iter(slices)) == "hours"
+    assert slices["hours"].grid == [f"2024-03-15T{hour:02}:00:00" for hour in (0, 6, 12, 18)]
+    assert slices["weekdays"].grid == [f"2024-03-{day}T12:00:00" for day in range(11, 18)]
+    assert "2024-03-15T12:00:00" in slices["dates"].grid
+    assert [slices[along].held for along in ("dates", "hours")] == ["on Fridays at 12:00", "on Fridays"]
+    assert slices["dates"].alike == [(each.weekday(), each.hour) == (4, 12) for each in moments]
+    assert all(set(slices[along].x) == set(slices[along].grid) for along in ("hours", "weekdays"))
+    with pytest.raises(InputError, match="'soon' is not a date"):
+        profile(model, at="soon")
+
+
+@pytest.mark.parametrize(
+    ("x", "start"), [(STEPS % 6 + 1, [1, 2, 3]), (2.43 + STEPS / 5.1, [2.43, 2.5, 2.6, 2.7])]
+)
+def test_the_grid_is_of_round_values_and_whole_where_the_feature_is(x, start):
+    grid = profile(fitted({"x": x}, noisy(x))).grid
+    assert (grid[: len(start)], grid[-1]) == (start, x.max())
+
+
 @pytest.mark.parametrize("feature", ["sise", "same"])
 def test_a_feature_that_the_model_does_not_use_is_refused(model, feature):
     with pytest.raises(InputError, match=f"'{feature}'.*'size'"):

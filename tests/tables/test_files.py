@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qgp.errors import InputError
-from qgp.tables import FileOptions, describe_columns, read_file
+from qgp.tables import FileOptions, preview, read_file
 from qgp.tables.inference import infer
 from qgp.tables.table import cells_of
 from tests.tables.reading import codes, refused, table_of
@@ -144,7 +144,10 @@ def test_parquet_times_keep_the_clock_of_their_zone(tmp_path):
 
 def test_row_numbers_under_no_name_are_ignored(tmp_path):
     table = table_of(tmp_path, ",y\n0,1.5\n1,2.5\n")
-    assert describe_columns(table) == [{"name": "", "type": "ignored"}, {"name": "y", "type": "number"}]
+    assert [(each["name"], each["type"]) for each in preview(table).columns] == [
+        ("", "ignored"),
+        ("y", "number"),
+    ]
 
 
 def test_a_row_of_numbers_is_no_header(tmp_path):
@@ -197,7 +200,7 @@ def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
     with suppress(InputError):
         table = table_of(tmp_path_factory.getbasetemp(), "".join(pieces))
         assert {len(cells_of(table.column(name))) for name in table.names} == {table.rows}
-        assert len(describe_columns(table)) == len(table.names)
+        assert len(preview(table).columns) == len(table.names)
 
 
 SOUND = {"csv": as_csv().encode(), "xlsx": as_xlsx(), "parquet": as_parquet("none")}
@@ -211,4 +214,4 @@ def test_a_damaged_file_is_read_or_refused(tmp_path_factory, format, place, byte
     content[int(place * len(content))] = byte
     with suppress(InputError):
         table = table_of(tmp_path_factory.getbasetemp(), bytes(content), format)
-        assert len(describe_columns(table)) == len(table.names)
+        assert len(preview(table).columns) == len(table.names)

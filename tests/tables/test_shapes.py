@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from qgp.tables import describe_columns, from_json, from_python, packed
+from qgp.tables import from_json, from_python, packed, preview
 from qgp.tables.cells import read_cells
 from qgp.tables.inference import infer
 from qgp.tables.shapes import category_columns
@@ -148,13 +148,13 @@ def test_a_packed_table_reads_the_same_and_keeps_long_ids():
 
 def test_columns_are_described_even_if_one_is_unreadable():
     x = {"n": [1, 2, 3], "c": ["a", "a", "b"], "d": ["2024-01-01", "2024-01-02", None], "bad": [1, 2, "x"]}
-    assert [each["type"] for each in describe_columns(from_json(x))] == [
+    assert [each["type"] for each in preview(from_json(x)).columns] == [
         "number",
         "category",
         "datetime",
         "refused",
     ]
-    with refused(describe_columns(from_json(x))[-1]["problem"]):
+    with refused(preview(from_json(x)).columns[-1]["problem"]):
         infer(from_json(x), "bad")
 
 

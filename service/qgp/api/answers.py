@@ -1,6 +1,7 @@
 """Routes that ask a ready model. A new one is a function under `@answer`."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -14,6 +15,7 @@ from qgp.api.fields import (
     ExplainFields,
     FeatureFields,
     ForecastFields,
+    HistoryFields,
     IntervalFields,
     ModelReference,
     PlotFields,
@@ -189,5 +191,17 @@ async def plot(request: Request, id: ModelReference) -> Response:
 async def profile(request: Request, id: ModelReference) -> Response:
     """What it takes to draw a chart: a grid along one feature, training points, and each feature's range."""
     model_id, model = await load_model(request, id)
-    feature = read_query(request, FeatureFields).feature
-    return reply_with(model_id, await work.run(request, "chart", lambda: charts.profile(model, feature)))
+    fields = read_query(request, FeatureFields)
+    task = partial(charts.profile, model, fields.feature, along=fields.along, at=fields.at)
+    return reply_with(model_id, await work.run(request, "chart", task))
+
+
+@router.get(
+    "/models/{id}/history", **described(charts.SeriesHistory, query=HistoryFields, errors=MODEL_ERRORS)
+)
+async def history(request: Request, id: ModelReference) -> Response:
+    """What it takes to draw a forecast: one series' last rows, and the moments that come next."""
+    model_id, model = await load_model(request, id)
+    fields = read_query(request, HistoryFields)
+    task = partial(charts.series_history, model, fields.group, fields.steps)
+    return reply_with(model_id, await work.run(request, "chart", task))

@@ -104,7 +104,7 @@ async def receive(request: Request, schema: type[Fields], also: type[Fields] = F
         if declared or len(head) >= _HEAD_BYTES:
             break
     if not head:
-        raise InputError("The body is empty. Send JSON, or a table as a file.", "empty_body")
+        raise InputError("The upload is empty. Send JSON, or a table as a file.", "empty_body")
     kind = declared or media.format_of(head)
     if kind != "json" and "x" not in names(schema):
         raise MediaTypeError("This route takes JSON only.")
@@ -114,7 +114,7 @@ async def receive(request: Request, schema: type[Fields], also: type[Fields] = F
     if len(head) < _MEMORY_BYTES:
         if kind == "csv" and media.is_one_line(head):
             refusal = InputError if declared else MediaTypeError
-            raise refusal(f"The body is one line, so it is no table. {media.LINE_ENDS}")
+            raise refusal(f"The file is one line, but a table needs a header and rows. {media.LINE_ENDS}")
         yield Body(request, kind, head, len(head), query, options)
         return
     request.scope[CLAIM].hold(estimates.ARRIVING_BYTES)
@@ -147,7 +147,7 @@ async def _start(
 def _check_length(length: int, kind: media.BodyFormat | None, limits: Limits) -> None:
     """Refuse a body that announces too many bytes, before the first of them is sent."""
     if length > limits.max_bytes:
-        raise limits.exceeded("max_bytes", f"The body has {length:,} bytes")
+        raise limits.exceeded("max_bytes", f"The upload has {length:,} bytes")
     if kind == "json" and length > limits.max_json_bytes:
         raise limits.exceeded("max_json_bytes", f"The JSON body has {length:,} bytes (a file may have more)")
 

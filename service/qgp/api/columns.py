@@ -9,7 +9,7 @@ from qgp.api.bodies import receive
 from qgp.api.encoding import json_reply
 from qgp.api.fields import TableFields
 from qgp.api.specification import described
-from qgp.tables import describe_columns
+from qgp.tables import preview
 
 router = APIRouter(tags=["Models"])
 """Open to read keys."""
@@ -17,8 +17,7 @@ router = APIRouter(tags=["Models"])
 
 @router.post("/columns", **described(replies.Columns, body=TableFields))
 async def columns(request: Request) -> Response:
-    """The table's columns, each with the type that training would give it. Nothing is stored."""
+    """The table's columns as training would read them, and its likely time and group. Nothing is stored."""
     async with receive(request, TableFields) as body:
         table = (await body.fields(TableFields)).x
-    found = await work.run(request, body.lane, lambda: describe_columns(table))
-    return json_reply({"rows": table.rows, "columns": found})
+    return json_reply(vars(await work.run(request, body.lane, lambda: preview(table))))

@@ -9,13 +9,14 @@ from qgp.replies import Model, Problem
 
 _KM = [1, 2, 3, 4, 6, 7, 9, 10, 12, 15]
 _MINUTES = [9, 12, 13, 18, 21, 27, 29, 38, 37, 55]
+_NAME = fields.EXAMPLE_NAME
 _ID = "m_4f1c0a9be27d83a65c10"
 _ANSWER = {"model": _ID, "warnings": []}
 _SCORES = {"rows": 2, "pinball": [0.52, 0.48], "coverage": [0.0, 1.0], "crps": 1.3}
 _MODEL = {
     "id": _ID,
-    "name": "delivery",
-    "names": ["delivery"],
+    "name": _NAME,
+    "names": [_NAME],
     "status": "ready",
     "progress": {"fraction": 1.0, "stage": "done"},
     "method": "auto",
@@ -29,11 +30,12 @@ _MODEL = {
     "error": None,
 }
 _KNOWN = [{"km": 5, "minutes": 20}, {"km": 8, "minutes": 31}]
+_COLUMNS = [{"name": name, "type": "number", "sample": [row[name] for row in _KNOWN]} for name in _KNOWN[0]]
 
 FILE = "km,minutes\n" + "".join(f"{km},{minutes}\n" for km, minutes in zip(_KM, _MINUTES, strict=True))
 PARAMETERS = {"x": ["5"], "tau": [0.1, 0.9]}
 EXAMPLES: dict[type, dict[str, Any]] = {
-    fields.TrainFields: {"x": {"km": _KM, "minutes": _MINUTES}, "target": "minutes", "name": "delivery"},
+    fields.TrainFields: {"x": {"km": _KM, "minutes": _MINUTES}, "target": "minutes", "name": _NAME},
     fields.QuantileFields: {"x": [{"km": 5}], "tau": [0.1, 0.9]},
     fields.IntervalFields: {"x": [{"km": 5}], "level": 0.8},
     fields.CdfFields: {"x": _KNOWN, "target": "minutes"},
@@ -47,7 +49,7 @@ EXAMPLES: dict[type, dict[str, Any]] = {
     fields.NameFields: {"model": _ID},
     Model: _MODEL,
     replies.ModelPage: {"models": [_MODEL], "next": None},
-    replies.Columns: {"rows": 2, "columns": [{"name": name, "type": "number"} for name in _KNOWN[0]]},
+    replies.Columns: {"rows": 2, "columns": _COLUMNS, "time": None, "group": None},
     Quantiles: _ANSWER | {"tau": [0.1, 0.9], "quantiles": [[16.1, 24.3]]},
     Intervals: _ANSWER | {"level": 0.8, "lower": [16.1], "median": [19.8], "upper": [24.3]},
     Cdf: _ANSWER | {"cdf": [0.53, 0.68]},
@@ -60,5 +62,5 @@ EXAMPLES: dict[type, dict[str, Any]] = {
     Forecast: _ANSWER
     | {"x": {"date": ["2027-01-06", "2027-01-07"]}, "tau": [0.1, 0.9], "quantiles": [[11, 19], [10, 21]]},
     replies.Evaluation: _ANSWER | _SCORES | {"tau": [0.1, 0.9], "groups": None},
-    Problem: problem(404, "model_not_found", "No model has the id or name 'delivery'."),
+    Problem: problem(404, "model_not_found", f"No model has the id or name '{_NAME}'."),
 }

@@ -32,7 +32,7 @@ class Exchange:
                 return await self._next()
         except TimeoutError:
             self._must_close = True
-            detail = f"Nothing more of the body came for {self._stall_seconds:g} s (QGP_STALL_SECONDS)."
+            detail = f"Nothing more of the upload came for {self._stall_seconds:g} s (QGP_STALL_SECONDS)."
             raise StalledError(detail) from None
 
     async def send(self, message: Message) -> None:

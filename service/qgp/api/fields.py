@@ -10,11 +10,13 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Header, Path
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
+from qgp.charts.dates import Along
 from qgp.core.methods import KernelName, Method
 from qgp.models.questions import OnError
 from qgp.replies import Status
 
 NAME_PATTERN = r"^[a-z0-9][a-z0-9._-]{0,62}$"
+EXAMPLE_NAME = "docs-example"  # anyone may run the examples unedited, so it must be no real model's name
 KEY_PATTERN = r"^[ -~]{1,255}$"
 
 _CELL = {"type": ["number", "string", "boolean", "null"]}
@@ -75,13 +77,13 @@ def _checked_name(name: str) -> str:
 Name = Annotated[str, AfterValidator(_checked_name), Field(json_schema_extra={"pattern": NAME_PATTERN})]
 
 ModelReference = Annotated[
-    str, Path(description="A model's id; to read or predict, also a name.", examples=["delivery"])
+    str, Path(description="A model's id; to read or predict, also a name.", examples=[EXAMPLE_NAME])
 ]
 PathName = Annotated[
     str,
     Path(
         description="It may not start with `m_`.",
-        examples=["delivery"],
+        examples=[EXAMPLE_NAME],
         json_schema_extra={"pattern": NAME_PATTERN},
     ),
 ]
@@ -226,6 +228,17 @@ class QuantileQuery(Fields):
 
 class FeatureFields(Fields):
     feature: str | None = Field(None, description="By default, the most relevant one.")
+    along: Along | None = Field(None, description="For a date: the part of it that runs; by default `dates`.")
+    at: str | None = Field(None, description="For a date: a moment that has the parts that are held still.")
+
+
+class HistoryFields(Fields):
+    group: Several[str] | None = Field(
+        None, description="The series, as a value for each group column; by default the first."
+    )
+    steps: int | None = Field(
+        None, ge=1, le=1000, description="The moments ahead; by default the horizon, and at most 200."
+    )
 
 
 class PlotFields(Fields):

@@ -12,6 +12,7 @@ from qgp.api.problems import problem
 from qgp.core.fit import TAU
 from qgp.jobs import Record, Status
 from qgp.models.model import with_validation
+from qgp.models.verdict import judge
 from qgp.replies import Model, Notice
 
 _FAILURE_STATUS = {"invalid_input": 422, "fit_failed": 422, "too_large": 413, "model_unreadable": 409}
@@ -27,6 +28,7 @@ def model_of(record: Record) -> Model:
         "status": record.status.value,
         "progress": {"fraction": record.fraction, "stage": record.stage},
         "diagnostics": with_validation(record.diagnostics),
+        "calibration": judge(record.diagnostics, record.rows)._asdict() if record.diagnostics else None,
         "error": error,
     }
     return Model.model_validate(
@@ -67,12 +69,21 @@ class NameHistory(BaseModel):
 class TableColumn(BaseModel):
     name: str
     type: Literal["number", "category", "datetime", "ignored", "refused"]
+    sample: list[float | str | None] = Field(
+        description="The first five cells as they were read; for an unused column, as they were written."
+    )
+    missing: int = Field(0, description="The rows that have no value.")
+    notes: list[str] = Field(
+        [], description="Training's warnings about the column, such as why it is ignored."
+    )
     problem: str = Field("", description="Why training would refuse the column, if it would.")
 
 
 class Columns(BaseModel):
     rows: int
     columns: list[TableColumn]
+    time: str | None = Field(description="The column that looks like the training field `time`, if any does.")
+    group: list[str] | None = Field(description="Likewise for `group`.")
 
 
 class Health(BaseModel):

@@ -12,11 +12,13 @@ from starlette.requests import Request
 
 from qgp.api.fields import Fields, FileFields, WaitFields
 from qgp.errors import InputError
+from qgp.tables.numerals import bare_number
 
 F = TypeVar("F", bound=Fields)
 Query = dict[str, list[str]]
 
 _SHOWN = 5  # faults in one message
+_UNREAD = {"float_parsing": "a number", "int_parsing": "a whole number"}
 _REPR = reprlib.Repr()
 _REPR.maxstring = 80
 
@@ -76,6 +78,8 @@ def _from_texts(schema: type[Fields], key: str, values: list[str]) -> Any:
         return values
     if len(values) > 1:
         raise InputError(f"{key!r} takes one value, but the query string gives {len(values)}.")
+    if "number" in types and "," in values[0] and (number := bare_number(values[0].strip())) is not None:
+        return number  # a decimal comma, where it can be nothing else
     if "object" not in types:
         return values[0]
     try:
@@ -99,11 +103,15 @@ def _refuse_unknown(given: Iterable[str], known: Collection[str], kind: str) -> 
 
 def _explain(error: Mapping[str, Any]) -> str:
     first, *rest = error["loc"] or ("body",)
-    place = str(first) + "".join(f"[{_REPR.repr(part)}]" for part in rest)
+    # An item of a list is known by its value, which the message shows.
+    place = ".".join(str(part) for part in (first, *rest) if not isinstance(part, int))
     if error["type"] == "missing":
         return f"{place!r} is required."
     value = error["input"]
-    message = f"{place}: {error['msg'].removeprefix('Value error, ')}; got {_REPR.repr(value)}."
-    if error["type"] == "float_parsing" and rest and "," in value:
-        message += f" For a list, repeat the key: {first}=0.1&{first}=0.9."
+    if error["type"] not in _UNREAD:
+        return f"{place}: {error['msg'].removeprefix('Value error, ')}; got {_REPR.repr(value)}."
+    message = f"{place}: {_REPR.repr(value)} is not {_UNREAD[error['type']]}."
+    if error["type"] == "float_parsing" and "," in value:
+        as_list = f" For a list, repeat the key: {first}=0.1&{first}=0.9."
+        message += as_list if rest else " Write it with a decimal point, and nothing between thousands."
     return message

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from qgp.charts.outlooks import outlook
+from qgp.charts.outlooks import SeriesHistory, outlook, series_history
 from qgp.charts.profiles import FeatureRange, Profile, profile
 from qgp.errors import InputError
 from qgp.models import Model
 from qgp.tables.table import Cell
 
-__all__ = ["FeatureRange", "Profile", "fan_chart", "profile"]
+__all__ = ["FeatureRange", "Profile", "SeriesHistory", "fan_chart", "profile", "series_history"]
 
 
 def fan_chart(model: Model, feature: str | None = None, group: Sequence[Cell] | None = None) -> str:

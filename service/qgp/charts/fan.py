@@ -76,7 +76,7 @@ def draw(model: Model, profile: Profile) -> str:
             grid, x = np.array(profile.grid, float), np.array(profile.x, float)
         _fan(axes, grid, fan)
         _dots(axes, x, profile)
-        still = _still(profile.grid) if kind == "datetime" else ""
+        still = profile.held and f" {profile.held}"
         others = {item.name: item.typical for item in profile.features if item.name != profile.feature}
         return _label(str(profile.feature), 24 if still else 40) + still + _held(others)
 
@@ -131,26 +131,27 @@ def _fan(axes: Axes, grid: Positions, quantiles: Floats) -> None:
 
 
 def _dots(axes: Axes, x: Positions, profile: Profile) -> None:
-    """The training rows. Those of another group than the fan's are hollow."""
+    """The training rows. Those of another group than the fan's, or another weekday or hour, are hollow."""
     y = np.array(profile.y)
-    size, alpha = (5, 0.25) if len(y) > 400 else (11, 0.55)
-    if profile.group is None:
-        axes.scatter(x, y, size, _INK, alpha=alpha, lw=0, label="Training rows")
-        return
-    level = next(item.typical for item in profile.features if item.name == profile.group)
-    own = np.array([cell == level for cell in profile.groups], bool)
-    axes.scatter(x[own], y[own], size, _INK, alpha=alpha, lw=0, label=f"Rows of {_label(str(level), 20)}")
-    axes.scatter(x[~own], y[~own], size, "none", edgecolors=_GREY, alpha=alpha, lw=0.5, label="Other rows")
+    own, label = np.ones(len(y), bool), "Training rows"
+    if profile.group is not None:
+        level = next(item.typical for item in profile.features if item.name == profile.group)
+        own = np.array([cell == level for cell in profile.groups], bool)
+        label = f"Rows of {_label(str(level), 20)}"
+    if profile.held:
+        own, label = own & np.array(profile.alike, bool), "Rows like these"
+    size, alpha = _dot_style(int(own.sum()))
+    axes.scatter(x[own], y[own], size, _INK, alpha=alpha, lw=0, label=label)
+    if not own.all():
+        size, alpha = _dot_style(len(y))
+        axes.scatter(
+            x[~own], y[~own], size, "none", edgecolors=_GREY, alpha=alpha, lw=0.5, label="Other rows"
+        )
 
 
-def _still(grid: list[Cell]) -> str:
-    """The weekday and the time of day that all of the fan's dates share, though the dots do not."""
-    moments = _moments(grid)
-    steps = np.diff(moments).astype(int)
-    if not len(steps) or (steps % DAY).any():
-        return ""
-    weekday, time = "" if (steps % (7 * DAY)).any() else " on %As", " at %H:%M" * ("T" in str(grid[0]))
-    return format(moments[0].item(), weekday + time) if weekday or time else ""
+def _dot_style(dots: int) -> tuple[float, float]:
+    """The size and the opacity that leave the fan visible."""
+    return (5, 0.25) if dots > 400 else (11, 0.55)
 
 
 def _held(others: dict[str, Cell]) -> str:

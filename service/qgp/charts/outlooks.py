@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from qgp.core.data import Floats
 from qgp.errors import InputError
 from qgp.models import Model, future
+from qgp.models.history import History
 from qgp.tables.limits import DEFAULT_LIMITS
 from qgp.tables.notices import listed
 from qgp.tables.table import Cell
 
 _MOST_STEPS = 200  # more would blur a short season's peaks into a smear
+_MOST_CHOICES = 1000
 _PAST_PER_STEP = 4  # which leaves the fan a fifth of the chart
 _LEAST_PAST = 40  # steps, so that a short horizon still shows a season or two
 
@@ -35,15 +38,44 @@ class Outlook:
     is_line: bool
 
 
-def outlook(model: Model, group: Sequence[Cell] | None = None) -> Outlook:
-    """Of this group, or else the first, as far ahead as the diagnostics' horizon."""
-    encoder, history = model.encoder, model.history
-    assert history is not None
+@dataclass(frozen=True)
+class SeriesHistory:
+    """The last training rows (`x`, `y`) of one `series`, and the moments `ahead` of them.
+
+    `choices` lists the first 1,000 series. `one_per_step` says whether no step has several rows.
+    """
+
+    series: list[Cell]
+    x: list[Cell]
+    y: list[float]
+    ahead: list[Cell]
+    one_per_step: bool
+    choices: list[list[Cell]]
+
+
+def series_history(model: Model, group: Sequence[Cell] | None, steps: int | None) -> SeriesHistory:
+    """An outlook as cells."""
+    seen = outlook(model, group, steps)
+    past = future.moment_cells(model.encoder, _history(model), seen.past, 0)
+    columns, _ = future.chosen_series(model.encoder, None, DEFAULT_LIMITS)
+    choices = [list(cells) for cells in islice(zip(*columns.values(), strict=True), _MOST_CHOICES)]
+    return SeriesHistory(list(seen.series.values()), past, seen.y.tolist(), seen.cells, seen.is_line, choices)
+
+
+def _history(model: Model) -> History:
+    if model.history is None:
+        raise InputError("Only a model that was trained with time has a history.", "no_time")
+    return model.history
+
+
+def outlook(model: Model, group: Sequence[Cell] | None = None, steps: int | None = None) -> Outlook:
+    """Of this group, or else the first; by default as far ahead as the diagnostics' horizon."""
+    encoder, history = model.encoder, _history(model)
     cells, codes = future.chosen_series(encoder, [list(group)] if group else None, DEFAULT_LIMITS)
     if codes[0] < 0:
         raise InputError(f"The model has no series {listed([str(cell) for cell in group or ()])}.")
     time, clock = (float(end[0]) for end in history.ends(codes[:1]))
-    steps = min(model.diagnostics["horizon"], _MOST_STEPS)
+    steps = steps or min(model.diagnostics["horizon"], _MOST_STEPS)
     ahead = history.clocks_after(time, clock, steps)
     start = clock - (ahead[-1] - clock) * max(_PAST_PER_STEP, _LEAST_PAST / steps)
     shown = (history.series == codes[0]) & (history.clock >= start)

@@ -1,15 +1,16 @@
 """Where along a feature to ask for quantiles, and the training rows to draw under them."""
 
+import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from qgp.charts.dates import Along, anchor_of, directions, slice_along
 from qgp.core.data import Bools, Floats
 from qgp.errors import InputError
 from qgp.models import Model
 from qgp.tables import Feature
-from qgp.tables.dates import DAY
 from qgp.tables.inference import MAX_LEVELS
 from qgp.tables.notices import listed, shown
 from qgp.tables.sentinels import date_sentinel, number_sentinel
@@ -22,7 +23,10 @@ _GROUP_RELEVANCE = 0.1
 
 @dataclass(frozen=True)
 class FeatureRange:
-    """What training saw of a feature. Numbers and dates have `low` and `high`; categories have `levels`."""
+    """What training saw of a feature. Numbers and dates have `low` and `high`; categories have `levels`.
+
+    `decimal` is the mark with which training wrote its numbers, if any had one.
+    """
 
     name: str
     type: str
@@ -30,6 +34,7 @@ class FeatureRange:
     low: Cell
     high: Cell
     levels: list[str]
+    decimal: str = ""
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,9 @@ class Profile:
 
     A fan for girls looks wrong over the dots of boys. So if another feature is a category that
     matters much, `group` names it, and `groups` holds its value in each sampled row.
+
+    A date has `directions`, of which this is `along` one. `held` says which weekday and time of day all of
+    `grid` shares, and `alike` which sampled rows share them too.
     """
 
     feature: str | None
@@ -47,14 +55,22 @@ class Profile:
     features: list[FeatureRange]
     group: str | None = None
     groups: list[Cell] = field(default_factory=list)
+    directions: list[Along] = field(default_factory=list)
+    along: Along | None = None
+    held: str = ""
+    alike: list[bool] = field(default_factory=list)
 
 
-def profile(model: Model, feature: str | None = None) -> Profile:
-    """The profile along the named feature, or else the most relevant. It is empty if the model uses none."""
+def profile(
+    model: Model, feature: str | None = None, *, along: Along | None = None, at: str | None = None
+) -> Profile:
+    """The profile along the named feature, or else the most relevant. It is empty if the model uses none.
+
+    For a date, `along` is the part of it that runs, and `at` a moment that has the other parts.
+    """
     used = {item.name: item for item in model.features if item.type != "ignored"}
-    ranges = [_range(item) for item in used.values()]
     if feature is None and not used:
-        return Profile(None, [], [], [], ranges)
+        return Profile(None, [], [], [], [])
     relevance = model.diagnostics["relevance"]
     if feature is None:
         feature = max(used, key=relevance.get)
@@ -72,15 +88,38 @@ def profile(model: Model, feature: str | None = None) -> Profile:
         drawn = np.isin(x, grid)
     else:
         low, high = _span(chosen, x[~np.isnan(x)])
-        grid = _steps(chosen, max(chosen.low, low), min(chosen.high, high))
         drawn = _within(x, low, high)
+        grid = _steps(max(chosen.low, low), min(chosen.high, high), x[drawn])
     drawn &= _within(y, *_fences(y))
+    x, y = x[drawn], y[drawn]
     least = _GROUP_RELEVANCE * sum(relevance.values())
     others = [name for name, item in used.items() if item.type == "category" and name != feature]
-    group = max((name for name in others if relevance[name] > least), key=relevance.get, default=None)
+    others = [name for name in others if relevance[name] > least and name not in model.encoder.columns.group]
+    group = max(others, key=relevance.get, default=None)
     groups = [] if group is None else _cells(used[group], sample[group][drawn])
-    points = _cells(chosen, x[drawn]), y[drawn].tolist()
-    return Profile(feature, _cells(chosen, grid), *points, ranges, group, groups)
+    ranges = [_range(item) for item in used.values()]
+    seen = Profile(feature, _cells(chosen, grid), _cells(chosen, x), y.tolist(), ranges, group, groups)
+    if chosen.type == "datetime":
+        return _sliced(seen, chosen, x, grid[[0, -1]], along or "dates", at)
+    if along or at:
+        raise InputError(f"along and at apply to a date, but {shown(feature)} is a {chosen.type}.")
+    return seen
+
+
+def _sliced(seen: Profile, date: Feature, x: Floats, span: Floats, along: Along, at: str | None) -> Profile:
+    offered = directions(date, x, np.array(seen.y))
+    if along not in offered:
+        raise InputError(f"The model makes no use of the {along} of {shown(date.name)}.")
+    found = slice_along(along, date, x, span, anchor_of(date, at), _STEPS)
+    return replace(
+        seen,
+        grid=_cells(date, found.grid),
+        x=_cells(date, found.x),
+        directions=offered,
+        along=along,
+        held=found.held,
+        alike=found.alike.tolist() if found.held else [],
+    )
 
 
 def _cells(feature: Feature, positions: Floats) -> list[Cell]:
@@ -90,9 +129,8 @@ def _cells(feature: Feature, positions: Floats) -> list[Cell]:
 def _range(feature: Feature) -> FeatureRange:
     ends = [None if feature.type == "category" else feature.cell(end) for end in (feature.low, feature.high)]
     typical = feature.cell(feature.typical)
-    return FeatureRange(
-        feature.name, feature.type, typical, ends[0], ends[1], list(feature.levels[:MAX_LEVELS])
-    )
+    levels, decimal = list(feature.levels[:MAX_LEVELS]), feature.number_style.decimal
+    return FeatureRange(feature.name, feature.type, typical, ends[0], ends[1], levels, decimal)
 
 
 def _span(feature: Feature, x: Floats) -> tuple[float, float]:
@@ -122,13 +160,17 @@ def _common_levels(feature: Feature) -> Floats:
     return np.argsort(padded, kind="stable").astype(float)
 
 
-def _steps(feature: Feature, low: float, high: float) -> Floats:
-    if feature.type == "datetime" and high > low:
-        # Even steps would land on arbitrary hours and weekdays, and draw their cycles as noise.
-        # Whole weeks or days from the typical moment hold them still.
-        whole_days = low % DAY == high % DAY == feature.typical % DAY
-        unit = 7 * DAY if high - low > 140 * DAY else DAY if high - low > 10 * DAY or whole_days else 1.0
-        step = unit * max(np.ceil((high - low) / _STEPS / unit), 1)
-        first, last = np.ceil((low - feature.typical) / step), np.floor((high - feature.typical) / step)
-        return np.asarray(feature.typical + step * np.arange(first, last + 1))
-    return np.unique(np.linspace(low, high, _STEPS + 1))
+def _steps(low: float, high: float, seen: Floats) -> Floats:
+    """The ends, and round values between, which a readout can show exactly. Whole ones, if `seen` are."""
+    if high == low:
+        return np.array([low])
+    rough = (high - low) / _STEPS
+    power = math.floor(math.log10(rough))
+    factor = min((1, 2, 5, 10), key=lambda each: abs(math.log(each * 10.0**power / rough)))
+    if power < 0 and not (np.r_[seen, low, high] % 1).any():
+        factor, power = 1, 0
+    step = factor * 10.0**power
+    # By way of text, since 3 × 0.1 is not the float that 0.3 names.
+    counts = range(math.ceil(low / step), math.floor(high / step) + 1)
+    multiples = [float(f"{count * factor}e{power}") for count in counts]
+    return np.unique(np.clip([low, *multiples, high], low, high))

@@ -52,6 +52,8 @@ def summary(model: "ModelInfo") -> str:
         ("pinball", f"{_number(loss)} on {_validation(facts)}, against {_number(baseline)} with no features"),
         ("coverage", _coverage(facts["tau"], facts)),
     ]
+    if model.calibration:
+        rows.append(("ranges", f"{model.calibration.verdict}. {model.calibration.message}"))
     others = [
         (name.replace("_", " "), facts[name]) for name in ("known_groups", "new_groups") if name in facts
     ]

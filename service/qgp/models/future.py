@@ -14,7 +14,7 @@ from qgp.tables.dates import DAY
 from qgp.tables.encoder import Encoder
 from qgp.tables.limits import Limits
 from qgp.tables.moments import EPOCH
-from qgp.tables.notices import Notice, about_rows, counted, listed, shown
+from qgp.tables.notices import Notice, about_rows, counted, listed, shown, so_many
 from qgp.tables.shapes import from_python
 from qgp.tables.table import Cell, cells_of
 
@@ -113,16 +113,17 @@ def ahead_warnings(
 ) -> list[Notice]:
     """About encoded rows of new series, and those more than the `checked` steps after their series' end."""
     series = encoder.roles.groups(x)
+    new, far = series < 0, history.steps(history.ends(series), times_of(x, encoder.roles)) > checked
     concerns = {
         "new_series": (
-            series < 0,
-            "Some rows are of a series that training did not have. With no past to go by, they get "
-            "the spread of all series, which no forecast has checked.",
+            new,
+            f"{so_many(new, 'are')} of a series that training did not have. With no past to go by, such rows "
+            "get the spread of all series, which no forecast has checked.",
         ),
         "beyond_horizon": (
-            history.steps(history.ends(series), times_of(x, encoder.roles)) > checked,
-            f"Some rows lie more than {counted(checked, 'step')} after their series' last training row. "
-            "Forecasts were checked only that far ahead.",
+            far,
+            f"{so_many(far, 'lie')} more than {counted(checked, 'step')} after the series' last training "
+            "row. Forecasts were checked only that far ahead.",
         ),
     }
     return [about_rows(code, text, rows, numbering) for code, (rows, text) in concerns.items() if rows.any()]

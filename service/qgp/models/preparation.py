@@ -29,7 +29,7 @@ from qgp.tables.dates import DAY
 from qgp.tables.encoder import Encoder
 from qgp.tables.features import Feature
 from qgp.tables.inference import infer, is_constant, unit_warnings
-from qgp.tables.notices import Notice, about_rows, counted, listed, shown
+from qgp.tables.notices import Notice, about_rows, counted, listed, shown, so_many
 from qgp.tables.numbers import LARGEST, NumberStyle, read_numbers
 from qgp.tables.roles import RoleColumns
 from qgp.tables.sentinels import sentinel_warnings
@@ -244,7 +244,7 @@ def _feature_names(
     else:
         names = list(dict.fromkeys([*columns(options.features, "features"), *always.names]))
     if not names:
-        raise InputError("There is no feature: x needs a column besides the target and the weight.")
+        raise InputError("There is no feature: the table needs a column besides the target and the weight.")
     categorical = set(columns(options.categorical or (), "categorical"))
     if always.time in categorical:
         raise InputError(f"Column {shown(always.time)} is the time, so it cannot be listed in categorical.")
@@ -281,6 +281,7 @@ def _check_bounds(holder: Table, target: str, values: Floats, options: TrainOpti
     if 2 * outside.sum() > np.isfinite(values).sum():
         raise holder.refusal(int(outside.argmax()), target, f"lies {bounds}, like most of the column")
     message = (
-        f"Some values of {shown(target)} lie {bounds}. They were fitted as they are; answers stay within."
+        f"{so_many(outside, 'have')} a value of {shown(target)} {bounds}. "
+        "Such values were fitted as they are; answers stay within."
     )
     return [about_rows("outside_bounds", message, outside)] if outside.any() else []

@@ -4,9 +4,9 @@ from qgp.tables.cells import packed
 from qgp.tables.features import Feature
 from qgp.tables.files import FileFormat, FileOptions
 from qgp.tables.frames import is_frame
-from qgp.tables.inference import describe_columns
 from qgp.tables.limits import Limits
 from qgp.tables.notices import Notice
+from qgp.tables.previews import preview
 from qgp.tables.reading import read_file
 from qgp.tables.shapes import from_json, from_python
 from qgp.tables.table import Table
@@ -20,10 +20,10 @@ __all__ = [
     "Notice",
     "Table",
     "UploadWatch",
-    "describe_columns",
     "from_json",
     "from_python",
     "is_frame",
     "packed",
+    "preview",
     "read_file",
 ]

@@ -14,7 +14,7 @@ from qgp.tables.bad_cells import ColumnReader
 from qgp.tables.cells import read_cells
 from qgp.tables.dates import DAY, parse_dates
 from qgp.tables.features import Feature
-from qgp.tables.notices import Notice, about_rows, listed
+from qgp.tables.notices import Notice, about_rows, listed, so_many
 from qgp.tables.numbers import read_numbers
 from qgp.tables.roles import RoleColumns, group_levels
 from qgp.tables.table import Cell, Column, Table
@@ -24,9 +24,9 @@ _NUMBERS = (float, int)
 _REACH = 1e6  # training ranges. No answer changes further out, but distances would overflow.
 _CALENDAR = {"day_cos", "day_sin", "weekday", "year_cos", "year_sin"}
 _MESSAGES = {
-    "extrapolation": "Some rows lie outside the training range of {}; their answers are less certain.",
-    "unseen_category": "Some rows have a category that training did not have, in {}.",
-    "missing_value": "Some rows have no value for {}, which every training row had.",
+    "extrapolation": ("lie", "{} outside the training range of {}, where answers are less certain."),
+    "unseen_category": ("have", "{} a category that training did not have, in {}."),
+    "missing_value": ("have", "{} no value for {}, which every training row had."),
 }
 
 
@@ -163,10 +163,7 @@ class Encoder:
                     concerns[code] = [*names, feature.name], before | rows
         if self.group:
             x[:, self.roles.group] = self.group_codes(table)
-        return [
-            about_rows(code, _MESSAGES[code].format(listed(names)), rows, table.selected)
-            for code, (names, rows) in concerns.items()
-        ]
+        return [_warning(code, names, rows, table) for code, (names, rows) in concerns.items()]
 
     @property
     def _dates(self) -> tuple[int, ...]:
@@ -177,6 +174,11 @@ class Encoder:
     def _used(self) -> list[tuple[int, Feature]]:
         places = accumulate((len(feature.inputs) for feature in self.features), initial=0)
         return [(place, each) for place, each in zip(places, self.features, strict=False) if each.inputs]
+
+
+def _warning(code: str, names: list[str], rows: Bools, table: Table) -> Notice:
+    verb, sentence = _MESSAGES[code]
+    return about_rows(code, sentence.format(so_many(rows, verb), listed(names)), rows, table.selected)
 
 
 def _ordinary(feature: Feature, column: Column | None) -> list[Any] | None:

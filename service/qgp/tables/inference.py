@@ -95,18 +95,6 @@ def infer_group(table: Table, name: str) -> Inferred:
     return Inferred(feature, position, position)
 
 
-def describe_columns(table: Table) -> list[dict[str, str]]:
-    """The type that training would give each column; or "refused", with training's error as `problem`."""
-
-    def described(name: str) -> dict[str, str]:
-        try:
-            return {"name": name, "type": infer(table, name).feature.type}
-        except InputError as error:
-            return {"name": name, "type": "refused", "problem": error.detail}
-
-    return [described(name) for name in table.names]
-
-
 def is_constant(values: Floats) -> bool:
     """Whether the values, which are finite, differ by no more than rounding."""
     low, high = float(values.min()), float(values.max())

@@ -28,6 +28,13 @@ def about_rows(code: str, message: str, concerned: Bools, numbering: Ints | None
     return Notice(code=code, message=message, count=len(rows), rows=rows[:_LISTED_ROWS].tolist())
 
 
+def so_many(concerned: Bools, verb: str) -> str:
+    """The start of a sentence about these rows: "3 rows lie", or "1 row has"."""
+    count = int(concerned.sum())
+    singular = {"have": "has", "are": "is"}.get(verb, f"{verb}s")
+    return f"{counted(count, 'row')} {singular if count == 1 else verb}"
+
+
 def shown(value: object) -> str:
     """A user's value for a message: short, quoted if it is text, with control characters escaped."""
     if isinstance(value, int) and value.bit_length() > 4 * _SHOWN_CHARACTERS:

@@ -23,7 +23,7 @@ def from_json(x: Any, limits: Limits = DEFAULT_LIMITS) -> Table:
     if not isinstance(x, list | dict):
         raise InputError(f"x is {shown(x)}, but must be a table: {_SHAPES}.")
     if not x:
-        raise InputError("x has no rows.")
+        raise InputError("The table has no rows.")
     if isinstance(x, dict):
         return _from_columns(x, limits)
     limits.check_shape(len(x), 1)
@@ -110,7 +110,7 @@ def _from_columns(x: dict[str, Any], limits: Limits) -> Table:
                 f"Column {shown(name)} has {counted(len(column), 'value')}, but {shown(first)} has {rows:,}."
             )
     if not rows:
-        raise InputError("x has no rows.")
+        raise InputError("The table has no rows.")
     limits.check_shape(rows, len(x))
     return Table(x, rows, "named", limits)
 
@@ -122,7 +122,7 @@ def _from_records(x: list[Any], limits: Limits) -> Table:
             raise InputError(f"Row {row} of x is {shown(record)}, but row 0 is an object.")
         names |= record
     if not names:
-        raise InputError("x has no columns.")
+        raise InputError("The table has no columns.")
     limits.check_shape(len(x), len(names))
     for name in names:
         check_name(name, limits)
@@ -144,7 +144,7 @@ def _from_rows(x: list[Any], limits: Limits) -> Table:
 
 def _unnamed(columns: list[Column], rows: int, limits: Limits) -> Table:
     if not columns or not rows:
-        raise InputError(f"x has no {'columns' if rows else 'rows'}.")
+        raise InputError(f"The table has no {'columns' if rows else 'rows'}.")
     limits.check_shape(rows, len(columns))
     return Table({f"x{place}": column for place, column in enumerate(columns, 1)}, rows, "rows", limits)
 

@@ -30,7 +30,7 @@ class UploadWatch:
         if is_json and self._bytes > limits.max_json_bytes and limits.max_json_bytes < limits.max_bytes:
             raise limits.exceeded("max_json_bytes", "The JSON body has too many bytes (a file may have more)")
         if self._bytes > limits.max_bytes:
-            raise limits.exceeded("max_bytes", "The body has too many bytes")
+            raise limits.exceeded("max_bytes", "The upload has too many bytes")
         if is_json and self._watch is None:
             chunk = self._held = self._held + chunk
             if self._bytes < _SMALL_JSON and chunk.count(b"[") + chunk.count(b"{") <= limits.max_nesting:
