@@ -141,6 +141,14 @@ def test_no_row_of_a_prediction_changes_the_trained_order(tmp_path):
     assert read(table, style).clock.tolist() == seconds(dt.datetime(2024, 3, 4), dt.datetime(2024, 4, 13))
 
 
+def test_days_that_each_show_another_order_are_read_in_it():
+    style = inferred(["13/02/2024", "01/01/2024"]).feature.date_style
+    times = read(from_json(["04/13/2024", "05/05/2024"]), style)
+    assert times.clock.tolist() == seconds(dt.datetime(2024, 4, 13), dt.datetime(2024, 5, 5))
+    with refused("row 1: '04/13/2024'", "like the training rows"):
+        read(from_json(["13/04/2024", "04/13/2024"]), style)
+
+
 def test_days_that_fit_either_order_teach_none():
     with refused("ambiguous"):
         read(from_json(["03/04/2024"]), inferred(["01/01/2023", "01/01/2024"]).feature.date_style)

@@ -63,6 +63,28 @@ def test_a_workbook_s_times_and_durations_are_no_dates(tmp_path, date_1904):
     assert infer(table, "born").feature.describe()["high"] == "1931-05-01"
 
 
+def test_text_among_a_workbook_s_durations_leaves_them_seconds(tmp_path):
+    columns = {
+        "at": ("hh:mm", [0.25, "-", 0.5]),
+        "dash": ("[h]:mm", ["-", 0.25, 0.5]),
+        "word": ("[h]:mm", [0.25, 0.5, "tbd"]),
+        "number": ("[h]:mm", [0.25, 0.5, "12"]),
+    }
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out) as book:
+        sheet = book.add_worksheet()
+        for place, (name, (form, cells)) in enumerate(columns.items(), 1):
+            sheet.write_column(1, place, [name, *cells], book.add_format({"num_format": form}))
+    table = table_of(tmp_path, out.getvalue(), "xlsx")
+    assert infer(table, "at").feature.type == "datetime"
+    for name in ("dash", "word"):
+        found = infer(table.with_missing(["tbd"]), name)
+        assert (found.feature.type, found.feature.low, found.feature.high) == ("number", 6 * 3600, 12 * 3600)
+    for name, cell in (("word", "'tbd' is not a number"), ("number", "'12'")):
+        with refused(cell):
+            infer(table, name)
+
+
 def test_only_a_used_parquet_column_is_refused(tmp_path):
     ids = [uuid.UUID(int=2**127 + n) for n in range(30)]
     content = as_parquet(
@@ -97,6 +119,12 @@ def test_parquet_s_old_timestamps_reach_the_year_9999(tmp_path):
         ("# of rooms,b\n1,2\n", {"# of rooms": ["1"], "b": ["2"]}),
         ("#id,b\nx,y\nz,w\n", {"#id": ["x", "z"], "b": ["y", "w"]}),
         ("#,b\n#12,x\n#7,y\n", {"#": ["#12", "#7"], "b": ["x", "y"]}),
+        ("# n;b\n1,234;5,678\n2,5;1\n", {"# n": ["1,234", "2,5"], "b": ["5,678", "1"]}),
+        ("# Log; north\na;b\ncar\nvan;3\n", {"a": ["car", "van"], "b": ["", "3"]}),
+        ("Source;shop\na;b;c\n1;5;2\n2;3;4\n", {"a": ["1", "2"], "b": ["5", "3"], "c": ["2", "4"]}),
+        ("Log;As of:;today\na;b\n1;5\n2;3\n", {"a": ["1", "2"], "b": ["5", "3"]}),
+        ("a;b\nvan;5;2\ncar;3;4\n", {"": ["van", "car"], "a": ["5", "3"], "b": ["2", "4"]}),
+        ("a, b, c\n1, 2\n", {"a": ["1"], "b": [" 2"], "c": [""]}),
         ("Load, kg\n1\n2\n", {"Load, kg": ["1", "2"]}),
         ("zone name\nzone 1\nzone 2\n", {"zone name": ["zone 1", "zone 2"]}),
         ("unit price\n1 234\n2 345\n", {"unit price": ["1 234", "2 345"]}),
@@ -106,6 +134,29 @@ def test_parquet_s_old_timestamps_reach_the_year_9999(tmp_path):
 def test_how_lines_become_columns(tmp_path, text, expected):
     table = table_of(tmp_path, text)
     assert {name: cells_of(table.column(name)) for name in table.names} == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Load, kg,minutes\n1,20\n2,30\n", "'Load, kg' is one name"),
+        ('# "a;b";"minutes"\n1;20\n2;30\n', "is one name"),
+        ("load,minutes\n1.5,20,ok\n2.5,30,late\n", "Line 2 has 3 cells"),
+        ("load;minutes\n7;20;ok\n3;30;late\n", "Line 2 has 3 cells"),
+        ("day;minutes\n2024-01-01;20;1\n2024-01-02;30;0\n", "Line 2 has 3 cells"),
+        ("id,load,name\n1,5.5,Doe, Jo\n2,6.5,Roe, Al\n", "Line 2 has 4 cells"),
+        ("city;load\nBern;Mitte;5\n", "Line 2 has 3 cells"),
+    ],
+)
+def test_no_name_moves_to_another_column_s_cells(tmp_path, text, cause):
+    with refused(cause):
+        table_of(tmp_path, text)
+
+
+def test_rows_keep_their_numbers_below_blank_lines_and_cells_of_two_lines(tmp_path):
+    table = table_of(tmp_path, 'Log\n\na,b,c\n1,"x\ny",2\n \n,\n3,z,4\n \n')
+    assert cells_of(table.column("b")) == ["x\ny", "z"]
+    assert table.where(1, "a").endswith("(line 7)")
 
 
 def test_cells_left_out_at_a_row_s_end_are_missing_and_counted(tmp_path):

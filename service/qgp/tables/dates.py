@@ -94,13 +94,14 @@ def _orders(cells: Cells, days: dict[str, int], trained: DateStyle | None) -> li
     """The orders that fit every day written in digits, and agree. `days` maps those to their first value.
 
     The option holds, or else training's order, so that no row of a prediction changes another's meaning.
+    Only days that all show another order by themselves, as 04/13/2024 does, are read in that one.
     """
     days = {day: index for day, index in days.items() if "" not in readings(day)}
     if not days:
         return []
     if given := cells.table.source.date_order:
         orders, whose = [given], "as the option date_order says"
-    elif trained and trained.order:
+    elif trained and trained.order and not _overrule(list(days), trained.order):
         orders, whose = [trained.order], "like the training rows (a file's option date_order changes that)"
     else:
         orders = [order for order in ORDERS if order != "ymd" or _may_start_with_year(list(days))]
@@ -119,6 +120,14 @@ def _orders(cells: Cells, days: dict[str, int], trained: DateStyle | None) -> li
                 f"Write dates as 2027-01-05, or set a file's option date_order to {' or '.join(orders)}",
             )
     return orders
+
+
+def _overrule(days: list[str], order: str) -> bool:
+    """Whether some day does not fit `order`, and each has one meaning whatever the order."""
+    if all(order in readings(day) for day in days):
+        return False
+    shared = set.intersection(*(set(readings(day)) for day in days))
+    return bool(shared) and all(len(set(readings(day).values())) == 1 for day in days)
 
 
 def _may_start_with_year(days: list[str]) -> bool:

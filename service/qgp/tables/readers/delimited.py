@@ -1,9 +1,10 @@
 """CSV files. Every cell is read as text: a reader's own typing would turn a bad number into a category.
 
-Python's `csv` reads the first rows. Arrow, which is ten times as fast, reads the others if each is one
-line with a cell for every column. If not, `ragged` reads them.
+Python's `csv` reads the first rows. Arrow, which is several times as fast, reads the others if each is
+blank or has a cell for every column. If not, `ragged` reads them.
 """
 
+import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,7 +19,9 @@ import pyarrow.csv
 from qgp.errors import InputError
 from qgp.tables.files import HEAD_ROWS, LONGEST_LINE, SPACE, FileOptions, line_too_long
 from qgp.tables.limits import Limits
+from qgp.tables.moments import share_of_dates
 from qgp.tables.notices import Notice, shown
+from qgp.tables.numerals import share_of_numbers
 from qgp.tables.readers.dialect import Dialect, find_dialect
 from qgp.tables.readers.header import find_header, no_header
 from qgp.tables.readers.layout import Header, assemble
@@ -114,6 +117,8 @@ def _header(
             names = [*names, ""]
         elif _has_row_names(body, head[ends[place] :], dialect):
             names = ["", *names]
+    elif body and dialect.delimiter != SPACE and all(len(row) < len(names) for row in body):
+        _check_names_are_whole(names, line, dialect)
     return Header(names, line, is_given=bool(options.header)), skipped + ends[place]
 
 
@@ -124,11 +129,35 @@ def _has_row_names(body: Sequence[Sequence[str]], lines: Sequence[str], dialect:
         return False
     if all(line.startswith('"') for line in lines if line.strip()):
         return True
-    # With no quotes, it could come of a blank or a decimal comma within one cell.
+    # With no quotes, it could come of a delimiter within one cell, or be a last column with no name.
+    if len(columns) < 3 or len(body) < 2 or not _are_labels(columns[0]):
+        return False
     is_whole = [all(cell.strip(" -").isdecimal() for cell in column) for column in columns]
     if dialect.delimiter == SPACE:
-        return is_whole[0] and len(columns) > 2
-    return len(columns) > 2 and not (dialect.delimiter == "," and any(map(all, pairwise(is_whole))))
+        return is_whole[0]
+    if any(cell.startswith(" ") for row in body for cell in row):  # as in Smith, John
+        return False
+    return not (dialect.delimiter == "," and any(map(all, pairwise(is_whole))))  # decimal commas
+
+
+def _are_labels(cells: Sequence[str]) -> bool:
+    """Whether these are words, or the rising numbers that R gives its rows. Others are likely to be data."""
+    if all(cell.isdecimal() for cell in cells):
+        return all(float(above) < float(below) for above, below in pairwise(cells))
+    return not share_of_numbers(cells) and not share_of_dates(cells)
+
+
+def _check_names_are_whole(names: Sequence[str], line: int, dialect: Dialect) -> None:
+    """A name that the delimiter cut in two, such as "Load, kg", would move the names after it along."""
+    is_spaced = [name.startswith(" ") for name in names[1:]]
+    for place in range(1, len(names)):
+        if (is_spaced[place - 1] and not all(is_spaced)) or names[place - 1].count('"') == 1:
+            raise InputError(
+                f"The header (line {line}) has more cells than the rows below it. If "
+                f"{shown(dialect.delimiter.join(names[place - 1 : place + 1]))} is one name, put it in "
+                "quotes. If not, give the rows all of their cells.",
+                "invalid_file",
+            )
 
 
 def _hint(dialect: Dialect, header: Header) -> str:
@@ -157,10 +186,18 @@ def _check_size(text: Any, above: int, below: int, header: Header, dialect: Dial
 
 
 def _read_regular(text: Any, above: int, below: int, width: int, dialect: Dialect) -> list[Any] | None:
-    """The columns of the last `below` lines; None unless each of those is one whole row, or empty."""
+    """The columns of the last `below` lines; None unless each of their rows is whole, or blank."""
     if dialect.delimiter == SPACE or dialect.padded:
         return None
     names = [str(place) for place in range(width)]
+    blank: list[int] = []
+
+    def on_uneven(row: Any) -> str:
+        if row.text.strip(dialect.delimiter + " \t"):
+            return "error"
+        blank.append(row.number - above - 1)
+        return "skip"
+
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text),
@@ -168,12 +205,30 @@ def _read_regular(text: Any, above: int, below: int, width: int, dialect: Dialec
                 column_names=names, skip_rows=above, block_size=LONGEST_LINE, use_threads=False
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=dialect.delimiter, newlines_in_values=True, ignore_empty_lines=False
+                delimiter=dialect.delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_uneven,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
-    # Arrow lets a stray quote swallow whole rows, or stay open to the end of the last line.
-    last_line = text[max(len(text) - _CHUNK, 0) :].to_pybytes().rstrip(b"\n").rpartition(b"\n")[2]
-    return table.columns if table.num_rows == below and last_line.count(b'"') % 2 == 0 else None
+    rows = table.num_rows + len(blank)
+    if not _are_quotes_sound(text, above, below, rows, dialect):
+        return None
+    if blank:  # as empty rows, so that those after them keep their numbers
+        is_blank = np.isin(np.arange(rows), blank)
+        table = table.take(pa.array(np.cumsum(~is_blank) - 1, mask=is_blank))
+    return table.columns
+
+
+def _are_quotes_sound(text: Any, above: int, below: int, rows: int, dialect: Dialect) -> bool:
+    """Arrow lets a stray quote swallow whole rows, or stay open to the end of the last line."""
+    if rows == below:
+        last_line = text[max(len(text) - _CHUNK, 0) :].to_pybytes().rstrip(b"\n").rpartition(b"\n")[2]
+        return last_line.count(b'"') % 2 == 0
+    try:
+        return rows == sum(1 for _ in dialect.split(_lines(text, above), strict=True))
+    except csv.Error:
+        return False

@@ -7,7 +7,7 @@ from itertools import takewhile
 from qgp.errors import InputError
 from qgp.tables.missing import is_missing
 from qgp.tables.notices import counted
-from qgp.tables.numerals import bare_number, is_number
+from qgp.tables.numerals import is_number
 
 Rows = Sequence[Sequence[str]]
 
@@ -36,7 +36,8 @@ def find_header(head: Rows) -> int:
         ):
             is_new = len(filled[row + 1]) >= len(filled[header]) and head[row + 1] != head[header]
             return start + (row + 1 if is_new else header)
-    return start + header + _is_wide_title(head[header:], filled[header:])
+    is_above = _is_wide_title(head[header:], filled[header:]) or _is_uneven_title(head[header:])
+    return start + header + is_above
 
 
 def is_comment(text: str) -> bool:
@@ -65,7 +66,7 @@ def _below_comments(head: Rows) -> int:
     last, below = head[comments[-1]], [head[place] for place in places[len(comments) :]]
     if not below or not _is_words(below[0]):
         return comments[-1]
-    is_header_below = len(last) != len(below[0]) or (all(below[0]) and any(map(_has_number, below[1:2])))
+    is_header_below = len(last) != len(below[0]) or (all(below[0]) and _heads_numbers(below))
     return places[len(comments)] if is_header_below else comments[-1]
 
 
@@ -76,9 +77,27 @@ def _is_wide_title(rows: Rows, filled: Sequence[Sequence[int]]) -> bool:
     return bool(set(filled[1][1:]) & set(filled[2]) - set(filled[0])) and len(filled[1]) >= len(filled[2])
 
 
+def _is_uneven_title(rows: Rows) -> bool:
+    """Whether the second row, unlike the first, is as long as those below, and names their numbers."""
+    longest = max(map(len, rows[2:]), default=0)
+    return bool(longest) and len(rows[0]) != len(rows[1]) == longest and _heads_numbers(rows[1:])
+
+
+def _heads_numbers(rows: Rows) -> bool:
+    """Whether the first row holds only words, one of them above a column of numbers."""
+    if not _is_words(rows[0]):
+        return False
+    for place, name in enumerate(rows[0]):
+        cells = [row[place].strip() for row in rows[1:] if place < len(row)]
+        present = [cell for cell in cells if not is_missing(cell)]
+        if name.strip() and present and all(map(is_number, present)):
+            return True
+    return False
+
+
 def _is_words(row: Sequence[str]) -> bool:
     cells = filter(None, map(str.strip, row))
-    return not any(is_missing(cell) or bare_number(cell) is not None for cell in cells)
+    return not any(is_missing(cell) or is_number(cell) for cell in cells)
 
 
 def _has_number(row: Sequence[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The rows of a CSV file that Arrow cannot read: short ones, cells of several lines, runs of blanks."""
+"""The rows of a CSV file that Arrow cannot read: short ones, stray quotes, runs of blanks."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any

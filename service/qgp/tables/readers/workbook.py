@@ -13,15 +13,17 @@ import pyarrow.compute as pc
 from qgp.errors import InputError
 from qgp.tables.files import HEAD_ROWS, FileOptions
 from qgp.tables.limits import Limits
+from qgp.tables.missing import is_missing
 from qgp.tables.notices import Notice, listed, shown
 from qgp.tables.readers.archive import not_a_workbook, open_workbook
-from qgp.tables.readers.column import clock_text, numbers_in
+from qgp.tables.readers.column import clock_text, numbers_in, seconds_in
 from qgp.tables.readers.header import find_header, no_header
 from qgp.tables.readers.layout import Header, assemble
 from qgp.tables.table import Source, Table, folded
 
 _EARLY = r"^(189|19[0-4])\d-\d\d-\d\d "  # a time or a duration as the reader writes it, or an old date
 _LONGEST_TIME = dt.timedelta(days=41)  # under 1,000 hours; a column that goes further holds dates
+_PROBED_ROWS = 4  # each costs a pass over the sheet; a column that none of them fills is read as times
 _STORED = r"^-?\d+(\.\d{1,9})?$"  # a stored number as the reader writes it
 
 
@@ -111,9 +113,45 @@ def _restored(
             columns[index] = stored
     for index, exact in load(holding(_STORED), dtypes="float").items():
         columns[index] = _with_all_digits(columns[index], exact)
-    for index, elapsed in load(holding(_EARLY), dtypes="duration").items():
-        columns[index] = _with_clock_times(columns[index], elapsed)
+    timed = load(holding(_EARLY), dtypes="duration")
+    lasting = _duration_columns(book, sheet, {index: timed[index] for index in timed.keys() - typed}, skip)
+    for index, elapsed in timed.items():
+        restore = _with_durations if index in lasting else _with_clock_times
+        columns[index] = restore(columns[index], elapsed)
     return list(columns.values())
+
+
+def _duration_columns(
+    book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, elapsed: dict[int, Any], skip: int
+) -> set[int]:
+    """Which of the columns that mix text with times hold durations. One row alone has types that tell."""
+    open_columns = {index: np.asarray(column.is_valid()) for index, column in elapsed.items()}
+    found = set()
+    for _ in range(_PROBED_ROWS):
+        filled = np.sum(list(open_columns.values()), axis=0)
+        if not filled.any():
+            break
+        row = int(filled.argmax())
+        chosen = sorted(index for index, is_time in open_columns.items() if is_time[row])
+        probe = book.load_sheet(
+            sheet.name, header_row=None, skip_rows=skip + row, n_rows=1, use_columns=chosen
+        )
+        for index, cell in zip(chosen, probe.to_arrow().columns, strict=True):
+            del open_columns[index]
+            if pa.types.is_duration(cell.type):
+                found.add(index)
+    return found
+
+
+def _with_durations(text: Any, elapsed: Any) -> Any:
+    """Durations, if the text among them stands for missing ones. Beside other words, their seconds."""
+    others = text.filter(pc.invert(pc.match_substring_regex(text, _EARLY))).unique().to_pylist()
+    words = [cell.strip() for cell in others if not is_missing(cell.strip())]
+    if not words:
+        return elapsed
+    if any(map(str.isdigit, "".join(words))):  # beside seconds, a bare 12 would pass for 12 of them
+        return _with_clock_times(text, elapsed)
+    return pc.coalesce(seconds_in(elapsed).cast(text.type), text)
 
 
 def _with_all_digits(text: Any, exact: Any) -> Any:
