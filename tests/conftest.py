@@ -9,6 +9,35 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Folders and files that mostly start processes or fit large models. Elsewhere, a test carries its own mark.
+SLOW = (
+    "tests/api/test_access.py",
+    "tests/api/test_limits.py",
+    "tests/api/test_properties.py",
+    "tests/api/test_training.py",
+    "tests/benchmarks/",
+    "tests/cli/",
+    "tests/client/test_batches.py",
+    "tests/client/test_client.py",
+    "tests/core/methods/test_auto_accuracy.py",
+    "tests/jobs/test_backup.py",
+    "tests/jobs/test_children.py",
+    "tests/jobs/test_cluster.py",
+    "tests/jobs/test_migrations.py",
+    "tests/jobs/test_restarts.py",
+    "tests/models/test_hard_inputs.py",
+    "tests/models/test_properties.py",
+    "tests/test_docs.py::test_snippets_run",
+    "tests/test_estimator.py::test_scikit_learn_s_checks",
+    "tests/test_install.py",
+    "tests/web/",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(SLOW) or "postgresql" in item.name:
+        item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):

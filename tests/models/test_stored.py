@@ -81,7 +81,7 @@ def test_every_earlier_format_has_a_migration():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda part: part.update(part="forest"), "a part, 'forest', that this version"),
+        (lambda part: part.update(part="oracle"), "a part, 'oracle', that this version"),
         (lambda part: part.update(part="additive"), "'additive' where 'kernel' belongs"),
         (lambda part: part.update(period=7), "part 'kernel' has a field, 'period'"),
         (lambda part: part.pop("noise"), "part 'kernel' lacks the field 'noise'"),
