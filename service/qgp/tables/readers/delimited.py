@@ -220,14 +220,14 @@ def _read_regular(text: Any, above: int, below: int, width: int, dialect: Dialec
     if blank:  # as empty rows, so that those after them keep their numbers
         is_blank = np.isin(np.arange(rows), blank)
         table = table.take(pa.array(np.cumsum(~is_blank) - 1, mask=is_blank))
-    return table.columns
+    return list(table.columns)
 
 
 def _are_quotes_sound(text: Any, above: int, below: int, rows: int, dialect: Dialect) -> bool:
     """Arrow lets a stray quote swallow whole rows, or stay open to the end of the last line."""
     if rows == below:
         last_line = text[max(len(text) - _CHUNK, 0) :].to_pybytes().rstrip(b"\n").rpartition(b"\n")[2]
-        return last_line.count(b'"') % 2 == 0
+        return not last_line.count(b'"') % 2
     try:
         return rows == sum(1 for _ in dialect.split(_lines(text, above), strict=True))
     except csv.Error:
