@@ -18,6 +18,7 @@ from qgp.core.numerics import TINY, normal_scores
 from qgp.core.preprocessing.additive import Design
 from qgp.core.preprocessing.encoding import OneHotEncoder
 from qgp.core.repeats import row_keys
+from qgp.core.state import stored
 
 _FITTED_ROWS = 3000  # that fit the additive model
 _SOLVES = 3  # each moves its penalties
@@ -28,6 +29,7 @@ _LAGS = range(1, 11)  # the first shows a quick decay best, and all together a s
 _KEY_FALL = 0.9  # a key's next column must agree at least this share as well as its last
 
 
+@stored("dependence")
 @dataclass(frozen=True)
 class Dependence:
     """Columns of x: a date along which errors persist, and those that together identify subjects."""

@@ -38,6 +38,7 @@ class Fitted:
 
     optimism: the share by which tuning on those same rows has narrowed their errors.
     prior_weight: what stacking gives each of its candidates, beside others, when the errors say little.
+    name: by which an update knows whether it got any weight; by default, its learner's.
     """
 
     member: Member
@@ -45,6 +46,7 @@ class Fitted:
     quantiles: list[Floats]
     optimism: float = 0.0
     prior_weight: float = 1.0
+    name: str = ""
 
 
 @stored("ensemble")

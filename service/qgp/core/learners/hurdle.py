@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from qgp.core.choices import Memory
 from qgp.core.config import AutoConfig
 from qgp.core.data import Floats, Ints, Progress, span
 from qgp.core.distributions import Distribution, PointMass
@@ -55,16 +56,19 @@ class Events:
 
 
 def fit_hurdle(
-    events: Events, prior: Hyperprior, config: AutoConfig, progress: Progress
+    events: Events, prior: Hyperprior, config: AutoConfig, progress: Progress, memory: Memory
 ) -> tuple[Hurdle, Floats]:
     """The hurdle, and its held-out log odds at the validation's rows."""
     t = (events.event - events.event.mean()) / events.event.std()
     data = Observations(events.x, t, np.ones_like(t)).under(events.validation)
     sample = data[: config.hurdle_tuning_rows]
-    tuned = tune(prior, sample, prior.mean, config.hurdle_steps, span(progress, 0, 0.4))
+    parameters = memory.once(
+        f"hurdle at {events.value}",
+        lambda: tune(prior, sample, prior.mean, config.hurdle_steps, span(progress, 0, 0.4)).parameters,
+    )
     inducing = None if len(data) <= config.hurdle_exact_rows else config.hurdle_inducing_points
     solver = Solver(inducing, config.variance_rank)
-    gp = solver.condition(prior, tuned.parameters, data.weighted(events.weight), span(progress, 0.4, 0.8))
+    gp = solver.condition(prior, parameters, data.weighted(events.weight), span(progress, 0.4, 0.8))
 
     kernel, rows = gp.posterior.kernel, events.validation.rows
     columns = kernel.leading_columns(config.regression_columns)

@@ -75,6 +75,8 @@ def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list
     gps = [each.member for each in earlier if isinstance(each.member, WarpedGP)]
     if not gps or len(problem) < problem.config.neighbour_quantile_least_rows:
         return []
+    if not problem.memory.wants("neighbours"):
+        return []
     progress(0, "finding neighbours")
     member, fitted = _member(problem, gps[0]), []
     for validation in problem.validations:

@@ -1,9 +1,10 @@
 """What every learner is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from qgp.core.choices import Memory
 from qgp.core.config import AutoConfig, KernelPrior
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.ensemble.outcomes import Outcomes
@@ -22,6 +23,7 @@ class Problem:
     basis, ties: as in `Hyperprior`.
     validation: governs tuning, and the members for rows of its kind.
     forward: if the rows have a time; later rows then need members of their own.
+    memory: what a learner found when it last had most of these rows. It may use that, or ignore it.
     """
 
     data: Dataset
@@ -33,6 +35,7 @@ class Problem:
     forward: Forward | None
     config: AutoConfig
     rng: np.random.Generator
+    memory: Memory = field(default_factory=Memory)
 
     def __len__(self) -> int:
         return len(self.x)

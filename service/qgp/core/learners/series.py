@@ -62,7 +62,7 @@ def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list
     backtest = Backtest(forward.rows[order], forward.origin[order], forward.recency[order])
     panel, y = _panel(roles, used, data.x), problem.target.y
     forecaster, quantiles = fit_series(
-        panel, y, problem.weight, backtest, SCORES, problem.rng, progress, config.series
+        panel, y, problem.weight, backtest, SCORES, problem.rng, progress, config.series, problem.memory
     )
     scored = np.argsort(order)[: config.scored_rows]
     member = Series(roles, used, forecaster)

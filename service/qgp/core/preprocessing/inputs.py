@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qgp.core.choices import Memory
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.numerics import blocks
@@ -32,13 +33,15 @@ class Inputs:
         return self.encoder(x)
 
 
-def fit_inputs(data: Dataset, order: Ints | Floats, config: AutoConfig) -> tuple[Inputs, Floats]:
+def fit_inputs(
+    data: Dataset, order: Ints | Floats, config: AutoConfig, memory: Memory | None = None
+) -> tuple[Inputs, Floats]:
     """The map, and the shuffled training rows' encoded matrix, in which no row has used its own y.
 
     order: (n,); a row's encoding may use the y of the rows that are higher in it.
     """
     encodings, values = fit_target_encodings(data, order, config)
-    derived, replaced = find_derived(data, config)
+    derived, replaced = _derived(data, config, memory or Memory())
     raw = np.concatenate(
         [data.ignoring(replaced).x, *(columns(data.x) for columns in derived), *values], axis=1
     )
@@ -52,3 +55,10 @@ def fit_inputs(data: Dataset, order: Ints | Floats, config: AutoConfig) -> tuple
     sample = np.r_[encoder.with_all_flags(x[0]), x[: config.knot_rows]]
     basis = Basis.fit(sample, int(np.clip(affordable, 2, most)))
     return Inputs(encodings, encoder, basis, derived), x
+
+
+def _derived(data: Dataset, config: AutoConfig, memory: Memory) -> tuple[tuple[Derived, ...], list[int]]:
+    earlier = memory.earlier
+    derived, replaced = (earlier["derived"], earlier["replaced"]) if earlier else find_derived(data, config)
+    memory.made |= {"derived": derived, "replaced": replaced}
+    return derived, replaced

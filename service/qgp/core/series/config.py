@@ -165,6 +165,8 @@ class SeriesConfig:
     """Newton steps. More change the forecasts very little."""
     retuning_steps: int = 5
     """For the second warp, which starts from the first's variances."""
+    update_steps: int = 1
+    """From the variances that an earlier fit found on most of the same rows."""
     adapting_steps: int = 2
     """For each series on all its rows, if the sample left any out."""
     chunk_rows: int = 20_000

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
+from qgp.core.choices import Memory
 from qgp.core.data import Floats, Progress
 from qgp.core.series.backtest import Backtest
 from qgp.core.series.company import Company
@@ -34,12 +35,14 @@ def fit_series(
     rng: np.random.Generator,
     progress: Progress,
     config: SeriesConfig,
+    memory: Memory | None = None,
 ) -> tuple[Forecaster, list[Floats]]:
     """The forecaster, and each of its one or two candidates' (pairs, scores) quantiles in the backtest.
 
     y: (n,), of about unit deviation. scores: the normal scores of the levels that quantiles are wanted at.
     """
     progress(0.0, "finding seasons")
+    memory = memory or Memory()
     pairs, outcomes = panel.take(backtest.rows), y[backtest.rows]
     importance = backtest.weight * weight[backtest.rows]
     backtest = replace(backtest, weight=importance / importance.mean())
@@ -49,7 +52,7 @@ def fit_series(
     order = order[thin(panel.series[order], config.most_series_rows, rng)]
     panel, y, weight = panel.take(order), y[order], weight[order] / weight[order].mean()
 
-    design, priors = _structure(panel, warps[-1].forward(y), config)
+    design, priors = _structure(panel, warps[-1].forward(y), config, memory)
     pairs_design = Design(pairs, design.terms, design.effects)
     task = _Task(design, priors, Company.of(panel), backtest, pairs_design, outcomes, scores, config)
     fitted = []
@@ -57,7 +60,13 @@ def fit_series(
     for done, warp in enumerate(warps):
         progress((done + 0.1) / len(warps), "fitting the series")
         target = Target.of(panel, warp.forward(y), weight, config)
-        tuned = tune(design, target, priors, tuned, rng, config)
+        if kept := _recalled(memory.earlier.get(f"series {warp.kind}"), priors, len(target.units)):
+            tuned = tune(
+                design, target, priors, kept, rng, replace(config, retuning_steps=config.update_steps)
+            )
+        else:
+            tuned = tune(design, target, priors, tuned, rng, config)
+        memory.made[f"series {warp.kind}"] = tuned.own, tuned.shared, tuned.correlation
         fitted.append(task.member(warp, target, tuned))
 
     members, quantiles = zip(*fitted, strict=True)
@@ -66,9 +75,20 @@ def fit_series(
     return Forecaster(design.terms, design.effects, lowest, highest, members), list(quantiles)
 
 
-def _structure(panel: Panel, y: Floats, config: SeriesConfig) -> tuple[Design, Priors]:
+def _recalled(earlier: tuple[Floats, Floats, float] | None, priors: Priors, series: int) -> Tuned | None:
+    """The variances of an earlier fit, if it had the same terms. A new series begins as a typical one."""
+    if earlier is None:
+        return None
+    own, shared, correlation = earlier
+    if own.shape[1:] != priors.own.centre.shape or shared.shape != priors.shared.centre.shape:
+        return None
+    of_new = np.tile(np.median(own, axis=0), (max(series - len(own), 0), 1))
+    return Tuned(np.r_[own, of_new], shared, np.empty(0), correlation)
+
+
+def _structure(panel: Panel, y: Floats, config: SeriesConfig, memory: Memory) -> tuple[Design, Priors]:
     timeline = Timeline.of(panel, config)
-    periods = find_periods(panel, y, timeline, config)
+    periods = memory.once("periods", lambda: find_periods(panel, y, timeline, config))
     effects = choose_effects(panel, y, timeline, periods, config)
     terms, own = choose_terms(timeline, periods, effects.features, int(panel.series.max()) + 1, config)
     return Design(panel, terms, effects), Priors(own, SharedPrior.of(effects, panel, config))

@@ -95,7 +95,11 @@ def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list
     gps = [each.member for each in rivals if isinstance(each.member, WarpedGP)]
     if not gps or len(problem) < config.forest_least_rows:
         return []
+    if not problem.memory.wants("forest"):
+        return []
     progress(0, "growing trees")
+    if problem.memory.earlier:  # it has passed the trial before
+        return [_grow(problem, gps[0], config.forest_rows, config.forest_rounds)]
     trial = _grow(problem, gps[0], config.forest_trial_rows, config.forest_trial_rounds)
     outcomes = problem.outcomes(problem.validation, len(trial.quantiles[0]))
     if stacking_gain(rivals, trial, outcomes) < config.forest_trial_gain:

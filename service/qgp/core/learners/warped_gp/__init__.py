@@ -13,7 +13,7 @@ from qgp.core.ensemble.members import Fitted
 from qgp.core.ensemble.stacking import stacking_weights
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.pilot import Pilot
-from qgp.core.learners.warped_gp.refit import refit
+from qgp.core.learners.warped_gp.refit import carry_on, refit
 from qgp.core.preprocessing.warps import Warp, promising_powers
 
 _MOST_PILOTS = 4  # two warps, and two more kernels
@@ -21,6 +21,15 @@ _MOST_PILOTS = 4  # two warps, and two more kernels
 
 def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[Fitted]:
     """Members from the best pilot first."""
+    if kept := problem.memory.earlier.get("warped_gps"):
+        # The other learners build on a GP, so the best stays even if the stack has no use for it.
+        wanted = [each for each in kept if problem.memory.wants(each.name)] or kept[:1]
+        ends = np.linspace(0, 1, len(wanted) + 1)
+        return [
+            each
+            for k, gp in enumerate(wanted)
+            for each in carry_on(problem, gp, span(progress, *ends[k : k + 2]))
+        ]
     piloted = 0.1 + 0.3 * 1000 / (1000 + len(problem))  # pilots cost much the same at any size
     pilots = _worth_refitting(
         problem, _pilots(problem, span(progress, 0, piloted, "trying warps and kernels"))

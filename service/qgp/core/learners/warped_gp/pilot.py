@@ -32,9 +32,7 @@ class Pilot:
 
     def __init__(self, problem: Problem, prior: Hyperprior, warp: Warp, progress: Progress) -> None:
         self.problem, self.prior, self.warp = problem, prior, warp
-        warped = warp.forward(problem.target.y)
-        t = winsorised(warped)
-        self.data = Observations(problem.x, t, np.where(t != warped, _IGNORED, 1.0)).under(problem.validation)
+        self.data = warped_rows(problem, warp)
 
         self.tuned = self._tune(prior.mean, span(progress, 0, 0.5))
         posterior, held_out = self._condition(span(progress, 0.5, 0.7))
@@ -81,6 +79,12 @@ class Pilot:
             self.prior, self.tuned.parameters, data, progress
         )
         return gp.posterior, gp.held_out(self.problem.validation.among(slice(count)))
+
+
+def warped_rows(problem: Problem, warp: Warp) -> Observations:
+    warped = warp.forward(problem.target.y)
+    t = winsorised(warped)
+    return Observations(problem.x, t, np.where(t != warped, _IGNORED, 1.0)).under(problem.validation)
 
 
 def code_column(x: Floats, residual: Floats) -> int | None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from qgp.core.choices import open_memory
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Ints, Progress, span
 from qgp.core.dependence import Dependence, find_dependence
@@ -31,7 +32,10 @@ def fit(data: Dataset, rng: np.random.Generator, progress: Progress, config: Aut
     progress(0, "encoding")
     data, kept, copies = _distinct_shuffled(data, rng, config)
     roles = data.roles
-    dependence = find_dependence(data, config) if roles.time is None else Dependence()
+    memory = open_memory("auto")
+    dependence = memory.once(
+        "dependence", lambda: find_dependence(data, config) if roles.time is None else Dependence()
+    )
     kind = _new_groups_kind(data, dependence)
     forward = None if roles.time is None else plan_forward(data, rng, config)
 
@@ -53,7 +57,7 @@ def fit(data: Dataset, rng: np.random.Generator, progress: Progress, config: Aut
 
     progress(0.97, "diagnostics")
     model = AutoModel(usual.conditional, fit_lookup(data, copies, config), tuple(routes))
-    moves = relevance(usual.conditional, data.x)
+    moves = memory.once("relevance", lambda: relevance(usual.conditional, data.x))
     return Fit(model, scores, moves, describe(main.conditional), others, dependence)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qgp.core import learners
+from qgp.core.choices import Memory, open_memory
 from qgp.core.config import AutoConfig
 from qgp.core.data import Bools, Dataset, Floats, Ints, Progress, span
 from qgp.core.distributions import Distribution
@@ -58,7 +59,8 @@ class Training:
     ) -> None:
         self._data, self._validation, self._config = data, validation, config
         features = data.ignoring([data.roles.clock])
-        self._inputs, self._x = fit_inputs(features, _encoding_order(validation, forward), config)
+        memory = open_memory(validation.name)
+        self._inputs, self._x = fit_inputs(features, _encoding_order(validation, forward), config, memory)
         self._masses = np.empty(0) if forward else _point_masses(data.y, validation, config)
         self._rest = rest = ~np.isin(data.y, self._masses)
         self._scaler, target = fit_target(data.y, rest, rng, config)
@@ -67,12 +69,23 @@ class Training:
             x=self._x if rest.all() else self._x[rest],
             target=target,
             basis=self._inputs.basis,
-            ties=pooled(self._inputs.encoder.ties, self._x, data.y, config.tuned_columns),
+            ties=self._ties(memory),
             validation=validation.among(rest),
             forward=forward,
             config=config,
             rng=rng,
+            memory=memory,
         )
+
+    def _ties(self, memory: Memory) -> Ints:
+        """Which parameters each encoded column uses: in an update, those that it used before."""
+        encoder = self._inputs.encoder
+        memory.follow_columns(encoder.numbers.source, encoder.flag_source, encoder.flag_value)
+        first = np.unique(encoder.ties, return_index=True)[1]
+        most = self._config.tuned_columns
+        return memory.once("ties", lambda: pooled(encoder.ties, self._x, self._data.y, most)[first])[
+            encoder.ties
+        ]
 
     def run(self, progress: Progress) -> list[Validated]:
         """A model for each of the validations."""
@@ -93,7 +106,7 @@ class Training:
             is_value = (data.y[among] == value).astype(float)
             events = Events(float(value), self._x[among], is_value, data.weight[among], validation)
             report = span(progress, done / len(self._masses), (done + 1) / len(self._masses))
-            hurdle, log_odds = fit_hurdle(events, prior, config, report)
+            hurdle, log_odds = fit_hurdle(events, prior, config, report, self._problem.memory)
             hurdles.append((hurdle, _Part(among, log_odds)))
         return hurdles
 
@@ -103,6 +116,9 @@ class Training:
         fitted = [each for each in all_fitted if each.validation is validation]
         outcomes = self._problem.outcomes(validation)
         weights = stacking_weights(fitted, outcomes, self._config.member_gain)
+        used = [each for each, own in zip(fitted, weights, strict=True) if own.any()]
+        names = [each.name or each.member.describe()["learner"] for each in used]
+        self._problem.memory.made.setdefault("used", []).extend(names)
         ensemble, quantiles = assemble(fitted, weights, len(self._problem))
         calibration = calibrate(quantiles, outcomes, self._config)
         model = Conditional(

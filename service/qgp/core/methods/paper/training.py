@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from qgp.core.choices import Memory, open_memory
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints, Progress, span
 from qgp.core.dependence import find_dependence
@@ -44,6 +45,7 @@ class _Problem:
     scaler: Scaler
     kernel: ArdKernel
     fixed: Hyperparameters
+    memory: Memory
 
     @classmethod
     def of(cls, data: Dataset, settings: MethodSettings, rng: np.random.Generator) -> "_Problem":
@@ -54,7 +56,9 @@ class _Problem:
         encoder, name = PointEncoder.of(data), settings.kernel or "squared_exponential"
         kernel = ArdKernel(name, 1.0, np.ones(len(data.levels)), encoder.numbers, encoder.codes)
         scaler = Scaler.of(data.y[rows], weight[rows])
-        return cls(data, rows, weight, encoder, scaler, kernel, settings.hyperparameters or Hyperparameters())
+        memory, fixed = open_memory("paper"), settings.hyperparameters or Hyperparameters()
+        memory.follow_columns(encoder.numbers, encoder.codes, np.arange(len(encoder.codes), dtype=float))
+        return cls(data, rows, weight, encoder, scaler, kernel, fixed, memory)
 
     def take(self, rows: Ints) -> tuple[Points, Floats, Floats]:
         """The points, standardised y and weights of some rows."""
@@ -79,7 +83,8 @@ def fit_qgp(data: Dataset, settings: MethodSettings, rng: np.random.Generator, p
     """An exact GP with constant noise."""
     problem = _Problem.of(data, settings, rng)
     objective = problem.objective(_EXACT_TUNING_ROWS)
-    parameters = search(objective, problem.fixed, span(progress, 0, 0.85, "tuning the kernel"))
+    tuning = span(progress, 0, 0.85, "tuning the kernel")
+    parameters = problem.memory.once("parameters", lambda: search(objective, problem.fixed, tuning))
     return _condition_exactly(problem, objective, parameters, progress)
 
 
@@ -87,11 +92,17 @@ def fit_hqgp(data: Dataset, settings: MethodSettings, rng: np.random.Generator, 
     """An exact GP whose noise is a second GP. Both are tuned together, starting from `qgp`'s fit."""
     problem = _Problem.of(data, settings, rng)
     objective = problem.objective(_EXACT_TUNING_ROWS)
-    constant = search(objective, problem.fixed, span(progress, 0, 0.35, "tuning the kernel"))
-    field = NoiseField.flat(problem.kernel, problem.encoder, objective.points, settings.noise_locations, rng)
-    objective, start = replace(objective, field=field), np.r_[constant, field.parameters]
-    parameters = climb(objective, start, problem.fixed, span(progress, 0.35, 0.85, "learning the noise"))
-    return _condition_exactly(problem, objective, parameters, progress)
+
+    def tune() -> tuple[NoiseField, Floats]:
+        constant = search(objective, problem.fixed, span(progress, 0, 0.35, "tuning the kernel"))
+        field = NoiseField.flat(
+            problem.kernel, problem.encoder, objective.points, settings.noise_locations, rng
+        )
+        start, learning = np.r_[constant, field.parameters], span(progress, 0.35, 0.85, "learning the noise")
+        return field, climb(replace(objective, field=field), start, problem.fixed, learning)
+
+    field, parameters = problem.memory.once("field and parameters", tune)
+    return _condition_exactly(problem, replace(objective, field=field), parameters, progress)
 
 
 def fit_sparse_qgp(
@@ -103,12 +114,13 @@ def fit_sparse_qgp(
     tuned = 0.95 / (1 + len(problem.rows) / (100 * _SPARSE_TUNING_ROWS))
     tuning = span(progress, 0, tuned, "tuning the kernel")
     pilot = problem.objective(_PILOT_ROWS)
-    start = search(pilot, problem.fixed, span(tuning, 0, 0.15))
+    start = problem.memory.once("start", lambda: search(pilot, problem.fixed, span(tuning, 0, 0.15)))
     candidates = problem.take(problem.rows[:_SPARSE_TUNING_ROWS])[0]
     count = settings.support_points or _SUPPORT_POINTS
     support = spread(problem.kernel.at(pilot.split(start)[1]), candidates, count, rng)
     objective = problem.objective(_SPARSE_TUNING_ROWS, support[:_SPARSE_TUNING_SUPPORT])
-    level, of_kernel, _ = objective.split(climb(objective, start, problem.fixed, span(tuning, 0.15, 1)))
+    best = problem.memory.once("best", lambda: climb(objective, start, problem.fixed, span(tuning, 0.15, 1)))
+    level, of_kernel, _ = objective.split(best)
     noise, reading = float(np.exp(level)), span(progress, tuned, 0.95, "conditioning on the rows")
 
     def blocks() -> Iterator[tuple[Points, Floats, Floats]]:
