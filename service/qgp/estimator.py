@@ -11,8 +11,9 @@ from scipy import sparse
 from qgp.core.data import Floats
 from qgp.core.methods import Hyperparameters, MethodSettings
 from qgp.errors import InputError
-from qgp.models import Forecast, Model, Quantiles, Totals, TrainOptions, prepare, train
+from qgp.models import Explanation, Forecast, Model, Quantiles, Summary, Totals, TrainOptions, prepare, train
 from qgp.models.model import Levels
+from qgp.models.questions import OnError
 from qgp.tables import Notice, Table, from_python, is_frame
 from qgp.tables.limits import UNLIMITED
 from qgp.tables.notices import shown
@@ -27,6 +28,15 @@ except ImportError:
     DataConversionWarning, NotFittedError = UserWarning, InputError
 
 Columns = str | int | Sequence[str | int]
+
+_PASSED_ON = {
+    "unseen_category",
+    "new_series",
+    "ended_series",
+    "bad_rows",
+    "beyond_follow_up",
+    "extreme_elapsed",
+}
 
 
 class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -91,10 +101,11 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.group = group
         self.horizon = horizon
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, event: Any = None) -> Self:
         """Fit to y (rows,). Weights are relative importances, not counts; a row with no y is dropped.
 
         groups: (rows,), each row's subject or series, where that is no column of X.
+        event: (rows,), true where y was seen, and false where the true value is only known to be above y.
         """
         table = _table(X)
         if y is None:
@@ -119,6 +130,9 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 raise InputError("Give either the parameter group, which names columns of X, or groups.")
             options = replace(options, group=_spare_name("groups", names))
             table = _with_column(table, options.group, groups, "groups")
+        if event is not None:
+            options = replace(options, event=_spare_name("event", names))
+            table = _with_column(table, options.event, event, "event")
         self._model = train(prepare(table.with_missing(self.missing), python_column(y), options))
         self._names = names
         self.diagnostics_, self.warnings_ = self._model.diagnostics, list(self._model.warnings)
@@ -128,13 +142,45 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(names, object)
         return self
 
-    def predict(self, X: Any, quantiles: Levels | None = None, groups: Any = None) -> Floats:
+    def predict(
+        self,
+        X: Any,
+        quantiles: Levels | None = None,
+        groups: Any = None,
+        *,
+        elapsed: Any = None,
+        on_error: OnError = "fail",
+    ) -> Floats:
         """Quantiles (rows,) at one level, or (rows, levels) at a list of levels.
 
         groups: if `fit` had them. Without them, each row is of a new group.
+        elapsed: a number, one for each row, or a column's name: answer given that y is above it.
+        on_error: with "null", a row with a bad cell gets NaN, and a warning says why.
         """
         table, levels = self._rows(X, groups), self._levels(quantiles)
-        return _shaped(self._model.quantiles(table, np.ravel(levels), limits=UNLIMITED), levels)
+        elapsed = python_column(elapsed) if np.ndim(elapsed) else elapsed
+        answer = self._model.quantiles(
+            table, np.ravel(levels), elapsed=elapsed, on_error=on_error, limits=UNLIMITED
+        )
+        return _shaped(answer, levels)
+
+    def summary(
+        self, X: Any, quantiles: Levels | None = None, groups: Any = None, *, on_error: OnError = "fail"
+    ) -> Summary:
+        """`mean` and `deviation` (rows,), and `mean_below` and `mean_above` (rows, levels) each level."""
+        table, levels = self._rows(X, groups), np.ravel(self._levels(quantiles))
+        answer = self._model.moments(table, levels, on_error=on_error, limits=UNLIMITED)
+        _pass_on(answer.warnings, stacklevel=3)
+        return answer
+
+    def explain(
+        self, X: Any, quantiles: Levels | None = None, groups: Any = None, *, on_error: OnError = "fail"
+    ) -> Explanation:
+        """Shapley `contributions` (rows, levels, features), which with `base` add up to the `quantiles`."""
+        table, levels = self._rows(X, groups), np.ravel(self._levels(quantiles))
+        answer = self._model.explain(table, levels, on_error=on_error, limits=UNLIMITED)
+        _pass_on(answer.warnings, stacklevel=3)
+        return answer
 
     def forecast(
         self, steps: int, quantiles: Levels | None = None, groups: Sequence[Any] | None = None
@@ -153,11 +199,18 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return answer.keys, _shaped(answer, levels)
 
     def samples(
-        self, X: Any, count: int = 1, *, seed: int | None = None, joint: bool = False, groups: Any = None
+        self,
+        X: Any,
+        count: int = 1,
+        *,
+        seed: int | None = None,
+        joint: bool = False,
+        groups: Any = None,
+        on_error: OnError = "fail",
     ) -> Floats:
         """Draws (rows, count). With `joint`, a column is one draw of all rows, with their shared errors."""
         table = self._rows(X, groups)
-        answer = self._model.samples(table, count, seed, joint=joint, limits=UNLIMITED)
+        answer = self._model.samples(table, count, seed, joint=joint, on_error=on_error, limits=UNLIMITED)
         _pass_on(answer.warnings, stacklevel=3)
         return answer.samples
 
@@ -254,7 +307,7 @@ def _shaped(answer: Quantiles | Forecast | Totals, levels: Levels) -> Floats:
 def _pass_on(notices: list[Notice], stacklevel: int) -> None:
     """Not extrapolation or a far horizon, which nearly every fold of a cross-validation has."""
     for notice in notices:
-        if notice["code"] in ("unseen_category", "new_series", "ended_series"):
+        if notice["code"] in _PASSED_ON:
             warnings.warn(notice["message"], stacklevel=stacklevel)
 
 

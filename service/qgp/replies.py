@@ -71,6 +71,7 @@ class Model(Reply):
     step: str | float | None = Field(
         default=None, description="The spacing of regular moments: an ISO 8601 duration, or a number."
     )
+    event: str | None = Field(default=None, description="The column that says which outcomes were seen.")
     options: dict[str, Any] | None = Field(default=None, description="The training fields, as given.")
     version: str | None = Field(default=None, description="The version of qgp that trained it.")
     parent: str | None = Field(default=None, description="The id of the model that it is an update of.")
@@ -88,6 +89,12 @@ class Scores(Reply):
     pinball: list[float] = Field(description="The mean loss at each τ, in y's units.")
     coverage: list[float] = Field(description="The share of rows with y ≤ q, at each τ.")
     crps: float = Field(description="The mean continuous ranked probability score, in y's units.")
+    follow_up: float | None = Field(
+        default=None, description="With censored rows: the losses are those of y and q cut off at this."
+    )
+    highest_tau: float | None = Field(
+        default=None, description="With censored rows: coverage is checked only up to this level."
+    )
 
 
 class Group(Scores):

@@ -169,7 +169,17 @@ def _evaluation_size(_: Model, fields: EvaluateFields) -> Size:
 @answer(EvaluateFields, replies.Evaluation, _evaluation_size)
 def evaluate(model: Model, fields: EvaluateFields, limits: Limits) -> Evaluation:
     """Pinball loss, coverage and CRPS on rows whose y is known."""
-    return model.evaluate(fields.x, fields.y, fields.target, fields.tau, fields.by, limits=limits)
+    return model.evaluate(
+        fields.x,
+        fields.y,
+        fields.target,
+        fields.tau,
+        fields.by,
+        period=fields.period,
+        weight=fields.weight,
+        event=fields.event,
+        limits=limits,
+    )
 
 
 @router.get(

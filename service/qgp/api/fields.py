@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from qgp.charts.dates import Along
 from qgp.core.methods import KernelName, Method
+from qgp.models.evaluation import Period
 from qgp.models.questions import OnError
 from qgp.replies import Status
 
@@ -60,6 +61,10 @@ Elapsed = Annotated[
     Any,
     WithJsonSchema({"anyOf": [_CELLS, {"type": "number"}, {"type": "null"}, {"type": "string"}]}),
     Field(description="Answer given that y is above this: a number, one for each row, or a column's name."),
+]
+Event = Annotated[
+    str | None,
+    Field(description="A column: true or 1 where y was seen, false or 0 where the true value is above y."),
 ]
 Seed = Annotated[int, Field(ge=0, le=2**63 - 1)]
 
@@ -153,6 +158,7 @@ class TrainFields(TargetFields):
         ge=1,
         description="With `time`: the steps ahead that the diagnostics pool; by default a tenth of the span.",
     )
+    event: Event = None
     seed: Seed = 0
     kernel: KernelName | None = Field(None, description="The paper's methods: the covariance function.")
     hyperparameters: FixedFields | None = Field(
@@ -216,6 +222,9 @@ class ForecastFields(Fields):
 class EvaluateFields(TargetFields):
     tau: Tau | None = None
     by: str | None = Field(None, description="A column whose groups are also scored one by one.")
+    period: Period | None = Field(None, description="For a date in `by`: the length of a group.")
+    weight: str | None = Field(None, description="A column of relative importances; 0 drops a row.")
+    event: Event = None
 
 
 class QuantileQuery(Fields):

@@ -94,6 +94,7 @@ def _submit(body: Body, key: str | None) -> Record:
         time=fields.time,
         group=fields.group,
         horizon=fields.horizon,
+        event=fields.event,
         seed=fields.seed,
         settings=MethodSettings(
             kernel=fields.kernel,

@@ -1,5 +1,6 @@
 """The commands that ask a model something."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +13,7 @@ from qgp.cli.options import (
     Decimal,
     Delimiter,
     Encoding,
+    Event,
     Header,
     Missing,
     ModelName,
@@ -20,13 +22,19 @@ from qgp.cli.options import (
     TableFile,
     connect,
 )
+from qgp.errors import InputError
 
 if TYPE_CHECKING:
+    from qgp.client import File
     from qgp.core.data import Floats
 
 _TAU = [0.1, 0.5, 0.9]
 Tau = Annotated[
     list[float] | None, typer.Option(help="A level between 0 and 1; repeat it. By default 0.1, 0.5 and 0.9.")
+]
+Keep = Annotated[list[str] | None, typer.Option(help="An input column to copy, such as an id; repeat it.")]
+OnError = Annotated[
+    str | None, typer.Option(help="fail, the default; or null, to leave a bad row's answers empty and go on.")
 ]
 
 commands = typer.Typer()
@@ -38,9 +46,11 @@ def predict(
     model: ModelName,
     file: TableFile,
     tau: Tau = None,
-    keep: Annotated[
-        list[str] | None, typer.Option(help="An input column to copy, such as an id; repeat it.")
+    keep: Keep = None,
+    elapsed: Annotated[
+        str | None, typer.Option(help="A number or a column: answer given that y is above it.")
     ] = None,
+    on_error: OnError = None,
     url: ServerUrl = None,
     encoding: Encoding = None,
     delimiter: Delimiter = None,
@@ -53,9 +63,72 @@ def predict(
     """Write the quantiles of a file's rows as CSV to standard output."""
     from qgp.client import File
 
+    rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
+    _stream(
+        context, url, model, rows, "quantiles", elapsed=elapsed, tau=tau or _TAU, keep=keep, on_error=on_error
+    )
+
+
+@commands.command()
+def summary(
+    context: typer.Context,
+    model: ModelName,
+    file: TableFile,
+    tau: Tau = None,
+    keep: Keep = None,
+    on_error: OnError = None,
+    url: ServerUrl = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
+    header: Header = None,
+    missing: Missing = None,
+) -> None:
+    """Write each row's mean, deviation and expected shortfalls as CSV to standard output."""
+    from qgp.client import File
+
+    rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
+    _stream(context, url, model, rows, "summary", tau=tau or _TAU, keep=keep, on_error=on_error)
+
+
+@commands.command()
+def explain(
+    context: typer.Context,
+    model: ModelName,
+    file: TableFile,
+    tau: Tau = None,
+    keep: Keep = None,
+    on_error: OnError = None,
+    url: ServerUrl = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
+    header: Header = None,
+    missing: Missing = None,
+) -> None:
+    """Write each column's contribution to each row's quantiles as CSV to standard output."""
+    from qgp.client import File
+
+    rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
+    _stream(context, url, model, rows, "explain", tau=tau or _TAU, keep=keep, on_error=on_error)
+
+
+def _stream(
+    context: typer.Context, url: str | None, model: str, file: "File", answer: str, **fields: Any
+) -> None:
+    """Each piece is written as it arrives. A bar would garble rows that go to the same screen."""
     with connect(context, url) as client:
-        rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
-        typer.echo(client.quantiles_csv(model, rows, tau or _TAU, keep=keep), nl=False)
+        try:
+            for lines in client.stream_csv(model, file, answer, progress=not sys.stdout.isatty(), **fields):
+                typer.echo(lines, nl=False)
+        except InputError as error:
+            if error.code != "invalid_cell" or fields["on_error"] == "null":
+                raise
+            raise InputError(f"{error.detail} To answer the other rows, add --on-error null.") from None
 
 
 @commands.command()
@@ -126,6 +199,9 @@ def evaluate(
     ] = None,
     tau: Annotated[list[float] | None, typer.Option(help="A level to score; repeat it.")] = None,
     by: Annotated[str | None, typer.Option(help="A column whose groups are also scored one by one.")] = None,
+    period: Annotated[str | None, typer.Option(help="For a date in --by: day, week, month or year.")] = None,
+    weight: Annotated[str | None, typer.Option(help="A column of relative importances.")] = None,
+    event: Event = None,
     as_json: AsJson = False,
     url: ServerUrl = None,
     encoding: Encoding = None,
@@ -141,7 +217,9 @@ def evaluate(
 
     with connect(context, url) as client:
         rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
-        scores = client.evaluate(model, rows, target=target, tau=tau, by=by)
+        scores = client.evaluate(
+            model, rows, target=target, tau=tau, by=by, period=period, weight=weight, event=event
+        )
     typer.echo(scores.model_dump_json(indent=2) if as_json else reports.evaluation(scores, by))
 
 

@@ -12,6 +12,7 @@ from qgp.cli.options import (
     Decimal,
     Delimiter,
     Encoding,
+    Event,
     Header,
     Missing,
     ModelId,
@@ -59,6 +60,7 @@ def fit(
     horizon: Annotated[
         int | None, typer.Option(help="With --time: how many steps ahead the scores are for.")
     ] = None,
+    event: Event = None,
     seed: Annotated[int, typer.Option(help="The same file and seed give the same model.")] = 0,
     wait: Annotated[bool, typer.Option(help="Wait until the model is ready.")] = True,
     as_json: AsJson = False,
@@ -88,6 +90,7 @@ def fit(
             time=time,
             group=group,
             horizon=horizon,
+            event=event,
             seed=seed,
             wait=False,
         )

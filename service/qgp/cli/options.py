@@ -17,6 +17,10 @@ ServerUrl = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A model's name or id.")]
 ModelId = Annotated[str, typer.Argument(metavar="ID", help="A model's id, as `qgp models` shows it.")]
+Event = Annotated[
+    str | None,
+    typer.Option(help="A column: true or 1 where y was seen, false or 0 where the truth is above y."),
+]
 TableFile = Annotated[
     Path,
     typer.Argument(

@@ -52,6 +52,8 @@ def summary(model: "ModelInfo") -> str:
         ("pinball", f"{_number(loss)} on {_validation(facts)}, against {_number(baseline)} with no features"),
         ("coverage", _coverage(facts["tau"], facts)),
     ]
+    if "censored" in facts:
+        rows.append(("censored", f"{facts['censored']:.0%} of the rows{_cut_off(facts.get('follow_up'))}"))
     if model.calibration:
         rows.append(("ranges", f"{model.calibration.verdict}. {model.calibration.message}"))
     others = [
@@ -70,6 +72,10 @@ def _validation(facts: dict[str, Any]) -> str:
     if facts.get("validation") == "forward":
         return f"later rows, {_steps(1, facts['horizon'])} ahead"
     return "groups left out" if facts.get("validation") == "by_group" else "rows left out"
+
+
+def _cut_off(follow_up: float | None) -> str:
+    return "" if follow_up is None else f"; losses count y up to {_number(follow_up)}, where follow-up ends"
 
 
 def _steps(first: int, last: int) -> str:
@@ -105,7 +111,7 @@ def evaluation(scores: "Evaluation", by: str | None) -> str:
     levels = zip(scores.tau, scores.coverage, scores.pinball, strict=True)
     rows = [(str(tau), f"{coverage:.3f}", _number(loss)) for tau, coverage, loss in levels]
     parts = [
-        f"{scores.rows:,} rows, CRPS {_number(scores.crps)}",
+        f"{scores.rows:,} rows, CRPS {_number(scores.crps)}{_cut_off(scores.follow_up)}",
         _table([("tau", "coverage", "pinball"), *rows]),
     ]
     if by and scores.groups:

@@ -3,5 +3,17 @@
 from qgp.client.bodies import File
 from qgp.client.life import Client
 from qgp.client.records import Evaluation, Forecast, Intervals, ModelInfo, ServerWarning, Totals
+from qgp.client.results import Explanation, Summary
 
-__all__ = ["Client", "Evaluation", "File", "Forecast", "Intervals", "ModelInfo", "ServerWarning", "Totals"]
+__all__ = [
+    "Client",
+    "Evaluation",
+    "Explanation",
+    "File",
+    "Forecast",
+    "Intervals",
+    "ModelInfo",
+    "ServerWarning",
+    "Summary",
+    "Totals",
+]

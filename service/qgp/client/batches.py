@@ -48,6 +48,11 @@ def ask(
     return replies, notices
 
 
+def width_for(rows: int) -> int:
+    """The `width` with which a batch has at most so many rows."""
+    return _NUMBERS // rows
+
+
 def _seed(rows: Rows, seed: int | None, start: int, stop: int) -> int:
     """A later batch's own seed. With the first one's, or with none for equal rows, draws would repeat."""
     if seed is None:

@@ -42,6 +42,27 @@ class File:
 
 
 @dataclass(frozen=True)
+class PerRow:
+    """An option with a value for each row, which is cut into batches with them."""
+
+    column: Any
+
+
+def per_row(value: Any) -> Any:
+    """A number or a column's name stays as it is."""
+    return PerRow(python_column(value)) if np.ndim(value) else value
+
+
+def check_per_row(table: "File | Rows", options: Mapping[str, Any]) -> None:
+    for name, value in options.items():
+        if isinstance(value, PerRow) and isinstance(table, File):
+            raise InputError(f"With a file, {name} is one number or a column's name.")
+        if isinstance(value, PerRow) and isinstance(table, Rows) and len(value.column) != table.table.rows:
+            given, rows = counted(len(value.column), "value"), counted(table.table.rows, "row")
+            raise InputError(f"{name} has {given}, but x has {rows}.")
+
+
+@dataclass(frozen=True)
 class Rows:
     """A table in memory, read just as `QuantileGP` would read it, and perhaps its y."""
 
@@ -53,7 +74,11 @@ class Rows:
         # Columns that came without names go without, so that the server matches them by position.
         x = columns if self.table.shape == "named" else list(zip(*columns.values(), strict=True))
         y = None if self.y is None else _cells(self.y, start, stop)
-        return Body.json({"x": x, "y": y, **{name: _spelled(value) for name, value in options.items()}})
+        fields = {
+            name: _cells(value.column, start, stop) if isinstance(value, PerRow) else _spelled(value)
+            for name, value in options.items()
+        }
+        return Body.json({"x": x, "y": y, **fields})
 
     def training_body(self, options: Mapping[str, Any]) -> Body:
         """Training cannot go in batches, so a large table goes in a more compact form than JSON."""
@@ -117,11 +142,12 @@ def _matched(table: Table, y: Any) -> Rows:
     return Rows(table, y)
 
 
-def file_body(file: File, options: Mapping[str, Any]) -> Body:
+def file_body(file: File, options: Mapping[str, Any], piece: bytes | None = None) -> Body:
+    """Of the whole file, or of a `piece` that is read in the same way."""
     reading = asdict(file)
     path = Path(reading.pop("path")).expanduser()
     # A pipe has no length, and could not be read again for a retry.
-    content = path if path.is_file() else path.read_bytes()
+    content = piece or (path if path.is_file() else path.read_bytes())
     media_type = "text/csv" if path.suffix.lower() in _CSV_SUFFIXES else "application/octet-stream"
     return Body(content, media_type, _query(reading | given(options)))
 

@@ -7,21 +7,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from time import monotonic
 from typing import Any, Self
 
+import httpx
 import numpy as np
-import orjson
 from numpy.typing import ArrayLike
 
 from qgp.client import batches, bodies
 from qgp.client.bodies import File, Missing, Rows
 from qgp.client.progress import reporter
 from qgp.client.records import Evaluation, Forecast, Intervals, ModelInfo, Notice, Totals
-from qgp.client.transport import Body, Transport, model_path, name_path
+from qgp.client.results import Explanation, Summary
+from qgp.client.streaming import CsvStream
+from qgp.client.transport import Body, Transport, given, model_path, name_path
 from qgp.core.data import Floats, Progress
 from qgp.errors import ConflictError, FitError, InputError
 from qgp.tables.shapes import listed_groups
 
 # A job that shows no progress, such as a queued one, is asked less often. Its end still shows at once.
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.5, 4.0
+_EXPLAINED_ROWS = 50  # in one request, since each may take a second
+_STREAMED = "quantiles", "intervals", "cdf", "summary", "explain"
 
 
 class Client:
@@ -69,6 +73,7 @@ class Client:
         time: str | None = None,
         group: str | Sequence[str] | None = None,
         horizon: int | None = None,
+        event: str | None = None,
         seed: int = 0,
         missing: Missing | None = None,
         wait: bool = True,
@@ -78,11 +83,12 @@ class Client:
         """Train on `y`, or on the column `target`. `settings` are the method's, such as `kernel`.
 
         `time` and `group` name the columns that order the rows, and that name their subject or series.
+        `event` names one that is true where y was seen, and false where the true value is above y.
         """
         options: dict[str, Any] = {"target": target, "name": name, "method": method, "seed": seed}
         options |= {"features": _names(features), "categorical": _names(categorical), "weight": weight}
         options |= {"lower": lower, "upper": upper, "missing": missing, **settings}
-        options |= {"time": time, "group": _names(group), "horizon": horizon}
+        options |= {"time": time, "group": _names(group), "horizon": horizon, "event": event}
         if options["features"] == []:  # a query string cannot tell an empty list from none
             raise InputError("features is empty. Leave it out to use all the other columns.")
         # With this key, a repeat after a lost reply finds the first model rather than training another.
@@ -91,7 +97,9 @@ class Client:
             report(0.0, "sending the table")
             rows = bodies.read(x, y)
             if categorical is None and isinstance(rows, Rows):
-                options["categorical"] = bodies.declared_categories(x, rows, [target, weight, time]) or None
+                options["categorical"] = (
+                    bodies.declared_categories(x, rows, [target, weight, time, event]) or None
+                )
             body = bodies.file_body(rows, options) if isinstance(rows, File) else rows.training_body(options)
             model = ModelInfo(**self._transport.json("POST", "/models", body, key))
         batches.warn(model.warnings, stacklevel=2)
@@ -148,10 +156,41 @@ class Client:
     def delete(self, model: str | ModelInfo) -> None:
         self._transport.send("DELETE", model_path(model))
 
-    def quantiles(self, model: str | ModelInfo, x: Any, tau: ArrayLike) -> Floats:
-        """An array (rows, len(tau)), or (rows,) for a single number `tau`."""
+    def quantiles(
+        self,
+        model: str | ModelInfo,
+        x: Any,
+        tau: ArrayLike,
+        *,
+        elapsed: Any = None,
+        on_error: str | None = None,
+    ) -> Floats:
+        """An array (rows, len(tau)), or (rows,) for a single number `tau`.
+
+        elapsed: a number, one for each row, or a column's name: answer given that y is above it.
+        on_error: with "null", a row with a bad cell gets NaN, and a warning says why.
+        """
         levels = _levels(tau)
-        return _quantiles(self._ask(model, "quantiles", x, None, {"tau": levels}, len(levels)), tau)
+        options = {"tau": levels, "elapsed": bodies.per_row(elapsed), "on_error": on_error}
+        return _quantiles(self._ask(model, "quantiles", x, None, options, len(levels)), tau)
+
+    def summary(
+        self, model: str | ModelInfo, x: Any, tau: ArrayLike | None = None, *, on_error: str | None = None
+    ) -> Summary:
+        """Each row's mean and deviation, and its expected shortfall below and above each τ."""
+        levels = None if tau is None else _levels(tau)
+        options = {"tau": levels, "on_error": on_error}
+        replies = self._ask(model, "summary", x, None, options, 2 + 2 * len(levels or ()))
+        return Summary(np.array(replies[0]["tau"]), *(_joined(replies, part) for part in Summary._fields[1:]))
+
+    def explain(
+        self, model: str | ModelInfo, x: Any, tau: ArrayLike, *, on_error: str | None = None
+    ) -> Explanation:
+        """Each column's Shapley contribution to each row's quantiles."""
+        options = {"tau": _levels(tau), "on_error": on_error}
+        replies = self._ask(model, "explain", x, None, options, batches.width_for(_EXPLAINED_ROWS))
+        parts = (_joined(replies, part) for part in ("contributions", "quantiles"))
+        return Explanation(replies[0]["features"], np.array(replies[0]["base"]), *parts)
 
     def forecast(self, model: str | ModelInfo, steps: int, tau: ArrayLike, *, groups: Any = None) -> Forecast:
         """The next `steps` moments of every series, or of `groups`, and their quantiles."""
@@ -168,25 +207,48 @@ class Client:
         (reply,) = self._ask(model, "totals", x, None, {"tau": _levels(tau), "by": _names(by)}, None)
         return Totals(reply["keys"], _quantiles([reply], tau))
 
-    def intervals(self, model: str | ModelInfo, x: Any, level: float = 0.9) -> Intervals:
+    def intervals(
+        self,
+        model: str | ModelInfo,
+        x: Any,
+        level: float = 0.9,
+        *,
+        elapsed: Any = None,
+        on_error: str | None = None,
+    ) -> Intervals:
         """Each row's median, and the central interval that holds y with probability `level`."""
-        replies = self._ask(model, "intervals", x, None, {"level": level}, 3)
+        options = {"level": level, "elapsed": bodies.per_row(elapsed), "on_error": on_error}
+        replies = self._ask(model, "intervals", x, None, options, 3)
         return Intervals(*(_joined(replies, part) for part in Intervals._fields))
 
     def cdf(
-        self, model: str | ModelInfo, x: Any, y: ArrayLike | None = None, *, target: str | None = None
+        self,
+        model: str | ModelInfo,
+        x: Any,
+        y: ArrayLike | None = None,
+        *,
+        target: str | None = None,
+        on_error: str | None = None,
     ) -> Floats:
         """P(Y ≤ y given x) for each row. By default y is x's column of the model's target."""
-        return _joined(self._ask(model, "cdf", x, y, {"target": self._target(model, y, target)}, 1), "cdf")
+        options = {"target": self._target(model, y, target), "on_error": on_error}
+        return _joined(self._ask(model, "cdf", x, y, options, 1), "cdf")
 
     def samples(
-        self, model: str | ModelInfo, x: Any, count: int = 1, *, seed: int | None = None, joint: bool = False
+        self,
+        model: str | ModelInfo,
+        x: Any,
+        count: int = 1,
+        *,
+        seed: int | None = None,
+        joint: bool = False,
+        on_error: str | None = None,
     ) -> Floats:
         """Draws (rows, count): independent, or with `joint` each column of all rows together.
 
         With no seed, they depend on the rows.
         """
-        options = {"count": count, "seed": seed, "joint": joint or None}
+        options = {"count": count, "seed": seed, "joint": joint or None, "on_error": on_error}
         return _joined(self._ask(model, "samples", x, None, options, None if joint else count), "samples")
 
     def evaluate(
@@ -198,16 +260,25 @@ class Client:
         target: str | None = None,
         tau: ArrayLike | None = None,
         by: str | None = None,
+        period: str | None = None,
+        weight: str | None = None,
+        event: str | None = None,
     ) -> Evaluation:
-        """Pinball loss, coverage and CRPS, overall and for each value of the column `by`."""
+        """Pinball loss, coverage and CRPS, overall and for each value, or `period`, of the column `by`.
+
+        `weight` and `event` name columns, as in `fit`. The model's own event column is used if x has it.
+        """
+        model = self.get(model)
         options = {
             "target": self._target(model, y, target),
             "tau": None if tau is None else _levels(tau),
             "by": by,
         }
-        return batches.pooled(
-            [Evaluation(**reply) for reply in self._ask(model, "evaluate", x, y, options, 1)]
-        )
+        # With these, the scores of batches could not be pooled.
+        whole = {"period": period, "weight": weight, "event": event}
+        width = None if model.event is not None or given(whole) else 1
+        replies = self._ask(model, "evaluate", x, y, options | whole, width)
+        return batches.pooled([Evaluation(**reply) for reply in replies])
 
     def quantiles_csv(
         self,
@@ -216,16 +287,52 @@ class Client:
         tau: ArrayLike,
         *,
         keep: Sequence[str] | None = None,
+        elapsed: float | str | None = None,
+        on_error: str | None = None,
     ) -> bytes:
         """A file's quantiles as CSV: the input columns in `keep`, then a column per τ."""
-        options = {"tau": _levels(tau), "keep": _names(keep)}
-        body = bodies.file_body(file if isinstance(file, File) else File(file), options)
-        response = self._transport.send(
-            "POST", f"{model_path(model)}/quantiles", body, {"Accept": "text/csv"}
-        )
-        notices = orjson.loads(response.headers.get("QGP-Warnings", "[]"))
-        batches.warn([Notice(**notice) for notice in notices], stacklevel=2)
-        return response.content
+        fields = {"tau": _levels(tau), "keep": _names(keep), "elapsed": elapsed, "on_error": on_error}
+        return b"".join(self._stream(model, file, "quantiles", False, fields))
+
+    def stream_csv(
+        self,
+        model: str | ModelInfo,
+        file: str | os.PathLike[str] | File,
+        answer: str = "quantiles",
+        *,
+        progress: bool | Progress = False,
+        **fields: Any,
+    ) -> Iterator[bytes]:
+        """A file's answers as CSV, in chunks, with flat memory. `fields` are those of the answer's route."""
+        if answer not in _STREAMED:
+            raise InputError(f"answer is {answer!r}, but must be one of {', '.join(_STREAMED)}.")
+        if fields.get("tau") is not None:
+            fields["tau"] = _levels(fields["tau"])
+        return self._stream(model, file, answer, progress, fields)
+
+    def _stream(
+        self,
+        model: str | ModelInfo,
+        file: str | os.PathLike[str] | File,
+        route: str,
+        progress: bool | Progress,
+        fields: Mapping[str, Any],
+    ) -> Iterator[bytes]:
+        def post(body: Body) -> httpx.Response:
+            nonlocal model
+            response = self._transport.send(
+                "POST", f"{model_path(model)}/{route}", body, {"Accept": "text/csv"}
+            )
+            model = response.headers["QGP-Model"]  # one model answers every piece
+            return response
+
+        with reporter(progress) as report:
+            rows, most = (
+                file if isinstance(file, File) else File(file),
+                {"explain": _EXPLAINED_ROWS}.get(route),
+            )
+            yield from (stream := CsvStream(rows, fields, most, post, report))
+        batches.warn(stream.notices, stacklevel=3)
 
     def plot(self, model: str | ModelInfo, feature: str | None = None, *, group: Any = None) -> str:
         """The fan chart as SVG: by default along the time, for the series `group`, or the main feature."""
@@ -235,7 +342,9 @@ class Client:
         ).text
 
     def _target(self, model: str | ModelInfo, y: ArrayLike | None, target: str | None) -> str | None:
-        return self.get(model).target if y is None and target is None else target
+        if y is not None or target is not None:
+            return target
+        return (self.get(model) if isinstance(model, str) else model).target
 
     def _ask(
         self,
@@ -256,14 +365,17 @@ class Client:
             return reply
 
         if isinstance(table, File):
+            bodies.check_per_row(table, options)
             replies = [post(bodies.file_body(table, options))]
             notices = [Notice(**notice) for notice in replies[0]["warnings"]]
         else:
             if table.table.shape == "flat":  # one row or one column: only the model's features tell which
                 model = self.get(model)
                 table = bodies.as_features(x, table, [feature.name for feature in model.features])
+            bodies.check_per_row(table, options)
             if width is None:
-                replies = [post(table.body(options))]
+                is_named = table.table.shape == "named"
+                replies = [post(table.training_body(options) if is_named else table.body(options))]
                 notices = [Notice(**notice) for notice in replies[0]["warnings"]]
             else:
                 replies, notices = batches.ask(table, options, width, post)

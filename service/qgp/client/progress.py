@@ -1,4 +1,4 @@
-"""The progress bar of a fit."""
+"""The progress bar of a fit, or of a file's answers."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -37,6 +37,7 @@ class ServerWarning(UserWarning):
             notice.count,
             notice.rows,
         )
+        self.causes = notice.causes
 
     def __str__(self) -> str:
         return self.message

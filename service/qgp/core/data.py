@@ -64,6 +64,7 @@ class Dataset:
     weight: (n,), positive relative importances with mean 1.
     levels: (d,), 0 for a number column. Otherwise the column holds codes 0 .. levels - 1,
         and at prediction also `UNSEEN`.
+    seen: (n,), False where y is censored: the true value is only known to be above it. None if no row is.
     """
 
     x: Floats
@@ -71,6 +72,7 @@ class Dataset:
     weight: Floats
     levels: Ints
     roles: Roles = field(default_factory=Roles)
+    seen: Bools | None = None
 
     @classmethod
     def of(cls, x: Floats, y: Floats) -> "Dataset":
@@ -79,8 +81,8 @@ class Dataset:
         return cls(x, np.asarray(y, float), np.ones(len(y)), np.zeros(x.shape[1], int))
 
     def take(self, rows: Ints | Bools | slice) -> "Dataset":
-        weight = self.weight[rows]
-        return replace(self, x=self.x[rows], y=self.y[rows], weight=weight / weight.mean())
+        weight, seen = self.weight[rows], None if self.seen is None else self.seen[rows]
+        return replace(self, x=self.x[rows], y=self.y[rows], weight=weight / weight.mean(), seen=seen)
 
     def ignoring(self, columns: Iterable[int | None]) -> "Dataset":
         """With these columns constant, so that a fit leaves them out and the others keep their places."""

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from qgp.core.censoring.kaplan_meier import levels_of
+from qgp.core.censoring.scoring import Scoring
 from qgp.core.data import Bools, Dataset, Floats, Ints
-from qgp.core.distributions import Clipped
+from qgp.core.distributions import Clipped, Distribution
 from qgp.core.fit import TAU, Fit, HeldOut
 from qgp.core.numerics import effective_rows
 from qgp.core.repeats import originals
-from qgp.core.scores import pinball_loss
 
 __all__ = ["TAU", "summarise"]
 
@@ -26,53 +27,80 @@ def summarise(
 
     `coverage` is the share of rows with y ≤ q, and `baseline_pinball` the loss with no features.
     `below` is the share with y < q, and `tails` has further levels if there are rows enough.
+    With censored rows, the scores are those of `qgp.core.censoring.scoring`, and say how far they reach.
     """
     bounds = -np.inf if lower is None else lower, np.inf if upper is None else upper
-    scores, horizons = _Scores(data, fit.scored, bounds), fit.scored.horizons
-    summary: dict[str, Any] = {"validation": fit.scored.validation, "tau": TAU.tolist()}
-    pooled = np.s_[:] if horizons is None else horizons.steps <= horizons.pooled
-    summary |= scores.means(pooled) | scores.tails(pooled)
+    held_out, horizons = _Rows(data, fit.scored, bounds), fit.scored.horizons
+    main = held_out.scores(None if horizons is None else horizons.steps <= horizons.pooled)
+    summary = {"validation": fit.scored.validation, "tau": TAU.tolist(), **main.means(), **main.tails()}
     if horizons is not None:
-        summary |= {"horizon": horizons.pooled, "by_horizon": _by_horizon(scores, horizons.steps)}
-    return summary | {name: _Scores(data, each, bounds).means() for name, each in fit.others.items()}
+        summary |= {"horizon": horizons.pooled, "by_horizon": _by_horizon(held_out, horizons.steps)}
+    if data.seen is not None:
+        summary["censored"] = float(np.mean(~data.seen))
+    return summary | {name: _Rows(data, each, bounds).scores().means() for name, each in fit.others.items()}
+
+
+class _Rows:
+    """Held-out rows, any part of which can be scored."""
+
+    def __init__(self, data: Dataset, held_out: HeldOut, bounds: tuple[float, float]) -> None:
+        self._data, self._rows = data, held_out.rows
+        self._distribution = Clipped(held_out.distribution, *bounds)
+        self._weight = data.weight[self._rows] * (1 if held_out.weight is None else held_out.weight)
+        self._baseline = (
+            _quantiles_of_the_rest(data, self._rows) if held_out.baseline is None else held_out.baseline
+        )
+
+    def scores(self, chosen: Bools | None = None) -> "_Scores":
+        part = np.arange(len(self._rows)) if chosen is None else np.flatnonzero(chosen)
+        own = self._distribution.take(part)
+        return _Scores(self._data, self._rows[part], self._weight[part], own, self._baseline[part])
 
 
 class _Scores:
-    def __init__(self, data: Dataset, held_out: HeldOut, bounds: tuple[float, float]) -> None:
-        rows, y = held_out.rows, data.y[held_out.rows, None]
-        self._y, self._rows, self._distribution = y, rows, Clipped(held_out.distribution, *bounds)
+    def __init__(
+        self, data: Dataset, rows: Ints, weight: Floats, distribution: Distribution, baseline: Floats
+    ) -> None:
+        self._y, self._seen = data.y[rows], None if data.seen is None else data.seen[rows]
+        self._weight, self._distribution, self._baseline = weight, distribution, baseline
+        levels = None if self._seen is None else levels_of(distribution, self._y, self._seen)
+        self._scoring = Scoring(self._y, weight, np.zeros(len(rows), int), self._seen, levels)
+        self._count = effective_rows(np.bincount(rows, weight).astype(float))  # a row may be forecast often
+
+    def means(self) -> dict[str, Any]:
         quantiles = self._distribution.quantiles(TAU)
-        baseline = _quantiles_of_the_rest(data, rows) if held_out.baseline is None else held_out.baseline
-        self._weight = data.weight[rows] * (1 if held_out.weight is None else held_out.weight)
-        self._by_row = {
-            "pinball": pinball_loss(y, quantiles, TAU),
-            "coverage": (y <= quantiles).astype(float),
-            "below": (y < quantiles).astype(float),
-            "baseline_pinball": pinball_loss(y, baseline, TAU),
-        }
+        means = self._at(TAU, quantiles)
+        if self._seen is None:
+            means["below"] = self._mean(self._weight[:, None] * (self._y[:, None] < quantiles))
+        means["baseline_pinball"] = self._mean(self._scoring.pinball(np.s_[:], self._baseline, TAU))
+        return means | self._scoring.reach(0)
 
-    def means(self, rows: Bools | slice = np.s_[:]) -> dict[str, list[float]]:
-        weight = self._weight[rows]
-        return {name: np.average(each[rows], 0, weight).tolist() for name, each in self._by_row.items()}
-
-    def tails(self, rows: Bools | slice) -> dict[str, Any]:
-        weight, y = self._weight[rows], self._y[rows]
-        of_each_row = np.bincount(self._rows[rows], weight).astype(float)  # a row may be forecast many times
-        if effective_rows(of_each_row) * _TAIL_TAU[0] < _TAIL_ROWS:
+    def tails(self) -> dict[str, Any]:
+        is_followed = self._scoring.reach(0).get("highest_tau", 1) >= _TAIL_TAU[-1]
+        if self._count * _TAIL_TAU[0] < _TAIL_ROWS or not is_followed:
             return {}
-        quantiles = self._distribution.quantiles(_TAIL_TAU)[rows]
-        pinball = np.average(pinball_loss(y, quantiles, _TAIL_TAU), 0, weight)
-        coverage = np.average(y <= quantiles, 0, weight)
         return {
-            "tails": {"tau": _TAIL_TAU.tolist(), "pinball": pinball.tolist(), "coverage": coverage.tolist()}
+            "tails": {
+                "tau": _TAIL_TAU.tolist(),
+                **self._at(_TAIL_TAU, self._distribution.quantiles(_TAIL_TAU)),
+            }
         }
 
+    def _at(self, tau: Floats, quantiles: Floats) -> dict[str, Any]:
+        return {
+            "pinball": self._mean(self._scoring.pinball(np.s_[:], quantiles, tau)),
+            "coverage": self._mean(self._scoring.coverage(np.s_[:], self._distribution, quantiles)),
+        }
 
-def _by_horizon(scores: _Scores, steps: Ints) -> list[dict[str, Any]]:
+    def _mean(self, weighted: Floats) -> list[float]:
+        return list((weighted.sum(axis=0) / self._scoring.weights[0]).tolist())
+
+
+def _by_horizon(held_out: _Rows, steps: Ints) -> list[dict[str, Any]]:
     edges = np.unique(np.r_[0, np.geomspace(1, steps.max(), _HORIZON_BANDS).round().astype(int)])
     bands = [(after, last, (steps > after) & (steps <= last)) for after, last in pairwise(edges.tolist())]
     return [
-        {"first_step": after + 1, "last_step": last, "rows": int(rows.sum()), **scores.means(rows)}
+        {"first_step": after + 1, "last_step": last, "rows": int(rows.sum()), **held_out.scores(rows).means()}
         for after, last, rows in bands
         if rows.any()
     ]

@@ -115,6 +115,8 @@ class Evaluation:
     """Means over the rows that have a y: losses in y's units, and the share of rows with y ≤ q.
 
     groups: with `by`, the same for each of its values, as {"value", "rows", "pinball", "coverage", "crps"}.
+    follow_up, highest_tau: with censored rows, the y at which losses are cut off, and the highest level at
+        which coverage is checked.
     """
 
     rows: int
@@ -124,3 +126,5 @@ class Evaluation:
     crps: float
     groups: Sequence[dict[str, Any]] | None
     warnings: list[Notice]
+    follow_up: float | None = None
+    highest_tau: float | None = None

@@ -9,6 +9,7 @@ from qgp.core.data import Floats
 from qgp.errors import LimitError
 from qgp.models.chunks import level_blocks, row_blocks
 from qgp.models.preparation import Description
+from qgp.tables.limits import UNLIMITED, Limits
 from qgp.tables.table import Column, Table
 
 MOST_ROWS = 1000
@@ -18,8 +19,8 @@ Quantiles = Callable[[Floats, Floats], Floats]
 """From encoded rows (n, d) and levels (k,) to quantiles (n, k)."""
 
 
-def check_explained_rows(rows: int) -> None:
-    if rows > MOST_ROWS:
+def check_explained_rows(rows: int, limits: Limits) -> None:
+    if rows > MOST_ROWS and limits is not UNLIMITED:
         raise LimitError(f"The table has {rows:,} rows, but at most {MOST_ROWS:,} can be explained at once.")
 
 

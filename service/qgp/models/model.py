@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from qgp.core.copula import FactorCopula
-from qgp.core.data import Floats, Ints
+from qgp.core.data import Bools, Floats, Ints
 from qgp.core.diagnostics import TAU
 from qgp.core.distributions import Clipped, Distribution, Gaussian
 from qgp.core.distributions.slices import Moments, moments, quantiles_above
@@ -29,16 +29,25 @@ from qgp.models.answers import (
 )
 from qgp.models.arguments import check_probability, check_reply, check_whole, checked_tau, locate_y
 from qgp.models.chunks import level_blocks, row_blocks
-from qgp.models.evaluation import GroupScores, ScoreSums, read_groups, read_keys
+from qgp.models.evaluation import (
+    GroupScores,
+    Period,
+    ScoreSums,
+    read_groups,
+    read_keys,
+    read_periods,
+    scored_rows,
+)
+from qgp.models.events import follow_up_warnings, unchecked_warnings
 from qgp.models.explanation import Explainer, check_explained_rows
 from qgp.models.joint import Joint, check_joint_rows, draw_warnings, draws_for, quantiles_of_sums
 from qgp.models.preparation import Description
 from qgp.models.questions import OnError, Question, Values, locate_elapsed, read_question
 from qgp.models.versions import restored, stamped
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
-from qgp.tables.notices import Notice, about_rows, counted, shown
+from qgp.tables.notices import Notice, about_rows
 from qgp.tables.summaries import check_summaries
-from qgp.tables.table import Table
+from qgp.tables.table import Table, folded
 
 Levels = float | Sequence[float] | Floats
 
@@ -95,9 +104,11 @@ class Model(Description):
         warnings = asked.warnings + self._tau_warnings(levels)
         if asked.values is None:
             quantiles = self._quantiles(asked.x, levels)
+            warnings += self._follow_up_warnings(quantiles, levels.max(), asked.kept)
         else:
             quantiles, passed = self._quantiles_above(asked.x, levels, asked.values)
             warnings += self._elapsed_warnings(passed, levels, asked.kept)
+            warnings += self._follow_up_warnings(quantiles, passed + (1 - passed) * levels.max(), asked.kept)
         return Quantiles(levels, asked.in_place(quantiles), warnings)
 
     def moments(
@@ -114,11 +125,12 @@ class Model(Description):
         asked = self._question(table, on_error)
         mean, deviation = np.empty((2, len(asked.x)))
         below, above = np.empty((2, len(asked.x), len(levels)))
-        for rows, distribution in self._distributions(asked.x):
+        for rows, distribution in self.distributions(asked.x):
             for block in level_blocks(len(levels), _MOMENT_ARRAYS * len(distribution)):
                 found = moments(distribution, levels[block])
                 mean[rows], deviation[rows], below[rows, block], above[rows, block] = found
         warnings = asked.warnings + ([] if tau is None else self._tau_warnings(levels))
+        warnings += self._follow_up_warnings(above, levels.max(), asked.kept)
         placed = Moments(*map(asked.in_place, (mean, deviation, below, above)))
         return Summary(levels, *placed, warnings)
 
@@ -127,7 +139,7 @@ class Model(Description):
     ) -> Explanation:
         """Shapley values of the columns, against a fixed sample of the training rows."""
         levels, table = checked_tau(tau, limits), self.encoder.by_name(table)
-        check_explained_rows(table.rows)
+        check_explained_rows(table.rows, limits)
         check_reply(table.rows * len(levels) * (len(self.features) + 1), limits)
         asked = self._question(table, on_error)
         base, contributions, quantiles = Explainer(self, self._quantiles).explain(asked.x, levels)
@@ -137,7 +149,9 @@ class Model(Description):
             base,
             asked.in_place(contributions),
             asked.in_place(quantiles),
-            asked.warnings + self._tau_warnings(levels),
+            asked.warnings
+            + self._tau_warnings(levels)
+            + self._follow_up_warnings(quantiles, levels.max(), asked.kept),
         )
 
     def forecast(
@@ -169,7 +183,7 @@ class Model(Description):
         check_joint_rows(table.rows)
         keys, key = read_keys(table, by)
         check_reply(len(keys) * len(levels), limits)
-        x, warnings = self._encode(table)
+        x, warnings = self.encode(table)
         quantiles, alone = np.empty((len(keys), len(levels))), np.bincount(key)[key] == 1
         quantiles[key[alone]] = self._quantiles(x[alone], levels)
         if not alone.all():
@@ -211,9 +225,10 @@ class Model(Description):
         asked = self._question(table, on_error, measured)
         assert asked.values is not None
         levels = np.empty(len(asked.x))
-        for rows, distribution in self._distributions(asked.x):
+        for rows, distribution in self.distributions(asked.x):
             levels[rows] = distribution.cdf(asked.values[rows])
-        return Cdf(asked.in_place(levels), asked.warnings)
+        beyond = self._follow_up_warnings(asked.values[:, None], levels, asked.kept)
+        return Cdf(asked.in_place(levels), asked.warnings + beyond)
 
     def samples(
         self,
@@ -238,7 +253,7 @@ class Model(Description):
         if joint and len(asked.x):
             return Samples(asked.in_place(self._joint(asked.x).samples(count, rng)), asked.warnings)
         samples = np.empty((len(asked.x), count))
-        for rows, distribution in self._distributions(asked.x):
+        for rows, distribution in self.distributions(asked.x):
             for block in level_blocks(count, len(distribution)):
                 samples[rows, block] = distribution.samples(block.stop - block.start, rng)
         return Samples(asked.in_place(samples), asked.warnings)
@@ -251,30 +266,43 @@ class Model(Description):
         tau: Levels | None = None,
         by: str | None = None,
         *,
+        period: Period | None = None,
+        weight: str | None = None,
+        event: str | None = None,
         limits: Limits = DEFAULT_LIMITS,
     ) -> Evaluation:
+        """weight, event: columns, as in training. The model's own event column is used if it is there."""
         levels = TAU if tau is None else checked_tau(tau, limits)
-        table, holder, column, values = self._observed(table, y, target)
-        summaries = check_summaries(holder, column, values)
-        missing = np.isnan(values)
-        if missing.all():
-            message = f"No row has a value of {shown(column)}, so there is nothing to evaluate."
-            raise InputError(message, "no_outcomes")
-        kept = np.flatnonzero(~missing)
+        table, holder, column, values = self.observed(table, y, target)
+        warnings = check_summaries(holder, column, values)
+        kept, weights, dropped = scored_rows(table, column, values, weight)
         table = table.select(kept)
-        names, group = read_groups(table, by)
+        seen, unmarked = self.read_event(table, event)
+        names, group = self._groups(table, by, period)
         check_reply(len(names) * (2 * len(levels) + 2), limits)
-        x, warnings = self._encode(table)
-        if missing.any():
-            message = f"Dropped {counted(holder.rows - len(kept), 'row')} with no value of {shown(column)}."
-            warnings.append(about_rows("dropped_rows", message, missing))
-        sums = ScoreSums(self._distributions(x), values[kept], levels, group)
+        x, of_rows = self.encode(table)
+        sums = self.scores(x, values[kept], levels, None if by is None else group, weight=weights, event=seen)
+        warnings = [*of_rows, *dropped, *warnings, *unmarked, *unchecked_warnings(sums.means(), levels)]
         return Evaluation(
-            **sums.means(slice(None)),
+            **sums.means(),
             tau=levels.tolist(),
             groups=None if by is None else GroupScores(names, sums, len(levels)),
-            warnings=warnings + summaries + self._tau_warnings(levels),
+            warnings=warnings + self._tau_warnings(levels),
         )
+
+    def scores(
+        self,
+        x: Floats,
+        y: Floats,
+        tau: Floats,
+        group: Ints | None = None,
+        *,
+        weight: Floats | None = None,
+        event: Bools | None = None,
+    ) -> ScoreSums:
+        """Of encoded rows, perhaps in groups numbered from 0. `event` is False where y is censored."""
+        weight = np.ones(len(y)) if weight is None else weight
+        return ScoreSums(lambda: self.distributions(x), y, tau, group, weight, event)
 
     @property
     def checked_steps(self) -> int:
@@ -285,6 +313,14 @@ class Model(Description):
         """Rows that hold a further column are laid out as in training, which named them x1, x2, ..."""
         return table if further in table.columns else self.encoder.by_name(table)
 
+    def _groups(self, table: Table, by: str | None, period: Period | None) -> tuple[list[str | None], Ints]:
+        if period is None:
+            return read_groups(table, by)
+        if by is None:
+            raise InputError("period groups the dates in a column, so it needs by, that column's name.")
+        dates = {folded(each.name): each.date_style for each in self.features if each.type == "datetime"}
+        return read_periods(table.with_missing(self.encoder.missing), by, period, dates.get(folded(by)))
+
     def _question(self, table: Table, on_error: OnError, values: Values | None = None) -> Question:
         asked = read_question(self, table, on_error, values)
         if not self.history or not len(asked.x):
@@ -293,7 +329,7 @@ class Model(Description):
         ahead = future.ahead_warnings(self.encoder, self.history, asked.x, self.checked_steps, numbering)
         return replace(asked, warnings=asked.warnings + ahead)
 
-    def _encode(self, table: Table) -> tuple[Floats, list[Notice]]:
+    def encode(self, table: Table) -> tuple[Floats, list[Notice]]:
         asked = self._question(table, "fail")
         return asked.x, asked.warnings
 
@@ -301,7 +337,7 @@ class Model(Description):
         if len(x) == 1:
             return self._distribution(x).quantiles(levels)
         quantiles = np.empty((len(x), len(levels)))
-        for rows, distribution in self._distributions(x):
+        for rows, distribution in self.distributions(x):
             for block in level_blocks(len(levels), len(distribution)):
                 quantiles[rows, block] = distribution.quantiles(levels[block])
         return quantiles
@@ -309,7 +345,7 @@ class Model(Description):
     def _quantiles_above(self, x: Floats, levels: Floats, floor: Floats) -> tuple[Floats, Floats]:
         """Quantiles given that Y is above each row's `floor`, and the probability that it is not."""
         quantiles, passed = np.empty((len(x), len(levels))), np.empty(len(x))
-        for rows, distribution in self._distributions(x):
+        for rows, distribution in self.distributions(x):
             passed[rows] = distribution.cdf(floor[rows])
             for block in level_blocks(len(levels), len(distribution)):
                 quantiles[rows, block] = quantiles_above(distribution, floor[rows], levels[None, block])
@@ -318,7 +354,7 @@ class Model(Description):
     def _joint(self, x: Floats) -> Joint:
         return Joint(x, self._distribution, self.predictor.copula(x))
 
-    def _distributions(self, x: Floats) -> Iterator[tuple[slice, Distribution]]:
+    def distributions(self, x: Floats) -> Iterator[tuple[slice, Distribution]]:
         return ((rows, self._distribution(x[rows])) for rows in row_blocks(len(x)))
 
     def _distribution(self, x: Floats) -> Distribution:
@@ -328,7 +364,7 @@ class Model(Description):
         lower = -np.inf if self.lower is None else self.lower
         return Clipped(distribution, lower, np.inf if self.upper is None else self.upper)
 
-    def _observed(self, table: Table, y: Any, target: str | None) -> tuple[Table, Table, str, Floats]:
+    def observed(self, table: Table, y: Any, target: str | None) -> tuple[Table, Table, str, Floats]:
         """The table by name; the table and column that hold y; and y, with NaN where it is missing."""
         table = self._by_name(table, target)
         holder, column = locate_y(table, y, target)
@@ -344,6 +380,15 @@ class Model(Description):
             "either end. Such a quantile rests on the assumed shape of the tail."
         )
         return [Notice(code="extreme_tau", message=message)]
+
+    def _follow_up_warnings(
+        self, values: Floats, level: Floats | float, numbering: Ints | None
+    ) -> list[Notice]:
+        """About rows whose answers `values` (rows, k), which reach this `level`, training could not see."""
+        if self.sample_seen is None:
+            return []
+        levels, highest = np.broadcast_to(level, len(values)), self.diagnostics.get("highest_tau", 1.0)
+        return follow_up_warnings(self.follow_up, highest, values.max(axis=1), levels, numbering)
 
     def _elapsed_warnings(self, passed: Floats, tau: Floats, numbering: Ints | None) -> list[Notice]:
         """About rows whose highest quantile is extreme only because so much has `passed`."""

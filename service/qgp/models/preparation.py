@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from qgp.core import methods
+from qgp.core.censoring.scoring import follow_up
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.methods import MethodSettings
 from qgp.core.state import State, stored
@@ -22,6 +23,7 @@ from qgp.models.dependent_rows import (
     unplaced_rows,
     with_members,
 )
+from qgp.models.events import check_seen, read_seen
 from qgp.models.history import History
 from qgp.models.versions import restored, stamped
 from qgp.tables.cells import spread
@@ -58,6 +60,7 @@ class TrainOptions:
     time: str | None = None
     group: str | Sequence[str] | None = None
     horizon: int | None = None
+    event: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,10 @@ class Description:
 
     sample_x, sample_y: some training rows to plot, (m, features) positions and (m,).
     history: that of a model with a time.
+    event: the column that said which outcomes were seen.
+    sample_seen, follow_up: if some were not: which of the sample's were, and the y past which hardly any
+        row was followed, if there is one.
+    weight_column, weight_unit: the column of weights, and their mean as they were given.
     """
 
     method: str
@@ -79,6 +86,11 @@ class Description:
     sample_x: Floats
     sample_y: Floats
     history: History | None = field(default=None, kw_only=True)
+    event: str | None = field(default=None, kw_only=True)
+    sample_seen: Bools | None = field(default=None, kw_only=True)
+    follow_up: float | None = field(default=None, kw_only=True)
+    weight_column: str | None = field(default=None, kw_only=True)
+    weight_unit: float = field(default=1.0, kw_only=True)
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -96,6 +108,7 @@ class Description:
             "time": columns.time,
             "group": list(columns.group) or None,
             "horizon": columns.horizon,
+            "event": self.event,
             "step": self.history.describe_step(dated) if self.history else None,
         }
 
@@ -103,17 +116,31 @@ class Description:
         """Observed values of the target (rows,), read as training read them; NaN where missing."""
         return read_y(holder.with_missing(self.encoder.missing), column, self.target_style)[0]
 
+    def read_event(self, table: Table, column: str | None = None) -> tuple[Bools | None, list[Notice]]:
+        """Which of these rows' outcomes were seen; None if all were. By default, from training's column."""
+        if column is None and self.event is not None and not table.has(self.event):
+            message = (
+                f"The model was trained with the event column {shown(self.event)}, which the table lacks, so "
+                "every y is taken as seen. If some are censored, name their column in event."
+            )
+            return None, [Notice(code="no_event", message=message)]
+        if (column := self.event if column is None else column) is None:
+            return None, []
+        seen = read_seen(table, table.find(column, "event column"))
+        return None if seen.all() else seen, []
+
 
 @stored("training_set")
 @dataclass(frozen=True)
 class TrainingSet(Description):
-    """A checked request in numbers alone: x (rows, d), y and weight (rows,), as `Dataset` takes them."""
+    """A checked request in numbers alone: x (rows, d), y, weight and seen (rows,), as in `Dataset`."""
 
     x: Floats
     y: Floats
     weight: Floats
     seed: int
     settings: MethodSettings
+    seen: Bools | None = None
 
     def to_state(self) -> State:
         return stamped(self)
@@ -134,6 +161,9 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         raise InputError(f"Column {shown(target)} cannot be both the target and the weight.")
     if weight_column is not None:
         roles[weight_column] = "the weight"
+    event = _event_column(table, options, roles)
+    if event is not None:
+        roles[event] = "the event"
     columns = find_roles(table, options.time, options.group, options.horizon, roles)
     if columns.names and options.method in methods.METHODS and options.method != "auto":
         asked = "time" if columns.time is not None else "group"
@@ -142,12 +172,12 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
 
     values, style = read_y(holder, target)
     summaries = check_summaries(holder, target, values)
-    weight = _weights(table, weight_column, np.isnan(values))
+    weight = read_weights(table, weight_column, np.isnan(values))
     causes = {f"no value of {shown(target)}": np.isnan(values)}
     causes["a weight of 0"] = (weight == 0) & ~np.isnan(values)
     for name, rows in unplaced_rows(table, columns, weight > 0).items():
         causes[f"no value of {shown(name)}"], weight[rows] = rows, 0
-    warnings = [*table.warnings, *unit_warnings(target, style), *_dropped(causes, weight == 0)]
+    warnings = [*table.warnings, *unit_warnings(target, style), *dropped_warnings(causes, weight == 0)]
     warnings += [*summaries, *numbering_warnings(table)]
     warnings += sentinel_warnings(holder, target, np.where(weight > 0, values, np.nan))
     warnings += _check_bounds(holder, target, np.where(weight > 0, values, np.nan), options)
@@ -158,7 +188,10 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         why *= len(kept) < table.rows
         message = f"The table has {counted(len(kept), 'row')}{why}, but a fit needs at least {MIN_ROWS}."
         raise InputError(message, "too_few_rows")
+    weight_unit = float(weight.max() * np.mean(weight[kept] / weight.max()))
     values, weight = values[kept], np.maximum(weight[kept] / weight.max(), _LIGHTEST)
+    seen = None if event is None else _seen(table.select(kept), event, values)
+    limit = np.inf if seen is None else follow_up(values, seen, weight)[0]
     if is_constant(values):
         message = f"The target {shown(target)} is {values[0]:.15g} in every row, so every quantile is too."
         warnings.append(Notice(code="constant_target", message=message))
@@ -179,11 +212,17 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         sample_x=sample_x,
         sample_y=values[sample],
         history=None if columns.time is None else History.of(x, values, encoder.roles),
+        event=event,
+        sample_seen=None if seen is None else seen[sample],
+        follow_up=limit if np.isfinite(limit) else None,
+        weight_column=weight_column,
+        weight_unit=weight_unit,
         x=x,
         y=values,
         weight=weight / weight.mean(),
         seed=int(options.seed),
         settings=options.settings,
+        seen=seen,
     )
 
 
@@ -220,7 +259,9 @@ def _named_columns(options: TrainOptions) -> list[str]:
     lists = [names for names in (options.features, options.categorical) if not isinstance(names, str | None)]
     lists.append([options.group] if isinstance(options.group, str) else options.group or ())
     return [
-        name for name in chain([options.target, options.weight, options.time], *lists) if name is not None
+        name
+        for name in chain([options.target, options.weight, options.event, options.time], *lists)
+        if name is not None
     ]
 
 
@@ -251,7 +292,27 @@ def _feature_names(
     return names, categorical
 
 
-def _weights(table: Table, column: str | None, unused: Bools) -> Floats:
+def _event_column(table: Table, options: TrainOptions, roles: dict[str, str]) -> str | None:
+    if options.event is None:
+        return None
+    if options.method in methods.METHODS and options.method != "auto":
+        raise InputError(f"event needs method auto: {options.method} takes every y to be the true value.")
+    event = table.find(options.event, "event column")
+    if event in roles:
+        raise InputError(f"Column {shown(event)} cannot be both {roles[event]} and the event.")
+    return event
+
+
+def _seen(table: Table, event: str, y: Floats) -> Bools | None:
+    """None if no row is censored."""
+    seen = read_seen(table, event)
+    if seen.all():
+        return None
+    check_seen(seen, y, event)
+    return seen
+
+
+def read_weights(table: Table, column: str | None, unused: Bools) -> Floats:
     """Each row's weight; 0 for the `unused` rows, whatever their cells say."""
     if column is None:
         return np.where(unused, 0.0, 1.0)
@@ -261,7 +322,7 @@ def _weights(table: Table, column: str | None, unused: Bools) -> Floats:
     return weight
 
 
-def _dropped(causes: dict[str, Bools], dropped: Bools) -> list[Notice]:
+def dropped_warnings(causes: dict[str, Bools], dropped: Bools) -> list[Notice]:
     parts = [
         f"{counted(int(rows.sum()), 'row')} with {cause}" for cause, rows in causes.items() if rows.any()
     ]

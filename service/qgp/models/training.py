@@ -9,8 +9,9 @@ from qgp.core import methods
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Progress, silent
 from qgp.core.diagnostics import summarise
-from qgp.core.fit import Fit, HeldOut, Horizons
+from qgp.core.fit import TAU, Fit, HeldOut, Horizons
 from qgp.models.dependent_rows import dependence_warnings, horizon_warnings
+from qgp.models.events import unchecked_warnings
 from qgp.models.history import History, times_of
 from qgp.models.model import Constant, Model
 from qgp.models.preparation import Description, TrainingSet
@@ -22,7 +23,7 @@ from qgp.tables.inference import is_constant
 def train(training_set: TrainingSet, progress: Progress = silent) -> Model:
     """Fit the method that was asked for. The same training set gives the same model."""
     given, encoder = training_set, training_set.encoder
-    data = Dataset(given.x, given.y, given.weight, encoder.levels, encoder.roles)
+    data = Dataset(given.x, given.y, given.weight, encoder.levels, encoder.roles, given.seen)
     if is_constant(data.y):
         fit = _constant_fit(data, given.history)
     else:
@@ -37,6 +38,7 @@ def train(training_set: TrainingSet, progress: Progress = silent) -> Model:
     described["warnings"] += (
         *dependence_warnings(fit.dependence, encoder),
         *horizon_warnings(encoder.columns.horizon, diagnostics.get("horizon")),
+        *unchecked_warnings(diagnostics, TAU),
     )
     return Model(**described, diagnostics=diagnostics, predictor=fit.predictor)
 

@@ -63,6 +63,7 @@ class Record:
     group: list[str] | None = None
     horizon: int | None = None
     step: str | float | None = None
+    event: str | None = None
     options: Json | None = None
     version: str | None = None
     parent: str | None = None

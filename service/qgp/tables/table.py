@@ -115,6 +115,10 @@ class Table:
         message = f"The {role} {shown(name)} is not in the table, which has {listed(self.names)}."
         raise InputError(message + self.source.hint, "missing_column")
 
+    def has(self, name: str) -> bool:
+        """Whether a column has this name, in any spelling."""
+        return bool(self._matches(name, ()))
+
     def require(self, names: Iterable[str], taken: Container[str] = ()) -> None:
         """If several of these columns are not there, name them all at once. `find` reports a single one."""
         absent = [name for name in dict.fromkeys(names) if not self._matches(name, taken)]

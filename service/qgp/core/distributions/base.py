@@ -64,9 +64,9 @@ class Distribution(ABC):
         """Independent draws (n, count)."""
         return self.invert(np.maximum(rng.random((len(self), count)), 2.0**-54))
 
-    def crps(self, y: Floats) -> Floats:
-        """The continuous ranked probability score (n,): twice the pinball loss, integrated over τ."""
+    def crps(self, y: Floats, cap: Floats | float = np.inf) -> Floats:
+        """The continuous ranked probability score (n,) of min(Y, cap): twice the pinball loss over all τ."""
         tau, mass = special.ndtr(_CRPS_SCORES), np.exp(-(_CRPS_SCORES**2) / 2)
-        error = y[:, None] - self.quantiles(tau)
+        error = np.minimum(y, cap)[:, None] - np.minimum(self.quantiles(tau), np.reshape(cap, (-1, 1)))
         score: Floats = 2 * (error * (tau - (error < 0))) @ (mass / mass.sum())
         return score

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
+from qgp.core.censoring.completion import fit_censored
 from qgp.core.data import Dataset, Ints, Progress, silent
 from qgp.core.fit import Fit
 from qgp.core.gp.ard.tuning import Hyperparameters
@@ -43,9 +44,15 @@ class MethodEntry:
     is_exact: bool = False
 
 
+def _fit_auto(data: Dataset, _: MethodSettings, rng: np.random.Generator, progress: Progress) -> Fit:
+    if data.seen is None:
+        return auto.fit(data, rng, progress)
+    return fit_censored(auto.fit, data, rng, progress, auto.DEFAULTS)
+
+
 _OF_KERNEL = "kernel", "hyperparameters"
 METHOD_TABLE = {
-    "auto": MethodEntry(lambda data, _, rng, progress: auto.fit(data, rng, progress), 5000),
+    "auto": MethodEntry(_fit_auto, 5000),
     "qgp": MethodEntry(fit_qgp, 500, _OF_KERNEL, is_exact=True),
     "hqgp": MethodEntry(fit_hqgp, 500, (*_OF_KERNEL, "noise_locations"), is_exact=True),
     "sparse_qgp": MethodEntry(fit_sparse_qgp, 2000, (*_OF_KERNEL, "support_points")),

@@ -1,0 +1,39 @@
+"""Checks `auto` with `event`, on one thread. Prints Markdown. The peers need the extra `survival`."""
+
+import argparse
+from collections.abc import Sequence
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks.command import choose
+from benchmarks.survival import public, simulated
+from benchmarks.survival.models import MODELS
+from benchmarks.survival.tables import TABLES
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.survival", description=__doc__)
+    checks = parser.add_subparsers(required=True)
+
+    check = checks.add_parser("simulated", help="the error beside a fit with nothing censored")
+    check.add_argument("--rows", type=int, nargs="+", default=[500, 2000])
+    check.add_argument("--seeds", type=int, default=5)
+    check.set_defaults(page=lambda options: simulated.page(options.rows, options.seeds))
+
+    check = checks.add_parser("public", help="the loss beside lifelines and scikit-survival")
+    check.add_argument("--tables", metavar="A,B", help="default: all")
+    check.add_argument("--models", metavar="A,B", help="default: all")
+    check.set_defaults(
+        page=lambda options: public.page(
+            choose("--tables", options.tables, TABLES), choose("--models", options.models, MODELS)
+        )
+    )
+
+    options = parser.parse_args(arguments)
+    with threadpool_limits(1):
+        for line in options.page(options):
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,126 @@
+"""A first model of censored rows: an additive regression of a Box-Cox warp of y, with Gaussian errors.
+
+With the log as its warp, it is the log-normal accelerated failure time model. Expectation propagation (EP)
+fits it: each censored row acts as a Gaussian observation, its *site*, chosen to pull as the row itself does.
+That also gives each row's distribution from all the others.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg, special
+
+from qgp.core.config import AutoConfig
+from qgp.core.data import Bools, Dataset, Floats, Ints
+from qgp.core.distributions import QuantileTable
+from qgp.core.ensemble.levels import SCORES
+from qgp.core.numerics import TINY
+from qgp.core.preprocessing.inputs import Inputs, fit_inputs
+from qgp.core.preprocessing.warps import Warp
+
+_SWEEPS = 12  # of EP and of the variances together, after which the quantiles hardly move
+_DAMPING = 0.7  # of a site's step, since all sites move at once
+_CHOOSING_ROWS = 3000  # on which the warp is chosen
+_LEAST_NOISE = 1e-6
+_MOST_CHANGE = 5  # the factor by which the noise may move in one sweep
+_CONSTANT_VARIANCE = 1e6  # as good as no prior
+_FIRST_VARIANCE = 0.02  # of a coefficient, for a standardised y
+_REACH = 10  # times the largest y: how far a warp holds before it goes on straight
+
+
+@dataclass(frozen=True)
+class _Posterior:
+    """The coefficients' `mean` and the `root` of their covariance; each row's held-out mean and variance."""
+
+    mean: Floats
+    root: Floats
+    noise: float
+    held_mean: Floats
+    held_variance: Floats
+
+
+@dataclass(frozen=True)
+class Tobit:
+    inputs: Inputs
+    warp: Warp
+    posterior: _Posterior
+
+    @classmethod
+    def fit(cls, data: Dataset, config: AutoConfig) -> "Tobit":
+        """To shuffled, distinct rows."""
+        assert data.seen is not None
+        inputs, x = fit_inputs(data, np.arange(len(data.y)), config)
+        design = inputs.basis(x).explicit
+        kind = np.searchsorted([1, 1 + x.shape[1]], np.arange(design.shape[1]), side="right")
+        warps = [Warp.fit(data.y, power) for power in (1.0, *config.powers)]
+        warps = [replace(warp, cap=warp.cap + _REACH * (warp.cap - warp.knee)) for warp in warps]
+        first = slice(_CHOOSING_ROWS)
+        warp = max(warps, key=lambda each: _held_out_likelihood(design[first], kind, data.take(first), each))
+        return cls(inputs, warp, _propagate(design, kind, warp.forward(data.y), data.seen, data.weight))
+
+    @property
+    def held_out(self) -> QuantileTable:
+        """Of the training rows."""
+        return self._table(self.posterior.held_mean, self.posterior.held_variance)
+
+    def predict(self, x: Floats) -> QuantileTable:
+        design = self.inputs.basis(self.inputs(x)).explicit
+        doubt = np.square(design @ self.posterior.root.T).sum(axis=1)
+        return self._table(design @ self.posterior.mean, doubt + self.posterior.noise)
+
+    def _table(self, mean: Floats, variance: Floats) -> QuantileTable:
+        values = self.warp.backward(mean[:, None] + np.sqrt(variance)[:, None] * SCORES)
+        return QuantileTable(SCORES, values, np.zeros(2))
+
+
+def _held_out_likelihood(design: Floats, kind: Ints, data: Dataset, warp: Warp) -> float:
+    """Its log, in y's own units, so that warps can be compared."""
+    assert data.seen is not None
+    t = warp.forward(data.y)
+    found = _propagate(design, kind, t, data.seen, data.weight)
+    deviation = np.sqrt(found.held_variance)
+    score = (t - found.held_mean) / deviation
+    log_slope = (warp.power - 1) * np.log(np.maximum(warp.sign * data.y + warp.shift, TINY)) - np.log(
+        warp.spread
+    )
+    log_density = log_slope - np.log(deviation) - (score**2 + np.log(2 * np.pi)) / 2
+    return float(data.weight @ np.where(data.seen, log_density, special.log_ndtr(-score)))
+
+
+def _propagate(design: Floats, kind: Ints, t: Floats, seen: Bools, weight: Floats) -> _Posterior:
+    """kind: of each column of the design: 0 for the constant, and then those that share a prior variance."""
+    prior, noise = np.array([_CONSTANT_VARIANCE, _FIRST_VARIANCE, _FIRST_VARIANCE]), 1.0
+    precision = np.where(seen, 1.0, 0.5)  # the sites begin by taking every y at its word
+    pull = precision * t
+    for _ in range(_SWEEPS):
+        inverse = (design.T * (weight * precision)) @ design + np.diag(1 / prior[kind])
+        root = linalg.solve_triangular(linalg.cholesky(inverse, lower=True), np.eye(len(kind)), lower=True)
+        mean = root.T @ (root @ (design.T @ (weight * pull)))
+        doubt = np.square(design @ root.T).sum(axis=1)
+        others = np.maximum(1 - doubt * weight * precision, TINY)
+        held_doubt, held_mean = doubt / others, (design @ mean - doubt * weight * pull) / others
+
+        variance = held_doubt + noise
+        found = _Posterior(mean, root, noise, held_mean, variance)
+        slope, curvature = _derivatives(t, seen, held_mean, variance)
+        # MacKay's fixed points of the evidence, whose slope in a row's noise is (slope² − curvature) / 2.
+        change = float(np.clip(weight @ slope**2 / (weight @ curvature), 1 / _MOST_CHANGE, _MOST_CHANGE))
+        noise = max(noise * change, _LEAST_NOISE)
+        determined = 1 - np.square(root).sum(axis=0) / prior[kind]
+        sizes, counts = (np.bincount(kind, each, len(prior)) for each in (mean**2, determined))
+        prior[1:] = np.maximum(sizes[1:] / np.maximum(counts[1:], TINY), _LEAST_NOISE)
+
+        slope, curvature = _derivatives(t, seen, held_mean, held_doubt + noise)
+        left = np.maximum(1 - held_doubt * curvature, TINY)
+        step = np.where(seen, 1.0, _DAMPING)
+        precision += step * (curvature / left - precision)
+        pull += step * ((slope + curvature * held_mean) / left - pull)
+    return found
+
+
+def _derivatives(t: Floats, seen: Bools, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """The slope of each row's log likelihood in its mean, and minus its second derivative."""
+    score = (t - mean) / np.sqrt(variance)
+    hazard = np.sqrt(2 / np.pi) / special.erfcx(np.maximum(score, -30) / np.sqrt(2))
+    slope = np.where(seen, score, hazard) / np.sqrt(variance)
+    return slope, np.where(seen, 1, np.clip(hazard * (hazard - score), 0, 1)) / variance
