@@ -1,8 +1,8 @@
-"""A first model of censored rows: an additive regression of a Box-Cox warp of y, with Gaussian errors.
+"""A first model of censored rows: a Bayesian regression of a Box-Cox warp of y, with Gaussian errors.
 
-With the log as its warp, it is the log-normal accelerated failure time model. Expectation propagation (EP)
-fits it: each censored row acts as a Gaussian observation, its *site*, chosen to pull as the row itself does.
-That also gives each row's distribution from all the others.
+With the log as its warp and only its line, it is the log-normal accelerated failure time model.
+Expectation propagation (EP) fits it: each censored row acts as a Gaussian observation, its *site*, chosen to
+pull as the row itself does. That also gives each row's distribution from all the others.
 """
 
 from dataclasses import dataclass, replace
@@ -23,8 +23,11 @@ _DAMPING = 0.7  # of a site's step, since all sites move at once
 _CHOOSING_ROWS = 3000  # on which the warp is chosen
 _LEAST_NOISE = 1e-6
 _MOST_CHANGE = 5  # the factor by which the noise may move in one sweep
-_CONSTANT_VARIANCE = 1e6  # as good as no prior
-_FIRST_VARIANCE = 0.02  # of a coefficient, for a standardised y
+# Of a coefficient, for a standardised y: the constant's, which is as good as no prior; and where the search
+# starts for the slopes', the piecewise-linear functions' and the waves'.
+_VARIANCES = 1e6, 0.02, 0.02, 0.001
+_WAVES = 50  # random Fourier features, which stand in for a smooth kernel and so for interactions
+_SHRUNK_INFLUENCE = 0.2  # of a function that this model does not use, since the next may
 _REACH = 10  # times the largest y: how far a warp holds before it goes on straight
 
 
@@ -43,20 +46,24 @@ class _Posterior:
 class Tobit:
     inputs: Inputs
     warp: Warp
+    frequencies: Floats
     posterior: _Posterior
 
     @classmethod
-    def fit(cls, data: Dataset, config: AutoConfig) -> "Tobit":
+    def fit(cls, data: Dataset, rng: np.random.Generator, config: AutoConfig) -> "Tobit":
         """To shuffled, distinct rows."""
         assert data.seen is not None
         inputs, x = fit_inputs(data, np.arange(len(data.y)), config)
-        design = inputs.basis(x).explicit
-        kind = np.searchsorted([1, 1 + x.shape[1]], np.arange(design.shape[1]), side="right")
+        frequencies = rng.standard_normal((x.shape[1], _WAVES)) / np.sqrt(max(x.shape[1], 1))
+        design = _design(inputs, frequencies, x)
+        starts = [1, 1 + x.shape[1], design.shape[1] - 2 * _WAVES]
+        kind = np.searchsorted(starts, np.arange(design.shape[1]), side="right")
         warps = [Warp.fit(data.y, power) for power in (1.0, *config.powers)]
         warps = [replace(warp, cap=warp.cap + _REACH * (warp.cap - warp.knee)) for warp in warps]
         first = slice(_CHOOSING_ROWS)
         warp = max(warps, key=lambda each: _held_out_likelihood(design[first], kind, data.take(first), each))
-        return cls(inputs, warp, _propagate(design, kind, warp.forward(data.y), data.seen, data.weight))
+        posterior = _propagate(design, kind, warp.forward(data.y), data.seen, data.weight)
+        return cls(inputs, warp, frequencies, posterior)
 
     @property
     def held_out(self) -> QuantileTable:
@@ -64,13 +71,26 @@ class Tobit:
         return self._table(self.posterior.held_mean, self.posterior.held_variance)
 
     def predict(self, x: Floats) -> QuantileTable:
-        design = self.inputs.basis(self.inputs(x)).explicit
+        design = _design(self.inputs, self.frequencies, self.inputs(x))
         doubt = np.square(design @ self.posterior.root.T).sum(axis=1)
         return self._table(design @ self.posterior.mean, doubt + self.posterior.noise)
+
+    def influence(self, data: Dataset) -> Floats:
+        """(n, p): how far a change in each row's y moves the coefficients, in their own deviations."""
+        design = _design(self.inputs, self.frequencies, self.inputs(data.x))
+        unit_columns = design / (np.linalg.norm(design, axis=0) + TINY)
+        both = np.c_[design @ self.posterior.root.T, _SHRUNK_INFLUENCE * unit_columns]
+        return np.asarray(data.weight[:, None] * both)
 
     def _table(self, mean: Floats, variance: Floats) -> QuantileTable:
         values = self.warp.backward(mean[:, None] + np.sqrt(variance)[:, None] * SCORES)
         return QuantileTable(SCORES, values, np.zeros(2))
+
+
+def _design(inputs: Inputs, frequencies: Floats, x: Floats) -> Floats:
+    """Of encoded rows: a constant, x, the piecewise-linear basis and the waves."""
+    phases = x @ frequencies
+    return np.concatenate([inputs.basis(x).explicit, np.cos(phases), np.sin(phases)], axis=1)
 
 
 def _held_out_likelihood(design: Floats, kind: Ints, data: Dataset, warp: Warp) -> float:
@@ -89,7 +109,7 @@ def _held_out_likelihood(design: Floats, kind: Ints, data: Dataset, warp: Warp) 
 
 def _propagate(design: Floats, kind: Ints, t: Floats, seen: Bools, weight: Floats) -> _Posterior:
     """kind: of each column of the design: 0 for the constant, and then those that share a prior variance."""
-    prior, noise = np.array([_CONSTANT_VARIANCE, _FIRST_VARIANCE, _FIRST_VARIANCE]), 1.0
+    prior, noise = np.array(_VARIANCES), 1.0
     precision = np.where(seen, 1.0, 0.5)  # the sites begin by taking every y at its word
     pull = precision * t
     for _ in range(_SWEEPS):
