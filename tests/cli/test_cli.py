@@ -172,3 +172,21 @@ def test_a_history_leads_to_a_forecast_and_its_totals(qgp):
     totals = qgp("totals", "cli-sales", "-", "--tau", 0.5, "--by", "shop", stdin=history).stdout.split()
     assert [line.split(",")[0] for line in totals] == ["shop", "1", "2"]
     assert float(totals[1].split(",")[1]) == pytest.approx(60, abs=6)
+
+
+@pytest.mark.slow
+def test_unfinished_durations_from_the_fit_to_the_reasons(qgp):
+    hours = np.random.default_rng(0).exponential(10, 60).round(2)
+    rows = [f"2024-0{1 + row % 2}-01,{min(each, 20)},{each <= 20}\n" for row, each in enumerate(hours)]
+    table = "opened,hours,closed\n" + "".join(rows)
+    fitted = qgp("fit", "-", "--target", "hours", "--event", "closed", "--name", "cli-open", stdin=table)
+    assert "losses count y up to 20" in fitted.stdout
+    scores = qgp("evaluate", "cli-open", "-", "--by", "opened", "--period", "month", stdin=table).stdout
+    assert {"2024-01", "2024-02"} <= set(scores.split())
+
+    asked = "opened,hours\n2024-01-01,15\nsoon,1\n"
+    assert "--on-error null" in qgp("summary", "cli-open", "-", stdin=asked).stderr
+    options = "cli-open", "-", "--tau", 0.1, "--on-error", "null"
+    _, first, bad = qgp("predict", *options, "--elapsed", "hours", stdin=asked).stdout.split()
+    assert (float(first) > 15, bad) == (True, '""')
+    assert qgp("explain", *options, stdin=asked).stdout.split()[0] == "q0.1,q0.1_base,q0.1:opened"

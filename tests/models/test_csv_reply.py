@@ -63,3 +63,11 @@ def test_a_long_reply_keeps_its_rows_together(tmp_path):
 def test_a_wrong_keep_is_refused_before_the_first_byte(x, cause):
     with refused(cause):
         answer_csv(from_json(x), Quantiles(np.array([0.5]), np.zeros((1, 1)), []), ["a"])
+
+
+@pytest.mark.parametrize(
+    ("x", "header"), [({"a": [1], "b": [2]}, "a,b,q0.5"), ({"a": [1], "*": [2]}, "*,q0.5")]
+)
+def test_a_star_keeps_every_column_unless_one_has_that_name(x, header):
+    lines = answer_csv(from_json(x), Quantiles(np.array([0.5]), np.zeros((1, 1)), []), ["*"])
+    assert next(lines).decode().strip() == header

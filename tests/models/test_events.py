@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from qgp import QuantileGP
 from qgp.errors import InputError
 from qgp.models import Model, TrainingSet, TrainOptions, prepare
 from qgp.tables import from_python
@@ -161,3 +162,17 @@ def test_dates_are_grouped_by_their_periods_on_their_own_clocks(plain, period, g
 def test_a_wrong_period_or_weight_is_refused(plain, options, message):
     with pytest.raises(InputError, match=message):
         plain.evaluate(from_python({"x1": [0.5], "at": ["10:30"], "w": [-1]}), [0], **options)
+
+
+@pytest.mark.slow
+def test_the_estimator_takes_events_and_gives_the_new_answers():
+    table, _ = tickets(120)
+    estimator = QuantileGP().fit(table["size"][:, None], table["hours"], event=table["closed"])
+    assert estimator.diagnostics_["censored"] == np.mean(~table["closed"])
+    median = estimator.predict([[0.2]])
+    assert estimator.predict([[0.2]], 0.2, elapsed=median) == pytest.approx(estimator.predict([[0.2]], 0.6))
+    assert estimator.explain([[0.2]]).quantiles[0] == median
+    with pytest.warns(UserWarning, match="beyond the follow-up"):
+        assert estimator.summary([[0.9]]).mean > median
+    with pytest.warns(UserWarning, match="'big' is not a number"):
+        assert np.isnan(estimator.predict([["big"]], on_error="null"))

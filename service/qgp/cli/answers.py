@@ -32,7 +32,9 @@ _TAU = [0.1, 0.5, 0.9]
 Tau = Annotated[
     list[float] | None, typer.Option(help="A level between 0 and 1; repeat it. By default 0.1, 0.5 and 0.9.")
 ]
-Keep = Annotated[list[str] | None, typer.Option(help="An input column to copy, such as an id; repeat it.")]
+Keep = Annotated[
+    list[str] | None, typer.Option(help="An input column to copy, such as an id, or * for all; repeat it.")
+]
 OnError = Annotated[
     str | None, typer.Option(help="fail, the default; or null, to leave a bad row's answers empty and go on.")
 ]

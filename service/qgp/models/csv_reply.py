@@ -15,9 +15,11 @@ RowAnswer = Quantiles | Intervals | Cdf | Samples | Summary | Explanation
 
 
 def answer_csv(table: Table, answer: RowAnswer, keep: Sequence[str] = ()) -> Iterator[bytes]:
-    """UTF-8 chunks: the `keep` columns, then the answer's. Errors come before the first chunk."""
+    """UTF-8 chunks: the `keep` columns, or all for *, then the answer's. Errors come before the first."""
     if keep and table.shape != "named":
         raise InputError("keep needs columns with names: send x as records, as columns or as a file.")
+    if "*" in keep and "*" not in table.columns:
+        keep = [*(name for name in keep if name != "*"), *table.names]
     table.require(keep)
     names = list(dict.fromkeys(table.find(name, "keep column") for name in keep))
     for name in names:
