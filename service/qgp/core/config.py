@@ -123,6 +123,8 @@ class AutoConfig:
     cheap_flag_rows: int = 4000
     # Each category may have this many, whatever the others use.
     least_flags: int = 8
+    # If that makes more than this, only the most telling categories get any, and `flags` in all.
+    crowded_flags: int = 600
     # The piecewise-linear basis has this many functions in all, and per column at most the second number,
     # or the third where the rows are fewer than the fourth.
     basis_functions: int = 400

@@ -6,7 +6,7 @@ values, equal rows are separate observations, and each must count.
 
 import numpy as np
 
-from qgp.core.data import Floats, Ints
+from qgp.core.data import Dataset, Floats, Ints
 
 _MIN_DISTINCT = 10  # with fewer distinct rows than this, equal rows are the whole evidence
 _AGREEMENT = 0.9  # the share of repeated x with one y alone, above which chance is no explanation
@@ -42,3 +42,10 @@ def originals(x: Floats, y: Floats) -> Ints:
     # A spike in y, such as zero, recurs at one x by chance even where other values do not.
     chance = (size > 4 * np.median(size)) & ((np.bincount(site)[site] > 1) | (not x_fixes_y))
     return np.where(chance[group], own, first[group])
+
+
+def shuffled_originals(data: Dataset, original: Ints, rng: np.random.Generator) -> Ints:
+    """The rows that are no copy. They are sorted first, so that the order in which they came has no say."""
+    weight = np.bincount(original, data.weight, len(original))
+    in_order = np.lexsort([weight, data.y, *data.x.T])
+    return rng.permutation(in_order[original[in_order] == in_order])

@@ -27,7 +27,7 @@ def test_each_category_cell_raises_one_flag_and_rare_levels_share_the_unseen_one
 def test_a_rows_level_effect_owes_nothing_to_its_own_y(rng):
     y = rng.normal(size=2000)
     data = Dataset(rng.integers(700, size=(2000, 1)) * 1.0, y, np.ones(2000), np.array([700]))
-    (effects,), (values,) = fit_target_encodings(data, np.arange(2000), CONFIG)
+    (effects,), (values,) = fit_target_encodings(data, np.arange(2000), [], CONFIG)
     assert np.corrcoef(effects(data.x)[:, 0], y)[0, 1] > 0.4
     assert abs(np.corrcoef(values[:, 0], y)[0, 1]) < 0.07
     assert effects(np.array([[UNSEEN]])).tolist() == [[0, 1]]
@@ -37,5 +37,5 @@ def test_a_rows_level_effect_owes_nothing_to_its_own_group(rng):
     groups = rng.permutation(2000) // 4
     y = rng.normal(size=500)[groups] + 0.1 * rng.normal(size=2000)
     data = Dataset(groups[:, None] * 1.0, y, np.ones(2000), np.array([500]))
-    _, (values,) = fit_target_encodings(data, groups, CONFIG)
+    _, (values,) = fit_target_encodings(data, groups, [], CONFIG)
     assert values == pytest.approx(np.tile([0, 1], (2000, 1)), abs=1e-6)

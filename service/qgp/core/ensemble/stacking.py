@@ -43,8 +43,7 @@ def _stack_of(fitted: Sequence[Fitted], outcomes: Outcomes) -> tuple["Stack", In
     member = np.repeat(range(len(fitted)), [len(each.quantiles) for each in fitted])
     tables = [table[: len(outcomes.y)] for each in fitted for table in each.quantiles]
     prior = np.array([each.prior_weight for each in fitted])[member]
-    candidates = [np.clip(table, *outcomes.limits) for table in tables]
-    return Stack(candidates, _with_small_rows_heard(outcomes, candidates), prior), member
+    return Stack(tables, _with_small_rows_heard(outcomes, tables), prior), member
 
 
 def _with_small_rows_heard(outcomes: Outcomes, candidates: list[Floats]) -> Outcomes:
@@ -70,23 +69,34 @@ def assemble(fitted: Sequence[Fitted], weights: list[Floats], rows: int) -> tupl
 
 
 class Stack:
-    """The loss of convex weights on candidates, each (m, levels), with a pull toward the `prior` ones."""
+    """The loss of convex weights on candidates, each (m, levels), with a pull toward the `prior` ones.
+
+    The blend is held within the outcomes' limits, as an answer is; the candidates themselves are not.
+    """
 
     def __init__(self, candidates: list[Floats], outcomes: Outcomes, prior: Floats) -> None:
-        y, weight = outcomes.y, outcomes.weight
-        errors = np.array([y[:, None] - candidate[:, _COMPARED] for candidate in candidates])
-        least_error = np.abs(errors).mean(axis=2).min(axis=0)
+        y, (floor, cap) = outcomes.y[:, None], outcomes.limits
+        compared = np.array([candidate[:, _COMPARED] for candidate in candidates])
+        answered = y - np.clip(compared, floor, cap)
+        least_error = np.abs(answered).mean(axis=2).min(axis=0)
         ceiling = _WILD * np.quantile(least_error, 0.95) + TINY
         # A wild row pulls the same way from any distance, so bring it near, where it cannot swamp the sum.
-        errors -= (np.maximum(least_error - ceiling, 0) * np.sign(errors[0, :, 0]))[:, None]
+        y = y - (np.maximum(least_error - ceiling, 0) * np.sign(answered[0, :, 0]))[:, None]
         typical_error = np.minimum(least_error, ceiling).mean() + TINY
-        errors *= weight[:, None] / typical_error / len(_COMPARED)
-        self._errors = errors.reshape(len(candidates), -1)
+        scale = outcomes.weight[:, None] / typical_error / len(_COMPARED)
+        self._errors = ((y - compared) * scale).reshape(len(candidates), -1)
+        self._error_range = [((y - limit) * scale).repeat(len(_COMPARED)) for limit in (cap, floor)]
         self._tau = np.tile(LEVELS[_COMPARED], len(y))
         self._rows = len(y)
-        self._loss_alone = np.vecdot(self._errors, self._tau - (self._errors < 0))
-        is_below = errors[self._loss_alone.argmin()] < 0
+        self._loss_alone = self._pinball(self._errors)[0]
+        is_below = answered[self._loss_alone.argmin()] < 0
         self._shrinkage = _SHRINKAGE * outcomes.design_effect(is_below.mean(axis=1)) / prior
+
+    def _pinball(self, errors: Floats) -> tuple[Floats, Floats]:
+        """The loss of errors (..., m · levels), and its slope in each."""
+        answered = np.minimum(np.maximum(errors, self._error_range[0]), self._error_range[1])
+        slope = self._tau - (answered < 0)
+        return np.vecdot(answered, slope), slope * (answered == errors)
 
     def solve(self, allowed: Bools) -> tuple[Floats, float]:
         """The best weights among the allowed candidates, and their loss."""
@@ -97,8 +107,9 @@ class Stack:
         unit = max(self._rows, least) / _LOSS_SIZE
 
         def loss(weights: Floats) -> tuple[float, Floats]:
-            slope = errors @ (self._tau - (weights @ errors < 0))
-            return weights @ (slope + shrinkage * weights) / unit, (slope + 2 * shrinkage * weights) / unit
+            pinball, slope = self._pinball(weights @ errors)
+            pull = shrinkage * weights
+            return float(pinball + weights @ pull) / unit, (errors @ slope + 2 * pull) / unit
 
         best = optimize.minimize(
             loss,

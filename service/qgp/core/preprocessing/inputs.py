@@ -11,7 +11,7 @@ from qgp.core.numerics import blocks
 from qgp.core.preprocessing.basis import Basis
 from qgp.core.preprocessing.derived import Derived, find_derived
 from qgp.core.preprocessing.encoding import OneHotEncoder
-from qgp.core.preprocessing.target_encoding import TargetEncoding, fit_target_encodings
+from qgp.core.preprocessing.target_encoding import TargetEncoding, crowded_out, fit_target_encodings
 from qgp.core.state import stored
 
 _BLOCK = 65_536
@@ -40,12 +40,12 @@ def fit_inputs(
 
     order: (n,); a row's encoding may use the y of the rows that are higher in it.
     """
-    encodings, values = fit_target_encodings(data, order, config)
+    flagless = crowded_out(data, config)
+    encodings, values = fit_target_encodings(data, order, flagless, config)
     derived, replaced = _derived(data, config, memory or Memory())
-    raw = np.concatenate(
-        [data.ignoring(replaced).x, *(columns(data.x) for columns in derived), *values], axis=1
-    )
-    levels = np.pad(data.levels, (0, raw.shape[1] - data.x.shape[1]))
+    own = data.ignoring(replaced + flagless)
+    raw = np.concatenate([own.x, *(columns(data.x) for columns in derived), *values], axis=1)
+    levels = np.pad(own.levels, (0, raw.shape[1] - data.x.shape[1]))
     encoder = OneHotEncoder.fit(raw, levels, config)
     x = np.concatenate([encoder(raw[rows]) for rows in blocks(len(raw), _BLOCK)])
 

@@ -1,6 +1,7 @@
 """Ordered target encoding, for categories with too many levels for flags.
 
-Such a category becomes two numbers: its level's random effect, and how unsure that is.
+Such a category becomes two numbers: its level's random effect, and how unsure that is. A table of very many
+categories has flags only for the most telling ones, and each other becomes its effect alone.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from scipy import stats
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
-from qgp.core.numerics import blocks, normal_scores
+from qgp.core.numerics import blocks, normal_scores, quantised
 from qgp.core.preprocessing.additive import Design
 from qgp.core.preprocessing.encoding import OneHotEncoder, flags_per_category
 from qgp.core.state import stored
@@ -25,7 +26,7 @@ _RATIO_RANGE = 1e-2, 1e4  # from levels that are all but fixed, to levels that d
 @stored("target_encoding")
 @dataclass(frozen=True)
 class TargetEncoding:
-    """For column `source` of x, `table` (levels + 1, 2) holds each level's effect and its variance.
+    """For column `source` of x, `table` (levels + 1, 1 or 2) holds each level's effect, and its variance.
 
     The last row serves a level that is unseen or missing.
     """
@@ -37,15 +38,36 @@ class TargetEncoding:
         return self.table[_codes(x[:, self.source], len(self.table) - 1)]
 
 
+def crowded_out(data: Dataset, config: AutoConfig) -> list[int]:
+    """The categories that get no flags: if there would be too many, those that say least of y alone."""
+    categories = np.flatnonzero(data.levels)
+    flags = 1 + np.minimum(data.levels[categories], flags_per_category(data.levels, len(data.y), config))
+    if flags.sum() <= config.crowded_flags:
+        return []
+    sample = data.take(slice(config.encoding_rows))
+    t = stats.zscore(normal_scores(sample.y))
+    scores = [_evidence_of_effect(_codes(sample.x[:, j], data.levels[j]), t) for j in categories]
+    best_first = np.argsort(-quantised(np.array(scores)), kind="stable")
+    return sorted(categories[best_first][np.cumsum(flags[best_first]) > config.flags].tolist())
+
+
+def _evidence_of_effect(code: Ints, t: Floats) -> float:
+    """The χ² of the levels' means of standardised t, in its deviations above what chance gives."""
+    rows = np.bincount(code)
+    freedom = np.count_nonzero(rows)
+    return float((np.sum(_sums(code, t) ** 2 / rows.clip(1)) - freedom) / np.sqrt(2 * freedom))
+
+
 def fit_target_encodings(
-    data: Dataset, order: Ints | Floats, config: AutoConfig
+    data: Dataset, order: Ints | Floats, flagless: list[int], config: AutoConfig
 ) -> tuple[tuple[TargetEncoding, ...], list[Floats]]:
-    """The encodings, and for each the training rows' values (n, 2).
+    """The encodings, and for each the training rows' values.
 
     A training row's values come from the rows after it in `order` (n,) alone. Leaving out just the row is
     not enough: within a level, that value is low exactly when the row's y is high.
     """
-    wide = np.flatnonzero(data.levels > flags_per_category(data.levels, len(data.y), config))
+    is_wide = data.levels > flags_per_category(data.ignoring(flagless).levels, len(data.y), config)
+    wide = np.flatnonzero(is_wide | np.isin(np.arange(len(is_wide)), flagless))
     if not len(wide):
         return (), []
     encodings, values = [], []
@@ -55,9 +77,10 @@ def fit_target_encodings(
         mass = data.weight * (code < levels)
         total = residual * mass
         table = _shrink(_sums(code, total, levels + 1), _sums(code, mass, levels + 1), ratio)
-        encodings.append(TargetEncoding(int(column), table))
+        kept = slice(1 if column in flagless else 2)
+        encodings.append(TargetEncoding(int(column), table[:, kept].copy()))
         later_total, later_mass = _later_sums(code, order, np.array([total, mass]))
-        values.append(_shrink(later_total, later_mass, ratio))
+        values.append(_shrink(later_total, later_mass, ratio)[:, kept])
     return tuple(encodings), values
 
 

@@ -22,7 +22,7 @@ from qgp.core.methods.auto.routes import NewGroup, NewSubject
 from qgp.core.methods.auto.training import Training
 from qgp.core.numerics import quantised
 from qgp.core.preprocessing.outliers import truncated
-from qgp.core.repeats import originals, row_keys
+from qgp.core.repeats import originals, row_keys, shuffled_originals
 from qgp.core.validation import LeaveOneOut
 
 DEFAULTS = AutoConfig()
@@ -67,9 +67,7 @@ def _distinct_shuffled(
     """Each row once, with its copies' weight; its place in `data`; and how many times it came."""
     original = originals(data.x, data.y)
     weight = np.maximum(np.bincount(original, data.weight, len(original)), config.least_weight)
-    # Sorted first, so that the order in which the rows came has no say.
-    in_order = np.lexsort([weight, data.y, *data.x.T])
-    kept = rng.permutation(in_order[original[in_order] == in_order])
+    kept = shuffled_originals(data, original, rng)
     return (
         replace(data.take(kept), weight=truncated(quantised(weight[kept], bits=40))),
         kept,

@@ -16,8 +16,9 @@ from qgp.core.gp.ard.posterior import exact, exact_held_out, projected, projecte
 from qgp.core.gp.ard.tuning import Hyperparameters, Objective, climb, search
 from qgp.core.methods.paper.model import BLOCK, PaperModel
 from qgp.core.methods.settings import MethodSettings
+from qgp.core.preprocessing.outliers import truncated
 from qgp.core.preprocessing.points import PointEncoder, Points, Scaler
-from qgp.core.repeats import originals
+from qgp.core.repeats import originals, shuffled_originals
 
 _SUPPORT_POINTS = 500
 _EXACT_TUNING_ROWS = 2000
@@ -35,7 +36,7 @@ class _Problem:
     """A dataset with each row's copies merged into it, since they would pass for noise-free evidence.
 
     rows: the rows that are no copy, shuffled, so that any first few are a sample.
-    weight: for every row of `data`, its own and its copies', with mean 1 over `rows`.
+    weight: for every row of `data`, its own and its copies', with mean 1 over `rows` and none above √n.
     """
 
     data: Dataset
@@ -50,9 +51,9 @@ class _Problem:
     @classmethod
     def of(cls, data: Dataset, settings: MethodSettings, rng: np.random.Generator) -> "_Problem":
         original = originals(data.x, data.y)
-        rows = rng.permutation(np.unique(original))
+        rows = shuffled_originals(data, original, rng)
         weight = np.bincount(original, data.weight, len(original))
-        weight = np.maximum(weight / weight[rows].mean(), _LEAST_WEIGHT).round(12)
+        weight[rows] = np.maximum(truncated(weight[rows]), _LEAST_WEIGHT).round(12)
         encoder, name = PointEncoder.of(data), settings.kernel or "squared_exponential"
         kernel = ArdKernel(name, 1.0, np.ones(len(data.levels)), encoder.numbers, encoder.codes)
         scaler = Scaler.of(data.y[rows], weight[rows])
