@@ -4,6 +4,9 @@ import numpy as np
 from scipy import linalg
 
 from qgp.core.data import Floats, Ints
+from qgp.core.numerics import blocks
+
+_BAND = 192  # rows of a triangle; thinner bands would make poor matrix products
 
 
 def cholesky(matrix: Floats) -> Floats:
@@ -25,7 +28,7 @@ def solve(factor: Floats, right: Floats, transposed: bool = False) -> Floats:
 
 def inverse(factor: Floats) -> Floats:
     """(LLᵀ)⁻¹."""
-    lower = linalg.lapack.dpotri(factor, lower=True)[0]
+    lower = linalg.get_lapack_funcs("potri", [factor])(factor, lower=True)[0]
     whole: Floats = lower + lower.T
     whole.flat[:: len(whole) + 1] /= 2
     return whole
@@ -54,7 +57,15 @@ def squared_norms(lower: Floats, rows: Floats) -> Floats:
     """‖lower @ row‖² for each of the rows (n, m), where `lower` (m, m) is triangular and in Fortran order."""
     if len(rows) == 1:  # the matrix routine would first copy the whole triangle
         return column_squares(linalg.blas.dtrmv(lower, rows[0], lower=True)[:, None])
-    return column_squares(linalg.blas.dtrmm(1.0, lower, rows.T, lower=True))
+    return column_squares(times_lower(lower, rows.T))
+
+
+def times_lower(lower: Floats, right: Floats) -> Floats:
+    """lower @ right, in bands that skip most of the zeros. Unlike `trmm`, it lets other threads run."""
+    product = np.empty(right.shape)
+    for band in blocks(len(lower), _BAND):
+        np.matmul(lower[band, : band.stop], right[: band.stop], out=product[band])
+    return product
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:

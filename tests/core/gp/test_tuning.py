@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from qgp.core.gp import evidence as evidence_module
 from qgp.core.gp.evidence import Evidence
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior, pooled
@@ -8,8 +9,23 @@ from qgp.core.gp.tuning import tune
 from tests.core.small import BASIS, CONFIG, DATA, GENERAL, GROUPED, GROUPED_DATA, TIES, differences
 
 
+def use_double_precision(monkeypatch):
+    monkeypatch.setattr(evidence_module, "_SINGLE_NOISE", np.inf)
+
+
+@pytest.mark.parametrize("log_noise", [0, -3, -12])
+def test_the_precision_that_is_chosen_changes_no_step(log_noise, monkeypatch):
+    point = np.r_[log_noise, GENERAL.mean[1:]]
+    chosen = Evidence(GENERAL, point, DATA)
+    use_double_precision(monkeypatch)
+    double = Evidence(GENERAL, point, DATA)
+    assert chosen.loss == pytest.approx(double.loss, abs=1e-3)
+    assert chosen.derivatives()[0] == pytest.approx(double.derivatives()[0], abs=1e-2)
+
+
 @pytest.mark.parametrize("form", [CONFIG.general_kernel, CONFIG.smooth_kernel, CONFIG.paper_kernel])
-def test_the_posteriors_gradient_matches_finite_differences(form):
+def test_the_posteriors_gradient_matches_finite_differences(form, monkeypatch):
+    use_double_precision(monkeypatch)
     prior = Hyperprior(form, BASIS, TIES)
     point = prior.mean + 0.3 * np.random.default_rng(1).normal(size=len(prior.mean))
 
@@ -35,7 +51,8 @@ def test_pooling_keeps_the_telling_columns_apart():
     assert np.bincount(ties)[ties[[250, 299]]].tolist() == [1, 1]
 
 
-def test_the_gradient_with_group_terms_matches_finite_differences(rng):
+def test_the_gradient_with_group_terms_matches_finite_differences(rng, monkeypatch):
+    use_double_precision(monkeypatch)
     point = GROUPED.mean + 0.3 * rng.normal(size=len(GROUPED.mean))
     expected = differences(lambda moved: Evidence(GROUPED, moved, GROUPED_DATA).loss, point)
     assert Evidence(GROUPED, point, GROUPED_DATA).derivatives()[0] == pytest.approx(

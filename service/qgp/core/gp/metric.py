@@ -9,8 +9,10 @@ from qgp.core.gp.kriging import Kriging
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.search import NeighbourSearch
 from qgp.core.numerics import TINY, blocks
+from qgp.core.parallel import each
 
 _STEPS, _BATCH = 12, 192  # in a round
+_BLOCK = 48  # rows whose small matrices fit in the processor's cache
 _START_LOG_VARIANCES = -1.5, -1.5, -0.7  # half is noise, and the two terms share the rest
 _LEAST_VARIANCES = np.array([0, 0, 1e-3])  # some noise keeps repeated rows solvable
 # The residuals hold finer detail than the first GP did, so its lengths are halved, and none is endless.
@@ -66,6 +68,13 @@ class MetricLearner:
 
     def _step(self, rows: Ints, neighbours: Ints) -> float:
         """Returns the sum of |error| before the step."""
+        found = each(lambda few: self._gradient(rows[few], neighbours[few]), blocks(len(rows), _BLOCK))
+        gradients, errors = zip(*found, strict=True)
+        self._descend(np.sum(gradients, axis=0))
+        return float(sum(errors))
+
+    def _gradient(self, rows: Ints, neighbours: Ints) -> tuple[Floats, float]:
+        """Of these rows' loss; and their sum of |error|."""
         data, metric = self._data, self._metric
         offsets = data.x[neighbours] - data.x[rows, None]
         kriged = Kriging(
@@ -75,8 +84,8 @@ class MetricLearner:
         by_metric = offsets.reshape(-1, self._width).T @ by_points[:, :-1].reshape(-1, self._width)
         by_lengths = np.vecdot(by_metric, metric)
         by_mixing = self._inverse_lengths * by_metric
-        self._descend(np.r_[by_variances, by_lengths, by_mixing.ravel()])
-        return float(np.abs(data.t[rows] - kriged.mean).sum())
+        error = float(np.abs(data.t[rows] - kriged.mean).sum())
+        return np.r_[by_variances, by_lengths, by_mixing.ravel()], error
 
     def _descend(self, gradient: Floats) -> None:
         """One step of Adam, at a rate that falls to 0 by the last."""

@@ -12,7 +12,8 @@ from qgp.core.gp.kriging import Kriging
 from qgp.core.gp.metric import MetricLearner
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.search import NeighbourSearch
-from qgp.core.numerics import DEVIATIONS_PER_MEAN_SIZE, TINY, blocks
+from qgp.core.numerics import DEVIATIONS_PER_MEAN_SIZE, TINY
+from qgp.core.parallel import by_blocks
 from qgp.core.state import stored
 from qgp.core.validation import LeaveOneOut, Validation
 
@@ -55,17 +56,17 @@ class NearestNeighbourGP:
         return self._krige(z, self.search.held_out(z, self.count, validation).row)
 
     def _krige(self, z: Floats, neighbours: Ints) -> Correction:
-        shift, variance, error = np.empty((3, len(z)))
-        for rows in blocks(len(z), _BLOCK):
+        def of_block(rows: slice) -> Floats:
             near = neighbours[rows]
             values = self.residual[near].astype(float)
             offsets = self.search.points[near] - z[rows, None]
             kriged = Kriging(offsets, values, self.noise[near], self.variances, self.softening)
-            shift[rows], variance[rows] = kriged.mean, kriged.variance
             # Half of a neighbour's say follows its weight, and half is shared equally.
             say = np.abs(kriged.weights) + 1e-6
             say = say / say.sum(axis=1, keepdims=True) + 1 / self.count
-            error[rows] = np.vecdot(np.abs(values), say) / 2
+            return np.array([kriged.mean, kriged.variance, np.vecdot(np.abs(values), say) / 2])
+
+        shift, variance, error = by_blocks(of_block, (3, len(z)), _BLOCK)
         return Correction(shift * self.unit, np.log(variance), np.log(error + 1e-3))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from qgp.core.data import Floats, Progress, silent
 from qgp.core.gp.kernels import Kernel
 from qgp.core.linalg import squared_norms, unpack_lower
-from qgp.core.numerics import blocks
+from qgp.core.parallel import by_blocks
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import stored
 from qgp.core.validation import Validation
@@ -66,10 +66,9 @@ class Posterior:
 
     def at(self, x: Floats, progress: Progress = silent) -> Moments:
         """At any number of encoded rows."""
-        moments = np.empty((2, len(x)))
-        for rows in blocks(len(x), _BLOCK):
-            moments[:, rows] = self(self.kernel.basis(x[rows]))
-            progress(rows.stop / len(x), "")
+        moments = by_blocks(
+            lambda rows: np.array(self(self.kernel.basis(x[rows]))), (2, len(x)), _BLOCK, progress
+        )
         return Moments(*moments)
 
     def covariance_against(self, points: Floats) -> Callable[[Floats], Floats]:

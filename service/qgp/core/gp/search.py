@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from qgp.core.data import Floats, Ints
 from qgp.core.numerics import quantised
+from qgp.core.parallel import threads
 from qgp.core.state import stored
 from qgp.core.validation import LeaveOneOut, Validation
 
@@ -55,7 +56,7 @@ class NeighbourSearch:
 
     def nearest(self, z: Floats, count: int) -> Nearest:
         """To projected rows z."""
-        return Nearest(*self._tree.query(z[:, : self.dimensions], count, eps=self.slack))
+        return Nearest(*self._tree.query(z[:, : self.dimensions], count, eps=self.slack, workers=threads()))
 
     def nearest_others(self, z: Floats, count: int, own: Ints) -> Nearest:
         """To projected training rows, leaving out each row's `own` point."""

@@ -16,13 +16,23 @@ from qgp.core.gp.groups import whitened_chunks
 from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import Moments, Posterior
-from qgp.core.linalg import cholesky_in_place, column_squares, mackay_update, pack_lower, ridge, solve
+from qgp.core.linalg import (
+    cholesky_in_place,
+    column_squares,
+    mackay_update,
+    pack_lower,
+    ridge,
+    solve,
+    times_lower,
+)
 from qgp.core.numerics import blocks
+from qgp.core.parallel import by_blocks, each
 from qgp.core.repeats import row_keys
 from qgp.core.validation import Forward, LeaveOneOut, Validation
 
 _BLOCK = 1024
-_CACHE_BLOCK = 32  # rows whose kernel values fit in the processor's cache
+_GRAM_BLOCK = 2048  # adding up the blocks' Gram matrices then costs little beside making them
+_CACHE_BLOCK = 64  # rows whose kernel values fit in the processor's cache
 _CANDIDATES_PER_POINT = 8  # rows that are searched for distinct inducing points
 _INDUCING_JITTER = 1e-8  # of the kernel's variance
 _DIAGONAL_JITTER = 1e-12  # of the diagonal, whose rounding error grows with the rows
@@ -101,16 +111,18 @@ class SparseGP:
 
     def _leave_one_out(self, rows: Ints, progress: Progress) -> tuple[Floats, Floats]:
         """A row's error grows by one over one minus its leverage, as in any linear regression."""
-        mean, latent = np.empty((2, len(rows)))
-        for block in blocks(len(rows), _BLOCK):
+
+        def of_block(block: slice) -> Floats:
             t, precision = self._data.t[rows[block]], self._row_precision[rows[block]]
             features = self._features(rows[block])
             error = t - features @ self._weights
-            rooted = linalg.blas.dtrmm(1.0, self._root, features.T, lower=True, overwrite_b=True)
-            whole, leading = column_squares(rooted), column_squares(rooted[: self._rank])
-            mean[block] = t - error / np.maximum(1 - whole * precision, _LEAST_REST)
-            latent[block] = leading / np.maximum(1 - leading * precision, _LEAST_REST)
-            progress(block.stop / len(rows), "")
+            rooted = times_lower(self._root, features.T)
+            leading = column_squares(rooted[: self._rank])
+            whole = leading + column_squares(rooted[self._rank :])
+            mean = t - error / np.maximum(1 - whole * precision, _LEAST_REST)
+            return np.array([mean, leading / np.maximum(1 - leading * precision, _LEAST_REST)])
+
+        mean, latent = by_blocks(of_block, (2, len(rows)), _BLOCK, progress)
         return mean, latent
 
     def _features(self, rows: slice | Ints) -> Floats:
@@ -122,40 +134,47 @@ class SparseGP:
         return features
 
     def _statistics_by_part(self, progress: Progress) -> list[tuple[Floats, Floats]]:
-        """For each part, the upper triangle of FᵀPF, and FᵀPt, for the features F and noise precision P."""
+        """For each part, FᵀPF and FᵀPt, for the features F and noise precision P."""
         parts = np.zeros(len(self._data), int) if self._data.parts is None else self._data.parts
         statistics: list[tuple[Floats, Floats]] = []
         done = 0
         for part in range(parts.max() + 1):
-            gram, moment = np.zeros((self._size, self._size), order="F"), np.zeros(self._size)
-            for features, t in self._whitened(np.flatnonzero(parts == part)):
-                moment += t @ features
-                gram = linalg.blas.dsyrk(1.0, features.T, 1.0, gram, overwrite_c=True)
-                done += len(t)
+            gram, moment = np.zeros((self._size, self._size)), np.zeros(self._size)
+            for own_gram, own_moment, rows in each(
+                self._statistics, self._blocks(np.flatnonzero(parts == part))
+            ):
+                gram += own_gram
+                moment += own_moment
+                done += rows
                 progress(done / len(parts), "")
             statistics.append((gram, moment))
         return statistics
 
-    def _whitened(self, rows: Ints) -> Iterator[tuple[Floats, Floats]]:
-        """Blocks of these rows' features and targets, scaled so that their noise is standard normal."""
-        if self._data.groups is None:
-            for block in blocks(len(rows), _BLOCK):
-                features, root = self._features(rows[block]), np.sqrt(self._row_precision[rows[block]])
-                features *= root[:, None]
-                yield features, root * self._data.t[rows[block]]
-            return
-        for chunks, inverse_factor in whitened_chunks(self._kernel, self._data, rows):
-            features = inverse_factor @ self._features(chunks.ravel()).reshape(*chunks.shape, -1)
-            t = inverse_factor @ self._data.t[chunks, None]
-            yield features.reshape(chunks.size, -1), t.ravel()
+    def _blocks(self, rows: Ints) -> Iterator[tuple[Ints, Floats | None]]:
+        """Blocks of these rows. Those of groups come as `whitened_chunks` gives them."""
+        if self._data.groups is not None:
+            return whitened_chunks(self._kernel, self._data, rows)
+        return ((rows[block], None) for block in blocks(len(rows), _GRAM_BLOCK))
+
+    def _statistics(self, block: tuple[Ints, Floats | None]) -> tuple[Floats, Floats, int]:
+        """Of a block's features and targets, scaled so that their noise is standard normal; and its rows."""
+        rows, inverse_factor = block
+        features = self._features(rows.ravel())
+        if inverse_factor is None:
+            root = np.sqrt(self._row_precision[rows])
+            features *= root[:, None]
+            t = root * self._data.t[rows]
+        else:
+            features = (inverse_factor @ features.reshape(*rows.shape, -1)).reshape(rows.size, -1)
+            t = (inverse_factor @ self._data.t[rows, None]).ravel()
+        return features.T @ features, t @ features, rows.size
 
     def _total(self, used: Bools) -> tuple[Floats, Floats]:
         """The statistics of the `used` parts, with the prior precision of the inducing points' weights."""
-        gram, moment = np.zeros((self._size, self._size), order="F"), np.zeros(self._size)
+        gram, moment = np.zeros((self._size, self._size)), np.zeros(self._size)
         for part_gram, part_moment in compress(self._by_part, used):
             gram += part_gram
             moment += part_moment
-        gram += np.triu(gram, 1).T
         gram[self._width :, self._width :] += self._inducing_covariance
         gram.flat[:: self._size + 1] *= 1 + _DIAGONAL_JITTER
         return gram, moment

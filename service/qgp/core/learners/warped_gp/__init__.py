@@ -44,7 +44,10 @@ def _pilots(problem: Problem, progress: Progress) -> list[Pilot]:
 
     def add(form: KernelPrior, warp: Warp) -> None:
         report = span(progress, len(pilots) / _MOST_PILOTS, (len(pilots) + 1) / _MOST_PILOTS)
-        pilots.append(Pilot(problem, problem.hyperprior(form), warp, report))
+        prior = problem.hyperprior(form)
+        # Another warp changes the kernel's parameters little.
+        start = next((each.tuned.parameters for each in pilots if each.prior.form == prior.form), prior.mean)
+        pilots.append(Pilot(problem, prior, warp, start, report))
 
     for power in promising_powers(problem.x, y, config):
         add(config.general_kernel, Warp.fit(y, power))

@@ -30,11 +30,13 @@ class Pilot:
     unexplained: the share of t's variance that is left in the held-out errors.
     """
 
-    def __init__(self, problem: Problem, prior: Hyperprior, warp: Warp, progress: Progress) -> None:
+    def __init__(
+        self, problem: Problem, prior: Hyperprior, warp: Warp, start: Floats, progress: Progress
+    ) -> None:
         self.problem, self.prior, self.warp = problem, prior, warp
         self.data = warped_rows(problem, warp)
 
-        self.tuned = self._tune(prior.mean, span(progress, 0, 0.5))
+        self.tuned = self._tune(start, span(progress, 0, 0.5))
         posterior, held_out = self._condition(span(progress, 0.5, 0.7))
         seen = self.data[: len(held_out.mean)]
         column = code_column(seen.x, seen.t - held_out.mean) if seen.groups is None else None

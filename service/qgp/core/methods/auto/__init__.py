@@ -21,6 +21,7 @@ from qgp.core.methods.auto.reports import describe, held_out, relevance
 from qgp.core.methods.auto.routes import NewGroup, NewSubject
 from qgp.core.methods.auto.training import Training
 from qgp.core.numerics import quantised
+from qgp.core.parallel import own_threads
 from qgp.core.preprocessing.outliers import truncated
 from qgp.core.repeats import originals, row_keys, shuffled_originals
 from qgp.core.validation import LeaveOneOut
@@ -28,6 +29,7 @@ from qgp.core.validation import LeaveOneOut
 DEFAULTS = AutoConfig()
 
 
+@own_threads()
 def fit(data: Dataset, rng: np.random.Generator, progress: Progress, config: AutoConfig = DEFAULTS) -> Fit:
     progress(0, "encoding")
     data, kept, copies = _distinct_shuffled(data, rng, config)
