@@ -17,7 +17,7 @@ from qgp.core.numerics import TINY
 _COMPARED = np.abs(SCORES[:, None] - [-1.9, -1.5, -1.1, -0.6, 0, 0.6, 1.1, 1.5, 1.9]).argmin(axis=0)
 _WILD = 10  # times the 95th percentile of the errors
 _HOPELESS = 10  # times the best loss; such a candidate would only spoil the optimiser's scale
-_SHRINKAGE = 0.7  # toward the prior weights, in typical errors of one row; it fades as rows are added
+_SHRINKAGE = 2.0  # toward the prior weights, in typical errors of one row; it fades as rows are added
 _MANY_DECADES = 1000  # the ninth decile of y over its first
 _LEAST_SIZE = 0.1
 _LEAST_WEIGHT = 0.03  # a lighter candidate does not pay for its predictions

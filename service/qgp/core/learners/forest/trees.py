@@ -83,16 +83,16 @@ class Grower:
             splits = self._best_splits(place, row[moving], rng)
             is_split = splits.gain > TINY
             failures[nodes[~is_split]] += 1
-            parents, splits_made = nodes[is_split], _Splits(*(each[is_split] for each in splits))
-            column[parents], threshold[parents] = splits_made.column, self._midpoints(splits_made)
+            parents = nodes[is_split]
+            column[parents], threshold[parents] = splits.column[is_split], self._midpoints(splits)[is_split]
             left[parents] = made + 2 * np.arange(len(parents))
             made += 2 * len(parents)
             is_above = self._rank[splits.column[place], row[moving]] > splits.below[place]
             is_above &= is_split[place]
             leans_above[nodes] = rng.random(len(nodes)) * np.bincount(place) < np.bincount(place, is_above)
             node[moving] = left[node[moving]] + is_above
-        by_node = (each[:made].copy() for each in (column, threshold, left, leans_above))
-        return Trees(len(bags), *by_node), row, node
+        used = np.arange(made)
+        return Trees(len(bags), column[used], threshold[used], left[used], leans_above[used]), row, node
 
     def _best_splits(self, node: Ints, row: Ints, rng: np.random.Generator) -> _Splits:
         """Sorting by node and then by rank lines up every node's rows at once."""
@@ -123,9 +123,9 @@ class Grower:
 
     def _draw_columns(self, nodes: int, rng: np.random.Generator) -> Ints:
         """(tried, nodes). Evenly spaced draws repeat a column only if its chance is high."""
-        tried = min(self._tried, np.count_nonzero(self._chance))
+        tried = min(self._tried, int(np.count_nonzero(self._chance)))
         draws = (np.arange(tried)[:, None] + rng.random(nodes)) / tried
-        return np.minimum(np.cumsum(self._chance).searchsorted(draws), len(self._chance) - 1)
+        return np.asarray(np.cumsum(self._chance)[:-1].searchsorted(draws))
 
     def _midpoints(self, splits: _Splits) -> Floats:
         below, above = self._ordered[splits.column, splits.below], self._ordered[splits.column, splits.above]

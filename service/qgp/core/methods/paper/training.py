@@ -52,7 +52,7 @@ class _Problem:
     def of(cls, data: Dataset, settings: MethodSettings, rng: np.random.Generator) -> "_Problem":
         original = originals(data.x, data.y)
         rows = shuffled_originals(data, original, rng)
-        weight = np.bincount(original, data.weight, len(original))
+        weight = np.bincount(original, data.weight, len(original)).astype(float)
         weight[rows] = np.maximum(truncated(weight[rows]), _LEAST_WEIGHT).round(12)
         encoder, name = PointEncoder.of(data), settings.kernel or "squared_exponential"
         kernel = ArdKernel(name, 1.0, np.ones(len(data.levels)), encoder.numbers, encoder.codes)
