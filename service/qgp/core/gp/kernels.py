@@ -20,7 +20,7 @@ SOFTENING = 1e-6
 _ROUNDING = 1e-12
 _KINKED_ROUNDING = 1e-8
 _ROUNDING_SQUARES = 10  # the sum of squared inverse lengths at which that error has doubled
-_CLEAR_OF_JITTER = 100
+_CLEAR_OF_JITTER = 1000
 
 
 @stored("stationary_term")

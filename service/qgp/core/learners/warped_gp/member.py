@@ -80,6 +80,7 @@ class WarpedGP:
     """Offers a candidate for each table of Z in `shapes`, and for `raw`: y's own quantiles by the mean.
 
     horizon: in a member for later rows, whose scale follows that and not the GP's variance.
+    least_mean: the warped floor of y, if it has one that no row lay on.
     """
 
     warp: Warp
@@ -89,6 +90,7 @@ class WarpedGP:
     shapes: tuple[ShapeTable, ...]
     raw: ShapeTable | None
     horizon: Horizon | None = None
+    least_mean: float | None = None
 
     def __call__(self, rows: Rows) -> list[Floats]:
         summary = self._summary(rows)
@@ -120,6 +122,10 @@ class WarpedGP:
 
     def candidates(self, mean: Floats, scale: Floats) -> list[Floats]:
         location, spread = mean[:, None], scale[:, None]
+        if self.least_mean is not None:
+            # A mean below the floor is wrong by at least that much, and would pile every quantile on it.
+            deficit = np.maximum(self.least_mean - location, 0)
+            location, spread = location + deficit, np.maximum(spread, np.minimum(deficit, self.scale.cap))
         quantiles = [self.warp.backward(location + spread * shape(mean)) for shape in self.shapes]
         return [*quantiles, self.raw(mean)] if self.raw else quantiles
 

@@ -15,6 +15,7 @@ from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import LOG_VARIANCE, MEAN, Horizon, Scale, WarpedGP
 from qgp.core.learners.warped_gp.shapes import ShapePrior, ShapeTable, by_key, student
 from qgp.core.numerics import weighted_quantiles
+from qgp.core.preprocessing.target import Target
 from qgp.core.preprocessing.warps import Warp
 from qgp.core.validation import Validation
 
@@ -53,10 +54,11 @@ def fit_residuals(
     z = error / held_out_scale
     errors = _Errors(key, z, outcomes.y, outcomes.weight, outcomes.design_effect(np.sign(z)))
     has_raw = len(z) >= config.raw_quantile_rows
+    least_mean = _least_mean(problem.target, mean.warp)
 
     def member_from(rows: Bools | slice) -> WarpedGP:
         shapes, raw = errors[rows].shapes(config), errors[rows].raw_quantiles(config) if has_raw else None
-        return WarpedGP(mean.warp, mean.posterior, mean.nearest, scale, shapes, raw, mean.horizon)
+        return WarpedGP(mean.warp, mean.posterior, mean.nearest, scale, shapes, raw, mean.horizon, least_mean)
 
     member, scored = member_from(slice(None)), slice(config.scored_rows)
     location, spread = summary[scored, MEAN], held_out_scale[scored]
@@ -69,6 +71,11 @@ def fit_residuals(
         for table, values in zip(quantiles, unseen, strict=True):
             table[held[scored]] = values
     return member, quantiles
+
+
+def _least_mean(target: Target, warp: Warp) -> float | None:
+    floor = target.limits[:1]
+    return float(warp.forward(floor)[0]) if -np.inf < floor[0] < target.y.min() else None
 
 
 def _scale_cap(error: Floats, config: AutoConfig) -> float:
