@@ -30,3 +30,12 @@ def test_pruning_always_leaves_a_candidate(seed):
     rng = np.random.default_rng(seed)
     stack = equal_stack(list(SCORES + rng.normal(size=(4, 30, 1))), rng.normal(size=30))
     assert sorted(stack.prune(np.arange(4), 10)) == [0, 0, 0, 1]
+
+
+def test_the_blend_is_held_above_the_floor_and_not_each_candidate(rng):
+    """An even blend of the clipped candidates would be exact. As they are, it drags small rows to 0."""
+    level = np.where(np.arange(2000) % 2, 1.0, 10.0)[:, None]
+    y, true = level[:, 0] + 0.1 * rng.normal(size=2000), level + 0.1 * SCORES
+    high, wild = true + np.where(level < 5, true, 0.05), np.where(level < 5, -9, true - 0.05)
+    stack = Stack([high, wild], Outcomes(y, np.ones(2000), np.array([0, np.inf])), np.ones(2))
+    assert stack.solve(np.ones(2, bool))[0] == pytest.approx([10 / 11, 1 / 11], abs=0.02)

@@ -1,7 +1,10 @@
 """Patterns that tuning alone would miss, and tables that must not set off their tests."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from qgp.core import methods
 from qgp.core.data import Dataset, Roles
@@ -92,3 +95,36 @@ def test_the_order_of_the_rows_has_no_say(rng):
     data = Dataset(x, (x.sum(axis=1) + rng.normal(size=90)).round(), weight / weight.mean(), np.array([0, 4]))
     first, second = (methods.fit("auto", each).predictor for each in (data, data.take(rng.permutation(90))))
     assert np.array_equal(first.predict(x).cdf(data.y), second.predict(x).cdf(data.y))
+
+
+@pytest.mark.slow
+def test_the_number_of_threads_has_no_say(rng):
+    x = rng.uniform(-1, 1, (2600, 2))
+    data = Dataset.of(x, np.sign(np.sin(9 * x[:, 0]) * np.sin(8 * x[:, 1])) + 0.8 * rng.normal(size=2600))
+    answers = []
+    for count in 1, 3:
+        with threadpool_limits(count):
+            predictor = methods.fit("auto", data).predictor
+            assert {each["num_threads"] for each in threadpool_info()} == {count}
+        answers.append(predictor.predict(x[:50]).quantiles(TAU))
+    assert np.array_equal(*answers)
+
+
+@pytest.mark.slow
+def test_among_very_many_categories_the_telling_ones_keep_their_flags(rng):
+    x = rng.integers(8, size=(900, 100)) * 1.0
+    y = 2 * rng.normal(size=8)[x[:, 77].astype(int)] + rng.normal(size=900)
+    predictor = methods.fit("auto", Dataset(x[:300], y[:300], np.ones(300), np.full(100, 8))).predictor
+    flagged = predictor.conditional.inputs.encoder.flag_source
+    assert 77 in flagged
+    assert len(flagged) <= CONFIG.flags
+    assert loss(predictor, x[300:], y[300:]) < 1.1 * NOISE_FLOOR
+
+
+@pytest.mark.parametrize("method", ["qgp", "hqgp", "auto"])
+def test_two_huge_weights_leave_the_range_sound(method, rng):
+    x, weight = rng.uniform(0, 6, 2200), np.r_[1e6, 1e6, np.ones(198)]
+    y = np.sin(x) + 0.3 * rng.normal(size=2200)
+    data = replace(Dataset.of(x[:200], y[:200]), weight=weight / weight.mean())
+    low, high = methods.fit(method, data).predictor.predict(x[200:, None]).quantiles([0.1, 0.9]).T
+    assert np.mean((low < y[200:]) & (y[200:] < high)) == pytest.approx(0.8, abs=0.08)

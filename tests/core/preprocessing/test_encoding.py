@@ -39,3 +39,10 @@ def test_a_rows_level_effect_owes_nothing_to_its_own_group(rng):
     data = Dataset(groups[:, None] * 1.0, y, np.ones(2000), np.array([500]))
     _, (values,) = fit_target_encodings(data, groups, [], CONFIG)
     assert values == pytest.approx(np.tile([0, 1], (2000, 1)), abs=1e-6)
+
+
+def test_many_categories_together_do_not_give_a_rows_y_away(rng):
+    y = rng.normal(size=400)
+    data = Dataset(rng.integers(60, size=(400, 30)) * 1.0, y, np.ones(400), np.full(30, 60))
+    _, values = fit_target_encodings(data, np.arange(400), [], CONFIG)
+    assert abs(np.corrcoef(np.sum(values, axis=0)[:, 0], y)[0, 1]) < 0.15

@@ -17,7 +17,7 @@ from qgp.core.numerics import TINY
 _COMPARED = np.abs(SCORES[:, None] - [-1.9, -1.5, -1.1, -0.6, 0, 0.6, 1.1, 1.5, 1.9]).argmin(axis=0)
 _WILD = 10  # times the 95th percentile of the errors
 _HOPELESS = 10  # times the best loss; such a candidate would only spoil the optimiser's scale
-_SHRINKAGE = 2.0  # toward the prior weights, in typical errors of one row; it fades as rows are added
+_SHRINKAGE = 1.0  # toward the prior weights, in typical errors of one row; it fades as rows are added
 _MANY_DECADES = 1000  # the ninth decile of y over its first
 _LEAST_SIZE = 0.1
 _LEAST_WEIGHT = 0.03  # a lighter candidate does not pay for its predictions
@@ -111,15 +111,23 @@ class Stack:
             pull = shrinkage * weights
             return float(pinball + weights @ pull) / unit, (errors @ slope + 2 * pull) / unit
 
-        best = optimize.minimize(
-            loss,
-            np.full(count, 1 / count),
-            jac=True,
-            method="SLSQP",
-            bounds=[(0, 1)] * count,
-            constraints=optimize.LinearConstraint(np.ones(count), 1, 1),
-            options={"maxiter": _STEPS, "ftol": max(_ROW_TOLERANCE / unit, _LEAST_TOLERANCE)},
-        ).x
+        def descend(start: Floats) -> Floats:
+            found = optimize.minimize(
+                loss,
+                start,
+                jac=True,
+                method="SLSQP",
+                bounds=[(0, 1)] * count,
+                constraints=optimize.LinearConstraint(np.ones(count), 1, 1),
+                options={"maxiter": _STEPS, "ftol": max(_ROW_TOLERANCE / unit, _LEAST_TOLERANCE)},
+            )
+            return np.asarray(found.x)
+
+        best = descend(np.full(count, 1 / count))
+        # Where the blend lies beyond a limit the loss is flat, and a descent can stall there.
+        alone = np.eye(count)[self._loss_alone[allowed].argmin()]
+        if loss(alone)[0] < loss(best)[0]:
+            best = descend(alone)
         weights = np.zeros(len(allowed))
         weights[allowed] = np.where(best < min(_LEAST_WEIGHT, best.max()), 0, best)
         weights /= weights.sum()

@@ -26,9 +26,7 @@ class Observations:
         return len(self.t)
 
     def __getitem__(self, rows: slice | Ints) -> "Observations":
-        return Observations(
-            **{name: each if each is None else each[rows] for name, each in vars(self).items()}
-        )
+        return replace(self, **{name: each[rows] for name, each in vars(self).items() if each is not None})
 
     def group_scales(self, rows: slice | Ints) -> Floats | float:
         """What multiplies the group terms' covariances (..., m, m) among `rows` (..., m)."""

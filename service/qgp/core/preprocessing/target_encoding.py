@@ -17,6 +17,8 @@ from qgp.core.preprocessing.encoding import OneHotEncoder, flags_per_category
 from qgp.core.state import stored
 
 _BLOCK = 8192
+_ORDERED_SWEEPS = 2  # in the second, each category is clear of all the others
+_LEAST_SPARE = 0.25  # of the rows that one category would leave for judging the noise
 # Weak priors that keep the two variances off zero: a number of imagined values, and their sum of squares.
 _NOISE_PRIOR = 1, 1e-3
 _EFFECT_PRIOR = 0.5, 0.05
@@ -70,24 +72,35 @@ def fit_target_encodings(
     wide = np.flatnonzero(is_wide | np.isin(np.arange(len(is_wide)), flagless))
     if not len(wide):
         return (), []
-    encodings, values = [], []
-    for column, (residual, ratio) in zip(wide, _backfit(data, wide, config), strict=True):
-        levels = data.levels[column]
-        code = _codes(data.x[:, column], levels)
-        mass = data.weight * (code < levels)
-        total = residual * mass
-        table = _shrink(_sums(code, total, levels + 1), _sums(code, mass, levels + 1), ratio)
-        kept = slice(1 if column in flagless else 2)
-        encodings.append(TargetEncoding(int(column), table[:, kept].copy()))
-        later_total, later_mass = _later_sums(code, order, np.array([total, mass]))
-        values.append(_shrink(later_total, later_mass, ratio)[:, kept])
+    residual, effects, ratios = _backfit(data, wide, config)
+    codes = [_codes(data.x[:, column], data.levels[column]) for column in wide]
+    masses = [data.weight * (code < levels) for code, levels in zip(codes, data.levels[wide], strict=True)]
+    widths = [1 if column in flagless else 2 for column in wide]
+
+    encodings = []
+    for k, (code, mass) in enumerate(zip(codes, masses, strict=True)):
+        rows = data.levels[wide[k]] + 1
+        total = (residual + effects[k]) * mass
+        table = _shrink(_sums(code, total, rows), _sums(code, mass, rows), ratios[k])
+        encodings.append(TargetEncoding(int(wide[k]), table[:, : widths[k]].copy()))
+
+    # For the training rows, the other categories are taken out by their ordered values. Their fitted
+    # effects have seen each row's y, and would hand it back through the later rows' residuals.
+    residual = residual + effects.sum(axis=0)
+    values = [np.zeros((len(residual), 1)) for _ in wide]
+    for _ in range(_ORDERED_SWEEPS if len(wide) > 1 else 1):
+        for k, (code, mass) in enumerate(zip(codes, masses, strict=True)):
+            residual = residual + values[k][:, 0]
+            later_total, later_mass = _later_sums(code, order, np.array([residual * mass, mass]))
+            values[k] = _shrink(later_total, later_mass, ratios[k])[:, : widths[k]]
+            residual = residual - values[k][:, 0]
     return tuple(encodings), values
 
 
-def _backfit(data: Dataset, wide: Ints, config: AutoConfig) -> list[tuple[Floats, float]]:
+def _backfit(data: Dataset, wide: Ints, config: AutoConfig) -> tuple[Floats, Floats, Floats]:
     """Random effects, backfitted with an additive model of the other columns so that those do not blur them.
 
-    For each wide column: what all the others leave of y, and the noise's variance over its effects'.
+    Returns the residuals, and for each wide column its rows' effects, and the noise's variance over theirs.
     """
     t, weight = _standardised(data.y, config), data.weight
     others = np.delete(data.x, wide, axis=1)
@@ -98,6 +111,7 @@ def _backfit(data: Dataset, wide: Ints, config: AutoConfig) -> list[tuple[Floats
     codes = [_codes(data.x[:, column], data.levels[column]) for column in wide]
 
     effects, ratios = np.zeros((len(wide), len(t))), np.ones(len(wide))
+    freedom = np.zeros(len(wide))
     noise, residual = 1.0, t
     for _ in range(config.encoding_sweeps):
         left = t - effects.sum(axis=0)
@@ -109,11 +123,13 @@ def _backfit(data: Dataset, wide: Ints, config: AutoConfig) -> list[tuple[Floats
             effect, variance = _shrink(_sums(code, weight * residual), _sums(code, weight), ratios[k]).T
             effects[k] = effect[code]
             residual = residual - effects[k]
-            freedom = np.sum(1 - variance)
-            noise = (weight @ residual**2 + _NOISE_PRIOR[1]) / (len(t) - freedom + _NOISE_PRIOR[0])
-            ratio = noise * (freedom + _EFFECT_PRIOR[0]) / (effect @ effect + _EFFECT_PRIOR[1])
+            freedom[k] = np.sum(1 - variance)
+            # The columns' degrees of freedom overlap, so their sum may pass the number of rows.
+            spare_rows = max(len(t) - freedom.sum(), _LEAST_SPARE * (len(t) - freedom[k]))
+            noise = (weight @ residual**2 + _NOISE_PRIOR[1]) / (spare_rows + _NOISE_PRIOR[0])
+            ratio = noise * (freedom[k] + _EFFECT_PRIOR[0]) / (effect @ effect + _EFFECT_PRIOR[1])
             ratios[k] = np.clip(ratio, *_RATIO_RANGE)
-    return [(residual + effect, ratio) for effect, ratio in zip(effects, ratios, strict=True)]
+    return residual, effects, ratios
 
 
 def _standardised(y: Floats, config: AutoConfig) -> Floats:

@@ -40,7 +40,7 @@ class Trees:
                 is_above |= np.isnan(cell) & self.leans_above.take(node)
             node, before = self.left.take(node) + is_above, node
             if (node == before).all():
-                return node
+                return np.asarray(node)
 
 
 class _Splits(NamedTuple):
