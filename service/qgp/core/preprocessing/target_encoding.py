@@ -87,7 +87,7 @@ def fit_target_encodings(
     # For the training rows, the other categories are taken out by their ordered values. Their fitted
     # effects have seen each row's y, and would hand it back through the later rows' residuals.
     residual = residual + effects.sum(axis=0)
-    values = [np.zeros((len(residual), 1)) for _ in wide]
+    values: list[Floats] = [np.zeros((len(residual), 1)) for _ in wide]
     for _ in range(_ORDERED_SWEEPS if len(wide) > 1 else 1):
         for k, (code, mass) in enumerate(zip(codes, masses, strict=True)):
             residual = residual + values[k][:, 0]
