@@ -75,6 +75,9 @@ class Model(Reply):
     options: dict[str, Any] | None = Field(default=None, description="The training fields, as given.")
     version: str | None = Field(default=None, description="The version of qgp that trained it.")
     parent: str | None = Field(default=None, description="The id of the model that it is an update of.")
+    updatable: bool = Field(
+        default=False, description="Whether it is ready, and has the rows that an update needs."
+    )
     fit_seconds: float | None = Field(description="The wall time of the fit alone.")
     diagnostics: dict[str, Any] = Field(
         description="Held-out pinball loss and coverage, hyperparameters and each feature's relevance."
@@ -107,3 +110,59 @@ class Evaluation(Scores):
     groups: list[Group] | None = Field(
         default=None, description="With `by`: the scores for each of that column's values."
     )
+
+
+class Recorded(Reply):
+    model: str = Field(description="The id of the model that the outcomes belong to.")
+    rows: int = Field(description="The rows that this request recorded.")
+    total_rows: int = Field(description="All that the model has now.")
+    warnings: list[Notice]
+
+
+class Watched(Reply):
+    """How a model's answers did on some of its recorded outcomes."""
+
+    rows: int
+    coverage: list[float] | None = Field(description="The share with y ≤ q, at each τ; null with no rows.")
+    pinball: list[float] | None = Field(
+        description="The mean loss at each τ, in y's units; null with no rows."
+    )
+    status: str = Field(json_schema_extra={"enum": ["ok", "drifted", "too_few_rows"]})
+    follow_up: float | None = Field(
+        default=None, description="With censored rows: the y up to which losses go."
+    )
+    highest_tau: float | None = Field(
+        default=None, description="With censored rows: the last τ that is checked."
+    )
+
+
+class WatchedPeriod(Watched):
+    start: str | int | float = Field(description="Its first row's time, or else when that was recorded.")
+    end: str | int | float = Field(description="The same of its last row.")
+    first_row: int
+
+
+class Claimed(Reply):
+    """The model's diagnostics."""
+
+    validation: str
+    coverage: list[float]
+    pinball: list[float]
+
+
+class Drift(Reply):
+    """Rows are counted from 0 among all the model's outcomes: in order of time, or else as they arrived."""
+
+    cause: str = Field(json_schema_extra={"enum": ["higher", "lower", "wider", "narrower"]})
+    since_row: int = Field(description="Where the change most likely began.")
+    found_at_row: int = Field(description="Where the evidence first sufficed.")
+    message: str
+
+
+class Monitor(Watched):
+    model: str = Field(description="The id of the model.")
+    tau: list[float]
+    claimed: Claimed
+    drift: Drift | None
+    periods: list[WatchedPeriod] = Field(description="The oldest first. Each is tested on its own rows.")
+    warnings: list[Notice]

@@ -49,6 +49,10 @@ class Settings(BaseSettings):
 
     idempotency_hours: Duration = 24
     retention_days: Annotated[float, Field(gt=0, le=36500)] | None = None
+    keep_training_rows: bool = True
+    outcome_retention_days: Annotated[float, Field(gt=0, le=36500)] = 730
+    # A request's outcomes are one value, which neither database takes beyond 1 GB.
+    max_outcome_bytes: Annotated[Size, Field(le=2**29)] = ByteSize(128 * 2**20)
 
     api_keys: Words = Field(default=(), repr=False)
     read_keys: Words = Field(default=(), repr=False)

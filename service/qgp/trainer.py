@@ -18,7 +18,7 @@ from typing import TextIO, TypeVar
 
 from qgp import logs
 from qgp.errors import QgpError, UnavailableError
-from qgp.models import TrainingSet, train
+from qgp.models.life.lineage import Lineage
 from qgp.models.versions import qgp_version
 from qgp.store.artifacts import Artifacts, DamagedError
 from qgp.store.record import Artifact, Json
@@ -44,16 +44,18 @@ class Reporter:
 
 
 def run(job: Json, report: Reporter) -> Json:
-    """Fit and store one model. The reply has `artifact` and `summary`, or `error`."""
+    """Fit and store one model. The reply has `artifact`, `lineage` and `summary`, or `error`."""
     try:
         artifacts = Artifacts(job["store"])
         state = _patiently(lambda: artifacts.get(Artifact(**job["training"])), report)
-        training = TrainingSet.from_state(state)
+        lineage = Lineage.from_state(state)
         started = time.perf_counter()
-        model = train(training, report)
+        model, lineage = lineage.fitted(report)
         seconds = time.perf_counter() - started
         report(report.fraction, "saving")
         artifact = _patiently(lambda: artifacts.put(job["key"], model.to_state()), report)
+        key = job["lineage_key"]
+        kept = key and asdict(_patiently(lambda: artifacts.put(key, lineage.to_state()), report))
     except DamagedError as error:
         advice = "Check that every process has the same QGP_STORE_URL, and send the table again."
         return _failure("input_damaged", f"{error.detail} {advice}")
@@ -66,7 +68,7 @@ def run(job: Json, report: Reporter) -> Json:
         detail = f"The fit raised {type(error).__name__}; the worker's log has the details."
         return _failure("internal_error", detail)
     summary = {"fit_seconds": seconds, "diagnostics": model.diagnostics, "warnings": list(model.warnings)}
-    return {"artifact": asdict(artifact), "summary": summary | {"version": qgp_version()}}
+    return {"artifact": asdict(artifact), "lineage": kept, "summary": summary | {"version": qgp_version()}}
 
 
 def _failure(code: str, detail: str) -> Json:

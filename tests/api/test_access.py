@@ -66,6 +66,8 @@ def test_a_read_key_may_only_read_and_predict(keyed, stranger):
         ("DELETE", "/models/{id}"),
         ("GET", "/models/{id}/export"),
         ("POST", "/models/import"),
+        ("POST", "/models/{id}/outcomes"),
+        ("POST", "/models/{id}/update"),
         ("PUT", "/names/{name}"),
         ("DELETE", "/names/{name}"),
     }

@@ -60,6 +60,10 @@ def test_a_released_data_folder_is_served_and_its_jobs_finish(tmp_path, request,
         for model, quantiles in expected["quantiles"].items():
             np.testing.assert_allclose(answer(server, model)["quantiles"], quantiles, rtol=1e-9)
         assert answer(server, "live")["model"] == ids["current"]
+        rows = {"x": QUICK["x"], "y": QUICK["y"]}
+        assert server.client.post("/models/live/outcomes", json=rows).status_code == 201
+        assert server.client.get("/models/live/monitor").json()["rows"] == len(rows["y"])
+        assert problem(server.client.post("/models/live/update")) == (409, "no_training_rows")
         server.client.delete(f"/models/{ids['current']}").raise_for_status()
         assert answer(server, "live")["model"] == ids["earlier"]
 

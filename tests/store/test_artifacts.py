@@ -31,7 +31,7 @@ def test_a_file_comes_back_as_it_was_and_is_checked_before_it_is_unpickled(artif
 
 def test_clearing_touches_one_model_only(artifacts):
     kept, spent, neighbour = (artifacts.put(key, {"key": key}) for key in ("m_1/a", "m_1/b", "m_12/a"))
-    artifacts.clear("m_1", keep=kept)
+    artifacts.clear("m_1", keep=[kept])
     assert artifacts.get(kept) == {"key": "m_1/a"}
     with pytest.raises(DamagedError):
         artifacts.get(spent)

@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 
 from qgp import web
-from qgp.api import answers, columns, operations, portable, specification, training
+from qgp.api import answers, columns, life, operations, portable, specification, training
 from qgp.api.access import Access
 from qgp.api.middleware import RequestMiddleware
 from qgp.api.problems import routing_refusal
@@ -38,6 +38,7 @@ def create_app(settings: Settings) -> FastAPI:
         routes=[
             *answers.router.routes,
             *operations.router.routes,
+            *life.router.routes,
             *portable.router.routes,
             *training.router.routes,
             *columns.router.routes,

@@ -27,6 +27,10 @@ _MEMORY_BYTES = 2**18
 _LARGE_BYTES = 2**22
 
 
+class EmptyBodyError(InputError):
+    code = "empty_body"
+
+
 @dataclass(frozen=True)
 class Body:
     """A whole request: as bytes if it is short, which needs no room on the disk, and else as a file."""
@@ -104,7 +108,7 @@ async def receive(request: Request, schema: type[Fields], also: type[Fields] = F
         if declared or len(head) >= _HEAD_BYTES:
             break
     if not head:
-        raise InputError("The upload is empty. Send JSON, or a table as a file.", "empty_body")
+        raise EmptyBodyError("The upload is empty. Send JSON, or a table as a file.")
     kind = declared or media.format_of(head)
     if kind != "json" and "x" not in names(schema):
         raise MediaTypeError("This route takes JSON only.")

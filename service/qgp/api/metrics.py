@@ -9,6 +9,8 @@ from prometheus_client.registry import Collector
 from qgp.api.memory import Budget
 from qgp.errors import UnavailableError
 from qgp.jobs import Service
+from qgp.jobs.outcomes import Report
+from qgp.models.life.monitor import STATUSES
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 _METHODS = frozenset({"GET", "POST", "PUT", "DELETE"})
@@ -51,7 +53,7 @@ class Metrics(Collector):
         yield GaugeMetricFamily("qgp_cache_models", "Models in memory.", cache.models)
         yield GaugeMetricFamily("qgp_cache_bytes", "Their size.", cache.bytes)
         try:
-            stats = self._service.stats()
+            stats, reports = self._service.stats(), self._service.outcomes.reports_by_name()
         except UnavailableError:
             stats = None
         yield GaugeMetricFamily("qgp_database_up", "Whether the database answers.", stats is not None)
@@ -66,6 +68,21 @@ class Metrics(Collector):
         yield _by(CounterMetricFamily("qgp_job_failures", "Failed jobs.", labels=["code"]), stats.failures)
         yield CounterMetricFamily("qgp_job_retries", "Fits begun again after a crash.", stats.retries)
         yield HistogramMetricFamily("qgp_fit_seconds", "Time to fit.", stats.fit_buckets, stats.fit_seconds)
+        yield from _monitors(reports)
+
+
+def _monitors(reports: Mapping[str, Report]) -> Iterator[Metric]:
+    """Only names are labels: they are few, and last when a model is updated."""
+    rows = GaugeMetricFamily("qgp_monitor_rows", "Recorded outcomes of a name's model.", labels=["name"])
+    status = GaugeMetricFamily("qgp_monitor_status", "1 for its monitor's status.", labels=["name", "status"])
+    coverage = GaugeMetricFamily("qgp_monitor_coverage", "Their share with y ≤ q.", labels=["name", "tau"])
+    for name, report in reports.items():
+        rows.add_metric([name], report["rows"])
+        for each in STATUSES:
+            status.add_metric([name, each], each == report["status"])
+        for tau, share in zip(report["tau"], report["coverage"] or (), strict=False):
+            coverage.add_metric([name, str(tau)], share)
+    yield from (rows, status, coverage)
 
 
 def _by(family: GaugeMetricFamily | CounterMetricFamily, counts: Mapping[str, int]) -> Metric:

@@ -28,19 +28,26 @@ _COPIES = 3  # of a model: as a file, as arrays, and in the other format
 router = APIRouter(tags=["Models"])
 
 
+class ExportFields(Fields):
+    training_rows: bool = Field(True, description="Include the rows that an update needs, if they were kept.")
+
+
 class ImportFields(Fields):
     name: Name | None = Field(None, description="A name that the model takes over.")
 
 
-@router.get("/models/{id}/export", **described(None, media_type=MEDIA_TYPE, errors=(404, 409, 429)))
+@router.get(
+    "/models/{id}/export",
+    **described(None, query=ExportFields, media_type=MEDIA_TYPE, errors=(404, 409, 429)),
+)
 async def export_model(request: Request, id: ModelReference) -> Response:
     """The model as one file of arrays and JSON. It holds training rows, so this needs a full key."""
-    read_query(request, Fields)
+    with_rows = read_query(request, ExportFields).training_rows
     service = state_of(request).service
     record = await to_thread.run_sync(service.get, checked(id))
     request.scope[MODEL_ID] = record.id
     request.scope[CLAIM].hold(_COPIES * record.stored_bytes)
-    content = await work.run(request, "large answer", lambda: service.export(record).to_bytes())
+    content = await work.run(request, "large answer", lambda: service.export(record, with_rows).to_bytes())
     headers = {"Content-Disposition": f'attachment; filename="{record.id}.qgp"', "QGP-Model": record.id}
     return Response(content, headers=headers, media_type=MEDIA_TYPE)
 

@@ -20,6 +20,7 @@ from qgp.api.fields import Fields, FileFields
 from qgp.api.media import FILE_TYPES
 from qgp.api.replies import schema_of
 from qgp.models.portable import MEDIA_TYPE as MODEL_FILE
+from qgp.replies import Model
 
 Json = dict[str, Any]
 
@@ -30,7 +31,7 @@ Parquet or xlsx file as the raw body, with the other fields in the query string.
 `?tau=0.1&tau=0.9`. Errors are `application/problem+json`."""
 
 _MEANINGS = {
-    201: "The model is ready.",
+    201: "It is stored; a model is ready.",
     202: "The job is stored.",
     401: "The API key is missing or unknown.",
     403: "A read key may not do this, or the Host or Origin is not allowed.",
@@ -69,18 +70,21 @@ def described(
     statuses: tuple[int, ...] = (200,),
     media_type: str | None = None,
     upload: str | None = None,
+    optional: bool = False,
     errors: Iterable[int] = (),
     only: Iterable[int] | None = None,
 ) -> Json:
     """A route's keyword arguments. `errors` adds to the usual error statuses, and `only` replaces them.
 
-    upload: the media type of a body that is no table and has no fields.
+    upload: the media type of a body that is no table and has no fields. optional: whether the body is.
     """
     failures = {*_ERRORS, *errors, *(_BODY_ERRORS if body or upload else ())} if only is None else set(only)
     body_of_reply = _BINARY if media_type == MODEL_FILE else {"schema": {"type": "string"}}
     content = {media_type: body_of_reply} if media_type else {}
     model = {"model": schema_of(reply)} if reply else {}
     responses = {status: _response(status, content) | model for status in statuses}
+    if reply is not Model:  # only a model has a path
+        responses.get(201, {}).pop("headers", None)
     responses |= {status: _response(status, _PROBLEM) for status in sorted(failures)}
 
     operation: Json = {"parameters": _parameters(query, query.model_fields)}
@@ -88,7 +92,7 @@ def described(
         keys = query_keys(body)
         beside = _parameters(body, keys) + _parameters(FileFields, keys)
         operation["parameters"] += map(_beside_a_file, beside)
-        operation["requestBody"] = {"required": True, "content": _request_content(body)}
+        operation["requestBody"] = {"required": not optional, "content": _request_content(body)}
     if upload:
         operation["requestBody"] = {"required": True, "content": {upload: _BINARY}}
     if 401 not in failures:

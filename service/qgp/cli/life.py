@@ -6,9 +6,30 @@ from typing import Annotated
 import typer
 
 from qgp.cli import reports
-from qgp.cli.options import AsJson, ModelName, ServerUrl, connect, say
+from qgp.cli.models import waited
+from qgp.cli.options import (
+    AsJson,
+    DateOrder,
+    Decimal,
+    Delimiter,
+    Encoding,
+    Header,
+    Missing,
+    ModelName,
+    ServerUrl,
+    Sheet,
+    TableFile,
+    connect,
+    say,
+)
 
 NewName = Annotated[str | None, typer.Option(help="A name that the new model takes over.")]
+Target = Annotated[str | None, typer.Option(help="The column that holds y; by default, training's.")]
+Event = Annotated[
+    str | None, typer.Option(help="The column that says where y was seen; by default, training's.")
+]
+
+_DRIFTED = 3  # an exit status that no error has
 
 commands = typer.Typer()
 
@@ -20,11 +41,12 @@ def export(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The file to write; by default MODEL.qgp.")
     ] = None,
+    training_rows: Annotated[bool, typer.Option(help="Include the rows that an update needs.")] = True,
     url: ServerUrl = None,
 ) -> None:
     """Write a model to one file, for `qgp import` or `qgp.load`. It holds training rows."""
     with connect(context, url) as client:
-        file = client.export(model, output or f"{model}.qgp")
+        file = client.export(model, output or f"{model}.qgp", training_rows=training_rows)
     say(f"{model} is in {file}.")
 
 
@@ -40,6 +62,93 @@ def import_(
     with connect(context, url) as client:
         model = client.import_model(file, name=name)
     typer.echo(model.model_dump_json(indent=2) if as_json else reports.summary(model))
+
+
+@commands.command()
+def record(
+    context: typer.Context,
+    model: ModelName,
+    file: TableFile,
+    target: Target = None,
+    event: Event = None,
+    key: Annotated[
+        str | None, typer.Option(help="Names these rows, so that a rerun does not count them twice.")
+    ] = None,
+    as_json: AsJson = False,
+    url: ServerUrl = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
+    header: Header = None,
+    missing: Missing = None,
+) -> None:
+    """Record rows whose outcome has become known, for `qgp monitor` and `qgp update`."""
+    from qgp.client import File
+
+    with connect(context, url) as client:
+        table = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
+        done = client.record(model, table, target=target, event=event, key=key)
+    said = f"Recorded {done.rows:,} of the {done.total_rows:,} outcomes that {done.model} now has."
+    typer.echo(done.model_dump_json(indent=2) if as_json else said)
+
+
+@commands.command()
+def monitor(
+    context: typer.Context,
+    model: ModelName,
+    last: Annotated[int | None, typer.Option(help="Only so many of the latest rows.")] = None,
+    period: Annotated[str | None, typer.Option(help="day, week, month or year.")] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help=f"Exit with status {_DRIFTED} if it has drifted.")
+    ] = False,
+    as_json: AsJson = False,
+    url: ServerUrl = None,
+) -> None:
+    """Say whether a model's ranges still hold on its recorded outcomes."""
+    with connect(context, url) as client:
+        report = client.monitor(model, last=last, period=period)
+    typer.echo(report.model_dump_json(indent=2) if as_json else reports.monitor(report))
+    if check and report.status == "drifted":
+        raise typer.Exit(_DRIFTED)
+
+
+@commands.command()
+def update(
+    context: typer.Context,
+    model: ModelName,
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[FILE]", help="New rows, or - for standard input; by default, the recorded outcomes."
+        ),
+    ] = None,
+    target: Target = None,
+    event: Event = None,
+    name: NewName = None,
+    wait: Annotated[bool, typer.Option(help="Wait until the new model is ready.")] = True,
+    as_json: AsJson = False,
+    url: ServerUrl = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
+    header: Header = None,
+    missing: Missing = None,
+) -> None:
+    """Make a new model from this one and new rows. With --name, that name moves to it."""
+    from qgp.client import File
+
+    path = Path("/dev/stdin") if file == Path("-") else file
+    table = path and File(path, encoding, delimiter, decimal, date_order, sheet, header, missing)
+    with connect(context, url) as client:
+        child = client.update(model, table, target=target, event=event, name=name, wait=False)
+        child = waited(client, child) if wait else child
+    typer.echo(child.model_dump_json(indent=2) if as_json else reports.summary(child))
+    if name is None and not model.startswith("m_"):
+        say(f"{model} still points to the old model. To switch: qgp promote {child.id} {model}")
 
 
 @commands.command()

@@ -25,7 +25,7 @@ from qgp.cli.options import (
 from qgp.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
-    from qgp.client import Client
+    from qgp.client import Client, ModelInfo
 
 _MOST_IDS = 3
 
@@ -94,11 +94,7 @@ def fit(
             seed=seed,
             wait=False,
         )
-        try:
-            model = client.wait(model) if wait else model
-        except KeyboardInterrupt:
-            say(f"Training goes on. Stop it with: qgp cancel {model.id}")
-            raise
+        model = waited(client, model) if wait else model
     typer.echo(model.model_dump_json(indent=2) if as_json else reports.summary(model))
 
 
@@ -149,6 +145,14 @@ def delete(context: typer.Context, model: ModelId, url: ServerUrl = None) -> Non
     with connect(context, url) as client:
         client.delete(_id(client, model, "delete"))
     typer.echo(f"{model} is deleted.")
+
+
+def waited(client: "Client", model: "ModelInfo") -> "ModelInfo":
+    try:
+        return client.wait(model)
+    except KeyboardInterrupt:
+        say(f"Training goes on. Stop it with: qgp cancel {model.id}")
+        raise
 
 
 def _id(client: "Client", model: str, command: str) -> str:

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from qgp.cli.options import printable
 
 if TYPE_CHECKING:
-    from qgp.client import Evaluation, ModelInfo
+    from qgp.client import Evaluation, ModelInfo, Monitor
 
 _MOST_FEATURES = 5
 
@@ -32,6 +32,13 @@ def summary(model: "ModelInfo") -> str:
         ("model", f"{model.name} ({model.id})" if model.name else model.id),
         ("target", f"{model.target}, from {model.rows:,} rows"),
     ]
+    if model.parent:
+        added = (
+            f", with {model.diagnostics['update']['new_rows']:,} new rows"
+            if "update" in model.diagnostics
+            else ""
+        )
+        rows.append(("parent", model.parent + added))
     if model.time is not None:
         rows.append(
             ("time", f"{model.time}, {'irregular' if model.step is None else f'in steps of {model.step}'}")
@@ -105,6 +112,35 @@ def listing(models: "Sequence[ModelInfo]") -> str:
         for model in models
     ]
     return _table([("id", "names", "status", "method", "rows", "created", "target"), *rows])
+
+
+def monitor(report: "Monitor") -> str:
+    parts = [f"{report.status.replace('_', ' ')}: {report.rows:,} outcomes of {report.model}"]
+    if report.drift:
+        parts[0] += f"\n{printable(report.drift.message)}"
+    if report.coverage and report.pinball:
+        columns = report.tau, report.coverage, report.claimed.coverage, report.pinball, report.claimed.pinball
+        rows = [
+            (str(tau), f"{coverage:.3f}", f"{claimed:.3f}", _number(loss), _number(claimed_loss))
+            for tau, coverage, claimed, loss, claimed_loss in zip(*columns, strict=True)
+        ]
+        parts.append(_table([("tau", "coverage", "claimed", "pinball", "claimed"), *rows]))
+    if len(report.periods) > 1:
+        shown = [report.tau.index(tau) for tau in (0.1, 0.5, 0.9)]
+        header = ("start", "rows", *(f"coverage@{report.tau[at]}" for at in shown), "pinball", "status")
+        periods = [
+            (
+                str(each.start),
+                str(each.rows),
+                *(f"{each.coverage[at]:.3f}" for at in shown),
+                _number(_mean(each.pinball)),
+                each.status,
+            )
+            for each in report.periods
+            if each.coverage and each.pinball
+        ]
+        parts.append(_table([header, *periods]))
+    return "\n\n".join(parts)
 
 
 def evaluation(scores: "Evaluation", by: str | None) -> str:

@@ -4,6 +4,7 @@ from qgp.client.bodies import File
 from qgp.client.life import Client
 from qgp.client.records import Evaluation, Forecast, Intervals, ModelInfo, ServerWarning, Totals
 from qgp.client.results import Explanation, Summary
+from qgp.replies import Monitor, Recorded
 
 __all__ = [
     "Client",
@@ -13,6 +14,8 @@ __all__ = [
     "Forecast",
     "Intervals",
     "ModelInfo",
+    "Monitor",
+    "Recorded",
     "ServerWarning",
     "Summary",
     "Totals",

@@ -41,6 +41,7 @@ class Roles:
     calendar: the cycles and the weekday of `time`; or, without one, of all the `dates`.
     dates: without a `time`, the days since 1970 of each date, which might have been one.
     horizon: how many steps ahead the diagnostics are pooled.
+    era: in an updated model whose outcomes have jumped, the number that `qgp.core.eras` adds.
     """
 
     group: int | None = None
@@ -49,6 +50,7 @@ class Roles:
     calendar: tuple[int, ...] = ()
     dates: tuple[int, ...] = ()
     horizon: int | None = None
+    era: int | None = None
 
     def groups(self, x: Floats) -> Ints:
         """Each row's code. With no group, all rows are one."""

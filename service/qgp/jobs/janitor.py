@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from qgp.jobs.queue import Queue
 from qgp.settings import Settings
-from qgp.store import catalog, lifecycle, sweeps
+from qgp.store import catalog, lifecycle, outcomes, sweeps
 from qgp.store.artifacts import Artifacts
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ BATCH = 1000
 
 def interval(settings: Settings) -> float:
     """A minute, or less where a period to be kept is shorter than that."""
-    retention = (settings.retention_days or 1) * DAY
+    retention = min(settings.retention_days or 1, settings.outcome_retention_days) * DAY
     return max(1, min(60, settings.takeover_seconds, settings.idempotency_hours * HOUR, retention))
 
 
@@ -37,6 +37,7 @@ def purge(settings: Settings, queue: Queue, artifacts: Artifacts, deleted: Calla
         # Only a worker can take a job over, but with none left nothing should claim to be running.
         lifecycle.requeue_unless_attended(db, now - settings.takeover_seconds)
         catalog.forget_keys_before(db, now - settings.idempotency_hours * HOUR)
+        outcomes.forget_before(db, now - settings.outcome_retention_days * DAY, BATCH)
         days = settings.retention_days
         expired = catalog.unnamed_before(db, now - days * DAY, BATCH) if days else []
         for model_id in expired:

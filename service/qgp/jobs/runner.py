@@ -43,6 +43,7 @@ class Runner:
     artifacts: Artifacts
     pool: Pool
     max_seconds: float
+    keeps_rows: bool
     published: Callable[[str], None]
 
     async def attempt(self, model_id: str, last: bool) -> bool:
@@ -87,6 +88,7 @@ class Runner:
             "training": asdict(attempt.training),
             # A key of its own, so that an attempt given up for dead cannot overwrite a published file.
             "key": f"{attempt.model_id}/model-{attempt.number}.joblib",
+            "lineage_key": f"{attempt.model_id}/lineage-{attempt.number}.joblib" if self.keeps_rows else None,
         }
         progress = _Progress()
         fit = asyncio.create_task(child.run(job, progress.update))
@@ -103,7 +105,8 @@ class Runner:
                 return Outcome.failure(**reply["error"]), False
             # After a large fit, only ending the process gives all of its memory back.
             reuse = attempt.small
-            return Outcome(Status.READY, reply["summary"], Artifact(**reply["artifact"])), False
+            lineage = Artifact(**reply["lineage"]) if reply["lineage"] else None
+            return Outcome(Status.READY, reply["summary"], Artifact(**reply["artifact"]), lineage), False
         finally:
             fit.cancel()
             relay.cancel()

@@ -11,13 +11,16 @@ import sqlalchemy as sa
 
 from qgp import logs
 from qgp.core.methods import METHOD_TABLE
+from qgp.core.state import State
 from qgp.errors import ConflictError, InputError, NotFoundError, QueueFullError, UnavailableError
 from qgp.jobs import janitor
 from qgp.jobs.capacity import Capacity
+from qgp.jobs.outcomes import OutcomeLog
 from qgp.jobs.periodic import Periodic
 from qgp.jobs.queue import Queue
 from qgp.jobs.worker import Worker
 from qgp.models import Model, TrainingSet
+from qgp.models.life.lineage import Lineage
 from qgp.models.portable import Export
 from qgp.models.versions import qgp_version
 from qgp.settings import Settings
@@ -47,6 +50,7 @@ class Service:
         self._cache = ModelCache(settings.cache_bytes, self._resolve, self._read)
         self._janitor = Periodic("janitor", janitor.interval(settings), self._purge)
         self._worker: Worker | None = None
+        self.outcomes = OutcomeLog(settings, self._database, self.load)
 
     def start(self) -> None:
         try:
@@ -78,15 +82,55 @@ class Service:
         options: Json | None = None,
     ) -> Record:
         """Once this returns, the job survives any crash. `options` are only kept, for the record."""
+        return self._submit(training, training.to_state(), name, idempotency, {"options": options})
+
+    def submit_update(
+        self,
+        parent: Record,
+        lineage: Lineage,
+        name: str | None = None,
+        idempotency: Idempotency | None = None,
+    ) -> Record:
+        """The job has all that it needs of its parent, which may be deleted meanwhile."""
+        options = parent.options and {key: value for key, value in parent.options.items() if key != "name"}
+        shown = {"options": options, "parent": parent.id}
+        return self._submit(lineage.training, lineage.to_state(), name, idempotency, shown)
+
+    def check_updatable(self, record: Record) -> Artifact:
+        """The file that an update needs, or an error that says why there is none."""
+        catalog.ready_artifact(record)
+        if record.lineage is None:
+            raise ConflictError(
+                f"Model {record.id} has no training rows to add to: it is from an earlier version, or they "
+                "were not kept (QGP_KEEP_TRAINING_ROWS) or exported. Retrain it on the whole table instead.",
+                "no_training_rows",
+            )
+        return record.lineage
+
+    def lineage(self, record: Record) -> Lineage:
+        try:
+            return Lineage.from_state(self._artifacts.get(self.check_updatable(record)))
+        except DamagedError:
+            self.get(record.id)  # the file is also missing if the model has just been deleted
+            raise
+
+    def _submit(
+        self,
+        training: TrainingSet,
+        job: State,
+        name: str | None,
+        idempotency: Idempotency | None,
+        shown: Json,
+    ) -> Record:
         model_id = catalog.new_id()
         cells = training.rows * len(training.features)
         small = training.rows <= METHOD_TABLE[training.method].small_rows and cells <= SMALL_CELLS
-        summary = summaries.new(**training.summary(), options=options, version=qgp_version())
+        summary = summaries.new(**training.summary(), **shown, version=qgp_version())
         with self._database.write() as db:
             if first := self._admit(db, small, idempotency):
                 return first
             sweeps.schedule(db, model_id)  # in case this process dies between the file and its record
-        file = self._artifacts.put(f"{model_id}/training.joblib", training.to_state())
+        file = self._artifacts.put(f"{model_id}/training.joblib", job)
         # Asked again, since the lock is not held across an upload that may be slow.
         with self._database.write() as db:
             if first := self._admit(db, small, idempotency):
@@ -109,18 +153,24 @@ class Service:
         with self._database.write() as db:
             sweeps.schedule(db, model_id)  # in case this process dies between the file and its record
         file = self._artifacts.put(f"{model_id}/model-0.joblib", export.model.to_state())
+        kept = None
+        if export.lineage and self._settings.keep_training_rows:
+            kept = self._artifacts.put(f"{model_id}/lineage-0.joblib", export.lineage.to_state())
         with self._database.write() as db:
             if idempotency and (first := catalog.replay(db, idempotency)):
                 return first
-            catalog.add_ready(db, model_id, name, export.summary(), file)
+            catalog.add_ready(db, model_id, name, export.summary(), file, kept)
             if idempotency:
                 catalog.remember(db, idempotency, model_id)
         log.info("model imported", extra={"model_id": model_id})
         return self.get(model_id)
 
-    def export(self, record: Record) -> Export:
+    def export(self, record: Record, training_rows: bool = True) -> Export:
         _, model = self.load(record.id)
-        return Export(model, record.options, record.version, record.parent, record.fit_seconds or 0.0)
+        lineage = self.lineage(record) if training_rows and record.updatable else None
+        return Export(
+            model, record.options, record.version, record.parent, record.fit_seconds or 0.0, lineage
+        )
 
     def replay(self, idempotency: Idempotency) -> Record | None:
         """The model that this key made before, if any."""

@@ -36,7 +36,14 @@ class Worker:
         self._settings, self._capacity = settings, capacity
         self._queue, self._database = queue, queue.database
         self._pool = Pool(capacity.slots + 1, capacity.threads)  # one more for the express lane
-        runner = Runner(self._database, artifacts, self._pool, settings.max_job_seconds, published)
+        runner = Runner(
+            self._database,
+            artifacts,
+            self._pool,
+            settings.max_job_seconds,
+            settings.keep_training_rows,
+            published,
+        )
         self._consumer = Consumer(self._database, self._id, runner.attempt)
         self._watchdog = Watchdog(queue, self._consumer, self._id, capacity.slots)
         self._ticker = Periodic("watchdog", settings.takeover_seconds / MISSED_BEATS, self._tick)

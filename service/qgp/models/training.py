@@ -1,15 +1,17 @@
 """Fitting a checked training set, and judging the fit."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
 from qgp.core import methods
 from qgp.core.config import AutoConfig
-from qgp.core.data import Dataset, Floats, Progress, silent
+from qgp.core.data import Dataset, Floats, Ints, Progress, silent
 from qgp.core.diagnostics import summarise
+from qgp.core.eras import InLatestEra, in_latest_era, with_eras
 from qgp.core.fit import TAU, Fit, HeldOut, Horizons
+from qgp.core.methods import MethodSettings
 from qgp.models.dependent_rows import dependence_warnings, horizon_warnings
 from qgp.models.events import unchecked_warnings
 from qgp.models.history import History, times_of
@@ -20,18 +22,26 @@ from qgp.tables.encoder import Encoder
 from qgp.tables.inference import is_constant
 
 
-def train(training_set: TrainingSet, progress: Progress = silent) -> Model:
-    """Fit the method that was asked for. The same training set gives the same model."""
+def train(training_set: TrainingSet, progress: Progress = silent, era: Ints | None = None) -> Model:
+    """Fit the method that was asked for. The same training set gives the same model.
+
+    era: (rows,), if an update has found jumps among them; see `qgp.core.eras`.
+    """
     given, encoder = training_set, training_set.encoder
     data = Dataset(given.x, given.y, given.weight, encoder.levels, encoder.roles, given.seen)
     if is_constant(data.y):
         fit = _constant_fit(data, given.history)
-    else:
+    elif era is None:
         fit = methods.fit(given.method, data, given.settings, given.seed, progress)
+    else:
+        dated = with_eras(data, era)
+        fit = in_latest_era(
+            methods.fit(given.method, dated, _for_eras(given.settings), given.seed, progress), dated
+        )
     diagnostics: dict[str, Any] = {
         **summarise(data, fit, given.lower, given.upper),
         "relevance": _relevance(encoder, fit.relevance),
-        "inputs": _input_names(encoder),
+        "inputs": _input_names(encoder) + ["(era)"] * isinstance(fit.predictor, InLatestEra),
         "hyperparameters": fit.hyperparameters,
     }
     described = {field.name: getattr(given, field.name) for field in fields(Description)}
@@ -41,6 +51,14 @@ def train(training_set: TrainingSet, progress: Progress = silent) -> Model:
         *unchecked_warnings(diagnostics, TAU),
     )
     return Model(**described, diagnostics=diagnostics, predictor=fit.predictor)
+
+
+def _for_eras(settings: MethodSettings) -> MethodSettings:
+    """Where the user has fixed each column's length, the era's is 1."""
+    fixed = settings.hyperparameters
+    if fixed is None or not isinstance(fixed.lengths, list) or len(fixed.lengths) == 1:
+        return settings
+    return replace(settings, hyperparameters=replace(fixed, lengths=[*fixed.lengths, 1.0]))
 
 
 def _constant_fit(data: Dataset, history: History | None) -> Fit:

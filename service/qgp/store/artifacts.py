@@ -4,7 +4,7 @@ import hashlib
 import io
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import cast
@@ -80,20 +80,20 @@ class Artifacts:
             raise DamagedError(f"The stored file {artifact.key} is damaged: its checksum does not match.")
         return cast(State, joblib.load(io.BytesIO(content)))
 
-    def clear(self, model_id: str, keep: Artifact | None = None) -> None:
+    def clear(self, model_id: str, keep: Iterable[Artifact] = ()) -> None:
         """Remove a model's files, apart from `keep`."""
-        kept = keep.key if keep else None
+        kept = {file.key for file in keep}
         with self._opened() as store:
             if self._folder:
                 # obstore's listing hides the partial files that a killed writer leaves.
                 for path in self._folder.glob(f"{model_id}/*"):
-                    if f"{model_id}/{path.name}" != kept:
+                    if f"{model_id}/{path.name}" not in kept:
                         path.unlink(missing_ok=True)
                 with suppress(OSError):
                     (self._folder / model_id).rmdir()
             else:
                 for found in obstore.list(store, model_id).collect():
-                    if found["path"] != kept:
+                    if found["path"] not in kept:
                         obstore.delete(store, found["path"])
 
     def check(self) -> None:

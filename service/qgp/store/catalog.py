@@ -1,6 +1,5 @@
 """Models and their idempotency keys. Each function runs in its caller's transaction."""
 
-import hashlib
 import re
 import secrets
 import time
@@ -28,10 +27,18 @@ def is_id(reference: str) -> bool:
     return reference.startswith("m_")
 
 
-def add_ready(db: sa.Connection, model_id: str, name: str | None, summary: Json, artifact: Artifact) -> None:
+def add_ready(
+    db: sa.Connection,
+    model_id: str,
+    name: str | None,
+    summary: Json,
+    artifact: Artifact,
+    lineage: Artifact | None,
+) -> None:
     """A model that was fitted elsewhere, and so has no job. It takes its name at once."""
     state = {"status": Status.READY, "fraction": 1.0, "stage": "done", "finished_at": time.time()}
-    _insert(db, model_id, name, summary, **state, small=True, input={}, artifact=asdict(artifact))
+    files = {"artifact": asdict(artifact), "lineage": lineage and asdict(lineage)}
+    _insert(db, model_id, name, summary, **state, small=True, input={}, **files)
     if name:
         names.point(db, name, model_id)
 
@@ -108,7 +115,7 @@ def page(db: sa.Connection, limit: int, cursor: str | None, status: str | None, 
 
 
 def remove(db: sa.Connection, model_id: str) -> None:
-    """Its entries in the names' histories and its idempotency key go with it."""
+    """Its entries in the names' histories, its idempotency key and its outcomes go with it."""
     db.execute(models.delete().where(models.c.id == model_id))
 
 
@@ -151,7 +158,7 @@ def ready_artifact(record: Record) -> Artifact:
 def remember(db: sa.Connection, request: Idempotency, model_id: str) -> None:
     db.execute(
         idempotency_keys.insert().values(
-            digest=_digest(request),
+            digest=request.digest,
             fingerprint=request.fingerprint,
             created_at=time.time(),
             model_id=model_id,
@@ -161,7 +168,7 @@ def remember(db: sa.Connection, request: Idempotency, model_id: str) -> None:
 
 def replay(db: sa.Connection, request: Idempotency) -> Record | None:
     """The model that this key made before, if any."""
-    first = db.execute(idempotency_keys.select().filter_by(digest=_digest(request))).first()
+    first = db.execute(idempotency_keys.select().filter_by(digest=request.digest)).first()
     if first is None:
         return None
     if first.fingerprint != request.fingerprint:
@@ -174,10 +181,6 @@ def replay(db: sa.Connection, request: Idempotency) -> Record | None:
 
 def forget_keys_before(db: sa.Connection, moment: float) -> None:
     db.execute(idempotency_keys.delete().where(idempotency_keys.c.created_at < moment))
-
-
-def _digest(request: Idempotency) -> str:
-    return hashlib.sha256(request.key.encode()).hexdigest()
 
 
 def _first(db: sa.Connection, match: sa.ColumnElement[bool]) -> Record | None:
@@ -196,6 +199,7 @@ def _records(db: sa.Connection, rows: Sequence[sa.Row[Any]]) -> list[Record]:
             stage=row.stage,
             created_at=datetime.fromtimestamp(row.created_at, UTC),
             artifact=Artifact(**row.artifact) if row.artifact else None,
+            lineage=Artifact(**row.lineage) if row.lineage else None,
             **summaries.read(row.summary, row.summary_version),
         )
         for row in rows

@@ -37,6 +37,7 @@ class Outcome:
     status: Status
     summary: Json
     artifact: Artifact | None = None
+    lineage: Artifact | None = None
 
     @classmethod
     def failure(cls, code: str, detail: str) -> "Outcome":
@@ -96,6 +97,7 @@ def finish(db: sa.Connection, job: str | Attempt, outcome: Outcome) -> bool:
     ending = ending.values(status=outcome.status, stage=outcome.status, finished_at=time.time())
     if outcome.artifact:
         ending = ending.values(fraction=1.0, stage="done", artifact=asdict(outcome.artifact))
+        ending = ending.values(lineage=outcome.lineage and asdict(outcome.lineage))
         if row.name:
             own = [warning for warning in summary["warnings"] if warning["code"] not in handover.CODES]
             summary["warnings"] = own + _take_name(db, row, summary)

@@ -1,5 +1,6 @@
 """What is known of a model without opening its file."""
 
+import hashlib
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -41,6 +42,7 @@ class Record:
     error: `code` and `detail`, for a failed model.
     options, version: the training fields as given, and the qgp that did the fit; None in older records.
     parent: the id of the model that this one is an update of.
+    lineage: the file of its training rows, if they were kept.
     """
 
     id: str
@@ -67,10 +69,15 @@ class Record:
     options: Json | None = None
     version: str | None = None
     parent: str | None = None
+    lineage: Artifact | None = None
+
+    @property
+    def updatable(self) -> bool:
+        return self.lineage is not None
 
     @property
     def stored_bytes(self) -> int:
-        return self.artifact.size if self.artifact else 0
+        return sum(file.size for file in (self.artifact, self.lineage) if file)
 
 
 @dataclass(frozen=True)
@@ -87,3 +94,8 @@ class Idempotency:
 
     key: str
     fingerprint: str
+
+    @property
+    def digest(self) -> str:
+        """What is stored of the key."""
+        return hashlib.sha256(self.key.encode()).hexdigest()

@@ -31,6 +31,8 @@ models = sa.Table(
     # The serial that the request reserved in `names`, for the entry that is made once the model is ready.
     sa.Column("name_serial", sa.BigInteger),
     sa.Column("summary_version", sa.Integer, nullable=False, server_default="1"),
+    # The file of the training rows and the fit's choices, if they were kept for updates.
+    sa.Column("lineage", sa.JSON),
     sqlite_autoincrement=True,
 )
 
@@ -51,6 +53,24 @@ idempotency_keys = sa.Table(
     sa.Column("fingerprint", sa.Text, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
     _model_id(),
+)
+
+# A row for each request that recorded outcomes. `size` is the bytes of `scored` and `inputs`.
+outcomes = sa.Table(
+    "outcomes",
+    metadata,
+    sa.Column("serial", Serial, primary_key=True),
+    _model_id(),
+    sa.Column("recorded_at", sa.Double, nullable=False, index=True),
+    sa.Column("rows", sa.Integer, nullable=False),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("reference", sa.Text, nullable=False),
+    sa.Column("key_digest", sa.Text, index=True),
+    sa.Column("fingerprint", sa.Text),
+    sa.Column("warnings", sa.JSON, nullable=False),
+    sa.Column("scored", sa.LargeBinary, nullable=False),
+    sa.Column("inputs", sa.LargeBinary),
+    sqlite_autoincrement=True,
 )
 
 # Models that may have files to remove. No file is removed without an entry, so a database that is

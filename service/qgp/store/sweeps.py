@@ -19,11 +19,11 @@ def schedule(db: sa.Connection, model_id: str) -> None:
 
 def sweep(database: Database, artifacts: Artifacts, model_id: str) -> None:
     with database.connect() as db:
-        row = db.execute(sa.select(models.c.status, models.c.artifact).filter_by(id=model_id)).first()
+        row = db.execute(sa.select(*models.c["status", "artifact", "lineage"]).filter_by(id=model_id)).first()
     if row is None:
         artifacts.clear(model_id)
     elif not Status(row.status).active:
-        artifacts.clear(model_id, keep=Artifact(**row.artifact) if row.artifact else None)
+        artifacts.clear(model_id, keep=[Artifact(**file) for file in (row.artifact, row.lineage) if file])
 
 
 def sweep_due(database: Database, artifacts: Artifacts) -> None:

@@ -8,6 +8,7 @@ from qgp.core.choices import Memory
 from qgp.core.config import AutoConfig, KernelPrior
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.ensemble.outcomes import Outcomes
+from qgp.core.eras import recency
 from qgp.core.gp.priors import Hyperprior
 from qgp.core.preprocessing.basis import Basis
 from qgp.core.preprocessing.target import Target
@@ -67,5 +68,7 @@ class Problem:
         first = slice(count or self.config.scored_rows)
         rows, clusters = validation.rows[first], validation.clusters
         weight = self.weight[rows] * validation.weight[first]
+        if validation is not self.forward:  # whose own weights allow for eras
+            weight *= recency(self.data, rows)
         clusters = None if clusters is None else clusters[first]
         return Outcomes(self.target.dithered[rows], weight, self.target.limits, clusters)

@@ -8,8 +8,9 @@ import numpy as np
 
 from qgp.core.state import State, stored
 from qgp.errors import ConflictError
+from qgp.models.life.lineage import Lineage
 from qgp.models.model import Model
-from qgp.models.portable.inspection import inspect, try_out
+from qgp.models.portable.inspection import check_lineage, inspect, try_out
 from qgp.models.portable.packing import ModelFileError, pack, unpack
 from qgp.models.versions import restored, stamped
 
@@ -19,13 +20,14 @@ MEDIA_TYPE = "application/vnd.qgp.model"
 @stored("export")
 @dataclass(frozen=True)
 class Export:
-    """A model, with the fields of its record that it does not hold itself."""
+    """A model, the fields of its record that it does not hold itself, and perhaps what an update needs."""
 
     model: Model
     options: dict[str, Any] | None
     version: str | None
     parent: str | None
     fit_seconds: float
+    lineage: Lineage | None = None
 
     def to_bytes(self) -> bytes:
         return pack(stamped(self))
@@ -39,6 +41,8 @@ class Export:
                 export = restored(cls, state)
                 inspect(export)
                 try_out(export.model)
+                if export.lineage:
+                    check_lineage(export.lineage, export.model)
             json.dumps(export.summary(), allow_nan=False)
         except ModelFileError:
             raise

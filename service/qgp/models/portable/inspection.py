@@ -27,6 +27,8 @@ from qgp.core.series.terms import Terms
 from qgp.core.state import TAGS
 from qgp.models.future import next_moments
 from qgp.models.history import History
+from qgp.models.life.lineage import Lineage
+from qgp.models.life.outcomes import SCORED
 from qgp.models.model import Model
 from qgp.models.portable.packing import ModelFileError
 from qgp.tables.encoder import Encoder
@@ -71,6 +73,29 @@ def try_out(model: Model) -> None:
     )
     if not is_finite or quantiles.shape != (len(x), len(_TRIAL_TAU)) or (np.diff(quantiles) < 0).any():
         raise ModelFileError("The model's answers to its own training rows are not finite and in order.")
+
+
+def check_lineage(lineage: Lineage, model: Model) -> None:
+    """Its rows must be the model's. A fault in its choices could only fail an update's job."""
+    training, levels, roles = lineage.training, model.encoder.levels, model.encoder.roles
+    x, codes = training.x, np.nan_to_num(training.x[:, levels > 0])
+    seen = [] if training.seen is None else [training.seen]
+    is_own = training.summary() | {"warnings": []} == model.summary() | {"warnings": []}
+    is_own = (
+        is_own
+        and training.encoder.sources == model.encoder.sources
+        and (training.encoder.levels == levels).all()
+    )
+    is_whole = x.shape == (model.rows, len(levels)) and _lists(model.rows, training.y, training.weight, *seen)
+    placed = x[:, [each for each in (roles.group, roles.time, roles.clock) if each is not None]]
+    is_finite = (
+        all(np.isfinite(each).all() for each in (training.y, training.weight, placed))
+        and not np.isinf(x).any()
+    )
+    is_in_range = (training.weight > 0).all() and ((codes >= 0) & (codes < levels[levels > 0])).all()
+    has_errors = lineage.errors.dtype == np.uint8 and len(lineage.errors.view(SCORED)) <= model.rows
+    if not (is_own and is_whole and is_finite and is_in_range and has_errors):
+        raise ModelFileError("The training rows in the file are not those of its model.")
 
 
 def _kinds_of_rows(model: Model, x: Floats) -> Iterator[Floats]:

@@ -9,12 +9,13 @@ from qgp.core.data import Dataset, Floats
 from qgp.core.ensemble.calibration import Calibration
 from qgp.core.ensemble.levels import SCORES
 from qgp.core.ensemble.members import Ensemble
+from qgp.core.eras import recency
 from qgp.core.fit import HeldOut, Horizons
 from qgp.core.learners.series import Series
 from qgp.core.methods.auto.model import Route
 from qgp.core.methods.auto.routes import Later, NewGroup
 from qgp.core.methods.auto.training import Validated
-from qgp.core.series import find_step, plan_backtest
+from qgp.core.series import Backtest, find_step, plan_backtest
 from qgp.core.validation import Forward
 
 
@@ -24,8 +25,28 @@ def plan_forward(data: Dataset, rng: np.random.Generator, config: AutoConfig) ->
     steps = _steps(data, moments[:1], moments[-1:])[0]
     reach = None if roles.horizon is None else float(min(roles.horizon / steps, 1) * np.ptp(moments))
     backtest = plan_backtest(time, roles.groups(data.x), reach, rng, config.series)
+    if roles.era is not None:
+        backtest = _within_eras(backtest, data, reach, rng, config)
     order = rng.permutation(len(backtest.rows))
     return Forward(time, backtest.rows[order], backtest.origin[order], backtest.weight[order])
+
+
+def _within_eras(
+    backtest: Backtest, data: Dataset, reach: float | None, rng: np.random.Generator, config: AutoConfig
+) -> Backtest:
+    """No forecast crosses a jump, which is now known. The latest era gets origins of its own."""
+    time, era = data.x[:, data.roles.time], data.x[:, data.roles.era]
+    starts = np.array([time[era == each].min() for each in np.unique(era)])
+    is_within = starts.searchsorted(backtest.origin, "right") == starts.searchsorted(
+        time[backtest.rows], "right"
+    )
+    earlier = is_within & (time[backtest.rows] < starts[-1])
+    latest = np.flatnonzero(era == era.max())
+    reach = float(min(reach or config.series.horizon_share * np.ptp(time), np.ptp(time[latest])))
+    own = plan_backtest(time[latest], data.roles.groups(data.x)[latest], reach, rng, config.series)
+    rows = np.r_[backtest.rows[earlier], latest[own.rows]]
+    weight = recency(data, rows)
+    return Backtest(rows, np.r_[backtest.origin[earlier], own.origin], weight / weight.mean())
 
 
 def later_routes(ahead: Validated, data: Dataset) -> list[Route]:

@@ -1,0 +1,125 @@
+"""A model's recorded outcomes, between their bytes in the database and the monitor or an update."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from qgp.errors import ConflictError, InputError, LimitError, NotFoundError, UnavailableError
+from qgp.jobs.janitor import HOUR
+from qgp.models import Model
+from qgp.models.life.monitor import Period, monitor
+from qgp.models.life.outcomes import SCORED, NewRows, Outcomes
+from qgp.models.portable.packing import pack, unpack
+from qgp.models.versions import restored, stamped
+from qgp.settings import Settings
+from qgp.store import catalog, outcomes
+from qgp.store.database import Database
+from qgp.store.outcomes import Batch, Extent, Receipt
+from qgp.store.record import Idempotency
+
+log = logging.getLogger(__name__)
+
+Report = dict[str, Any]
+
+
+class OutcomeLog:
+    """`load` gives the id and the model behind an id. Every method blocks."""
+
+    def __init__(
+        self, settings: Settings, database: Database, load: Callable[[str], tuple[str, Model]]
+    ) -> None:
+        self._settings, self._database, self._load = settings, database, load
+        self._reports: dict[str, tuple[Extent, Report]] = {}  # of the named models
+        self._reporting = threading.Lock()
+
+    def replay(self, model_id: str, reference: str, request: Idempotency) -> Receipt | None:
+        with self._database.connect() as db:
+            return self._replay(db, model_id, reference, request)
+
+    def record(
+        self, model_id: str, reference: str, new: Outcomes, request: Idempotency | None = None
+    ) -> Receipt:
+        """Once this returns, they survive any crash. Past the size limit, they displace the oldest."""
+        most, warnings = self._settings.max_outcome_bytes, [dict(each) for each in new.warnings]
+        with self._database.connect() as db:
+            keeps_rows = self._settings.keep_training_rows and catalog.get(db, model_id).updatable
+        batch = Batch(
+            len(new.scored), new.scored.tobytes(), pack(stamped(new.rows)) if keeps_rows else None, warnings
+        )
+        if batch.size > most:
+            raise LimitError(
+                f"These outcomes take {batch.size:,} bytes, but a model keeps at most {most:,} "
+                "(QGP_MAX_OUTCOME_BYTES). Record a sample, and send the whole table to an update."
+            )
+        self._database.check()  # or outcomes could take the last room on a disk
+        with self._database.write() as db:
+            if request and (first := self._replay(db, model_id, reference, request)):
+                return first
+            catalog.get(db, model_id)  # it may have been deleted meanwhile
+            if dropped := outcomes.trim(db, model_id, outcomes.extent(db, model_id).size + batch.size - most):
+                message = (
+                    f"The oldest {dropped:,} outcomes were dropped to stay within QGP_MAX_OUTCOME_BYTES."
+                )
+                notice = {"code": "outcomes_dropped", "message": message, "count": dropped}
+                batch = replace(batch, warnings=[*warnings, notice])
+            receipt = outcomes.add(db, model_id, reference, batch, request)
+        log.info("outcomes recorded", extra={"model_id": model_id, "rows": batch.rows})
+        return receipt
+
+    def extent(self, model_id: str) -> Extent:
+        with self._database.connect() as db:
+            return outcomes.extent(db, model_id)
+
+    def report(
+        self, model_id: str, model: Model, last: int | None = None, period: Period | None = None
+    ) -> Report:
+        with self._database.connect() as db:
+            batches = outcomes.read(db, model_id, "scored", "rows", "recorded_at")
+        scored = np.frombuffer(b"".join(each.scored for each in batches), SCORED)
+        recorded_at = np.repeat([each.recorded_at for each in batches], [each.rows for each in batches])
+        return monitor(model, scored, recorded_at, last, period)
+
+    def reports_by_name(self) -> dict[str, Report]:
+        """Of the named models that have outcomes. Only one whose outcomes have changed is worked out anew."""
+        with self._reporting:
+            with self._database.connect() as db:
+                named = outcomes.of_names(db)
+                extents = {model_id: outcomes.extent(db, model_id) for model_id in named.values()}
+            reports = {}
+            for model_id, extent in extents.items():
+                known = self._reports.get(model_id)
+                if known and known[0] == extent:
+                    reports[model_id] = known
+                    continue
+                # One model that cannot be loaded must not take the others' metrics with it.
+                with suppress(ConflictError, NotFoundError, UnavailableError):
+                    reports[model_id] = extent, self.report(*self._load(model_id))
+            self._reports = reports
+        return {name: reports[model_id][1] for name, model_id in named.items() if model_id in reports}
+
+    def for_update(self, model_id: str) -> list[Outcomes]:
+        with self._database.connect() as db:
+            batches = [each for each in outcomes.read(db, model_id, "scored", "inputs") if each.inputs]
+        if not batches:
+            detail = (
+                f"Model {model_id} has no recorded outcomes. Record some, or send the new rows as the body."
+            )
+            raise InputError(detail, "no_outcomes")
+        return [
+            Outcomes(restored(NewRows, unpack(each.inputs)), np.frombuffer(each.scored, SCORED))
+            for each in batches
+        ]
+
+    def _replay(
+        self, db: sa.Connection, model_id: str, reference: str, request: Idempotency
+    ) -> Receipt | None:
+        return outcomes.replay(
+            db, model_id, reference, request, time.time() - self._settings.idempotency_hours * HOUR
+        )

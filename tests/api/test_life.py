@@ -1,0 +1,136 @@
+"""Outcomes, the monitor and updates, on a live server."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.api.checks import CSV, ok, refused
+from tests.live import Server
+
+
+def rows(count, seed, shift=0.0):
+    rng = np.random.default_rng(seed)
+    size = rng.random(count)
+    return {"size": size.tolist(), "y": (4 * size + shift + rng.normal(size=count)).tolist()}
+
+
+def record(client, model, table, **headers):
+    return client.post(f"/models/{model}/outcomes", json={"x": table, "target": "y"}, headers=headers)
+
+
+def update(client, model, table=None, headers=None, **query):
+    body = table and {"x": table, "target": "y"}
+    return client.post(f"/models/{model}/update", json=body, params={"wait": 120} | query, headers=headers)
+
+
+@pytest.fixture(scope="module")
+def file(server):
+    model = server.train(x=rows(300, 0), target="y", lower=-10)
+    return server.client.get(f"/models/{model['id']}/export").raise_for_status().content
+
+
+@pytest.fixture
+def model(client, file):
+    """The id of a model of this test's own."""
+    return ok(client.post("/models/import", content=file), 201)["id"]
+
+
+def test_the_monitor_scores_outcomes_as_evaluate_does(client, model):
+    empty = ok(client.get(f"/models/{model}/monitor"))
+    assert (empty["rows"], empty["status"], empty["coverage"]) == (0, "too_few_rows", None)
+
+    table = pd.DataFrame(rows(300, 1))
+    assert ok(record(client, model, table[:10].to_dict("list")), 201)["rows"] == 10
+    assert ok(client.get(f"/models/{model}/monitor"))["status"] == "too_few_rows"
+    as_file = client.post(f"/models/{model}/outcomes", content=table[10:].to_csv(index=False), headers=CSV)
+    assert ok(as_file, 201) == {
+        "model": model,
+        "rows": 290,
+        "total_rows": 300,
+        "warnings": as_file.json()["warnings"],
+    }
+
+    for query, part in (("", table), ("?last=40", table[-40:])):
+        report = ok(client.get(f"/models/{model}/monitor{query}"))
+        scores = ok(client.post(f"/models/{model}/evaluate", json={"x": part.to_dict("list"), "target": "y"}))
+        assert (report["status"], report["rows"], report["tau"]) == ("ok", len(part), scores["tau"])
+        np.testing.assert_allclose(report["coverage"], scores["coverage"])
+        np.testing.assert_allclose(report["pinball"], scores["pinball"], rtol=1e-6)
+        assert sum(period["rows"] for period in report["periods"]) == len(part)
+    assert report["claimed"]["coverage"] == ok(client.get(f"/models/{model}"))["diagnostics"]["coverage"]
+
+
+def test_a_retry_counts_once_even_after_its_name_has_moved(client, model):
+    key = {"Idempotency-Key": "monday"}
+    ok(client.put("/names/retried", json={"model": model}))
+    first = ok(record(client, "retried", rows(40, 1), **key), 201)
+    assert ok(record(client, model, rows(40, 1), **key), 201) == first
+    assert refused(record(client, model, rows(40, 2), **key), 422) == "idempotency_key_reused"
+
+    child = ok(update(client, "retried", headers=key, name="retried"), 201)
+    assert ok(update(client, "retried", headers=key, name="retried"), 201)["id"] == child["id"]
+    assert ok(record(client, "retried", rows(40, 1), **key), 201) == first
+    assert ok(client.get("/models/retried/monitor"))["rows"] == 0
+
+
+def test_a_shift_is_found_published_and_mended_by_an_update(client, model):
+    ok(client.put("/names/watched", json={"model": model}))
+    ok(record(client, "watched", rows(200, 1)), 201)
+    assert 'qgp_monitor_status{name="watched",status="ok"} 1.0' in client.get("/metrics").text
+    ok(record(client, "watched", rows(200, 2, shift=2)), 201)
+    report = ok(client.get("/models/watched/monitor"))
+    assert (report["status"], report["drift"]["cause"]) == ("drifted", "higher")
+    assert abs(report["drift"]["since_row"] - 200) <= 10
+    assert [period["status"] for period in report["periods"]] == ["ok", "ok", "drifted", "drifted"]
+    metrics = client.get("/metrics").text
+    assert 'qgp_monitor_status{name="watched",status="drifted"} 1.0' in metrics
+    assert f'qgp_monitor_coverage{{name="watched",tau="0.9"}} {report["coverage"][-2]}' in metrics
+
+    child = ok(update(client, "watched", name="watched"), 201)
+    assert (child["parent"], child["rows"], child["names"]) == (model, 700, ["watched"])
+    assert {"jump", "retuned"} <= {warning["code"] for warning in child["warnings"]}
+    ok(record(client, "watched", rows(1000, 3, shift=2)), 201)
+    mended = ok(client.get("/models/watched/monitor"))
+    assert (mended["model"], mended["status"]) == (child["id"], "ok")
+    assert mended["coverage"][-1] - mended["coverage"][0] == pytest.approx(0.9, abs=0.04)
+
+    assert client.delete(f"/models/{child['id']}").status_code == 204
+    assert ok(client.get("/models/watched/monitor")) == report
+
+
+def test_an_update_keeps_its_parents_options_and_outlives_it(client, model):
+    before = ok(client.get(f"/models/{model}"))
+    child = ok(update(client, model, rows(30, 1)), 201)
+    assert ok(client.get(f"/models/{model}")) == before
+    assert (child["parent"], child["rows"], child["options"]) == (model, 330, before["options"])
+    assert child["diagnostics"]["update"].items() >= {"new_rows": 30, "retuned": False}.items()
+    assert client.delete(f"/models/{model}").status_code == 204
+    refused(record(client, model, rows(5, 2)), 404)
+    assert ok(update(client, child["id"], rows(30, 2)), 201)["rows"] == 360
+
+
+def test_bad_requests_name_their_cause_and_record_nothing(client, model):
+    path = f"/models/{model}"
+    assert refused(record(client, model, {"y": [1]}), 422, "size") == "missing_column"
+    assert refused(record(client, model, {"size": [1, 2], "y": [1, "soon"]}), 422, "soon") == "invalid_cell"
+    assert refused(record(client, model, {"size": [1], "y": [None]}), 422) == "no_outcomes"
+    assert refused(update(client, model), 422, "no recorded outcomes") == "no_outcomes"
+    assert refused(update(client, model, target="y"), 422, "target") == "empty_body"
+    refused(update(client, model, rows(5, 1), name="m_1"), 422, "only ids")
+    refused(update(client, model, method="qgp"), 422, "method")
+    refused(client.get(f"{path}/monitor?last=0"), 422, "last")
+    assert ok(client.get(f"{path}/monitor"))["rows"] == 0
+
+
+def test_a_model_without_its_rows_is_watched_but_not_updated(client, model, file, tmp_path):
+    light = client.get(f"/models/{model}/export?training_rows=false").content
+    imported = ok(client.post("/models/import", content=light), 201)
+    assert refused(update(client, imported["id"], rows(5, 1)), 409, "Retrain") == "no_training_rows"
+
+    with Server(tmp_path, keep_training_rows="false") as other:
+        trained = other.train(x=rows(50, 0), target="y")
+        for each in (trained, ok(other.client.post("/models/import", content=file), 201)):
+            assert not each["updatable"]
+            assert ok(record(other.client, each["id"], rows(5, 1)), 201)["rows"] == 5
+            refused(update(other.client, each["id"]), 409, "QGP_KEEP_TRAINING_ROWS", "Retrain")
+        assert not list(other.data_dir.glob("store/*/lineage*"))
