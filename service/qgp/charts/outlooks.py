@@ -10,6 +10,7 @@ from qgp.core.data import Floats
 from qgp.errors import InputError
 from qgp.models import Model, future
 from qgp.models.history import History
+from qgp.tables.dates import DAY
 from qgp.tables.limits import DEFAULT_LIMITS
 from qgp.tables.notices import listed
 from qgp.tables.table import Cell
@@ -77,6 +78,8 @@ def outlook(model: Model, group: Sequence[Cell] | None = None, steps: int | None
     time, clock = (float(end[0]) for end in history.ends(codes[:1]))
     steps = steps or min(model.diagnostics["horizon"], _MOST_STEPS)
     ahead = history.clocks_after(time, clock, steps)
+    if history.step is None and encoder.roles.clock is not None:
+        ahead = _rounded(ahead, history)
     start = clock - (ahead[-1] - clock) * max(_PAST_PER_STEP, _LEAST_PAST / steps)
     shown = (history.series == codes[0]) & (history.clock >= start)
     others = [each for each in model.features if each.inputs and each.name not in cells]
@@ -90,3 +93,10 @@ def outlook(model: Model, group: Sequence[Cell] | None = None, steps: int | None
         {each.name: each.cell(each.typical) for each in others if each is not encoder.time},
         history.step is not None and shown.sum() > 1 and bool(np.diff(history.clock[shown]).all()),
     )
+
+
+def _rounded(clocks: Floats, history: History) -> Floats:
+    """Irregular dates go on by their mean gap, whose odd seconds would mean nothing."""
+    units = [1.0] * history.is_in_days + [60 / DAY, 1 / DAY]
+    unit = next((each for each in units if each <= history.mean_gap), None)
+    return clocks if unit is None else np.round(clocks / unit) * unit

@@ -46,6 +46,8 @@ class Profile:
 
     A date has `directions`, of which this is `along` one. `held` says which weekday and time of day all of
     `grid` shares, and `alike` which sampled rows share them too.
+
+    With an `event`, `seen` is false for the sampled rows whose true value lies above their `y`.
     """
 
     feature: str | None
@@ -59,6 +61,7 @@ class Profile:
     along: Along | None = None
     held: str = ""
     alike: list[bool] = field(default_factory=list)
+    seen: list[bool] | None = None
 
 
 def profile(
@@ -98,21 +101,23 @@ def profile(
     group = max(others, key=relevance.get, default=None)
     groups = [] if group is None else _cells(used[group], sample[group][drawn])
     ranges = [_range(item) for item in used.values()]
-    seen = Profile(feature, _cells(chosen, grid), _cells(chosen, x), y.tolist(), ranges, group, groups)
+    seen = None if model.sample_seen is None else model.sample_seen[drawn].tolist()
+    points = _cells(chosen, x), y.tolist()
+    plain = Profile(feature, _cells(chosen, grid), *points, ranges, group, groups, seen=seen)
     if chosen.type == "datetime":
-        return _sliced(seen, chosen, x, grid[[0, -1]], along or "dates", at)
+        return _sliced(plain, chosen, x, grid[[0, -1]], along or "dates", at)
     if along or at:
         raise InputError(f"along and at apply to a date, but {shown(feature)} is a {chosen.type}.")
-    return seen
+    return plain
 
 
-def _sliced(seen: Profile, date: Feature, x: Floats, span: Floats, along: Along, at: str | None) -> Profile:
-    offered = directions(date, x, np.array(seen.y))
+def _sliced(plain: Profile, date: Feature, x: Floats, span: Floats, along: Along, at: str | None) -> Profile:
+    offered = directions(date, x, np.array(plain.y))
     if along not in offered:
         raise InputError(f"The model makes no use of the {along} of {shown(date.name)}.")
     found = slice_along(along, date, x, span, anchor_of(date, at), _STEPS)
     return replace(
-        seen,
+        plain,
         grid=_cells(date, found.grid),
         x=_cells(date, found.x),
         directions=offered,

@@ -45,7 +45,7 @@ from qgp.models.preparation import Description
 from qgp.models.questions import OnError, Question, Values, locate_elapsed, read_question
 from qgp.models.versions import restored, stamped
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
-from qgp.tables.notices import Notice, about_rows
+from qgp.tables.notices import Notice, about_rows, so_many
 from qgp.tables.summaries import check_summaries
 from qgp.tables.table import Table, folded
 
@@ -395,8 +395,8 @@ class Model(Description):
         beyond, least = 1 - tau.max(), 1 / (self.rows + 1)
         rare = (beyond * (1 - passed) < least) & (beyond >= least)
         message = (
-            f"Some rows have already lasted so long that {self.rows:,} training rows can show little of what "
-            "follows. Their quantiles rest on the assumed shape of the tail."
+            f"{so_many(rare, 'have')} already lasted so long that {self.rows:,} training rows can show "
+            "little of what follows. Such quantiles rest on the assumed shape of the tail."
         )
         return [about_rows("extreme_elapsed", message, rare, numbering)] if rare.any() else []
 
