@@ -4,13 +4,22 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.live import PATIENCE
+from tests.web.steps import PLAIN_HOST
 
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-domain-reliability",
     "--disable-quic",
     "--disable-sync",
+    "--metrics-recording-only",
+    "--no-pings",
+    "--no-proxy-server",
+    f"--host-resolver-rules=MAP {PLAIN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+OWN = ("http://127.0.0.1:", f"http://{PLAIN_HOST}:")
+# Every test runs where numbers and times are not written as the page writes them.
+GERMAN = {"locale": "de-DE", "timezone_id": "Europe/Berlin"}
 
 
 # Playwright runs an event loop in this thread, so it must end before other folders' tests start theirs.
@@ -33,9 +42,11 @@ def page(browser):
         faults.append(f"fetched {route.request.url}")
         route.abort()
 
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+    with browser.new_context(
+        permissions=["clipboard-read", "clipboard-write"], has_touch=True, **GERMAN
+    ) as context:
         context.set_default_timeout(1000 * PATIENCE / 3)
-        context.route(lambda url: not url.startswith("http://127.0.0.1:"), guard)
+        context.route(lambda url: not url.startswith(OWN), guard)
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

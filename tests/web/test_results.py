@@ -2,17 +2,18 @@
 
 import codecs
 import csv
-import datetime as dt
 import json
 import re
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from qgp import examples
+from tests.web.steps import PHONE, figures, number, point_at, quantiles, show
 
 MARKUP = "<img src=x onerror=alert(1)>"
 QUOTES = 'it\'s "$HOME" \\ `id`'
@@ -25,6 +26,15 @@ def growth(server):
 
 
 @pytest.fixture(scope="module")
+def skewed(server):
+    """A target that spans four powers of ten, and a feature in whole numbers."""
+    rng = np.random.default_rng(0)
+    size, rooms = rng.uniform(0, 9, 80), 1 + np.arange(80) % 5
+    price = np.exp(size + rooms / 9 + rng.normal(0, 0.5, 80))
+    return server.train(x={"size": size.tolist(), "rooms": rooms.tolist()}, y=price.tolist())
+
+
+@pytest.fixture(scope="module")
 def awkward(server):
     """A model with a feature of each kind, whose names and levels try to be more than text."""
     rng = np.random.default_rng(0)
@@ -33,22 +43,11 @@ def awkward(server):
         QUOTES: [MARKUP, QUOTES] * 20,
         "when": [f"{2020 + step // 12}-{step % 12 + 1:02}-05T08:30" for step in rng.permutation(STEPS)],
         "clock": [f"{6 + step // 4:02}:{15 * (step % 4):02}" for step in rng.permutation(STEPS)],
-        "w" * 120: [f"level {step % 13} of many" for step in STEPS],
+        "w" * 120: [f"level {step % 20} of many" for step in STEPS],
         f"{MARKUP} constant": [1] * 40,
         f"{MARKUP} y": (STEPS + rng.normal(size=40)).tolist(),
     }
     return server.train(x=columns, target=f"{MARKUP} y", method="qgp")
-
-
-def show(page, server, model):
-    page.goto(f"{server.url}/#models/{model['id']}")
-    expect(page.locator(".fan svg")).to_be_visible()
-    expect(page.locator(".density svg")).to_be_visible()
-
-
-def quantiles(server, model, x, tau):
-    reply = server.client.post(f"/models/{model['id']}/quantiles", json={"x": x, "tau": tau})
-    return np.array(reply.json()["quantiles"])
 
 
 def drawn(page):
@@ -59,7 +58,7 @@ def drawn(page):
         ticks = page.locator(f".fan text[text-anchor={anchor}]:not([class])").all()
         places = [float(tick.get_attribute(side)) - offset for tick in ticks]
         values.append(
-            np.polyval(np.polyfit(places, [float(tick.text_content()) for tick in ticks], 1), along)
+            np.polyval(np.polyfit(places, [number(tick.text_content()) for tick in ticks], 1), along)
         )
     return values
 
@@ -92,23 +91,109 @@ def test_the_fan_names_its_group_and_sets_the_other_rows_apart(page, server, gro
         expect(page.locator(".fan .point.other")).to_have_count(others)
 
 
-def test_a_fan_along_dates_names_the_weekday_and_the_hour_that_it_holds_still(page, server, awkward):
-    show(page, server, awkward)
-    page.get_by_label("Across").select_option("when")
-    first = server.client.get(f"/models/{awkward['id']}/profile?feature=when").json()["grid"][0]
-    weekday = dt.datetime.fromisoformat(first).strftime("%A")
-    expect(page.get_by_text(f"Every date on the fan is a {weekday} at 08:30.")).to_be_visible()
+def test_the_readout_is_the_servers_answer_at_the_x_that_it_names(page, server, skewed):
+    show(page, server, skewed)
+    row = {"size": float(page.get_by_role("textbox", name="size").input_value()), "rooms": 3}
+    for feature in row:
+        page.get_by_label("Across").select_option(feature)
+        expect(page.get_by_role("img", name=f"by {feature},")).to_be_visible()
+        for share in (0.12, 0.43, 0.81):
+            y, x = point_at(page, share)
+            assert y == pytest.approx(quantiles(server, skewed, [row | {feature: x}], 0.9).item(), rel=0.005)
+            assert feature == "size" or x.is_integer()
 
 
-def test_a_typed_row_gets_its_range_and_its_warning(page, server, growth):
+def test_the_line_stays_on_the_chart_at_the_sliders_ends(page, server, skewed):
+    show(page, server, skewed)
+    page.get_by_role("slider").fill("0.99")
+    sizes, prices = drawn(page)
+    expected = quantiles(server, skewed, [[size, 3] for size in sizes], 0.99)[:, 0]
+    assert np.allclose(prices, expected, rtol=0.02, atol=expected.max() / 500)
+
+
+def test_on_a_phone_a_finger_drags_the_line_and_elsewhere_scrolls(page, server, growth):
+    page.set_viewport_size(PHONE)
+    show(page, server, growth)
+    screen = page.context.new_cdp_session(page)
+
+    def swipe(x, y, down):
+        for kind, step in [("touchStart", 0), *(("touchMove", step) for step in range(1, 6))]:
+            touch = {"x": x, "y": y + down * step / 5}
+            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [touch]})
+        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    box = page.locator(".fan").bounding_box()
+    vertices = re.findall(r"([\d.]+),([\d.]+)", page.locator(".fan .chosen").get_attribute("d"))
+    x, y = map(float, vertices[len(vertices) // 2])
+    swipe(box["x"] + x, box["y"] + y, 120)
+    expect(page.get_by_role("slider")).to_have_value("0.01")
+    swipe(box["x"] + 60, box["y"] + 30, -100)
+    page.wait_for_function("() => scrollY > 0")
+    expect(page.get_by_role("slider")).to_have_value("0.01")
+
+
+def test_a_fan_along_a_date_follows_the_typed_moment(page, server):
+    hours = np.arange("2024-01-01", "2024-07-01", 37, "datetime64[h]")
+    hour = hours.astype(int) % 24
+    y = 100 - 50 * np.cos(hour / 24 * 2 * np.pi) + np.random.default_rng(0).normal(size=len(hours))
+    model = server.train(x={"when": [f"{each}:00" for each in hours]}, y=y.tolist(), method="qgp")
+    show(page, server, model)
+    expect(page.get_by_label("Part of the date")).to_have_value("hours")
+    page.get_by_label("Part of the date").select_option("dates")
+    for typed, held, level in [
+        ("15.03.2024 12:00", "Fridays at 12:00", 150),
+        ("2024-03-16", "Saturdays at 00:00", 50),
+    ]:
+        page.get_by_role("textbox", name="when").fill(typed)
+        expect(page.get_by_text(f"The fan is for moments on {held}")).to_be_visible()
+        assert point_at(page, 0.5)[0] == pytest.approx(level, abs=6)
+        assert figures(page.get_by_role("status"))[2] == pytest.approx(level, abs=6)
+        assert 0 < page.locator(".fan .point.other").count() <= len(hours)
+
+
+def test_a_typed_row_gets_its_range_mean_and_warning(page, server, growth):
     show(page, server, growth)
     page.get_by_role("combobox", name="sex").select_option("boy")
-    page.get_by_label("age", exact=True).fill("25")
-    expect(page.get_by_text("Training had age only from 8.25 to 18.42")).to_be_visible()
-    shown = [float(text) for text in page.locator(".lead strong").all_text_contents()]
-    assert np.allclose(shown, quantiles(server, growth, [25, "boy"], [0.05, 0.95, 0.5]), atol=0.06)
-    page.get_by_label("age", exact=True).press_sequentially("e")
-    expect(page.get_by_role("alert")).to_have_text("age is not a complete number.")
+    page.get_by_role("textbox", name="age").fill("22,5")
+    expect(page.get_by_text("This row lies outside the training range of 'age'")).to_be_visible()
+    mean = server.client.post(f"/models/{growth['id']}/summary", json={"x": [22.5, "boy"]}).json()["mean"]
+    expected = [*quantiles(server, growth, [22.5, "boy"], [0.05, 0.95, 0.5])[0], *mean]
+    assert np.allclose(figures(page.get_by_role("status")), expected, atol=0.06)
+
+
+def test_the_reasons_add_up_to_the_rows_median_and_width(page, server, growth):
+    show(page, server, growth)
+    page.get_by_role("textbox", name="age").fill("9")
+    reasons = page.get_by_role("table", name="Reasons")
+    expect(reasons.locator("td").first).to_have_text("age = 9")
+    low, high, median, _ = figures(page.get_by_role("status"))
+    parts = np.reshape(figures(reasons, ".effect span"), (-1, 2))
+    base = re.findall(r"\d+(?:\.\d+)?", page.get_by_text("Training rows have on average").text_content())
+    assert np.allclose(parts.sum(0) + np.array(base, float), [median, high - low], atol=0.3)
+
+
+def test_a_bad_value_marks_its_field_and_takes_the_answer_away(page, server, skewed):
+    show(page, server, skewed)
+    size, rooms = (page.get_by_role("textbox", name=name) for name in ("size", "rooms"))
+    size.fill("big")
+    rooms.fill("2")
+    expect(size.locator("../..").get_by_role("alert")).to_have_text("'big' is not a number.")
+    expect(page.locator("[aria-invalid]")).to_have_count(1)
+    expect(page.get_by_text("Nine times in ten")).to_be_hidden()
+    expect(page.locator(".fan")).to_have_css("opacity", "0.35")
+    size.fill("3")
+    expect(page.locator("code")).to_contain_text('{"size": 3, "rooms": 2}')
+    expect(page.locator("[aria-invalid]")).to_have_count(0)
+
+
+def test_a_number_is_edited_with_the_decimal_mark_of_training(page, server, tmp_path):
+    rows = "".join(f"{1.125 + row / 4:.3f};{row}\n".replace(".", ",") for row in range(21))
+    (tmp_path / "de.csv").write_text(f"Länge;y\n{rows}")
+    show(page, server, server.train(tmp_path / "de.csv", target="y", method="qgp", decimal=","))
+    expect(page.get_by_role("textbox", name="Länge")).to_have_value("3,625")
+    page.get_by_role("textbox", name="Länge").fill("2,125")
+    expect(page.locator("code")).to_contain_text("2,125")
+    assert figures(page.get_by_role("status"))[2] == pytest.approx(4, abs=0.1)
 
 
 def test_calibration_and_relevance_are_in_words(page, server, growth):
@@ -129,19 +214,21 @@ def test_ranges_that_run_narrow_are_called_so(page, server):
 
 
 def test_ties_at_zero_are_not_taken_for_narrow_ranges(page, server):
-    y = np.maximum(np.random.default_rng(0).normal(size=300) + np.linspace(-1, 3, 300), 0)
-    show(page, server, server.train(x=list(range(300)), y=y.tolist(), lower=0, method="qgp"))
-    expect(page.get_by_role("region", name="Calibration")).to_contain_text("many rows tie")
+    y = np.random.default_rng(0).poisson(np.linspace(0.2, 2, 300))
+    show(page, server, server.train(x=list(range(300)), y=y.tolist()))
+    calibration = page.get_by_role("region", name="Calibration")
+    expect(calibration).to_contain_text(re.compile(r"Yes. The 90% range held 9\d%"))
+    expect(calibration.get_by_text("rows that equal the quantile")).to_be_visible()
 
 
-@pytest.mark.parametrize("name", ["child", ""])
-def test_new_rows_come_back_as_csv(page, server, growth, tmp_path, name):
+@pytest.mark.parametrize(("name", "levels"), [("child", "0.03, 0.97"), ("", "0,03 0,97")])
+def test_new_rows_come_back_as_csv(page, server, growth, tmp_path, name, levels):
     show(page, server, growth)
     (tmp_path / "new.csv").write_text(f"{name},sex,age\nA,girl,10\nB,unknown,12\n")
-    page.locator("input[type=file]").set_input_files(tmp_path / "new.csv")
-    batch = page.get_by_role("form", name="Quantiles for new rows")
-    batch.get_by_label("age").uncheck()
-    batch.get_by_label("Quantiles", exact=True).fill("0.03, 0.97")
+    batch = page.get_by_role("region", name="Quantiles for new rows")
+    batch.locator("input[type=file]").set_input_files(tmp_path / "new.csv")
+    batch.get_by_role("checkbox", name="age").uncheck()
+    batch.get_by_label("Quantiles", exact=True).fill(levels)
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()
     header, *lines = csv.reader(download.value.path().read_text("utf-8-sig").splitlines())
@@ -149,7 +236,23 @@ def test_new_rows_come_back_as_csv(page, server, growth, tmp_path, name):
     assert header == [name, "sex", "q0.03", "q0.97"]
     expected = quantiles(server, growth, [[10, "girl"], [12, "unknown"]], [0.03, 0.97])
     assert np.allclose(np.array(lines)[:, 2:].astype(float), expected)
-    expect(batch.get_by_role("listitem")).to_contain_text("'sex'")
+    expect(batch.get_by_role("listitem")).to_contain_text("1 row has a category")
+
+
+def test_a_wide_table_keeps_its_columns_and_a_bad_level_is_marked(page, server, growth, tmp_path):
+    names = [f"a rather long name for column {place}" for place in range(300)]
+    (tmp_path / "wide.csv").write_text(f"age,sex,{','.join(names)}\n10,girl{',1' * 300}\n")
+    show(page, server, growth)
+    batch = page.get_by_role("region", name="Quantiles for new rows")
+    batch.locator("input[type=file]").set_input_files(tmp_path / "wide.csv")
+    levels = batch.get_by_label("Quantiles", exact=True)
+    levels.fill("high")
+    levels.press("Enter")
+    expect(levels.locator("../..").get_by_role("alert")).to_have_text("tau: 'high' is not a number.")
+    levels.fill("0.5")
+    with page.expect_download() as download:
+        levels.press("Enter")
+    assert download.value.path().read_text("utf-8-sig").splitlines()[0].split(",")[2:] == [*names, "q0.5"]
 
 
 def test_the_copied_calls_run_and_agree(page, server, awkward):
@@ -172,12 +275,15 @@ def test_markup_stays_text_in_every_chart_and_fits_a_phone(page, server, awkward
     show(page, server, awkward)
     expect(page.get_by_role("heading", level=1)).to_have_text(f"{MARKUP} y")
     expect(page.get_by_role("list", name="Warnings")).to_contain_text(f"{MARKUP} constant")
-    ticks = {MARKUP: "20", QUOTES: "<img s", "when": "2022", "clock": "12:00", "w" * 120: "level 1"}
+    ticks = {MARKUP: "20", QUOTES: "<img s", "when": "2022", "clock": "12:00", "w" * 120: "level"}
     for feature, tick in ticks.items():
         page.get_by_label("Across").select_option(feature)
         expect(page.get_by_role("img", name=f"by {feature},")).to_contain_text(tick)
         assert "NaN" not in page.locator(".fan").inner_html()
         assert page.evaluate("document.documentElement.scrollWidth") == 340
+    labels = [each.bounding_box() for each in page.locator(".fan text[transform]").all()]
+    assert len(labels) >= 10
+    assert all(after["x"] - label["x"] >= 12 for label, after in pairwise(labels))  # the font's size
     assert page.locator("img").count() == 1  # the logo
 
     page.goto(f"{server.url}/models/{awkward['id']}/plot")

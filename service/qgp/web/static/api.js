@@ -11,10 +11,19 @@ export const key = {
   set: (value) => sessionStorage.setItem(KEY, value),
 };
 
-/** Fires "unauthorized" when a key is needed, and "models" when the list of models has changed. */
+/** Fires "unauthorized" when a key is needed, "key" when one was entered, and "models" when those have changed. */
 export const events = new EventTarget();
 
-/** A browser will not read a file that was saved again after it was chosen, and `fetch` does not say so. */
+/** The Idempotency-Key of each write that may or may not have arrived, by what it asked for. */
+const unsettled = new Map();
+
+function idempotencyKey(write) {
+  // Browsers offer `randomUUID` only on https and on localhost.
+  if (!unsettled.has(write)) unsettled.set(write, crypto.getRandomValues(new Uint32Array(4)).join("-"));
+  return unsettled.get(write);
+}
+
+/** A browser will not read a file that was saved again after it was chosen, and does not say so. */
 async function whyUnsent(file) {
   try {
     await file?.slice(0, 1).arrayBuffer();
@@ -24,29 +33,73 @@ async function whyUnsent(file) {
   }
 }
 
-/** The response, or an Error with the server's cause and its `status`. Lists in `query` repeat their key. */
-export async function send(method, path, { query = {}, json, file, accept, signal, token = key.get() } = {}) {
-  // An empty field is not set, but in a list, "" is the name of a column that has none.
-  const given = Object.entries(query).filter(([, value]) => value !== "" && value != null);
-  const search = new URLSearchParams(given.flatMap(([name, value]) => [value].flat().map((item) => [name, item])));
-  const headers = new Headers({ Accept: accept ?? "application/json" });
-  if (token) headers.set("Authorization", `Bearer ${token}`);
-  if (json) headers.set("Content-Type", "application/json");
-  if (file) headers.set("Content-Type", mediaType(file));
-
-  const body = file ?? JSON.stringify(json);
-  const response = await fetch(`${path}?${search}`, { method, headers, body, signal }).catch(async (error) => {
-    throw error.name === "AbortError" ? error : new Error(await whyUnsent(file));
-  });
-  if (response.ok) return response;
-  if (response.status === 401) events.dispatchEvent(new Event("unauthorized"));
-  const problem = await response.json().catch(() => ({}));
-  const message = problem.detail ?? `The server answered ${response.status} ${response.statusText}.`;
-  throw Object.assign(new Error(message), { status: response.status });
+/** The finished request, whose status is 0 if no reply came. `fetch` cannot tell how far an upload is. */
+function transmit(method, url, { headers, body, signal, progress }) {
+  signal?.throwIfAborted();
+  const request = new XMLHttpRequest();
+  const abort = () => request.abort();
+  request.open(method, url);
+  request.responseType = "blob";
+  for (const [name, value] of Object.entries(headers)) if (value) request.setRequestHeader(name, value);
+  if (progress) request.upload.onprogress = ({ loaded, total }) => progress(loaded / total);
+  signal?.addEventListener("abort", abort);
+  return new Promise((resolve) => {
+    request.onloadend = () => resolve(request);
+    request.send(body);
+  }).finally(() => signal?.removeEventListener("abort", abort));
 }
 
-export const call = async (...request) => (await send(...request)).json();
+/** An empty field is not set, but in a list, "" is the name of a column that has none. Lists repeat their key. */
+function search(query) {
+  const given = Object.entries(query).filter(([, value]) => value !== "" && value != null);
+  return new URLSearchParams(given.flatMap(([name, value]) => [value].flat().map((item) => [name, item])));
+}
+
+/**
+ * The reply's `body` and `header(name)`, or an Error with the server's cause, its `status` and its `code`.
+ * With `once`, sending the same again after a lost reply does not do the work twice.
+ */
+export async function send(method, path, { query = {}, json, file, accept, once, signal, progress, token } = {}) {
+  const url = `${path}?${search(query)}`;
+  const write = JSON.stringify([url, file?.name, file?.size, file?.lastModified]);
+  token ??= key.get();
+  const headers = {
+    Accept: accept ?? "application/json",
+    Authorization: token && `Bearer ${token}`,
+    "Content-Type": file ? mediaType(file) : json && "application/json",
+    "Idempotency-Key": once && idempotencyKey(write),
+  };
+  const reply = await transmit(method, url, { headers, body: file ?? JSON.stringify(json), signal, progress });
+  const { status, response: body } = reply;
+  signal?.throwIfAborted();
+  if (!status) throw new Error(await whyUnsent(file));
+  if (status < 500) unsettled.delete(write);
+  if (status < 300) return { body, header: (name) => reply.getResponseHeader(name) };
+  if (status === 401) events.dispatchEvent(new Event("unauthorized"));
+  const { detail, code } = await new Response(body).json().catch(() => ({}));
+  throw Object.assign(new Error(detail ?? `The server answered ${status} ${reply.statusText}.`), { status, code });
+}
+
+export const parsed = async (reply) => JSON.parse(await reply.body.text());
+
+/** As `send`, but the reply's JSON. */
+export async function call(method, path, request = {}) {
+  const value = await parsed(await send(method, path, request));
+  request.signal?.throwIfAborted();
+  return value;
+}
 
 export const modelsChanged = () => events.dispatchEvent(new Event("models"));
 
 export const isActive = (model) => model.status === "queued" || model.status === "running";
+
+export const addressOf = (model) => `#models/${model.id}`;
+
+/** The id or the name in the page's address, if it is a model's. */
+export const addressed = () => location.hash.match(/^#\/?models\/([\w.-]+)\/*$/)?.[1];
+
+/** Show a model that `origin` has just made, unless the user has since gone elsewhere. */
+export function openNew(model, origin) {
+  if (origin.isConnected) location.hash = addressOf(model);
+  modelsChanged();
+}

@@ -1,11 +1,24 @@
-// Scales and axes for the SVG charts. A scale has `at(value)` in pixels, `ticks` and `text(value)`.
+// Scales and axes for the SVG charts. A scale has `at(value)` in pixels, `ticks` and `text(value)`, which is exact.
 
 import { svg } from "./dom.js";
 import { moment, number, shorten } from "./format.js";
 
 const DAY = 86_400_000;
 const TIME_STEPS = [1, 5, 15, 60, 300, 900, 3600, 10_800, 21_600, 86_400, 172_800, 604_800, 1_209_600];
-export const LETTER = 7; // the rough width of a character, in pixels
+const LETTER = 7; // the rough width of a character, in pixels
+const LINE = 13; // the room that a line of a label needs
+const ruler = document.createElement("canvas").getContext("2d");
+
+function textWidth(text, font = "12px") {
+  ruler.font = `${font} ${getComputedStyle(document.body).fontFamily}`;
+  return ruler.measureText(text).width;
+}
+
+function fitted(text, width) {
+  let length = Math.min([...text].length, Math.ceil(width / 3));
+  while (length > 2 && textWidth(shorten(text, length)) > width) length -= 1;
+  return shorten(text, length);
+}
 
 function line(low, high, start, end) {
   return {
@@ -35,7 +48,7 @@ export function numberScale(low, high, start, end, spacing) {
   return {
     ...line(low, high, start, end),
     ticks: multiples(step, low, high).map((value) => ({ value, text: number(value, step) })),
-    text: (value) => number(value, (high - low) / 300),
+    text: (value) => number(value),
   };
 }
 
@@ -58,32 +71,41 @@ export function timeScale(low, high, start, end) {
   return {
     ...line(low, high, start, end),
     ticks: values.filter((value) => value >= low).map((value) => ({ value, text: moment(value, style(value)) })),
-    text: (value) =>
-      moment(value, undated ? time : { dateStyle: "medium", timeStyle: value % DAY ? "short" : undefined }),
+    text(value) {
+      const timeStyle = value % 60_000 ? "medium" : undated || value % DAY ? "short" : undefined;
+      return moment(value, { dateStyle: undated ? undefined : "medium", timeStyle });
+    },
   };
 }
 
-/** Categories sit at 0, 1, 2 ... Names that do not fit side by side are `slanted`. */
+/** Categories sit at 0, 1, 2 ... Names that do not fit side by side stand at an `angle`, and then thin out. */
 export function categoryScale(levels, start, end) {
-  const room = (end - start) / levels.length / LETTER - 1;
-  const slanted = room < 10 && levels.some((level) => level.length > room);
+  const room = (end - start) / levels.length;
+  const crowded = room < 90 && levels.some((level) => textWidth(level) > room - LETTER);
+  const angle = !crowded ? 0 : room > 3 * LINE ? 45 : 90;
+  const ticks = levels.map((level, value) => ({ value, text: fitted(level, angle ? 76 : room - LETTER) }));
   return {
     ...line(-0.5, levels.length - 0.5, start, end),
-    ticks: levels.map((level, value) => ({ value, text: shorten(level, slanted ? 12 : Math.floor(room)) })),
+    ticks: ticks.filter(({ value }) => !angle || value % Math.ceil(LINE / room) === 0),
     text: (value) => shorten(levels[value], 24),
-    slanted,
+    angle,
   };
 }
+
+/** The room that a scale's labels need to its left. */
+export const leftMargin = (scale) => 12 + Math.max(...scale.ticks.map((tick) => textWidth(tick.text)));
 
 export function bottomAxis(scale, title, { width, height, bottom }) {
   const ticks = scale.ticks.flatMap(({ value, text }) => {
-    const [x, y, half] = [scale.at(value), bottom + 18, (text.length * LETTER) / 2];
-    if (scale.slanted)
-      return svg("text", { x, y, "text-anchor": "end", transform: `rotate(-55 ${x - 3} ${y - 8})` }, text);
+    const [x, y, half] = [scale.at(value), bottom + 18, textWidth(text) / 2];
+    if (scale.angle) {
+      const transform = `translate(${x + 4} ${bottom + 8}) rotate(${-scale.angle})`;
+      return svg("text", { "text-anchor": "end", transform }, text);
+    }
     return x < half || x + half > width ? [] : svg("text", { x, y, "text-anchor": "middle" }, text);
   });
   const label = { class: "label", x: width / 2, y: height - 4, "text-anchor": "middle" };
-  return svg("g", {}, ...ticks, svg("text", label, shorten(title, Math.floor(width / LETTER))));
+  return svg("g", {}, ...ticks, svg("text", label, fitted(title, width)));
 }
 
 export function leftAxis(scale, title, { width, left, right }) {
@@ -91,17 +113,12 @@ export function leftAxis(scale, title, { width, left, right }) {
     svg("line", { class: "rule", x1: left, x2: right, y1: scale.at(value), y2: scale.at(value) }),
     svg("text", { x: left - 8, y: scale.at(value) + 4, "text-anchor": "end" }, text),
   ]);
-  return svg(
-    "g",
-    {},
-    ...ticks,
-    svg("text", { class: "label", x: 0, y: 12 }, shorten(title, Math.floor(width / LETTER))),
-  );
+  return svg("g", {}, ...ticks, svg("text", { class: "label", x: 0, y: 12 }, fitted(title, width)));
 }
 
 /** Text beside `x`, pushed back inside the chart where it would stick out. */
 export function readout(text, x, y, width) {
-  const half = (text.length * (LETTER + 0.5)) / 2;
+  const half = textWidth(text, "600 13px") / 2 + 2;
   return svg(
     "text",
     { class: "readout", x: Math.max(Math.min(x, width - half), half), y, "text-anchor": "middle" },

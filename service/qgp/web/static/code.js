@@ -33,15 +33,11 @@ export function codeCard(selection) {
   const ui = template("code");
   const url = new URL(".", location).href.slice(0, -1);
 
-  function write() {
+  function compose() {
     const { model, row, tau } = selection;
     const levels = [...new Set([0.05, 0.5, 0.95, tau])].sort().join(", ");
-    ui.code.textContent = WRITERS[ui.language.querySelector(":checked").value](
-      url,
-      model.names[0] ?? model.id,
-      row,
-      levels,
-    );
+    const writer = WRITERS[ui.language.querySelector(":checked").value];
+    ui.code.textContent = writer(url, model.names[0] ?? model.id, row, levels);
     ui.copy.textContent = "Copy";
   }
 
@@ -55,8 +51,8 @@ export function codeCard(selection) {
     await navigator.clipboard.writeText(ui.code.textContent);
     ui.copy.textContent = "Copied";
   };
-  ui.language.onchange = write;
-  for (const field of ["model", "row", "tau"]) selection.addEventListener(field, write);
-  write();
+  ui.language.onchange = compose;
+  for (const field of ["model", "row", "tau"]) selection.addEventListener(field, compose);
+  compose();
   return ui.root;
 }

@@ -1,5 +1,7 @@
 // Building the page. Text only ever enters as text nodes, so nothing that a user sent becomes markup.
 
+import { percent, shorten } from "./format.js";
+
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value !== false && value != null) node.setAttribute(name, value);
@@ -20,7 +22,15 @@ export function template(id) {
   return { root, ...Object.fromEntries(marked.map((node) => [node.dataset.ref, node])) };
 }
 
-export const option = (value) => html("option", { value }, value);
+export const option = (value, text = value) => html("option", { value }, text);
+
+/** Text cut to a length, with the whole of it as a tooltip. */
+export const clipped = (text, length) => html("span", { title: text }, shorten(text, length));
+
+/** Set text only if it differs: a screen reader speaks each change, and a click on replaced text is lost. */
+export function write(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
 
 export const checkbox = (value, checked) =>
   html("label", {}, html("input", { type: "checkbox", value, checked }), value || "(no name)");
@@ -29,6 +39,26 @@ export const checked = (parent) => [...parent.querySelectorAll("input:checked:en
 
 export function showWarnings(list, warnings) {
   list.replaceChildren(...warnings.map((warning) => html("li", {}, warning.message)));
+}
+
+/** Run `upload(progress)`, with a bar at the end of `parent` that shows how far it is. */
+export async function withProgress(parent, upload) {
+  const ui = template("sending");
+  parent.append(ui.root);
+  try {
+    return await upload((share) => {
+      ui.bar.value = share;
+      ui.text.textContent = share < 1 ? `Uploading: ${percent(share)}` : "Uploaded. The server is reading it…";
+    });
+  } finally {
+    ui.root.remove();
+  }
+}
+
+export function save(blob, name) {
+  const href = URL.createObjectURL(blob);
+  html("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 /** Run `work` and show its error, if any, in `alert`. The `button` that asked for it waits meanwhile. */
@@ -56,24 +86,25 @@ export function latest() {
   };
 }
 
-export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-
-/** A modal question. It stays open, showing the cause, for as long as `action(typed text)` fails. */
-export function ask({ title, text, confirm, action, label, value = "", type = "text", danger = false }) {
-  const ui = template("dialog");
-  ui.title.textContent = title;
-  ui.text.textContent = text;
-  ui.label.textContent = label;
-  ui.field.hidden = !label;
-  Object.assign(ui.input, { type, value });
-  ui.confirm.textContent = confirm;
-  ui.confirm.classList.toggle("danger", danger);
-  ui.back.onclick = () => ui.root.close();
-  ui.root.onclose = () => ui.root.remove();
-  ui.form.onsubmit = (event) => {
+export function onSubmit(form, work) {
+  form.onsubmit = (event) => {
     event.preventDefault();
-    attempt(ui.error, () => action(ui.input.value.trim()).then(() => ui.root.close()), ui.confirm);
+    work();
   };
-  document.body.append(ui.root);
-  ui.root.showModal();
+}
+
+/** `work`, put off until typing pauses. */
+export function afterTyping(work) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(work, 250);
+  };
+}
+
+/** Draw now, and whenever the chart's box changes. Returns `redraw`, for when what it shows does. */
+export function keepDrawn(box, draw) {
+  const redraw = () => box.clientWidth && draw(box.clientWidth, box.clientHeight);
+  new ResizeObserver(redraw).observe(box);
+  return redraw;
 }

@@ -1,100 +1,80 @@
-// The card around the fan chart: which feature runs across it, and the τ that is drawn on it.
+// The card that shows the fan along one feature, with the others as in the typed row.
 
-import { call } from "./api.js";
 import { attempt, latest, option, template } from "./dom.js";
-import { drawFan } from "./fan-chart.js";
-import { clock, dateKind, listed, moment, percent, shorten } from "./format.js";
+import { fanPanel } from "./fan-panel.js";
+import { clock, moment, setting } from "./format.js";
 import { LEVELS } from "./selection.js";
 
-const setting = (name, cell) => `${shorten(name, 30)} = ${shorten(String(cell ?? "(missing)"), 30)}`;
+const DIRECTIONS = { dates: "The dates", weekdays: "The weekday", hours: "The time of day" };
 
-const DAY = 86_400_000;
+const weekday = (cell) => moment(clock(cell), { weekday: "long" });
 
-/** The weekday and the time of day that all of the fan's dates share, though the dots do not. */
-function still(grid) {
-  const [first, step] = [clock(grid[0]), clock(grid[1] ?? grid[0]) - clock(grid[0])];
-  if (!step || step % DAY) return "";
-  const weekday = step % (7 * DAY) ? "" : ` a ${moment(first, { weekday: "long" })}`;
-  return weekday + (dateKind(grid[0]) === "date" ? "" : ` at ${moment(first, { timeStyle: "short" })}`);
+function fanOf(profile, feature, row) {
+  const { grid, x, y, group, groups, alike, seen } = profile;
+  const inGroup = (index) => group === null || groups[index] === row[group];
+  const fan = { name: feature.name, type: grid.length > 1 ? feature.type : "category", grid, x, y };
+  const marks = { alike: y.map((_, index) => inGroup(index) && (alike[index] ?? true)), open: seen?.map((is) => !is) };
+  const days = profile.along === "weekdays" && { type: "category", grid: grid.map(weekday), x: x.map(weekday) };
+  return { ...fan, ...marks, ...days };
 }
 
-/** What the fan is a slice of, and what it leaves out. */
-function caveats({ feature, profile, row }) {
-  const held = Object.keys(row).filter((name) => name !== feature.name);
-  const values = listed(held.map((name) => setting(name, row[name])), 4);
-  const when = feature.type === "datetime" && still(profile.grid);
-  return [
-    held.length && `The fan is for ${values}, as set under “One row”. Other kinds of rows may lie outside it.`,
-    when && `Every date on the fan is${when}.`,
-    feature.levels.length > profile.grid.length && `Only the ${profile.grid.length} most common categories are drawn.`,
-  ].filter(Boolean);
+/** Which dates a slice through a date is for. */
+function dates({ along, held, grid }) {
+  if (!along) return "";
+  const day = moment(clock(grid[0]), { dateStyle: "medium" });
+  const which = { dates: held, weekdays: `in the week of ${day} ${held}`, hours: `on ${day}` }[along].trim();
+  return which && `The fan is for moments ${which}, like the one under “One row”.`;
 }
 
-export function fanCard(selection, firstProfile) {
+export function fanCard(selection, features) {
   const ui = template("fan");
-  const { model, features } = selection;
+  const { model } = selection;
+  const panel = fanPanel(selection);
   const nextRequest = latest();
-  let data, chart, pointed;
+  let profile;
 
-  const load = () =>
-    attempt(ui.error, async () => {
-      const signal = nextRequest();
-      const { row } = selection;
-      const feature = features.find(({ name }) => name === ui.feature.value);
-      let profile = data?.profile ?? firstProfile;
-      ui.chart.classList.add("stale");
-      if (profile.feature !== feature.name) {
-        profile = await call("GET", `models/${model.id}/profile`, { query: { feature: feature.name }, signal });
-      }
-      const rows = profile.grid.map((cell) => ({ ...row, [feature.name]: cell }));
-      const { quantiles } = await selection.quantiles(rows, LEVELS, signal);
-      data = { profile, feature, quantiles, row, target: model.target };
-      pointed = undefined;
-      ui.title.textContent = `${model.target} by ${feature.name}`;
-      ui.rows.textContent = profile.group === null ? "Training rows" : setting(profile.group, row[profile.group]);
-      ui.others.hidden = profile.group === null;
-      ui.caveats.textContent = caveats(data).join(" ");
-      ui.chart.classList.remove("stale");
-      draw();
-    });
-
-  function draw() {
-    if (!data || !ui.chart.clientWidth) return;
-    chart = drawFan(data, ui.chart.clientWidth, ui.chart.clientHeight);
-    ui.chart.replaceChildren(chart.root);
-    mark();
+  /** Only a date's profile depends on the row. It opens along the part that matters most. */
+  async function profileOf({ name, type }, signal) {
+    const isKnown = profile?.feature === name;
+    if (isKnown && type !== "datetime") return profile;
+    const query = { feature: name, at: type === "datetime" ? selection.row[name] : null };
+    const found = await selection.get("profile", { ...query, along: isKnown ? ui.along.value : null }, signal);
+    const [strongest = null] = found.directions;
+    if (isKnown || strongest === found.along) return found;
+    return selection.get("profile", { ...query, along: strongest }, signal);
   }
 
-  function mark() {
-    const { tau } = selection;
-    ui.tau.value = tau;
-    ui.level.textContent = `τ = ${tau.toFixed(2)}`;
-    ui.note.textContent = `${percent(tau)} of outcomes fall at or below the orange line. Drag it, or the slider.`;
-    chart?.mark(tau, pointed);
+  async function load() {
+    const signal = nextRequest();
+    const { row } = selection;
+    const feature = features.find(({ name }) => name === ui.feature.value);
+    panel.wait();
+    profile = await profileOf(feature, signal);
+    ui.along.replaceChildren(...profile.directions.map((along) => option(along, DIRECTIONS[along])));
+    ui.along.value = profile.along;
+    ui.along.hidden = profile.directions.length < 2;
+
+    const x = profile.grid.map((cell) => ({ ...row, [feature.name]: cell }));
+    const { quantiles } = await selection.ask("quantiles", { x, tau: LEVELS }, signal);
+    const kinds = [profile.group !== null && `with ${setting(profile.group, row[profile.group])}`, profile.held];
+    const legend = kinds.some(Boolean) ? `Rows ${kinds.filter(Boolean).join(", ")}` : "Training rows";
+    ui.title.textContent = `${model.target} by ${feature.name}`;
+    panel.show({ ...fanOf(profile, feature, row), quantiles, target: model.target }, legend, [
+      selection.held([feature.name]),
+      dates(profile),
+      feature.levels.length > profile.grid.length &&
+        `Only the ${profile.grid.length} most common categories are drawn.`,
+    ]);
   }
 
-  ui.chart.onpointerdown = ui.chart.onpointermove = (event) => {
-    if (!chart) return;
-    const box = ui.chart.getBoundingClientRect();
-    pointed = chart.indexAt(event.clientX - box.left);
-    // A finger on the chart reads it or scrolls the page; only a mouse or a pen drags τ.
-    if (event.buttons === 1 && event.pointerType !== "touch") {
-      selection.change("tau", chart.levelAt(pointed, event.clientY - box.top));
-    } else mark();
-  };
-  ui.chart.onpointerleave = (event) => {
-    if (event.pointerType !== "touch") pointed = undefined;
-    mark();
-  };
-  ui.tau.oninput = () => selection.change("tau", ui.tau.valueAsNumber);
-  ui.feature.append(...features.map((feature) => option(feature.name)));
-  ui.feature.value = firstProfile.feature;
-  ui.feature.onchange = load;
+  const reload = () => attempt(ui.error, load);
+  const relevance = ({ name }) => model.diagnostics.relevance[name];
+  ui.feature.append(...features.map(({ name }) => option(name)));
+  ui.feature.value = features.reduce((best, each) => (relevance(each) > relevance(best) ? each : best)).name;
+  ui.feature.onchange = ui.along.onchange = reload;
   ui.chooser.hidden = features.length < 2;
-  selection.addEventListener("tau", mark);
-  if (features.length > 1) selection.addEventListener("row", load);
-  new ResizeObserver(draw).observe(ui.chart);
-  mark();
-  load();
+  ui.error.before(panel.root);
+  if (selection.features.length > 1 || features[0].type === "datetime") selection.addEventListener("row", reload);
+  reload();
   return ui.root;
 }

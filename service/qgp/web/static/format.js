@@ -13,9 +13,17 @@ export function number(value, step) {
   return format(value, { maximumSignificantDigits: digits, notation: extreme ? "scientific" : "standard" });
 }
 
+/** An answer, to three digits or as many more as its distribution's `spread` calls for. */
+export function amount(value, spread) {
+  if (Math.abs(value) <= spread * 1e-9) return "0";
+  return number(value, Math.min(Math.abs(value), spread) / 100);
+}
+
 export const percent = (share) => `${Math.round(share * 100)}%`;
 
-export const count = (amount, noun) => `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+export const count = (many, noun) => `${many.toLocaleString("en")} ${noun}${many === 1 ? "" : "s"}`;
+
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 /** Text cut in the middle, since names that begin alike often differ at the end. */
 export function shorten(text, length) {
@@ -38,17 +46,33 @@ export function listed(names, most) {
   return new Intl.ListFormat("en-GB").format(shown);
 }
 
-/** ISO 8601 text as milliseconds. Clock times are shown as written, whatever the browser's time zone. */
-export const clock = (text) => Date.parse({ date: text, time: `1970-01-01T${text}Z` }[dateKind(text)] ?? `${text}Z`);
+/** ISO 8601 text as milliseconds. Clock times are shown as written, whatever their offset or the browser's. */
+export function clock(text) {
+  if (!text.includes("-")) return Date.parse(`1970-01-01T${text}Z`);
+  return Date.parse(text.includes("T") ? text.replace(/([+-][\d:]+|Z)?$/, "Z") : text);
+}
 
-/** The type of input that suits ISO 8601 text. */
-export const dateKind = (text) => (text.includes("T") ? "datetime-local" : text.includes("-") ? "date" : "time");
+/** ISO 8601 text as people write it: with a space for the T, and no seconds that are zero. */
+export const plainDate = (text) => text.replace("T", " ").replace(/(\d\d:\d\d):00$/, "$1");
+
+const UNITS = { P1D: "day", P7D: "week", P1M: "month", P3M: "quarter", P12M: "year", PT1H: "hour", PT1M: "minute" };
+
+/** What one step of a model's time is called. */
+export const stepName = (model) => UNITS[model.step] ?? "step";
+
+export const created = (model) =>
+  new Date(model.created_at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+
+export const usedFeatures = (model) => model.features.filter(({ type }) => type !== "ignored").map(({ name }) => name);
+
+/** "a = 1", cut to fit in a sentence. */
+export function setting(name, cell) {
+  const text = String(cell ?? "(missing)");
+  return `${shorten(name, 30)} = ${shorten(/^[\d-]{10}T/.test(text) ? plainDate(text) : text, 30)}`;
+}
 
 /** What to call a model: the names that point at it, or else the one that it was trained under. */
 export const title = (model) => model.names.join(", ") || (model.name ?? model.target);
-
-/** Whether the name that a model was trained under has since moved to another. */
-export const isReplaced = (model) => model.status === "ready" && model.name && !model.names.length;
 
 export const moment = (milliseconds, options) =>
   new Date(milliseconds).toLocaleString("en-GB", { timeZone: "UTC", ...options });

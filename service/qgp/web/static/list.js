@@ -1,28 +1,38 @@
-// The list of models beside the view.
+// The list of models beside the view. Entries are changed in place, so that a click or the focus is never lost.
 
-import { call, isActive } from "./api.js";
-import { html, latest } from "./dom.js";
-import { count, isReplaced, percent, title } from "./format.js";
+import { addressOf, addressed, call, isActive } from "./api.js";
+import { latest, template, write } from "./dom.js";
+import { count, created, percent, title } from "./format.js";
 
 const PAGE = 20;
 const [list, note, more] = ["models", "models-note", "more"].map((id) => document.getElementById(id));
 const nextRequest = latest();
+let entries = new Map();
 let pages = 1;
 let timer;
 
-function entry(model) {
-  const href = `#models/${model.id}`;
-  const status =
-    model.status === "running" ? percent(model.progress.fraction) : isReplaced(model) ? "replaced" : model.status;
-  const created = new Date(model.created_at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
-  const link = html(
-    "a",
-    { href, "aria-current": [model.id, ...model.names].includes(location.hash.slice("#models/".length)) && "page" },
-    html("strong", {}, title(model)),
-    html("span", { class: `status ${isReplaced(model) ? "" : model.status}` }, status),
-    html("span", { class: "muted" }, `${count(model.rows, "row")} · ${created}`),
-  );
-  return html("li", {}, link);
+function update(ui, model, heldNames) {
+  const isReplaced = model.status === "ready" && !model.names.length && heldNames.has(model.name);
+  const status = isReplaced ? "replaced" : model.status;
+  ui.link.href = addressOf(model);
+  ui.link.title = title(model);
+  ui.link.ariaCurrent = [model.id, ...model.names].includes(addressed()) ? "page" : null;
+  ui.status.className = `status ${status}`;
+  write(ui.name, title(model));
+  write(ui.status, status === "running" ? percent(model.progress.fraction) : status);
+  write(ui.facts, `${count(model.rows, "row")} · ${created(model)}`);
+}
+
+function show(models) {
+  const before = entries;
+  entries = new Map(models.map(({ id }) => [id, before.get(id) ?? template("entry")]));
+  for (const [id, ui] of before) if (!entries.has(id)) ui.root.remove();
+  const heldNames = new Set(models.flatMap((model) => model.names));
+  models.forEach((model, place) => {
+    const ui = entries.get(model.id);
+    update(ui, model, heldNames);
+    if (list.children[place] !== ui.root) list.insertBefore(ui.root, list.children[place] ?? null);
+  });
 }
 
 export async function refreshList() {
@@ -39,13 +49,11 @@ export async function refreshList() {
   } catch (error) {
     if (signal.aborted) return;
     note.textContent = error.status === 401 ? "Enter an API key to see the models." : error.message;
-    if (error.status === 401) list.replaceChildren();
+    if (error.status === 401) show([]);
     else timer = setTimeout(refreshList, 5000);
     return;
   }
-  const focused = list.querySelector(":focus")?.href;
-  list.replaceChildren(...models.map(entry));
-  [...list.querySelectorAll("a")].find((link) => link.href === focused)?.focus();
+  show(models);
   note.textContent = models.length ? "" : "None yet. The models that you train appear here.";
   more.hidden = !cursor;
   timer = setTimeout(refreshList, models.some(isActive) ? 1000 : 15_000);

@@ -1,38 +1,21 @@
-// The frame of the page: which view shows, the theme and the API key.
+// The frame of the page: which view shows, and the theme.
 
-import { events, key, send } from "./api.js";
-import { ask, latest } from "./dom.js";
+import { setUpAccess } from "./access.js";
+import { addressed, events } from "./api.js";
+import { latest } from "./dom.js";
 import { refreshList } from "./list.js";
 import { modelView } from "./model.js";
 import { trainView } from "./train.js";
 
-const view = document.getElementById("view");
+const [view, models] = [document.getElementById("view"), document.querySelector("aside")];
 const nextView = latest();
+let form; // kept while a model is looked at, so that no choice or upload is lost
 
 function route() {
-  const reference = location.hash.match(/^#models\/([\w.-]+)$/)?.[1];
-  const signal = nextView();
+  const [reference, signal] = [addressed(), nextView()];
   document.title = "qgp";
-  view.replaceChildren(reference ? modelView(reference, signal) : trainView());
+  view.replaceChildren(reference ? modelView(reference, signal) : (form ??= trainView(() => (form = null))));
   refreshList();
-}
-
-function askForKey() {
-  if (document.querySelector("dialog")) return;
-  ask({
-    title: "API key",
-    text: "A server that sets QGP_API_KEYS needs one of them. The key is kept until you close this tab.",
-    label: "Key",
-    type: "password",
-    value: key.get(),
-    confirm: "Use this key",
-    async action(token) {
-      if (/[^ -~]/.test(token)) throw new Error("A key holds only ASCII characters.");
-      if (token) await send("GET", "models", { query: { limit: 1 }, token });
-      key.set(token);
-      route();
-    },
-  });
 }
 
 function setUpTheme() {
@@ -60,9 +43,11 @@ addEventListener("hashchange", () => {
 });
 // A file that misses its drop zone would otherwise replace the page.
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
-events.addEventListener("unauthorized", askForKey);
-events.addEventListener("models", refreshList);
-document.getElementById("to-models").onclick = () => document.querySelector("aside").focus();
-document.getElementById("key").onclick = askForKey;
+for (const type of ["models", "key"]) events.addEventListener(type, refreshList);
+document.getElementById("to-models").onclick = () => {
+  models.focus({ preventScroll: true });
+  models.scrollIntoView();
+};
+setUpAccess();
 setUpTheme();
 route();

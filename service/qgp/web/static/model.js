@@ -1,17 +1,16 @@
 // The view of one model: its progress while it trains, and then its results.
 
-import { call, isActive, modelsChanged, send } from "./api.js";
-import { batchCard } from "./batch.js";
-import { codeCard } from "./code.js";
-import { ask, attempt, showWarnings, sleep, template } from "./dom.js";
-import { fanCard } from "./fan.js";
-import { count, isReplaced, listed, percent, title } from "./format.js";
-import { qualityCards } from "./quality.js";
-import { rowCard } from "./row.js";
-import { Selection } from "./selection.js";
+import { isActive, modelsChanged, send } from "./api.js";
+import { askToDelete } from "./deletion.js";
+import { attempt, save, showWarnings, template, write } from "./dom.js";
+import { count, listed, percent, title, usedFeatures } from "./format.js";
+import { askForName, namesCard } from "./names.js";
+import { optionsCard } from "./options.js";
+import { results } from "./results.js";
+import { watch } from "./watch.js";
 
 function facts(model) {
-  const used = model.features.filter((feature) => feature.type !== "ignored").map((feature) => feature.name);
+  const used = usedFeatures(model);
   const parts = [
     used.length ? `${model.target} from ${listed(used, 4)}` : model.target,
     count(model.rows, "row"),
@@ -23,81 +22,83 @@ function facts(model) {
 
 export function modelView(reference, signal) {
   const ui = template("model");
-  let model, selection;
+  const names = namesCard(renamed);
+  const everNamed = new Set();
+  let model, loading;
+  let ofNaming = []; // the server's warnings about the last name that was set here
 
-  function show(update) {
-    model = update;
-    ui.title.textContent = title(model);
-    document.title = `${ui.title.textContent} · qgp`;
-    ui.facts.textContent = facts(model);
+  function show(record) {
+    const before = model;
+    model = record;
+    write(ui.trouble, model.status === "failed" ? `Training failed. ${model.error.detail}` : "");
+    if (JSON.stringify(model) !== JSON.stringify(before)) showRecord();
+    if (before && (before.status !== model.status || String(before.names) !== String(model.names))) modelsChanged();
+    if (model.status === "ready") loading ??= showResults();
+  }
+
+  function showRecord() {
+    const isReady = model.status === "ready";
+    write(ui.title, title(model));
+    document.title = `${title(model)} · qgp`;
+    write(ui.facts, facts(model));
+    ui.actions.hidden = false;
     ui.job.hidden = ui.cancel.hidden = !isActive(model);
-    ui.name.hidden = model.status !== "ready";
-    ui.remove.hidden = false;
+    ui.name.hidden = ui.export.hidden = ui.about.hidden = !isReady;
     const { stage, fraction } = model.progress;
-    const heading = model.status === "queued" ? "Waiting for a free training slot" : `Training: ${stage}`;
-    if (ui.stage.textContent !== heading) ui.stage.textContent = heading; // a screen reader speaks each change
-    ui.percent.textContent = percent(fraction);
+    write(ui.stage, model.status === "queued" ? "Waiting for a free training slot" : `Training: ${stage}`);
+    write(ui.percent, percent(fraction));
     ui.progress.value = fraction;
-    const notes = [
-      model.status === "cancelled" && "Training was cancelled, so there is no model.",
-      isReplaced(model) && `The name ${model.name} now points to another model. Use Name to point it back here.`,
-    ];
-    showWarnings(ui.warnings, [...notes.filter(Boolean).map((message) => ({ message })), ...model.warnings]);
-    ui.error.textContent = model.status === "failed" ? `Training failed. ${model.error.detail}` : "";
+
+    for (const name of isReady ? [...model.names, model.name] : []) if (name) everNamed.add(name);
+    const lost = [...everNamed].filter((name) => !model.names.includes(name));
+    const notes = lost.map((name) => `The name ${name} no longer points at this model. See Names, below.`);
+    if (model.status === "cancelled") notes.push("Training was cancelled, so there is no model.");
+    const messages = new Set([...notes, ...[...ofNaming, ...model.warnings].map(({ message }) => message)]);
+    showWarnings(
+      ui.warnings,
+      [...messages].map((message) => ({ message })),
+    );
+    if (!isReady) return;
+    ui.about.replaceChildren(optionsCard(model), names.root);
+    names.show(model, [...everNamed]);
+    loading?.then((selection) => selection?.change("model", model));
   }
 
-  async function follow() {
-    show(await call("GET", `models/${reference}`, { signal }));
-    while (isActive(model)) {
-      await sleep(400);
-      try {
-        show(await call("GET", `models/${model.id}`, { signal }));
-      } catch (error) {
-        // The job outlives a restart of the server, so only a refusal ends the wait.
-        if (signal.aborted || error.status < 500) throw error;
-        ui.error.textContent = error.message;
-      }
+  async function showResults() {
+    try {
+      const { cards, selection } = await results(model, signal);
+      ui.results.replaceChildren(...cards);
+      ui.unloaded.textContent = "";
+      return selection;
+    } catch (error) {
+      ui.unloaded.textContent = error.message;
+      if (!(error.status < 500) || error.status === 401) loading = undefined; // the next look tries again
     }
-    modelsChanged();
-    if (model.status !== "ready") return;
-    const profile = await call("GET", `models/${model.id}/profile`, { signal });
-    selection = new Selection(model, profile.features);
-    if (profile.feature != null) ui.results.append(fanCard(selection, profile));
-    ui.results.append(rowCard(selection), qualityCards(model), batchCard(model), codeCard(selection));
   }
 
-  ui.name.onclick = () =>
-    ask({
-      title: "Name this model",
-      text: "Callers can use a name in place of the id. If another model has this name, its callers switch to this one at once.",
-      label: "Name",
-      value: model.name ?? "",
-      confirm: "Set the name",
-      async action(name) {
-        if (!/^[a-z0-9][a-z0-9._-]*$/.test(name)) {
-          throw new Error("Use lower-case letters and digits, with dots, dashes or underscores between them.");
-        }
-        show(await call("PUT", `names/${name}`, { json: { model: model.id } }));
-        selection?.change("model", model);
-        modelsChanged();
-      },
-    });
+  function fail(error) {
+    const isDeleted = model && error.status === 404;
+    write(ui.trouble, isDeleted ? "This model has been deleted." : error.message);
+    if (!isDeleted) return;
+    for (const part of [ui.actions, ui.job, ui.warnings, ui.results, ui.about]) part.remove();
+    modelsChanged();
+  }
 
-  ui.remove.onclick = () =>
-    ask({
-      title: `Delete ${ui.title.textContent}?`,
-      text: `The model and its data are removed for good.${model.names.length ? " Its name returns to the model that had it before, if any." : ""}`,
-      confirm: "Delete the model",
-      danger: true,
-      async action() {
-        await send("DELETE", `models/${model.id}`);
-        location.hash = "";
-      },
-    });
+  function renamed(reply) {
+    ofNaming = reply?.warnings ?? [];
+    refresh();
+  }
 
-  ui.cancel.onclick = () => attempt(ui.error, () => send("POST", `models/${model.id}/cancel`), ui.cancel);
+  async function download() {
+    const { body } = await send("GET", `models/${model.id}/export`, { accept: "*/*" });
+    save(body, `${model.names[0] ?? model.id}.qgp`);
+  }
 
-  ui.job.hidden = ui.cancel.hidden = ui.name.hidden = ui.remove.hidden = true;
-  attempt(ui.error, follow);
+  const action = (button, work) => (button.onclick = () => attempt(ui.error, work, button));
+  action(ui.name, () => askForName(model, model.name ?? "", renamed));
+  action(ui.export, download);
+  action(ui.cancel, () => send("POST", `models/${model.id}/cancel`));
+  action(ui.remove, () => askToDelete(model));
+  const refresh = watch(reference, signal, show, fail);
   return ui.root;
 }

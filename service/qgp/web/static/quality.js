@@ -1,41 +1,28 @@
 // Calibration and relevance, in plain words.
 
-import { html, template } from "./dom.js";
-import { count, percent, shorten } from "./format.js";
+import { clipped, html, template } from "./dom.js";
+import { count, number, percent, stepName, sum } from "./format.js";
 
 const MOST_COLUMNS = 10;
+const VERDICTS = {
+  ok: "Yes.",
+  narrow: "They run narrow.",
+  wide: "They run wide.",
+  uneven: "In part.",
+  unknown: "It cannot be told.",
+};
 const VALIDATIONS = {
-  leave_one_out: "Each row was predicted as if left out of the fit. For data in time order, also evaluate on later rows.",
+  leave_one_out: "Each row was predicted as if left out of the fit.",
   by_group: "Each row was predicted as if its whole group were new.",
   forward: "Each row was predicted from earlier rows alone.",
 };
-const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-function meterRow(label, share, tick) {
-  const meter = html("div", { class: "meter" }, html("b"));
-  meter.firstChild.style.width = `${100 * share}%`;
+/** A bar up to `share`. It is paler from `firm` on, and has a `tick`. */
+function meterRow(label, share, { firm = share, tick, more = [] } = {}) {
+  const meter = html("div", { class: "meter" }, html("b", { class: "tied" }), html("b"));
+  [meter.firstChild.style.width, meter.lastChild.style.width] = [`${100 * share}%`, `${100 * firm}%`];
   if (tick) meter.appendChild(html("i")).style.left = `${100 * tick}%`;
-  return html("tr", {}, html("td", {}, label), html("td", {}, meter), html("td", {}, percent(share)));
-}
-
-function verdict({ tau, coverage }, rows) {
-  const [below, upTo] = [0.05, 0.95].map((level) => coverage[tau.indexOf(level)]);
-  const held = upTo - below;
-  // Two standard errors of a share of 90%, or what is too small to matter.
-  const slack = Math.max(2 * Math.sqrt(0.09 / rows), 0.025);
-  const fact = `The 90% range held ${percent(held)} of the rows.`;
-  if (rows < 30) return ["Too few rows to tell.", fact];
-  // Rows that equal the lower end count as below it, so ties there make a good range look narrow.
-  if (below > 0.05 + 2 * slack && Math.abs(upTo - 0.95) <= slack) {
-    return [
-      "The top, yes.",
-      `${percent(upTo)} of rows were at or below the 0.95 quantile. At the bottom, many rows tie with the range's end or fall under it.`,
-    ];
-  }
-  if (held < 0.9 - slack) return ["They run narrow.", `${fact} Expect more surprises than it says.`];
-  if (held > 0.9 + slack) return ["They run wide.", `${fact} It errs on the safe side.`];
-  const skewed = tau.some((level, index) => Math.abs(coverage[index] - level) > 2.5 * slack);
-  return skewed ? ["In part.", `${fact} But some quantiles miss their share.`] : ["Yes.", fact];
+  return html("tr", {}, ...[label, meter, percent(share), ...more].map((cell) => html("td", {}, cell)));
 }
 
 function gain({ pinball, baseline_pinball: baseline, relevance }, target) {
@@ -46,24 +33,57 @@ function gain({ pinball, baseline_pinball: baseline, relevance }, target) {
   return ["Knowing the columns cuts the error (pinball loss) by ", html("strong", {}, percent(saved)), "."];
 }
 
-export function qualityCards({ diagnostics, rows, target }) {
-  const ui = template("quality");
-  const { tau, coverage, relevance } = diagnostics;
-  const [answer, reason] = sum(diagnostics.baseline_pinball)
-    ? verdict(diagnostics, rows)
-    : ["There is no range.", `${target} never varies.`];
-  ui.verdict.append(html("strong", {}, answer), " ", reason);
-  ui.validation.append(VALIDATIONS[diagnostics.validation]);
-  ui.calibration.append(...tau.map((level, index) => meterRow(level.toFixed(2), coverage[index], level)));
+function calibrationCard({ diagnostics, calibration }) {
+  const ui = template("calibration");
+  const { tau, coverage, below = coverage, validation } = diagnostics;
+  const rows = tau.map((level, index) =>
+    meterRow(level.toFixed(2), coverage[index], { firm: below[index], tick: level }),
+  );
+  ui.verdict.append(html("strong", {}, VERDICTS[calibration.verdict]), " ", calibration.message);
+  ui.rows.append(...rows.filter((_, index) => tau[index] <= (diagnostics.highest_tau ?? 1)));
+  ui.validation.append(VALIDATIONS[validation]);
+  ui.ties.hidden = tau.every((_, index) => coverage[index] - below[index] < 0.01);
+  return ui.root;
+}
 
-  const ranked = Object.entries(relevance).sort((first, second) => second[1] - first[1]);
-  const total = sum(Object.values(relevance)) || 1;
+function relevanceCard({ diagnostics, target }) {
+  const ui = template("relevance");
+  const ranked = Object.entries(diagnostics.relevance).sort((first, second) => second[1] - first[1]);
+  const total = sum(Object.values(diagnostics.relevance)) || 1;
+  const rest = ranked.length - MOST_COLUMNS;
   ui.gain.append(...gain(diagnostics, target));
   ui.table.hidden = !ranked.length;
-  ui.relevance.append(
-    ...ranked.slice(0, MOST_COLUMNS).map(([name, value]) => meterRow(shorten(name, 40), value / total)),
-  );
-  if (ranked.length > MOST_COLUMNS)
-    ui.rest.append(`Not shown: ${count(ranked.length - MOST_COLUMNS, "lesser column")}.`);
+  ui.rows.append(...ranked.slice(0, MOST_COLUMNS).map(([name, value]) => meterRow(clipped(name, 40), value / total)));
+  if (rest > 0) ui.rest.append(`Not shown: ${count(rest, "lesser column")}.`);
   return ui.root;
+}
+
+/** The scores on each kind of row that the diagnostics tell apart, with a title and a heading. */
+function kindsOfRows(model) {
+  const { by_horizon: bands, known_groups: known, new_groups: unknown } = model.diagnostics;
+  const steps = ({ first_step: first, last_step: last }) => (first === last ? `${last}` : `${first} to ${last}`);
+  if (bands) return ["Coverage by horizon", `${stepName(model)}s ahead`, bands.map((band) => [steps(band), band])];
+  const kinds = [
+    ["Known", known ?? model.diagnostics],
+    ["New", unknown ?? model.diagnostics],
+  ];
+  return (known || unknown) && ["Coverage by kind of group", "groups", kinds];
+}
+
+function breakdownCard({ diagnostics: { tau } }, [title, heading, kinds]) {
+  const ui = template("breakdown");
+  [ui.title.textContent, ui.heading.textContent] = [title, heading];
+  for (const [label, { coverage, below = coverage, pinball }] of kinds) {
+    const held = coverage[tau.indexOf(0.95)] - below[tau.indexOf(0.05)];
+    const loss = sum(pinball) / pinball.length;
+    ui.rows.append(meterRow(label, held, { tick: 0.9, more: [number(loss, loss / 100)] }));
+  }
+  return ui.root;
+}
+
+export function qualityCards(model) {
+  const kinds = kindsOfRows(model);
+  const breakdown = kinds && (model.diagnostics.highest_tau ?? 1) >= 0.95 ? [breakdownCard(model, kinds)] : [];
+  const beside = html("div", { class: "stack filled" }, ...breakdown, relevanceCard(model));
+  return html("div", { class: "pair" }, calibrationCard(model), beside);
 }

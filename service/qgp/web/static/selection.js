@@ -1,7 +1,7 @@
 // What the cards of a ready model share: the row that was typed and the τ that was chosen.
 
 import { call } from "./api.js";
-import { tidy } from "./format.js";
+import { listed, setting, tidy } from "./format.js";
 
 /** Every τ of the slider. Answers are fetched for all of them, so dragging needs no request. */
 export const LEVELS = Array.from({ length: 99 }, (_, index) => (index + 1) / 100);
@@ -11,25 +11,40 @@ export const atLevel = (quantiles, tau) => quantiles[Math.round(tau * 100) - 1];
 export class Selection extends EventTarget {
   tau = 0.9;
 
-  constructor(model, features) {
+  /** The row starts at typical values, apart from the cells that are `given`. */
+  constructor(model, features, given) {
     super();
     this.model = model;
-    this.features = features.map(({ typical, ...feature }) => ({
-      ...feature,
-      typical: feature.type === "number" ? tidy(typical, feature.low, feature.high) : typical,
-    }));
+    this.features = features;
+    const usual = ({ type, typical, low, high }) => (type === "number" ? tidy(typical, low, high) : typical);
     // A row needs one column, even if the model uses none.
-    const columns = features.length ? this.features : model.features;
-    this.row = Object.fromEntries(columns.map(({ name, typical }) => [name, typical ?? null]));
+    const cells = features.length ? features.map((each) => [each.name, usual(each)]) : [[model.features[0].name, null]];
+    this.row = { ...Object.fromEntries(cells), ...given };
   }
 
-  /** Set "model", "row" or "tau", and fire the event of that name. */
+  /** Set "model", "row" or "tau", or a "proposal" of cells for the row, and fire the event of that name. */
   change(field, value) {
     this[field] = value;
     this.dispatchEvent(new Event(field));
   }
 
-  quantiles(x, tau, signal) {
-    return call("POST", `models/${this.model.id}/quantiles`, { json: { x, tau }, signal });
+  /** One of the model's answers. */
+  ask(route, json, signal) {
+    return call("POST", `models/${this.model.id}/${route}`, { json, signal });
+  }
+
+  get(route, query, signal) {
+    return call("GET", `models/${this.model.id}/${route}`, { query, signal });
+  }
+
+  /** A sentence on the values at which a fan holds the features other than these; "" if there are none. */
+  held(running) {
+    const others = Object.entries(this.row).filter(([name]) => !running.includes(name));
+    if (!others.length) return "";
+    const values = listed(
+      others.map((entry) => setting(...entry)),
+      4,
+    );
+    return `The fan is for ${values}, as set under “One row”. Other kinds of rows may lie outside it.`;
   }
 }

@@ -1,0 +1,30 @@
+// How a model was trained.
+
+import { addressOf } from "./api.js";
+import { html, template } from "./dom.js";
+import { count, created, listed } from "./format.js";
+
+function written(value) {
+  if (Array.isArray(value)) return listed(value.map(String), 30);
+  return typeof value === "object" || value === "\t" ? JSON.stringify(value) : String(value);
+}
+
+export function optionsCard(model) {
+  const ui = template("options");
+  const { update } = model.diagnostics;
+  const lines = [
+    ...Object.entries({ method: model.method, ...model.options }).map(([name, value]) => [name, written(value)]),
+    ["created", created(model)],
+    ["by qgp", model.version],
+    ["updated from", model.parent && html("a", { href: addressOf({ id: model.parent }) }, model.parent)],
+    [
+      "with",
+      update && `${count(update.new_rows, "new row")}${update.retuned ? `, and tuned anew: ${update.reason}` : ""}`,
+    ],
+  ];
+  ui.list.append(
+    ...lines.filter(([, value]) => value).flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]),
+  );
+  ui.unrecorded.hidden = Boolean(model.options);
+  return ui.root;
+}

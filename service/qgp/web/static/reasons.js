@@ -1,0 +1,47 @@
+// Why one row's range lies where it does, and why it is as wide as it is: each feature's Shapley value.
+
+import { clipped, html, template } from "./dom.js";
+import { amount, count, number, setting, sum, usedFeatures } from "./format.js";
+
+const MOST_FEATURES = 8;
+
+export const REASON_LEVELS = [0.05, 0.5, 0.95];
+
+/** A bar from the middle, to the left for a negative value. */
+function effect(value, largest) {
+  const bar = html("b", { class: value < 0 && "down" });
+  const width = (50 * Math.abs(value)) / (largest || 1);
+  Object.assign(bar.style, { width: `${width}%`, left: `${value < 0 ? 50 - width : 50}%` });
+  const text = number(value, largest / 100);
+  const figure = html("span", {}, value > 0 && text !== "0" ? `+${text}` : text);
+  return html("td", {}, html("div", { class: "effect" }, html("div", { class: "meter" }, bar), figure));
+}
+
+/** `reply` is that of `explain` for this row, at `REASON_LEVELS`. */
+export function reasons(model, row, { features, base, contributions: [[low, median, high]] }) {
+  const ui = template("reasons");
+  const used = new Set(usedFeatures(model));
+  const size = (each) => Math.abs(each.shift) + Math.abs(each.widening);
+  const all = features
+    .map((name, index) => ({ name, shift: median[index], widening: high[index] - low[index] }))
+    .filter(({ name }) => used.has(name))
+    .sort((first, second) => size(second) - size(first));
+  const shown = all.slice(0, MOST_FEATURES).map((each) => ({ ...each, label: setting(each.name, row[each.name]) }));
+  const rest = all.slice(MOST_FEATURES);
+  if (rest.length) {
+    const [shift, widening] = ["shift", "widening"].map((part) => sum(rest.map((each) => each[part])));
+    shown.push({ label: count(rest.length, "other column"), shift, widening });
+  }
+
+  const largest = Math.max(...shown.flatMap(({ shift, widening }) => [Math.abs(shift), Math.abs(widening)]));
+  for (const { label, shift, widening } of shown) {
+    const cells = [html("td", {}, clipped(label, 44)), effect(shift, largest), effect(widening, largest)];
+    ui.rows.append(html("tr", {}, ...cells));
+  }
+  const width = base[2] - base[0];
+  ui.base.append(
+    `Training rows have on average a median of ${amount(base[1], width)} and a range ${amount(width, width)} wide. `,
+    "Each value of this row adds its part to those. These are the model's reasons, and need not be causes.",
+  );
+  return ui.root;
+}
