@@ -7,6 +7,7 @@ import numpy as np
 
 from qgp.core.copula import Copula
 from qgp.core.data import Bools, Floats, Ints
+from qgp.core.ensemble.horizons import Handover
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import stored
 from qgp.core.validation import Validation
@@ -39,6 +40,7 @@ class Fitted:
     optimism: the share by which tuning on those same rows has narrowed their errors.
     prior_weight: what stacking gives each of its candidates, beside others, when the errors say little.
     name: by which an update knows whether it got any weight; by default, its learner's.
+    leads: whether it follows a series' last rows, and so knows more of the first steps than of later ones.
     """
 
     member: Member
@@ -47,6 +49,7 @@ class Fitted:
     optimism: float = 0.0
     prior_weight: float = 1.0
     name: str = ""
+    leads: bool = False
 
 
 @stored("ensemble")
@@ -60,16 +63,25 @@ class Ensemble:
     members: tuple[Member, ...]
     weights: tuple[Floats, ...]
     smoother: Floats
+    handover: Handover | None = None
 
     def __call__(self, rows: Rows) -> Floats:
         """Ordered quantiles (n, levels)."""
-        return self.blend([candidate for member in self.members for candidate in member(rows)])
+        candidates = [candidate for member in self.members for candidate in member(rows)]
+        if self.handover is None:
+            return self.blend(candidates)
+        assert rows.raw is not None
+        return self.blend(candidates, self.handover.horizon(rows.raw))
 
     @property
     def heaviest_first(self) -> list[Member]:
         return [self.members[k] for k in np.argsort([-each.sum() for each in self.weights], kind="stable")]
 
-    def blend(self, candidates: list[Floats]) -> Floats:
+    def blend(self, candidates: list[Floats], horizon: Floats | None = None) -> Floats:
         """A mean of ordered quantiles is ordered; the running maximum only irons out rounding."""
-        mean = np.einsum("c,cnl->nl", np.concatenate(self.weights), np.array(candidates))
+        weights = np.concatenate(self.weights)
+        if self.handover and horizon is not None:
+            mean = np.einsum("cn,cnl->nl", self.handover.weights(weights, horizon), np.array(candidates))
+        else:
+            mean = np.einsum("c,cnl->nl", weights, np.array(candidates))
         return np.asarray(np.maximum.accumulate(mean @ self.smoother, axis=1))

@@ -8,10 +8,12 @@ import numpy as np
 from scipy import optimize
 
 from qgp.core.data import Bools, Floats, Ints
+from qgp.core.ensemble.horizons import Horizon, fit_handover
 from qgp.core.ensemble.levels import LEVELS, SCORES, smoother
 from qgp.core.ensemble.members import Ensemble, Fitted
 from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.numerics import TINY
+from qgp.core.validation import Forward
 
 # The loss is taken at nine levels, from about 3% to 97%; the others would add only time.
 _COMPARED = np.abs(SCORES[:, None] - [-1.9, -1.5, -1.1, -0.6, 0, 0.6, 1.1, 1.5, 1.9]).argmin(axis=0)
@@ -59,13 +61,25 @@ def _with_small_rows_heard(outcomes: Outcomes, candidates: list[Floats]) -> Outc
     return replace(outcomes, weight=outcomes.weight * boost)
 
 
-def assemble(fitted: Sequence[Fitted], weights: list[Floats], rows: int) -> tuple[Ensemble, Floats]:
-    """The ensemble of the candidates that have weight, for that many rows, and its held-out quantiles."""
+def assemble(
+    fitted: Sequence[Fitted], weights: list[Floats], rows: int, horizon: Horizon | None = None
+) -> tuple[Ensemble, Floats]:
+    """The ensemble of the candidates that have weight, for that many rows, and its held-out quantiles.
+
+    horizon: needed if the candidates were validated forward.
+    """
     used = [(each, own) for each, own in zip(fitted, weights, strict=True) if own.any()]
     members = tuple(each.member.keeping(own > 0) for each, own in used)
     ensemble = Ensemble(members, tuple(own[own > 0] for _, own in used), smoother(rows))
     candidates = [table for each, own in used for table in compress(each.quantiles, own > 0)]
-    return ensemble, ensemble.blend(candidates)
+    validation = fitted[0].validation
+    if horizon is None or not isinstance(validation, Forward):
+        return ensemble, ensemble.blend(candidates)
+    ahead = validation.horizon[: len(candidates[0])]
+    leads = np.concatenate([np.full(np.count_nonzero(own), each.leads) for each, own in used])
+    handover = fit_handover(horizon, ahead, candidates, np.concatenate(ensemble.weights), leads)
+    ensemble = replace(ensemble, handover=handover)
+    return ensemble, ensemble.blend(candidates, horizon.of(ahead))
 
 
 class Stack:

@@ -7,6 +7,7 @@ import numpy as np
 from qgp.core.choices import Memory
 from qgp.core.config import AutoConfig, KernelPrior
 from qgp.core.data import Dataset, Floats, Ints
+from qgp.core.ensemble.horizons import Horizon
 from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.eras import recency
 from qgp.core.gp.priors import Hyperprior
@@ -48,6 +49,14 @@ class Problem:
     @property
     def validations(self) -> list[Validation]:
         return [self.validation, self.forward] if self.forward else [self.validation]
+
+    @property
+    def horizon(self) -> Horizon | None:
+        """How far a later row lies past these rows."""
+        if self.forward is None or self.data.roles.time is None:
+            return None
+        moments = np.unique(self.forward.time)
+        return Horizon(self.data.roles.time, float(moments[-1]), float(np.median(np.diff(moments))))
 
     def storable_rows(self, numbers_per_row: int) -> int:
         """How many rows a member may keep, in single precision."""

@@ -65,12 +65,8 @@ def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list
         panel, y, problem.weight, backtest, SCORES, problem.rng, progress, config.series, problem.memory
     )
     scored = np.argsort(order)[: config.scored_rows]
-    member = Series(roles, used, forecaster)
-    return [
-        Fitted(
-            member, forward, [table[scored] for table in quantiles], prior_weight=config.series_prior_weight
-        )
-    ]
+    member, held_out = Series(roles, used, forecaster), [table[scored] for table in quantiles]
+    return [Fitted(member, forward, held_out, prior_weight=config.series_prior_weight, leads=True)]
 
 
 def _panel(roles: Roles, encoder: OneHotEncoder | None, x: Floats) -> Panel:

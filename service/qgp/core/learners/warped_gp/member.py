@@ -8,6 +8,7 @@ import numpy as np
 
 from qgp.core.copula import FactorCopula, loadings_of, low_rank
 from qgp.core.data import Bools, Floats, Ints
+from qgp.core.ensemble.horizons import Horizon
 from qgp.core.gp.groups import group_factor, members_of
 from qgp.core.gp.nearest import Correction, NearestNeighbourGP
 from qgp.core.gp.posterior import Moments, Posterior
@@ -34,22 +35,6 @@ def summarise(moments: Moments, correction: Correction | None = None) -> Floats:
     return np.column_stack(
         [moments.mean + shift, np.log(moments.variance), *measures, np.arcsinh(10 * shift)]
     )
-
-
-@stored("horizon")
-@dataclass(frozen=True)
-class Horizon:
-    """How far past the `last` training moment rows are, by their time in `column`, on a log scale."""
-
-    column: int
-    last: float
-    step: float
-
-    def __call__(self, raw: Floats) -> Floats:
-        return self.of(raw[:, self.column] - self.last)
-
-    def of(self, ahead: Floats) -> Floats:
-        return np.asarray(np.log(np.maximum(ahead / self.step, 1)))
 
 
 @stored("scale")

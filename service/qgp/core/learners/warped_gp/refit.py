@@ -15,12 +15,12 @@ from qgp.core.gp.priors import Hyperprior
 from qgp.core.gp.tuning import Tuned, tune
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.kept import FORMS, KeptGP, RowNotes, with_rows, without_rows
-from qgp.core.learners.warped_gp.member import Horizon, summarise
+from qgp.core.learners.warped_gp.member import summarise
 from qgp.core.learners.warped_gp.pilot import Pilot, warped_rows
 from qgp.core.learners.warped_gp.residuals import Mean, fit_residuals
 from qgp.core.numerics import TINY
 from qgp.core.preprocessing.warps import Warp
-from qgp.core.validation import Forward, Validation
+from qgp.core.validation import Validation
 
 _IDLE_PARAMETER = 1 / 20  # what a parameter that the prior seems to fix still costs, in degrees of freedom
 _WILD_FACTOR = (
@@ -131,8 +131,7 @@ def _members(problem: Problem, kept: KeptGP, mean: Mean, gp: Conditioned, held_o
     means: list[tuple[Validation, Mean, Floats]] = [
         (problem.validation, mean, summarise(held_out, correction))
     ]
-    if forward := problem.forward:
-        horizon = _horizon(problem, forward)
+    if (forward := problem.forward) and (horizon := problem.horizon):
         summary = np.c_[summarise(gp.held_out(forward)), horizon.of(forward.horizon)]
         means.append((forward, Mean(mean.warp, gp.posterior, horizon=horizon), summary))
 
@@ -141,12 +140,6 @@ def _members(problem: Problem, kept: KeptGP, mean: Mean, gp: Conditioned, held_o
         member, quantiles = fit_residuals(problem, validation, own, summary)
         fitted.append(Fitted(member, validation, quantiles, optimism, name=kept.name))
     return fitted
-
-
-def _horizon(problem: Problem, forward: Forward) -> Horizon:
-    column, moments = problem.data.roles.time, np.unique(forward.time)
-    assert column is not None
-    return Horizon(column, float(moments[-1]), float(np.median(np.diff(moments))))
 
 
 def _solver(problem: Problem, unexplained: float) -> Solver:

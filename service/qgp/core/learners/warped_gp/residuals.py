@@ -6,13 +6,14 @@ import numpy as np
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Bools, Floats, Ints
+from qgp.core.ensemble.horizons import Horizon
 from qgp.core.ensemble.levels import LEVELS, with_tails
 from qgp.core.gp.conditioning import blurred
 from qgp.core.gp.nearest import NearestNeighbourGP
 from qgp.core.gp.posterior import Posterior
 from qgp.core.learners.glm import log_scale
 from qgp.core.learners.problem import Problem
-from qgp.core.learners.warped_gp.member import LOG_VARIANCE, MEAN, Horizon, Scale, WarpedGP
+from qgp.core.learners.warped_gp.member import LOG_VARIANCE, MEAN, Scale, WarpedGP
 from qgp.core.learners.warped_gp.shapes import ShapePrior, ShapeTable, by_key, student
 from qgp.core.numerics import weighted_quantiles
 from qgp.core.preprocessing.target import Target

@@ -119,7 +119,7 @@ class Training:
         used = [each for each, own in zip(fitted, weights, strict=True) if own.any()]
         names = [each.name or each.member.describe()["learner"] for each in used]
         self._problem.memory.made.setdefault("used", []).extend(names)
-        ensemble, quantiles = assemble(fitted, weights, len(self._problem))
+        ensemble, quantiles = assemble(fitted, weights, len(self._problem), self._problem.horizon)
         calibration = calibrate(quantiles, outcomes, self._config)
         model = Conditional(
             self._inputs, ensemble, calibration, self._scaler, tuple(each for each, _ in hurdles)
