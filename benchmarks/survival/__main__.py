@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.command import choose
 from benchmarks.survival import public, simulated
+from benchmarks.survival.cases import CASES
 from benchmarks.survival.models import MODELS
 from benchmarks.survival.tables import TABLES
 
@@ -16,9 +17,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     checks = parser.add_subparsers(required=True)
 
     check = checks.add_parser("simulated", help="the error beside a fit with nothing censored")
+    check.add_argument("--cases", metavar="A,B", help="default: all")
     check.add_argument("--rows", type=int, nargs="+", default=[500, 2000])
-    check.add_argument("--seeds", type=int, default=5)
-    check.set_defaults(page=lambda options: simulated.page(options.rows, options.seeds))
+    check.add_argument("--seeds", type=int, default=3)
+    check.set_defaults(
+        page=lambda options: simulated.page(
+            choose("--cases", options.cases, CASES), options.rows, options.seeds
+        )
+    )
 
     check = checks.add_parser("public", help="the loss beside lifelines and scikit-survival")
     check.add_argument("--tables", metavar="A,B", help="default: all")
