@@ -6,6 +6,7 @@ import pytest
 from qgp import QuantileGP
 from qgp.errors import InputError
 from qgp.models import Model, TrainingSet, TrainOptions, prepare
+from qgp.models.verdict import judge
 from qgp.tables import from_python
 from tests.models.fitting import TAU, ask, days, fit, warning, wave
 
@@ -74,9 +75,37 @@ def test_only_answers_past_the_follow_up_get_a_warning(model):
         model.quantiles(rows, 0.25, elapsed=[0, 7.9]),
         model.cdf(rows, [3, 9]),
         model.explain(rows, 0.8),
+        model.totals(rows, 0.8),
     ):
         assert warning(answer.warnings, "beyond_follow_up")["rows"] == [1]
-    assert 1 in warning(model.moments(rows, 0.5).warnings, "beyond_follow_up")["rows"]
+    assert 1 in warning(model.samples(rows, 50).warnings, "beyond_follow_up")["rows"]
+    mean = model.moments(from_python({"size": [0.6]}), 0.01)
+    assert mean.mean_above < 8
+    assert warning(mean.warnings, "beyond_follow_up")
+
+
+@pytest.mark.slow
+def test_ranges_of_small_censored_counts_are_not_blamed_for_their_ties():
+    rng = np.random.default_rng(0)
+    price = rng.uniform(0, 1, 500)
+    demand, stock = rng.poisson(2 - price), rng.integers(1, 7, 500)
+    table = {"price": price, "left": demand < stock}
+    model = fit(table, np.minimum(demand, stock - 1.0), "auto", event="left")
+    assert model.diagnostics["below"][0] == 0
+    assert "miss" not in (found := judge(model.diagnostics, 500)).message
+    assert found.verdict in ("ok", "unknown")
+
+
+@pytest.mark.slow
+def test_a_censored_model_answers_when_every_row_is_bad(model):
+    rows = from_python({"size": ["big"]})
+    for answer in (
+        model.quantiles(rows, 0.5, elapsed=1, on_error="null").quantiles,
+        model.moments(rows, on_error="null").mean,
+        model.explain(rows, 0.5, on_error="null").contributions,
+        model.samples(rows, 2, joint=True, on_error="null").samples,
+    ):
+        assert np.isnan(answer).all()
 
 
 @pytest.mark.slow

@@ -49,9 +49,10 @@ def test_a_record_that_did_not_count_ties_is_not_called_narrow_for_them():
 
 
 def test_levels_that_censoring_hides_are_not_judged():
-    def censored(claim):
-        return judge(diagnostics(stats.norm(), claim) | {"censored": 0.4, "highest_tau": 0.6}, ROWS)
+    def censored(truth, claim):
+        return judge(diagnostics(truth, claim) | {"censored": 0.4, "highest_tau": 0.6}, ROWS)
 
-    assert censored(stats.norm())[:2] == ("unknown", None)
-    assert "up to 0.5 hold" in censored(stats.norm()).message
-    assert censored(stats.norm(0.5, 1)).verdict == "uneven"
+    for truth in (stats.norm(), stats.poisson(0.7)):
+        assert censored(truth, truth)[:2] == ("unknown", None)
+        assert "up to 0.5 hold" in censored(truth, truth).message
+    assert censored(stats.norm(), stats.norm(0.5, 1)).verdict == "uneven"

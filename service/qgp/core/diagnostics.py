@@ -70,8 +70,8 @@ class _Scores:
     def means(self) -> dict[str, Any]:
         quantiles = self._distribution.quantiles(TAU)
         means = self._at(TAU, quantiles)
-        if self._seen is None:
-            means["below"] = self._mean(self._weight[:, None] * (self._y[:, None] < quantiles))
+        just_below = np.nextafter(quantiles, -np.inf)
+        means["below"] = self._mean(self._scoring.coverage(np.s_[:], self._distribution, just_below))
         means["baseline_pinball"] = self._mean(self._scoring.pinball(np.s_[:], self._baseline, TAU))
         return means | self._scoring.reach(0)
 

@@ -130,7 +130,9 @@ class Model(Description):
                 found = moments(distribution, levels[block])
                 mean[rows], deviation[rows], below[rows, block], above[rows, block] = found
         warnings = asked.warnings + ([] if tau is None else self._tau_warnings(levels))
-        warnings += self._follow_up_warnings(above, levels.max(), asked.kept)
+        if self.sample_seen is not None:  # a mean takes in the upper tail, whatever τ was asked for
+            reach = np.c_[above, self._quantiles(asked.x, TAU[-1:])]
+            warnings += self._follow_up_warnings(reach, max(levels.max(), TAU[-1]), asked.kept)
         placed = Moments(*map(asked.in_place, (mean, deviation, below, above)))
         return Summary(levels, *placed, warnings)
 
@@ -190,6 +192,9 @@ class Model(Description):
             draws, (summed, own) = draws_for(table.rows), np.unique(key[~alone], return_inverse=True)
             quantiles[summed] = quantiles_of_sums(x[~alone], own, levels, draws, self._joint)
             warnings += draw_warnings(levels, draws)
+        if self.sample_seen is not None:
+            highest = levels.max(keepdims=True)
+            warnings += self._follow_up_warnings(self._quantiles(x, highest), highest, table.selected)
         return Totals(keys, levels, quantiles, warnings + self._tau_warnings(levels))
 
     def intervals(
@@ -251,12 +256,14 @@ class Model(Description):
         asked = self._question(table, on_error)
         rng = np.random.default_rng(_seed_of(asked.x) if seed is None else seed)
         if joint and len(asked.x):
-            return Samples(asked.in_place(self._joint(asked.x).samples(count, rng)), asked.warnings)
-        samples = np.empty((len(asked.x), count))
-        for rows, distribution in self.distributions(asked.x):
-            for block in level_blocks(count, len(distribution)):
-                samples[rows, block] = distribution.samples(block.stop - block.start, rng)
-        return Samples(asked.in_place(samples), asked.warnings)
+            samples = self._joint(asked.x).samples(count, rng)
+        else:
+            samples = np.empty((len(asked.x), count))
+            for rows, distribution in self.distributions(asked.x):
+                for block in level_blocks(count, len(distribution)):
+                    samples[rows, block] = distribution.samples(block.stop - block.start, rng)
+        beyond = self._follow_up_warnings(samples, 0.0, asked.kept)
+        return Samples(asked.in_place(samples), asked.warnings + beyond)
 
     def evaluate(
         self,

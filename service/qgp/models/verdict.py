@@ -31,10 +31,11 @@ def judge(diagnostics: dict[str, Any], rows: int) -> Verdict:
     slack = max(2 * math.sqrt(_LEVEL * (1 - _LEVEL) / rows), _LEAST_SLACK)  # two standard errors
     held, inside = at_most[_UPPER] - below[_LOWER], below[_UPPER] - at_most[_LOWER]
     fact = f"The 90% range held {held:.0%} of the rows."
+    misses = {tau: max(below[tau] - tau, tau - at_most[tau]) for tau in at_most}
 
     if (highest := diagnostics.get("highest_tau")) is not None and highest < _UPPER:
-        return _judge_lower_levels({tau: share for tau, share in at_most.items() if tau <= highest}, slack)
-    may_tie = diagnostics.keys().isdisjoint({"below", "censored"})  # as in the records of qgp 0.1.0
+        return _judge_lower_levels({tau: miss for tau, miss in misses.items() if tau <= highest}, slack)
+    may_tie = "below" not in diagnostics  # as in the records of qgp 0.1.0
     if may_tie and at_most[_LOWER] > _LOWER + slack and at_most[_UPPER] >= _LEVEL - slack:
         message = (
             f"{at_most[_LOWER]:.0%} of the rows were at or below the 90% range's lower end, and this model's "
@@ -47,20 +48,20 @@ def judge(diagnostics: dict[str, Any], rows: int) -> Verdict:
         return Verdict("narrow", held, f"{fact} Expect more surprises than it says.")
     if inside > _LEVEL + slack:
         return Verdict("wide", held, f"{fact} It errs on the safe side.")
-    if max(max(below[tau] - tau, tau - at_most[tau]) for tau in at_most) > _QUANTILE_SLACK * slack:
+    if max(misses.values()) > _QUANTILE_SLACK * slack:
         return Verdict("uneven", held, f"{fact} But some quantiles miss their share.")
     if held > _LEVEL + slack:
         return Verdict("ok", held, f"{fact} That is over 90% because many rows equal one of its ends.")
     return Verdict("ok", held, fact)
 
 
-def _judge_lower_levels(at_most: dict[float, float], slack: float) -> Verdict:
+def _judge_lower_levels(misses: dict[float, float], slack: float) -> Verdict:
     """Where so many rows are censored that the range's upper end cannot be checked."""
     fact = "Too many outcomes are still open to check the top of the 90% range."
-    if not at_most:
+    if not misses:
         return Verdict("unknown", None, fact)
-    checked = f"{fact} The quantiles up to {max(at_most)}"
-    if max(abs(share - tau) for tau, share in at_most.items()) > _QUANTILE_SLACK * slack:
+    checked = f"{fact} The quantiles up to {max(misses)}"
+    if max(misses.values()) > _QUANTILE_SLACK * slack:
         return Verdict("uneven", None, f"{checked} can be, and some miss their share.")
     return Verdict("unknown", None, f"{checked} hold their share.")
 
