@@ -20,7 +20,7 @@ def test_the_lead_takes_the_steps_in_which_it_knows_more_and_no_others():
     assert weights.sum(axis=0) == pytest.approx(np.ones(4))
     assert weights[:, 0] == pytest.approx([0.75, 0.25, 0])
     assert 0 < weights[2, 1] < 0.6
-    assert weights[:, 2:].T == pytest.approx(np.array([POOLED, POOLED]))
+    assert pytest.approx(np.array([POOLED, POOLED])) == weights[:, 2:].T
 
 
 @pytest.mark.parametrize("deviation", [0.0, 0.4])

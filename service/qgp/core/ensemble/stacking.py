@@ -30,7 +30,8 @@ _LOSS_SIZE, _STEPS, _ROW_TOLERANCE, _LEAST_TOLERANCE = 20, 30, 0.003, 1e-4
 def stacking_weights(fitted: Sequence[Fitted], outcomes: Outcomes, least_gain: float) -> list[Floats]:
     """For each member, its candidates' weights; all 0 if it lowers the loss by less than `least_gain`."""
     stack, member = _stack_of(fitted, outcomes)
-    weights = stack.prune(member, least_gain)
+    # A lead is stored at any rate, for joint draws, and the first steps need it more than the pooled loss shows.
+    weights = stack.prune(member, least_gain, spared=[k for k, each in enumerate(fitted) if each.leads])
     return [weights[member == each] for each in range(len(fitted))]
 
 
@@ -147,13 +148,13 @@ class Stack:
         weights /= weights.sum()
         return weights, loss(weights[allowed])[0]
 
-    def prune(self, member: Ints, least_gain: float) -> Floats:
-        """The best weights, without each `member` of candidates that gains less than `least_gain`."""
+    def prune(self, member: Ints, least_gain: float, spared: Sequence[int] = ()) -> Floats:
+        """The best weights, without each `member` that gains less than `least_gain` and is not `spared`."""
         weights, loss = self.solve(np.ones(len(member), bool))
         lightest_first = np.argsort(np.bincount(member, weights), kind="stable")
         for dropped in lightest_first[:-1]:
             others = (member != dropped) & (np.bincount(member, weights)[member] > 0)
-            if weights[member == dropped].any() and others.any():
+            if dropped not in spared and weights[member == dropped].any() and others.any():
                 fewer, worse = self.solve(others)
                 if worse < loss * (1 + least_gain):
                     weights, loss = fewer, worse
