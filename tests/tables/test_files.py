@@ -118,6 +118,8 @@ def test_parquet_s_old_timestamps_reach_the_year_9999(tmp_path):
         ("a\tb\n1\t5\t2\n2\t3\t4\n", {"": ["1", "2"], "a": ["5", "3"], "b": ["2", "4"]}),
         ("# of rooms,b\n1,2\n", {"# of rooms": ["1"], "b": ["2"]}),
         ("#id,b\nx,y\nz,w\n", {"#id": ["x", "z"], "b": ["y", "w"]}),
+        ("#Exported by Tool, v1\na,b\n1,2\n", {"a": ["1"], "b": ["2"]}),
+        ("#id,b\n#7,2\nx,3\n", {"#id": ["#7", "x"], "b": ["2", "3"]}),
         ("#,b\n#12,x\n#7,y\n", {"#": ["#12", "#7"], "b": ["x", "y"]}),
         ("# n;b\n1,234;5,678\n2,5;1\n", {"# n": ["1,234", "2,5"], "b": ["5,678", "1"]}),
         ("# Log; north\na;b\ncar\nvan;3\n", {"a": ["car", "van"], "b": ["", "3"]}),
@@ -140,6 +142,7 @@ def test_how_lines_become_columns(tmp_path, text, expected):
     ("text", "cause"),
     [
         ("Load, kg,minutes\n1,20\n2,30\n", "'Load, kg' is one name"),
+        ("Load (kg,net),minutes\n1,20\n2,30\n", "'Load (kg,net)' is one name"),
         ('# "a;b";"minutes"\n1;20\n2;30\n', "is one name"),
         ("load,minutes\n1.5,20,ok\n2.5,30,late\n", "Line 2 has 3 cells"),
         ("load;minutes\n7;20;ok\n3;30;late\n", "Line 2 has 3 cells"),
@@ -151,6 +154,26 @@ def test_how_lines_become_columns(tmp_path, text, expected):
 def test_no_name_moves_to_another_column_s_cells(tmp_path, text, cause):
     with refused(cause):
         table_of(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "words"),
+    [
+        ("id,load,minutes\n1,2.5,30.5,ok\n2,3.5,40.5,late\n", "row_names", "'id' begins with '2.5'"),
+        ('"load","minutes"\n"1.5","20","ok"\n"2.5","30","late"\n', "row_names", "'load' begins with '20'"),
+        ("load,kg,crew\n1.5,2\n2.5,3\n", "short_rows", "No row reaches 'crew'"),
+        ("kind,load\nvan,1\n\n#van,2\ncar,3\n", "commented_rows", "1 row starts with #, the first on line 4"),
+    ],
+)
+def test_a_reading_that_could_be_wrong_is_never_silent(tmp_path, text, code, words):
+    (warning,) = table_of(tmp_path, text).warnings
+    assert warning["code"] == code
+    assert words in warning["message"]
+
+
+@pytest.mark.parametrize("first", [["#1", "#2", "none"], ["van", "#DIV/0!", "car"], ["van", "#N/A", "car"]])
+def test_a_sign_that_belongs_to_its_cell_is_no_comment(tmp_path, first):
+    assert not table_of(tmp_path, "kind,load\n" + "".join(f"{cell},1\n" for cell in first)).warnings
 
 
 def test_rows_keep_their_numbers_below_blank_lines_and_cells_of_two_lines(tmp_path):

@@ -22,7 +22,7 @@ SAMPLE = 500
 """Cells enough to tell what a column mostly holds."""
 
 # #DIV/0!, #NAME? and their translations; those with neither sign; LibreOffice's; too narrow a column.
-_SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[A-ZÀ-Þ\u0400-\u042f][^\sa-z]+[!?]|#(N/[AD]|NV)|Err:5\d\d|#{3,}")
+SPREADSHEET_ERROR = re.compile("#[¡¿]?[A-ZÀ-Þ\u0400-\u042f][^\\sa-z]+[!?]|#(N/[AD]|NV)|Err:5\\d\\d|#{3,}")
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def read_cells(table: Table, name: str) -> Cells:
             if value.endswith("  ") and ACCOUNTING_ZERO.match(value):
                 continue
             values[index] = value = stripped(value) or None
-            if value and value[0] in "#E" and _SPREADSHEET_ERROR.fullmatch(value):
+            if value and value[0] in "#E" and SPREADSHEET_ERROR.fullmatch(value):
                 raise cells.refusal(index, "is a spreadsheet's error. Correct the cell, or empty it")
         elif isinstance(value, float) and not math.isfinite(value):
             if value == value:

@@ -14,19 +14,22 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from qgp.errors import InputError
+from qgp.tables.cells import SPREADSHEET_ERROR
 from qgp.tables.files import HEAD_ROWS, LONGEST_LINE, SPACE, FileOptions, line_too_long
 from qgp.tables.limits import Limits
 from qgp.tables.moments import share_of_dates
-from qgp.tables.notices import Notice, shown
+from qgp.tables.notices import Notice, about_rows, shown, so_many
 from qgp.tables.numerals import share_of_numbers
+from qgp.tables.readers.column import ArrowColumn
 from qgp.tables.readers.dialect import Dialect, find_dialect
 from qgp.tables.readers.header import find_header, no_header
 from qgp.tables.readers.layout import Header, assemble
 from qgp.tables.readers.ragged import read_ragged
-from qgp.tables.table import Source, Table
+from qgp.tables.table import Source, Table, cells_of
 
 _CHUNK = 2**18
 
@@ -52,6 +55,7 @@ def read_csv(file: BinaryIO, options: FileOptions, limits: Limits) -> Table:
         hint=hint,
     )
     table = assemble(header, arrays, source, limits)
+    warnings += [*_row_name_warnings(table, header), *_comment_warnings(table)]
     return replace(table, warnings=(*table.warnings, *warnings))
 
 
@@ -112,14 +116,15 @@ def _header(
     if dialect.delimiter == SPACE and names[:1] == ["#"]:  # as numpy writes a header
         names = names[1:] or names
     body = [row for row in rows[place + 1 :] if "".join(row).strip()]
+    is_short = False
     if body and all(len(row) == len(names) + 1 for row in body):
         if not any(row[-1].strip() for row in body):
             names = [*names, ""]
         elif _has_row_names(body, head[ends[place] :], dialect):
-            names = ["", *names]
+            names, is_short = ["", *names], True
     elif body and dialect.delimiter != SPACE and all(len(row) < len(names) for row in body):
         _check_names_are_whole(names, line, dialect)
-    return Header(names, line, is_given=bool(options.header)), skipped + ends[place]
+    return Header(names, line, is_given=bool(options.header), is_short=is_short), skipped + ends[place]
 
 
 def _has_row_names(body: Sequence[Sequence[str]], lines: Sequence[str], dialect: Dialect) -> bool:
@@ -151,13 +156,49 @@ def _check_names_are_whole(names: Sequence[str], line: int, dialect: Dialect) ->
     """A name that the delimiter cut in two, such as "Load, kg", would move the names after it along."""
     is_spaced = [name.startswith(" ") for name in names[1:]]
     for place in range(1, len(names)):
-        if (is_spaced[place - 1] and not all(is_spaced)) or names[place - 1].count('"') == 1:
+        before = names[place - 1]
+        is_open = before.count('"') == 1 or sum(map(before.count, "([")) > sum(map(before.count, ")]"))
+        if is_open or (is_spaced[place - 1] and not all(is_spaced)):
             raise InputError(
                 f"The header (line {line}) has more cells than the rows below it. If "
                 f"{shown(dialect.delimiter.join(names[place - 1 : place + 1]))} is one name, put it in "
                 "quotes. If not, give the rows all of their cells.",
                 "invalid_file",
             )
+
+
+def _row_name_warnings(table: Table, header: Header) -> list[Notice]:
+    """Rows that end in a cell with no name look the same, and each name would then be one column off."""
+    if not header.is_short or not table.rows or len(table.names) < 2:
+        return []
+    name = table.names[1]
+    (cell,) = cells_of(table.select(np.array([0])).column(name))
+    message = (
+        f"The header (line {header.line}) is one name short, so each row's first cell is taken for the row's "
+        f"name, and {shown(name)} begins with {shown(cell)}. If the last column lacks its name, add that."
+    )
+    return [Notice(code="row_names", message=message)]
+
+
+def _comment_warnings(table: Table) -> list[Notice]:
+    """A row that was commented out has all of its cells, like one whose first cell is "#1 fan"."""
+    if not table.rows:
+        return []
+    column = table.columns[table.names[0]]
+    assert isinstance(column, ArrowColumn)
+    assert table.source.lines is not None
+    is_marked = pc.starts_with(column.array, "#")
+    if not pc.any(is_marked).as_py():
+        return []
+    is_error = pc.match_substring_regex(column.array, f"^({SPREADSHEET_ERROR.pattern})$")
+    marked = pc.and_not(is_marked, is_error).fill_null(False).to_numpy()
+    if not 0 < 2 * marked.sum() < table.rows:  # most cells have the sign where it belongs to them
+        return []
+    message = (
+        f"{so_many(marked, 'start')} with #, the first on line {table.source.lines[marked.argmax()]}. "
+        "Below the header such a row is read as data, so remove it if it is a comment."
+    )
+    return [about_rows("commented_rows", message, marked)]
 
 
 def _hint(dialect: Dialect, header: Header) -> str:

@@ -61,6 +61,11 @@ def _below_comments(head: Rows) -> int:
         return is_comment(row[0]) or (row[0].startswith("#") and len(row) < len(head[places[-1]]))
 
     comments = list(takewhile(is_above, places))
+    # "#Exported by Tool, v1" looks like the header "#id,load", unless names and then numbers follow it.
+    marked = list(takewhile(lambda place: head[place][0].startswith("#"), places))
+    unmarked = [head[place] for place in places[len(marked) :]]
+    if len(marked) > len(comments) and unmarked and all(unmarked[0]) and _heads_numbers(unmarked):
+        comments = marked
     if not comments:
         return 0
     last, below = head[comments[-1]], [head[place] for place in places[len(comments) :]]

@@ -1,6 +1,6 @@
 """The rows of a CSV file that Arrow cannot read: short ones, stray quotes, runs of blanks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -9,7 +9,7 @@ from qgp.errors import InputError
 from qgp.tables.files import SPACE
 from qgp.tables.missing import is_missing
 from qgp.tables.moments import share_of_dates
-from qgp.tables.notices import Notice, counted, shown
+from qgp.tables.notices import Notice, counted, listed, shown
 from qgp.tables.numerals import is_number
 from qgp.tables.readers.dialect import Dialect
 from qgp.tables.readers.header import is_comment
@@ -43,6 +43,7 @@ def read_ragged(
     chunks: list[list[Any]] = [[] for _ in range(width)]
     cells: list[str] = []
     short: list[int] = []
+    longest = 0
     for number, row in enumerate(dialect.rows(remembered(), header.line + 1), header.line + 1):
         if len(row) != width and not "".join(row).strip():
             row = []
@@ -52,11 +53,13 @@ def read_ragged(
             if not short and not last_line.endswith("\n"):
                 raise refusal(number, row, "The file seems cut short. If it is whole, end its last line.")
             short.append(number)
+        longest = max(longest, len(row))
         cells += row + [""] * (width - len(row))
         if len(cells) >= _BATCH_CELLS:
             _move(cells, chunks)
     _move(cells, chunks)
-    return [pa.chunked_array(column, pa.string()) for column in chunks], _short_warnings(short)
+    columns = [pa.chunked_array(column, pa.string()) for column in chunks]
+    return columns, _short_warnings(short, unreached=header.names[longest:named])
 
 
 def _fault(row: list[str], width: int, dialect: Dialect) -> str:
@@ -87,11 +90,16 @@ def _move(cells: list[str], chunks: list[list[Any]]) -> None:
     cells.clear()
 
 
-def _short_warnings(lines: list[int]) -> list[Notice]:
+def _short_warnings(lines: list[int], unreached: Sequence[str]) -> list[Notice]:
     if not lines:
         return []
     message = (
         f"The file has {counted(len(lines), 'row')} with fewer cells than the header, the first on line "
         f"{lines[0]}. The cells at the end of such a row count as missing."
     )
+    if unreached:
+        message += (
+            f" No row reaches {listed(unreached)}. If an earlier column is the one left out, or a name holds "
+            "the delimiter and lacks its quotes, the names stand over the wrong cells: correct the header."
+        )
     return [Notice(code="short_rows", message=message, count=len(lines))]
