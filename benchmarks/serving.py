@@ -16,8 +16,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -94,6 +95,26 @@ def one_row(server: Server, requests: list[bytes], path: str, seconds: float) ->
     return met
 
 
+def cpu_seconds(server: Server, ask: Callable[[], object], count: int) -> tuple[float, float]:
+    """What one request costs the server, and its client. Other work on the machine hardly changes these."""
+    process = psutil.Process(server.process.pid)
+    server_start, client_start = sum(process.cpu_times()[:2]), time.process_time()
+    for _ in range(count):
+        ask()
+    spent = sum(process.cpu_times()[:2]) - server_start
+    return spent / count, (time.process_time() - client_start) / count
+
+
+def one_row_in_cpu_time(server: Server, requests: list[bytes], path: str, seconds: float) -> bool:
+    body = json.loads(requests[0].partition(b"\r\n\r\n")[2])
+    asks = [partial(server.client.get, "/health"), partial(server.client.post, path, json=body)]
+    count = max(int(200 * seconds / ROUNDS), 1)
+    costs = [[sum(cpu_seconds(server, ask, count)) for ask in asks] for _ in range(ROUNDS)]
+    low, high = np.mean(costs, axis=0).tolist()
+    figures = f"{high / low:.2f} ({1e3 * high:.3f} ms over {1e3 * low:.3f} ms), of the server and httpx"
+    return report("one row's CPU time over /health's (at most 3)", figures, high <= 3 * low)
+
+
 @contextmanager
 def rival(table: Path) -> Iterator[int]:
     port = free_port()
@@ -168,6 +189,7 @@ def main() -> None:
         load(server.port, requests, 1, 3)
         met = [
             one_row(server, requests, path, short),
+            one_row_in_cpu_time(server, requests, path, short),
             throughput(server, requests, file, short),
             during_a_fit(server, requests, short),
             endurance(server, requests, arguments.seconds),
