@@ -67,7 +67,7 @@ def _shops(rng: np.random.Generator, rows: int) -> Sample:
     level = rng.normal(3, 0.3, (_SHOPS, 1)) + rng.normal(0, drift, (_SHOPS, days)).cumsum(axis=1)
 
     def table(moments: Floats) -> Floats:
-        return np.c_[np.arange(_SHOPS).repeat(len(moments)), np.tile(moments, _SHOPS)]
+        return np.column_stack([np.arange(_SHOPS).repeat(len(moments)), np.tile(moments, _SHOPS)])
 
     def cycle(day: Floats) -> Floats:
         return np.asarray(0.2 * np.sin(2 * np.pi * day / 7))
