@@ -30,7 +30,7 @@ _LOSS_SIZE, _STEPS, _ROW_TOLERANCE, _LEAST_TOLERANCE = 20, 30, 0.003, 1e-4
 def stacking_weights(fitted: Sequence[Fitted], outcomes: Outcomes, least_gain: float) -> list[Floats]:
     """For each member, its candidates' weights; all 0 if it lowers the loss by less than `least_gain`."""
     stack, member = _stack_of(fitted, outcomes)
-    # A lead is stored at any rate, for joint draws, and the first steps need it more than the pooled loss shows.
+    # A lead is stored anyway, for joint draws, and the first steps need it more than the pooled loss shows.
     weights = stack.prune(member, least_gain, spared=[k for k, each in enumerate(fitted) if each.leads])
     return [weights[member == each] for each in range(len(fitted))]
 
