@@ -1,6 +1,7 @@
 """A file's answers, piece by piece, are those of the whole file."""
 
 import csv
+import gc
 import io
 import tracemalloc
 
@@ -40,6 +41,10 @@ def written(path, title="", encoding="utf-8", frame=FRAME, **options):
     return path
 
 
+def replies_alive():
+    return sum(type(each) is httpx.Response for each in gc.get_objects())
+
+
 FILES = {
     "plain": lambda path: written(path, encoding="utf-8-sig", lineterminator="\r\n"),
     "titled": lambda path: written(path, "Children\n\n", sep=";", decimal=","),
@@ -66,7 +71,7 @@ def test_a_bad_cell_in_a_later_piece_is_named_by_its_place_in_the_file(client, m
     file = written(tmp_path / "rows.csv", "Children\n", frame=FRAME.assign(age=ages))
     with pytest.raises(qgp.InputError, match=r"'age', row 90 \(line 93\): 'old'"):
         client.quantiles_csv(model, file, 0.5)
-    with pytest.warns(ServerWarning, match=r"2 rows in all.*row 90 \(line 93\)"):
+    with pytest.warns(ServerWarning, match=r"for 2 rows .*row 90 \(line 93\).*row 190 \(line 193\)"):
         lines = client.quantiles_csv(model, file, 0.5, on_error="null").decode().splitlines()
     assert [at for at, row in enumerate(csv.reader(lines[1:])) if row == [""]] == [90, 190]
 
@@ -92,6 +97,17 @@ def test_pieces_halve_until_they_pass_a_limit_and_memory_does_not_grow_with_the_
 
     peak(1000)  # which imports the readers
     assert peak(20_000) < 1.5 * peak(2000)
+
+
+def test_no_piece_waits_for_the_garbage_collector(client, model, small_pieces, tmp_path):
+    gc.collect()
+    gc.disable()
+    try:
+        before = replies_alive()
+        assert len(list(client.stream_csv(model, written(tmp_path / "rows.csv"), tau=0.5))) > 2
+        assert replies_alive() == before
+    finally:
+        gc.enable()
 
 
 def test_the_new_answers_keep_their_rows_across_batches(client, model, monkeypatch):

@@ -24,6 +24,7 @@ from qgp.tables.notices import counted
 
 # How the server names a cell's place, after its column's name.
 _PLACE = re.compile(r"(?<=['\"…], row )(\d+)(?: \(line (\d+)\))?(?=: | has )")
+_PIECES_WITH_CAUSES = 4  # each names up to five bad cells, and more would fill the screen
 
 
 class CsvStream:
@@ -86,6 +87,8 @@ class CsvStream:
             response = self._post(body)
         except InputError as error:
             raise type(error)(self._in_file(error.detail, lines_before), error.code) from None
+        # A reply and its stream refer to each other, so pieces would pile up between garbage collections.
+        response.stream = httpx.ByteStream(b"")
         for notice in orjson.loads(response.headers.get("QGP-Warnings", "[]")):
             notice["message"] = self._in_file(notice["message"], lines_before)
             self._found.setdefault(notice["code"], []).append(Notice(**notice))
@@ -113,7 +116,11 @@ def _joined(found: list[Notice]) -> Notice:
     first, count = found[0], sum(each.count or 0 for each in found)
     if len(found) == 1 or not count:
         return first
-    message = f"{counted(count, 'row')} in all. In the first piece of the file that had any: {first.message}"
+    if first.code == "bad_rows":  # whose first sentence counts the rows, and whose others give causes
+        causes = [each.message.partition(". ")[2] for each in found[:_PIECES_WITH_CAUSES]]
+        message = " ".join([f"No answer for {counted(count, 'row')} with a bad cell.", *causes])
+    else:
+        message = f"{counted(count, 'row')} in all. In the first piece that had any: {first.message}"
     return first.model_copy(update={"message": message, "count": count})
 
 
