@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from qgp import InputError
-from qgp.charts import fan_chart, profile
+from qgp.charts import fan_chart, profile, series_history
 from qgp.models import TrainOptions, prepare, train
 from qgp.tables import from_python
 
@@ -196,3 +196,19 @@ def test_a_date_that_stands_for_never_is_left_off_the_chart(code):
 def test_dates_at_the_ends_of_the_calendar_are_drawn_as_years():
     model = fitted({"until": ["0001-01-01", "2024-01-01", "9999-12-31"] * 20}, noisy(STEPS))
     assert "4000" in texts(fan_chart(model))
+
+
+def test_a_profile_marks_the_rows_that_are_still_open(model):
+    table = from_python({"x": STEPS, "ended": STEPS % 4 > 0, "y": 10 + noisy(STEPS)})
+    found = profile(train(prepare(table, None, TrainOptions(target="y", event="ended"))))
+    assert found.seen == [x % 4 > 0 for x in found.x]
+    assert profile(model).seen is None
+
+
+def test_irregular_moments_go_on_by_whole_minutes():
+    seconds = np.random.default_rng(0).integers(1, 20_000, ROWS).cumsum()
+    table = from_python({"at": [START + dt.timedelta(seconds=int(each)) for each in seconds], "y": noisy(0)})
+    ahead = series_history(train(prepare(table, None, TrainOptions(target="y", time="at"))), None, 5).ahead
+    offsets = [(dt.datetime.fromisoformat(cell) - START).total_seconds() for cell in ahead]
+    assert not np.any(np.mod(offsets, 60))
+    assert np.allclose(offsets, seconds[-1] + np.diff(seconds).mean() * np.arange(1, 6), rtol=0, atol=31)

@@ -84,6 +84,7 @@ def test_an_elapsed_time_far_in_the_tail_is_a_floor_and_gets_a_warning(model):
     found = model.quantiles(from_json([GOOD] * 2), TAU, elapsed=[0, 5.9])
     assert (found.quantiles[1] >= 5.9).all()
     assert warning(found.warnings, "extreme_elapsed")["rows"] == [1]
+    assert warning(found.warnings, "extreme_elapsed")["message"].startswith("1 row has already lasted")
 
 
 @pytest.mark.parametrize(
