@@ -3,6 +3,8 @@
 import numpy as np
 from playwright.sync_api import expect
 
+from tests.live import until
+
 LINE = {"x": [1, 2, 3, 4, 5], "y": [2, 1, 4, 3, 5], "method": "qgp"}
 PHONE = {"width": 360, "height": 700}
 PLAIN_HOST = "qgp.test"
@@ -19,6 +21,12 @@ def drop(page, name, content):
         [name, list(content)],
     )
     page.locator(".drop").first.dispatch_event("drop", {"dataTransfer": files})
+
+
+def intercepted(page, routes, count):
+    """The last of so many `routes` that a handler collects. Handlers run only during a call to the page."""
+    until(lambda: page.title() and len(routes) >= count)
+    return routes[count - 1]
 
 
 def show(page, server, model):

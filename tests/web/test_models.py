@@ -153,6 +153,7 @@ def test_outcomes_show_a_drift_and_update_the_model(page, server, tmp_path):
     periods = server.client.get("/models/page-drift/monitor").json()["periods"]
     shares = [f"{period['coverage'][-1]:.0%} of {period['rows']}" for period in periods]
     expect(card.locator(".trace.high circle title")).to_contain_text(shares)
+    expect(card.locator("svg")).to_contain_text("126–250")
 
     card.get_by_role("button", name="Update the model").click()
     page.get_by_role("button", name="Update", exact=True).click()
@@ -178,7 +179,7 @@ def test_a_time_model_opens_on_a_series_history_forecast_and_total(page, server)
     card.get_by_label("Series").select_option("south")
     expect(page.locator("code")).to_contain_text('{"day": "2024-03-01", "shop": "south"}')
     card.get_by_label("The next").fill("3")
-    expect(card).to_contain_text("Over the next 3 days")
+    expect(card).to_contain_text("Over the next 3 days, up to 2024-03-03")
     tau, path = [0.05, 0.95, 0.5, 0.9], f"/models/{model['id']}"
     ahead = server.client.post(f"{path}/forecast", json={"steps": 3, "tau": tau, "groups": ["south"]}).json()
     totals = server.client.post(f"{path}/totals", json={"x": ahead["x"], "tau": tau}).json()["quantiles"]

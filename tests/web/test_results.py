@@ -196,6 +196,21 @@ def test_a_number_is_edited_with_the_decimal_mark_of_training(page, server, tmp_
     assert figures(page.get_by_role("status"))[2] == pytest.approx(4, abs=0.1)
 
 
+def test_a_model_of_groups_opens_on_a_new_one(page, server):
+    rng = np.random.default_rng(0)
+    day, patient = np.divmod(np.arange(60), 12)
+    y = day + rng.normal(0, 3, 12)[patient] + rng.normal(size=60)
+    x = {"day": day.tolist(), "patient": patient.tolist()}
+    show(page, server, server.train(x=x, y=y.tolist(), group="patient"))
+    expect(page.get_by_text("The fan is for a new patient")).to_be_visible()
+    expect(page.get_by_text("has no value")).to_have_count(0)
+    low, high, *_ = figures(page.get_by_role("status"))
+    page.get_by_role("combobox", name="patient").select_option("3")
+    expect(page.get_by_text("The fan is for patient = 3")).to_be_visible()
+    known_low, known_high, *_ = figures(page.get_by_role("status"))
+    assert known_high - known_low < high - low
+
+
 def test_calibration_and_relevance_are_in_words(page, server, growth):
     show(page, server, growth)
     coverage = growth["diagnostics"]["coverage"]

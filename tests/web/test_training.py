@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from qgp import examples
-from tests.web.steps import LINE, PHONE, drop, shown_model
+from tests.web.steps import LINE, PHONE, drop, intercepted, shown_model
 
 TRAIN = "Train the model"
 TABLE = b"a,b,c\n1,5,2\n2,3,1\n3,8,4\n4,1,3\n5,2,6\n6,7,5\n"
@@ -111,9 +111,10 @@ def test_the_theme_follows_the_system_until_one_is_chosen(page, server):
     assert not is_dark()
 
 
-def test_the_reference_needs_no_network(page, server):
+def test_the_reference_needs_no_network_and_its_example_takes_no_real_name(page, server):
     page.goto(f"{server.url}/docs")
-    expect(page.get_by_text("/models/{id}/quantiles").first).to_be_visible()
+    page.locator(".opblock-post [data-path='/models']").click()
+    expect(page.locator(".opblock.is-open")).to_contain_text('"name": "docs-example"')
 
 
 def test_only_data_files_are_served(server):
@@ -181,11 +182,10 @@ def test_choices_outlast_a_new_reading_and_a_look_elsewhere_but_not_the_file(pag
 
     held = []
     page.route("**/columns?*", lambda route: held.append(route))
-    with page.expect_request("**/columns?*"):
-        drop(page, "second.csv", TABLE)
+    drop(page, "second.csv", TABLE)
     expect(page.get_by_role("progressbar", name="Upload")).to_be_visible()
     expect(page.get_by_role("button", name=TRAIN)).to_be_hidden()
-    held[0].continue_()
+    intercepted(page, held, 1).continue_()
     page.get_by_role("button", name=TRAIN).click()
     assert (shown_model(page, server)["options"], len(posts)) == ({"target": "c"}, 1)
 
@@ -222,11 +222,43 @@ def test_a_lost_reply_makes_no_second_model_and_a_late_one_leaves_the_view_alone
     page.get_by_role("button", name=TRAIN).click()
     page.locator(f"#models a[href$='{other}']").click()
     expect(page.locator(".fan svg")).to_be_visible()
-    route, reply = held[1]
+    route, reply = intercepted(page, held, 2)
     with page.expect_response("**/models?limit=*"):
         route.fulfill(response=reply)
     assert page.url.endswith(other)
     assert len(server.client.get("/models?name=page-once").json()["models"]) == 1
+
+
+def test_an_upload_shows_its_progress_and_its_end_leaves_the_next_file_alone(page, server):
+    page.goto(server.url)
+    drop(page, "first.csv", TABLE + b"\n" * 100_000)
+    page.get_by_label("Name (optional)").fill("page-slow")
+    network = page.context.new_cdp_session(page)
+    network.send("Network.enable")
+    conditions = {"offline": False, "latency": 0, "downloadThroughput": -1}
+    network.send("Network.emulateNetworkConditions", conditions | {"uploadThroughput": 50_000})
+    held = []
+    page.route("**/models?*name=page-slow*", lambda route: held.append(route))
+    page.get_by_role("button", name=TRAIN).click()
+    drop(page, "second.csv", b"u,v\n1,2\n")
+    page.get_by_label("Name (optional)").fill("page-next")
+    intercepted(page, held, 1).continue_()
+    page.wait_for_function("() => /Uploading: [1-9]/.test(document.body.textContent)")
+    expect(page.locator("#models")).to_contain_text("page-slow")
+    expect(page.get_by_label("Name (optional)")).to_have_value("page-next")
+
+
+def test_files_that_are_no_tables_are_called_what_they_are(page, server):
+    page.goto(server.url)
+    for name, words in [("rows.json", "JSON files are not read"), ("helmet.qgp", "This is a model")]:
+        drop(page, name, b"[]")
+        expect(page.get_by_role("alert")).to_contain_text(words)
+
+
+def test_an_example_of_durations_comes_with_its_event(page, server):
+    page.goto(server.url)
+    page.get_by_role("button", name="Time to relapse").click()
+    expect(page.get_by_role("combobox", name="Event")).to_have_value("relapsed")
 
 
 def test_durations_that_are_still_open_train_and_are_drawn_apart(page, server):

@@ -83,7 +83,7 @@ export function categoryScale(levels, start, end) {
   const room = (end - start) / levels.length;
   const crowded = room < 90 && levels.some((level) => textWidth(level) > room - LETTER);
   const angle = !crowded ? 0 : room > 3 * LINE ? 45 : 90;
-  const ticks = levels.map((level, value) => ({ value, text: fitted(level, angle ? 76 : room - LETTER) }));
+  const ticks = levels.map((level, value) => ({ value, text: fitted(level, angle ? 80 : room - LETTER) }));
   return {
     ...line(-0.5, levels.length - 0.5, start, end),
     ticks: ticks.filter(({ value }) => !angle || value % Math.ceil(LINE / room) === 0),

@@ -23,13 +23,14 @@ export function drawDistribution(quantiles, tau, target, width, height) {
   const bins = Math.round(width / 12);
   const step = width / bins;
   const shares = Array.from({ length: bins + 1 }, (_, edge) => shareBelow(quantiles, x.value(edge * step)));
-  const masses = shares.slice(1).map((share, bin) => share - shares[bin]);
+  const masses = shares.slice(1).map((upper, bin) => upper - shares[bin]);
   const chosen = quantile(quantiles, tau);
   const spread = quantile(quantiles, 0.95) - quantile(quantiles, 0.05);
+  const share = shareBelow(quantiles, chosen); // more than τ, where outcomes tie
   const marker = x.at(chosen);
   const bars = masses.map((mass, bin) => {
     const tall = (mass / Math.max(...masses)) * (bottom - top - 6);
-    const kind = (bin + 0.5) * step <= marker ? "bin below" : "bin";
+    const kind = bin * step <= marker ? "bin below" : "bin";
     return svg("rect", { class: kind, x: bin * step + 1, y: bottom - tall, width: step - 2, height: tall, rx: 2 });
   });
   return svg(
@@ -39,6 +40,6 @@ export function drawDistribution(quantiles, tau, target, width, height) {
     svg("line", { class: "rule", x1: 0, x2: width, y1: bottom, y2: bottom }),
     bottomAxis(x, target, { width, height, bottom }),
     svg("line", { class: "chosen", x1: marker, x2: marker, y1: top, y2: bottom }),
-    readout(`${percent(tau)} at or below ${amount(chosen, spread)}`, marker, 13, width),
+    readout(`${percent(share)} at or below ${amount(chosen, spread)}`, marker, 13, width),
   );
 }

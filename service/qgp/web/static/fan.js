@@ -2,7 +2,7 @@
 
 import { attempt, latest, option, template } from "./dom.js";
 import { fanPanel } from "./fan-panel.js";
-import { clock, moment, setting } from "./format.js";
+import { clock, moment, number, setting } from "./format.js";
 import { LEVELS } from "./selection.js";
 
 const DIRECTIONS = { dates: "The dates", weekdays: "The weekday", hours: "The time of day" };
@@ -23,8 +23,12 @@ function dates({ along, held, grid }) {
   if (!along) return "";
   const day = moment(clock(grid[0]), { dateStyle: "medium" });
   const which = { dates: held, weekdays: `in the week of ${day} ${held}`, hours: `on ${day}` }[along].trim();
-  return which && `The fan is for moments ${which}, like the one under “One row”.`;
+  const others = along === "dates" ? "" : " Rows of other dates may lie outside it.";
+  return which && `The fan is for moments ${which}, like the one under “One row”.${others}`;
 }
+
+const pastFollowUp = ({ follow_up: end }) =>
+  end && `Hardly any row was followed past ${number(end)}, so above that the fan rests on an assumed shape.`;
 
 export function fanCard(selection, features) {
   const ui = template("fan");
@@ -55,13 +59,14 @@ export function fanCard(selection, features) {
     ui.along.hidden = profile.directions.length < 2;
 
     const x = profile.grid.map((cell) => ({ ...row, [feature.name]: cell }));
-    const { quantiles } = await selection.ask("quantiles", { x, tau: LEVELS }, signal);
+    const { quantiles, warnings } = await selection.ask("quantiles", { x, tau: LEVELS }, signal);
     const kinds = [profile.group !== null && `with ${setting(profile.group, row[profile.group])}`, profile.held];
     const legend = kinds.some(Boolean) ? `Rows ${kinds.filter(Boolean).join(", ")}` : "Training rows";
     ui.title.textContent = `${model.target} by ${feature.name}`;
     panel.show({ ...fanOf(profile, feature, row), quantiles, target: model.target }, legend, [
       selection.held([feature.name]),
       dates(profile),
+      warnings.some(({ code }) => code === "beyond_follow_up") && pastFollowUp(model.diagnostics),
       feature.levels.length > profile.grid.length &&
         `Only the ${profile.grid.length} most common categories are drawn.`,
     ]);

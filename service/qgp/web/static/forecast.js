@@ -3,8 +3,11 @@
 import { afterTyping, attempt, html, latest, option, showWarnings, template } from "./dom.js";
 import { fanPanel } from "./fan-panel.js";
 import { flag, controlNamed, unflag } from "./faults.js";
-import { amount, count, percent, stepName } from "./format.js";
+import { amount, count, number, percent, plainDate, stepName } from "./format.js";
 import { LEVELS, atLevel } from "./selection.js";
+
+/** The steps that the chart opens with. Any more would blur a short season into a smear. */
+export const firstSteps = (model) => Math.min(model.diagnostics.horizon, innerWidth < 600 ? 14 : 48);
 
 /** The cells of a series' group columns, by name, and its first moment ahead. */
 export const nextRow = (model, { series, ahead }) => ({
@@ -36,15 +39,22 @@ export function forecastCard(selection, first) {
       warnings.filter((warning) => warning.count),
     );
     if (!joined) return; // one row to a step would not be the sum of all
-    [total] = (await selection.ask("totals", { x: rows, tau: LEVELS }, signal)).quantiles;
-    showTotal();
+    ui.total.replaceChildren(html("span", { class: "muted" }, "Adding up the steps…"));
+    try {
+      [total] = (await selection.ask("totals", { x: rows, tau: LEVELS }, signal)).quantiles;
+    } finally {
+      if (!signal.aborted) showTotal();
+    }
   }
 
   function showTotal() {
     if (!total) return ui.total.replaceChildren();
     const bold = (tau) => html("strong", {}, amount(atLevel(total, tau), atLevel(total, 0.95) - atLevel(total, 0.05)));
+    const { ahead } = history;
+    // The steps skip what training skipped, such as nights and weekends, so the last one is named.
+    const last = type === "datetime" ? plainDate(ahead.at(-1)) : number(ahead.at(-1));
     ui.total.replaceChildren(
-      `Over the next ${count(history.ahead.length, stepName(model))}, the total of ${model.target} is between `,
+      `Over the next ${count(ahead.length, stepName(model))}, up to ${last}, the total of ${model.target} is between `,
       ...[bold(0.05), " and ", bold(0.95), " nine times in ten. Its median is ", bold(0.5)],
       ...[`, and with a chance of ${percent(selection.tau)} it is at most `, bold(selection.tau), "."],
     );
@@ -80,7 +90,7 @@ export function forecastCard(selection, first) {
   };
   ui.total.before(panel.root);
   if (selection.features.length > roles.length) selection.addEventListener("row", () => load(true));
-  selection.addEventListener("tau", showTotal);
+  selection.addEventListener("tau", () => total && showTotal());
   load(false);
   return ui.root;
 }

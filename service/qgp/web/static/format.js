@@ -71,6 +71,10 @@ export function setting(name, cell) {
   return `${shorten(name, 30)} = ${shorten(/^[\d-]{10}T/.test(text) ? plainDate(text) : text, 30)}`;
 }
 
+/** As `setting`, for a cell of a model's row, where an empty group stands for a new one. */
+export const rowSetting = (model, name, cell) =>
+  cell === null && model.group?.includes(name) ? `a new ${shorten(name, 30)}` : setting(name, cell);
+
 /** What to call a model: the names that point at it, or else the one that it was trained under. */
 export const title = (model) => model.names.join(", ") || (model.name ?? model.target);
 

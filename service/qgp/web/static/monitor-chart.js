@@ -2,9 +2,15 @@
 
 import { bottomAxis, categoryScale, leftAxis, leftMargin, numberScale } from "./axes.js";
 import { svg } from "./dom.js";
-import { count, number, percent, plainDate } from "./format.js";
+import { count, number, percent } from "./format.js";
 
 const SHOWN = { 0.05: "low", 0.5: "middle", 0.95: "high" };
+
+/** ISO 8601 moments as their days; or, if some share a day, without their year and seconds. */
+function shortMoments(moments) {
+  const days = moments.map((text) => text.split("T")[0]);
+  return new Set(days).size === days.length ? days : moments.map((text) => text.slice(5, 16).replace("T", " "));
+}
 
 /** A `title`, and `labels` for the periods. Without a `time`, a file's rows share one moment, so they are counted. */
 export function periodAxis(periods, time, unit) {
@@ -12,8 +18,8 @@ export function periodAxis(periods, time, unit) {
     const labels = periods.map(({ first_row: first, rows }) => `${first + 1}–${first + rows}`);
     return { title: "Outcomes, in the order of recording", labels };
   }
-  const written = (cell) => (unit ? cell.slice(0, 10) : plainDate(cell.replace(/T00:00:00.*/, "")));
-  const labels = periods.map(({ start }) => (typeof start === "string" ? written(start) : number(start)));
+  const starts = periods.map(({ start }) => start);
+  const labels = typeof starts[0] === "string" ? shortMoments(starts) : starts.map((start) => number(start));
   return { title: time === null ? "Day of recording" : `${time}, at the period's start`, labels };
 }
 

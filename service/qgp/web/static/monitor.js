@@ -26,7 +26,7 @@ function caveats({ highest_tau: highest, warnings }) {
 
 export function monitorCard(selection) {
   const ui = template("monitor");
-  const { id, target, time, updatable } = selection.model;
+  const { id, target, time, event, updatable } = selection.model;
   const isDated = selection.features.some(({ name, type }) => name === time && type === "datetime");
   const nextRequest = latest();
   let report, axis;
@@ -49,7 +49,7 @@ export function monitorCard(selection) {
 
   const table = tableUpload({
     prompt: "Drop outcomes here, or choose a file",
-    hint: `Rows as in training, with their ${target}`,
+    hint: `Rows as in training, with ${event ? `the columns ${target} and ${event}` : `the column ${target}`}`,
     reset: () => ui.target.replaceChildren(),
     show(preview) {
       ui.form.hidden = !preview;

@@ -73,10 +73,12 @@ function kindsOfRows(model) {
 function breakdownCard({ diagnostics: { tau } }, [title, heading, kinds]) {
   const ui = template("breakdown");
   [ui.title.textContent, ui.heading.textContent] = [title, heading];
-  for (const [label, { coverage, below = coverage, pinball }] of kinds) {
+  ui.counted.hidden = !kinds.every(([, scores]) => scores.rows);
+  for (const [label, { coverage, below = coverage, pinball, rows }] of kinds) {
     const held = coverage[tau.indexOf(0.95)] - below[tau.indexOf(0.05)];
     const loss = sum(pinball) / pinball.length;
-    ui.rows.append(meterRow(label, held, { tick: 0.9, more: [number(loss, loss / 100)] }));
+    const counted = ui.counted.hidden ? [] : [number(rows)];
+    ui.rows.append(meterRow(label, held, { tick: 0.9, more: [...counted, number(loss, loss / 100)] }));
   }
   return ui.root;
 }

@@ -1,7 +1,7 @@
 // Why one row's range lies where it does, and why it is as wide as it is: each feature's Shapley value.
 
 import { clipped, html, template } from "./dom.js";
-import { amount, count, number, setting, sum, usedFeatures } from "./format.js";
+import { amount, count, number, rowSetting, sum, usedFeatures } from "./format.js";
 
 const MOST_FEATURES = 8;
 
@@ -26,7 +26,8 @@ export function reasons(model, row, { features, base, contributions: [[low, medi
     .map((name, index) => ({ name, shift: median[index], widening: high[index] - low[index] }))
     .filter(({ name }) => used.has(name))
     .sort((first, second) => size(second) - size(first));
-  const shown = all.slice(0, MOST_FEATURES).map((each) => ({ ...each, label: setting(each.name, row[each.name]) }));
+  const labelled = (each) => ({ ...each, label: rowSetting(model, each.name, row[each.name]) });
+  const shown = all.slice(0, MOST_FEATURES).map(labelled);
   const rest = all.slice(MOST_FEATURES);
   if (rest.length) {
     const [shift, widening] = ["shift", "widening"].map((part) => sum(rest.map((each) => each[part])));

@@ -4,7 +4,7 @@ import { call } from "./api.js";
 import { batchCard } from "./batch.js";
 import { codeCard } from "./code.js";
 import { fanCard } from "./fan.js";
-import { forecastCard, nextRow } from "./forecast.js";
+import { firstSteps, forecastCard, nextRow } from "./forecast.js";
 import { monitorCard } from "./monitor.js";
 import { qualityCards } from "./quality.js";
 import { rowCard } from "./row.js";
@@ -12,8 +12,11 @@ import { Selection } from "./selection.js";
 
 /** Returns the `cards`, and the `selection` that they share. */
 export async function results(model, signal) {
-  const get = (route) => call("GET", `models/${model.id}/${route}`, { signal });
-  const [{ features }, history] = await Promise.all([get("profile"), model.time !== null && get("history")]);
+  const get = (route, query) => call("GET", `models/${model.id}/${route}`, { query, signal });
+  const [{ features }, history] = await Promise.all([
+    get("profile"),
+    model.time !== null && get("history", { steps: firstSteps(model) }),
+  ]);
   // The row starts as one that the model was made for: the next moment, or else a new group.
   const given = history ? nextRow(model, history) : Object.fromEntries((model.group ?? []).map((name) => [name, null]));
   const selection = new Selection(model, features, given);

@@ -30,7 +30,9 @@ export function rowField(feature, isGroup) {
   const root = html("div", { class: `field ${feature.type}` }, html("label", {}, feature.name, input));
   if (feature.type !== "category") {
     const ends = [feature.low, feature.high].map((end) => written(feature, end));
-    root.append(html("small", { class: "muted" }, `Trained on ${ends.join(" to ")}`));
+    const hasHours = feature.type === "datetime" && `${feature.low}${feature.high}`.includes("T");
+    const note = `Trained on ${ends.join(" to ")}${hasHours ? ". A date alone means midnight." : ""}`;
+    root.append(html("small", { class: "muted" }, note));
   }
   let given;
 

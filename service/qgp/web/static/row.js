@@ -31,6 +31,8 @@ export function rowCard(selection) {
     if (quantiles) ui.chart.replaceChildren(drawDistribution(quantiles, selection.tau, model.target, width, height));
   });
 
+  const dim = () => [ui.result, ui.reasons].forEach((part) => part.classList.add("stale"));
+
   async function answer(row, signal) {
     const ask = (route, more) => selection.ask(route, { x: [row], ...more }, signal);
     const [range, summary, fine] = await Promise.all([
@@ -41,6 +43,8 @@ export function rowCard(selection) {
     [quantiles] = fine.quantiles;
     ui.answer.replaceChildren(...sentence(model.target, range, summary));
     const byCode = new Map([...summary.warnings, ...range.warnings].map(({ code, message }) => [code, message]));
+    const lacksOnlyGroup = Object.keys(row).every((name) => row[name] !== null || model.group?.includes(name));
+    if (lacksOnlyGroup) byCode.delete("missing_value"); // that is how the form asks for a new group
     showWarnings(
       ui.warnings,
       [...byCode.values()].map((message) => ({ message: ofOneRow(message) })),
@@ -54,7 +58,7 @@ export function rowCard(selection) {
   async function load() {
     const signal = nextRequest();
     const row = { ...selection.row, ...Object.fromEntries(fields.map((field) => [field.name, field.get()])) };
-    for (const part of [ui.result, ui.reasons]) part.classList.add("stale");
+    dim();
     try {
       await answer(row, signal);
       unflag(ui.form);
@@ -63,15 +67,28 @@ export function rowCard(selection) {
       return refuse(error);
     }
     if (JSON.stringify(row) !== JSON.stringify(selection.row)) selection.change("row", row);
-    if (!features.length) return;
-    const explained = await selection.ask("explain", { x: [row], tau: REASON_LEVELS }, signal);
-    ui.reasons.replaceChildren(reasons(model, row, explained));
+    await explain(row, signal);
+  }
+
+  /** If that fails, no other row's reasons are left standing. */
+  async function explain(row, signal) {
+    let reply;
+    try {
+      if (features.length) reply = await selection.ask("explain", { x: [row], tau: REASON_LEVELS }, signal);
+    } finally {
+      if (!signal.aborted) showReasons(reply && reasons(model, row, reply));
+    }
+  }
+
+  function showReasons(table) {
+    ui.reasons.replaceChildren(table ?? "");
     ui.reasons.classList.remove("stale");
   }
 
   function refuse(error) {
     ui.result.hidden = true;
-    ui.reasons.replaceChildren();
+    ui.result.classList.remove("stale");
+    showReasons();
     unflag(ui.form);
     const wrong = error.status === 422 && (fields.find(({ name }) => isAbout(error, name)) ?? edited);
     if (!wrong) throw error;
@@ -87,7 +104,7 @@ export function rowCard(selection) {
   ui.form.oninput = (event) => {
     edited = fields.find((field) => field.control === event.target);
     nextRequest(); // an answer on its way is already for another row
-    ui.result.classList.add("stale");
+    dim();
     soon();
   };
   selection.addEventListener("proposal", () => {

@@ -1,7 +1,7 @@
 // What the cards of a ready model share: the row that was typed and the τ that was chosen.
 
 import { call } from "./api.js";
-import { listed, setting, tidy } from "./format.js";
+import { listed, rowSetting, tidy } from "./format.js";
 
 /** Every τ of the slider. Answers are fetched for all of them, so dragging needs no request. */
 export const LEVELS = Array.from({ length: 99 }, (_, index) => (index + 1) / 100);
@@ -41,10 +41,7 @@ export class Selection extends EventTarget {
   held(running) {
     const others = Object.entries(this.row).filter(([name]) => !running.includes(name));
     if (!others.length) return "";
-    const values = listed(
-      others.map((entry) => setting(...entry)),
-      4,
-    );
-    return `The fan is for ${values}, as set under “One row”. Other kinds of rows may lie outside it.`;
+    const values = others.map((entry) => rowSetting(this.model, ...entry));
+    return `The fan is for ${listed(values, 4)}, as set under “One row”. Other kinds of rows may lie outside it.`;
   }
 }

@@ -4,6 +4,12 @@ import { call, events, send } from "./api.js";
 import { attempt, latest, template, withProgress } from "./dom.js";
 import { count } from "./format.js";
 
+/** The server would take JSON for a request's fields, and a model for text in some encoding. */
+function refuseOtherKinds({ name }) {
+  if (/\.(nd)?jsonl?$/i.test(name)) throw new Error("JSON files are not read here. Save the table as CSV or Parquet.");
+  if (/\.qgp$/i.test(name)) throw new Error("This is a model, not a table. Import it, at the foot of “New model”.");
+}
+
 /** A place to drop a file or to choose one, which then goes to `choose`. */
 export function dropZone(prompt, hint, choose) {
   const ui = template("drop");
@@ -58,6 +64,7 @@ export function tableUpload({ prompt, hint, show, reset = () => {} }) {
     show((preview = null));
     zone.hint.textContent = "Reading…";
     try {
+      refuseOtherKinds(file);
       const request = { file, query: readWith, signal };
       preview = await withProgress(zone.root, (progress) => call("POST", "columns", { ...request, progress }));
     } catch (error) {
