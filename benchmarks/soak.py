@@ -1,5 +1,6 @@
 """Jobs on PostgreSQL and S3 under random kills; each must end ready, once. `make soak`
 
+Outcomes, updates and imports are sent meanwhile, and each must count once too.
 First it times a cancel and a takeover, with the default settings. A second API process is never killed,
 and has slow and vanishing clients all the while; its memory must stay flat.
 """
@@ -16,15 +17,16 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-import httpx
 import psutil
 
 from benchmarks.soak_clients import STALL_SECONDS, BadClients, metrics
+from benchmarks.soak_life import Life, stored
 from tests.jobs.helpers import LONG, answer, child_of, children, events, gone, show, submit, table
 from tests.live import Server, until
 from tests.parts import S3, Postgres, Worker
 
 TABLES = [table(300, "auto"), table(150, "hqgp"), table(600, "qgp"), table(1000, "sparse_qgp")]
+KINDS = len(TABLES) + 1  # of job; the last is an update
 SECONDS_PER_JOB = 15  # many times what one takes, so that only a stuck job ends the soak this way
 
 
@@ -111,24 +113,24 @@ def time_recovery(cluster: Cluster) -> None:
     cluster.replace(index, signal.SIGKILL)
 
 
-def send(api: Any, jobs: int, accepted: list[str]) -> None:
-    """As a careful client would: again and again, under one key per job."""
-    while len(accepted) < jobs:
-        number = len(accepted)
-        headers = {"Idempotency-Key": f"job-{number}"}
-        with suppress(httpx.TransportError):
-            reply = api.client.post("/models", json=TABLES[number % len(TABLES)], headers=headers)
-            if reply.is_success:
-                accepted.append(reply.json()["id"])
-        time.sleep(0.5)
+def send(api: Any, jobs: int, accepted: list[str], life: Life) -> None:
+    for number in range(jobs):
+        kind, key = number % KINDS, f"job-{number}"
+        if kind < len(TABLES):
+            model = stored(api, "/models", key, json=TABLES[kind])["id"]
+        else:
+            model = life.update(key)
+        life.record(key)
+        accepted.append(model)
 
 
 def soak(cluster: Cluster, jobs: int, seed: int, accepted: list[str]) -> bool:
     faults = ["worker SIGKILL"] * 3 + ["child SIGKILL"] * 3
     faults += ["worker SIGTERM", "API SIGKILL", "PostgreSQL crash", "S3 outage"]
+    life = Life(cluster.api)
     chance, struck, started = random.Random(seed), Counter[str](), time.monotonic()
     ready_before = metrics(cluster.api)['qgp_jobs_total{status="ready"}']
-    threading.Thread(target=send, args=(cluster.api, jobs, accepted), daemon=True).start()
+    threading.Thread(target=send, args=(cluster.api, jobs, accepted, life), daemon=True).start()
 
     def settled() -> bool:
         complete, now = len(accepted) == jobs, metrics(cluster.api)
@@ -143,18 +145,18 @@ def soak(cluster: Cluster, jobs: int, seed: int, accepted: list[str]) -> bool:
     totals = metrics(cluster.api)
     ready = [model for model in accepted if show(cluster.api, model)["status"] == "ready"]
     answers = {
-        (accepted.index(model) % len(TABLES), str(answer(cluster.api, model)["quantiles"])) for model in ready
+        (accepted.index(model) % KINDS, str(answer(cluster.api, model)["quantiles"])) for model in ready
     }
     published = totals['qgp_jobs_total{status="ready"}'] - ready_before
     print(f"{jobs} jobs in {time.monotonic() - started:.0f} s, through {dict(struck)}")
     print(
         f"ready {len(set(ready))}, published {published:.0f}, retries {totals['qgp_job_retries_total']:.0f}"
     )
-    print(f"distinct answers from {len(TABLES)} tables: {len(answers)}")
+    print(f"distinct answers from {KINDS} kinds of job: {len(answers)}")
     for model in set(accepted) - set(ready):
         record = show(cluster.api, model)
         print(model, record["status"], record["error"], *cluster.log_of(model), sep="\n")
-    return len(set(ready)) == published == jobs and len(answers) == min(jobs, len(TABLES))
+    return life.is_whole() and len(set(ready)) == published == jobs and len(answers) == min(jobs, KINDS)
 
 
 def main() -> None:
@@ -172,7 +174,7 @@ def main() -> None:
         all_ready = soak(cluster, arguments.jobs, arguments.seed, accepted)
         flat = clients.finish()
         if not all_ready:
-            raise SystemExit("A job was lost, failed, or published twice.")
+            raise SystemExit("A job, an import or a batch of outcomes was lost, failed, or counted twice.")
         if not flat:
             raise SystemExit("The server kept memory, connections or files of clients that had gone.")
 

@@ -1,5 +1,6 @@
 import hashlib
 import pickle
+from contextlib import suppress
 from dataclasses import replace
 
 import joblib
@@ -10,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qgp.core.learners.forest.trees import Grower
+from qgp.errors import InputError
 from qgp.models import Model
 from qgp.models.portable import Export
 from qgp.models.portable.inspection import inspect
@@ -18,6 +20,7 @@ from qgp.models.versions import stamped
 from qgp.tables import from_python
 from tests.fixtures.stored_models import FOLDER
 from tests.models.fitting import fit, is_sound, walks
+from tests.models.living import censored, line, trained
 
 STORED = sorted(path.stem for path in FOLDER.glob("*.joblib") if not path.stem.startswith("queued"))
 
@@ -148,6 +151,27 @@ def test_a_file_spoiled_and_signed_anew_is_refused_or_answers(name, request):
             assert is_sound(accepted.quantiles(rows, [0.1, 0.9]).quantiles), key
             if name == "panel":
                 assert is_sound(accepted.forecast(2, [0.1, 0.9]).quantiles), key
+    assert TRIALS / 2 < refused < TRIALS
+
+
+@pytest.mark.slow
+def test_spoiled_training_rows_are_refused_or_their_update_fails_cleanly():
+    rows = censored(line(120, 0), 0).assign(shop=["a", "b", "c"] * 40)
+    kept = trained(rows[:100], event="seen").updated(rows[100:110])
+    content, rng = replace(exported(kept.model), lineage=kept.lineage).to_bytes(), np.random.default_rng(0)
+    new, refused = kept.outcomes(rows[110:]), 0
+    for _ in range(TRIALS := 150):
+        state = unpack(content)
+        found = list(places(state["lineage"]))
+        container, key = found[rng.integers(len(found))]
+        container[key] = spoiled(container[key], rng)
+        try:
+            accepted = Export.from_bytes(pack(state))
+        except ModelFileError:
+            refused += 1
+            continue
+        with suppress(InputError):  # what the API does before it queues a job
+            assert accepted.lineage.extended([new]).to_state()["training"]["rows"] == 120, key
     assert TRIALS / 2 < refused < TRIALS
 
 

@@ -7,6 +7,7 @@ start anew at every row, with stakes that sum to 1. So the total is an e-process
 
 No fitted model is exact, so each bet is against the nearest model within a tolerance. Rows whose errors go
 together count for less. That allowance is estimated, so for them the bound rests on simulation.
+Those of a random walk count for almost nothing, so a long run far outside the ranges is an alarm too.
 """
 
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
+from qgp.core.copula import Copula
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.numerics import TINY
 
@@ -25,11 +27,11 @@ FALSE_ALARMS = 0.05
 _SHIFTS = 0.3, 0.85  # beyond the tolerance, in deviations: one bet is patient, and one quick
 _STRETCHES = 1.25, 2.0
 _CAUSES: tuple[Cause, ...] = ("higher",) * 2 + ("lower",) * 2 + ("wider",) * 2 + ("narrower",) * 2
-_HALF_STAKED = (
-    2000  # half of all stakes go on this many first rows; a late change is then found nearly as soon
-)
+# Half of all stakes go on this many first rows. A late change is then found nearly as soon as an early one.
+_HALF_STAKED = 2000
 _FARTHEST = 2.6  # a score counts as no further out than τ = 0.995, so that a few wild rows raise no alarm
-_MEASURED, _FINITE = 4.5, 8.0  # beyond the first, scores are too crowded to show how neighbours differ
+_FINITE = 8.0
+_WIDEST_STEP = 4.0  # between two neighbours' scores: a wild row must not make the others look independent
 # The tolerance is a least one, plus this many standard errors of a mean and a log deviation from training.
 _LEAST_TOLERANCE, _STANDARD_ERRORS, _MOST_TOLERANCE = 0.05, 2.0, 0.6
 # Until rows show otherwise, neighbours are taken to be this correlated, on the strength of so many pairs.
@@ -37,6 +39,9 @@ _PRIOR_CORRELATION, _PRIOR_PAIRS = 0.5, 2
 _CAUTION = 1.25  # the power of a design effect, whose estimate is the less sure the larger it is
 # Slow wandering shows in the means of blocks. The latest are left out: a change must not excuse itself.
 _BLOCKS, _LATEST = (10, 40, 160), 100
+_RUN, _OUTSIDE = 20, 3.1  # so many clusters in a row, beyond τ = 0.001 or 0.999
+_DRAWS = 400  # which give a foreseen design effect to within 7%
+_OF_LEVEL = 3  # what the doubt about the level alone makes of one. The tolerance already allows for that.
 
 
 @dataclass(frozen=True)
@@ -57,36 +62,106 @@ def normal_scores(below: Floats, through: Floats, rng: np.random.Generator) -> F
     return np.asarray(np.clip(special.ndtri(level), -_FINITE, _FINITE))
 
 
-class DriftTest:
-    """On `scores` (n,) in order of time, from a model that was trained on `trained` moments, groups or rows.
+def straightened(scores: Floats, y: Floats, ends: Floats, tail: float) -> Floats:
+    """The scores, but beyond each row's quantiles `ends` (n, 2) at `tail` and 1 − `tail`, linear in y.
 
-    clusters: (n,), equal for rows of one moment or one subject.
+    Far out in a tail, scores crowd together. After a large jump, neighbours would then look dependent.
+    A y outside a range of no width has no scale, and gets NaN.
+    """
+    last, beyond = special.ndtri(1 - tail), y - np.clip(y, *ends.T)
+    width = np.where(ends[:, 1] > ends[:, 0], ends[:, 1] - ends[:, 0], np.nan)
+    with np.errstate(over="ignore"):
+        linear = np.clip(last * (np.sign(beyond) + 2 * beyond / width), -1 / TINY, 1 / TINY)
+    return np.where(beyond == 0, scores, linear)
+
+
+def foreseen_design_effect(copula: Copula, rng: np.random.Generator) -> float:
+    """Of a series' next moments, by the model's own account of how their errors go together."""
+    draws = copula.draw(_DRAWS, rng)
+    return float(len(draws) * draws.mean(axis=0).var() / _OF_LEVEL)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Outcomes in order of time, each field (n,).
+
+    errors: the `scores` as `straightened`, from which the rows' dependence is estimated.
+    clusters: equal for rows of one moment or one subject.
+    foreseen: a least design effect. is_far: for a forecast from further back than any that was checked.
     """
 
-    def __init__(self, scores: Floats, clusters: Ints, trained: int) -> None:
-        cluster = _in_order_of_appearance(clusters)
+    scores: Floats
+    errors: Floats
+    clusters: Ints
+    foreseen: Floats
+    is_far: Bools
+
+
+class DriftTest:
+    """Of a model that was trained on `trained` moments, groups or rows."""
+
+    def __init__(self, evidence: Evidence, trained: int) -> None:
+        cluster = _in_order_of_appearance(evidence.clusters)
         size = np.bincount(cluster)
-        worth = size / (1 + (size - 1) * _correlation_within(scores, cluster))
-        design_effect = _serial_design_effect(np.bincount(cluster, scores) / size, worth)
-        error = _STANDARD_ERRORS * np.sqrt(design_effect[cluster] / trained)
-        weight = (worth / size / design_effect**_CAUTION)[cluster]
-        self._gains = weight[:, None] * _log_likelihood_ratios(scores, error)
+        worth = size / (1 + (size - 1) * _correlation_within(evidence.errors, cluster))
+        means, errors = (np.bincount(cluster, each) / size for each in (evidence.scores, evidence.errors))
+        self._first_rows = np.unique(cluster, return_index=True)[1]
+        self._sides = np.sign(means) * (np.abs(means) > _OUTSIDE)
+
         staked = np.r_[0, np.cumsum((1 / size)[cluster])]
         left = _HALF_STAKED / (_HALF_STAKED + staked)
         self._log_stakes = np.log(-np.diff(left) / len(_CAUSES))
 
-    def alarm(self, start: int = 0, stop: int | None = None, level: float = FALSE_ALARMS) -> Alarm | None:
-        """The first among these rows, from the bets that began there. `level` covers all spans together."""
+        of_neighbours = _neighbours_design_effect(errors * np.sqrt(worth))
+        of_blocks = np.max([_block_design_effect(means * np.sqrt(worth), each) for each in _BLOCKS], axis=0)
+
+        def gains() -> Floats:
+            return _gains(
+                evidence, np.maximum(of_neighbours, of_blocks)[cluster], (worth / size)[cluster], trained
+            )
+
+        self._gains = gains()
+        if first := self.alarm():
+            # From here on the blocks would take the change itself for wandering, and excuse later periods.
+            last = cluster[: first.found + 1].max()
+            of_blocks[last:] = of_blocks[last]
+            self._gains = gains()
+
+    def alarm(self, start: int = 0, stop: int | None = None) -> Alarm | None:
+        """The first that these rows raise by themselves. `FALSE_ALARMS` covers all spans together."""
+        alarms = [each for each in (self._won_bet(start, stop), self._run_outside(start, stop)) if each]
+        return min(alarms, key=lambda each: each.found, default=None)
+
+    def _run_outside(self, start: int, stop: int | None) -> Alarm | None:
+        own = slice(*self._first_rows.searchsorted([start, stop or len(self._gains)]))
+        rows, total = self._first_rows[own], np.r_[0, np.cumsum(self._sides[own])]
+        runs = np.flatnonzero(np.abs(total[_RUN:] - total[:-_RUN]) == _RUN)
+        if not len(runs):
+            return None
+        cause: Cause = "higher" if self._sides[own][runs[0]] > 0 else "lower"
+        return Alarm(cause, int(rows[runs[0]]), int(rows[runs[0] + _RUN - 1]))
+
+    def _won_bet(self, start: int, stop: int | None) -> Alarm | None:
         gains = self._gains[start:stop]
         total = np.cumsum(gains, axis=0)
         entered = self._log_stakes[start:stop, None] - (total - gains)
         wealth = total + np.logaddexp.accumulate(entered, axis=0)
-        enough = np.flatnonzero(np.logaddexp.reduce(wealth, axis=1) >= -np.log(level))
+        enough = np.flatnonzero(np.logaddexp.reduce(wealth, axis=1) >= -np.log(FALSE_ALARMS))
         if not len(enough):
             return None
         found = int(enough[0])
         bet = int(wealth[found].argmax())
         return Alarm(_CAUSES[bet], start + int(entered[: found + 1, bet].argmax()), start + found)
+
+
+def _gains(evidence: Evidence, estimated: Floats, worth: Floats, trained: int) -> Floats:
+    """(n, bets), in logs. From each row's `estimated` design effect, and its `worth` within its cluster."""
+    design_effect = np.maximum(estimated, evidence.foreseen)
+    error = _STANDARD_ERRORS * np.sqrt(design_effect / trained)
+    gains = (worth / design_effect**_CAUTION)[:, None] * _log_likelihood_ratios(evidence.scores, error)
+    # Far ahead, a range is mostly doubt about one unknown level. Rows that stay near it refute nothing.
+    gains[np.ix_(evidence.is_far, np.array(_CAUSES) == "narrower")] = 0
+    return np.asarray(gains)
 
 
 def _log_likelihood_ratios(scores: Floats, error: Floats) -> Floats:
@@ -106,20 +181,18 @@ def _in_order_of_appearance(labels: Ints) -> Ints:
     return np.asarray(np.argsort(np.argsort(first))[label])
 
 
-def _correlation_within(scores: Floats, cluster: Ints) -> Floats:
+def _correlation_within(errors: Floats, cluster: Ints) -> Floats:
     """For each cluster, that of two rows of one, as it and the earlier ones show."""
     order = np.argsort(cluster, kind="stable")
-    z, own = scores[order], cluster[order]
-    is_pair = (np.diff(own, prepend=-1) == 0) & _are_measured(z)
-    return _running_correlation(z, is_pair)[np.flatnonzero(np.diff(own, append=-1))]
+    own = cluster[order]
+    correlation = _running_correlation(errors[order], np.diff(own, prepend=-1) == 0)
+    return correlation[np.flatnonzero(np.diff(own, append=-1))]
 
 
-def _serial_design_effect(means: Floats, worth: Floats) -> Floats:
+def _neighbours_design_effect(errors: Floats) -> Floats:
     """For each cluster, how many in a row say as much as one independent one, as those so far show."""
-    z = np.clip(means, -_MEASURED, _MEASURED) * np.sqrt(worth)
-    correlation = _running_correlation(z, _are_measured(means))
-    of_neighbours = (1 + correlation) / (1 - correlation)
-    return np.asarray(np.max([of_neighbours, *(_block_design_effect(z, size) for size in _BLOCKS)], axis=0))
+    correlation = _running_correlation(errors, np.arange(len(errors)) > 0)
+    return (1 + correlation) / (1 - correlation)
 
 
 def _block_design_effect(z: Floats, size: int) -> Floats:
@@ -131,16 +204,12 @@ def _block_design_effect(z: Floats, size: int) -> Floats:
     return np.asarray(np.r_[1, 1, estimates][settled])
 
 
-def _are_measured(scores: Floats) -> Bools:
-    """Whether a score and the one before lie within reach. Far outside, all rows look alike."""
-    is_near = np.abs(scores) < _MEASURED
-    return np.asarray(is_near & np.r_[False, is_near[:-1]])
-
-
 def _running_correlation(z: Floats, is_pair: Bools) -> Floats:
     """Of each score with the one before, from their differences, which a change of level leaves alone."""
     before = np.roll(z, 1)
-    differences = _PRIOR_PAIRS * (1 - _PRIOR_CORRELATION) + np.cumsum(is_pair * (z - before) ** 2 / 2)
-    squares = _PRIOR_PAIRS + np.cumsum(is_pair * (z**2 + before**2) / 2)
+    steps = np.minimum(np.abs(z - before), _WIDEST_STEP)
+    is_pair = is_pair & ~np.isnan(steps)
+    differences = _PRIOR_PAIRS * (1 - _PRIOR_CORRELATION) + np.cumsum(np.where(is_pair, steps**2 / 2, 0))
+    squares = _PRIOR_PAIRS + np.cumsum(np.where(is_pair, (z**2 + before**2) / 2, 0))
     variances = np.minimum(squares, _PRIOR_PAIRS + np.cumsum(is_pair))
     return np.asarray(np.clip(1 - differences / variances, 0, 1 - TINY))

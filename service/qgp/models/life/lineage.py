@@ -11,21 +11,23 @@ from qgp.core.config import AutoConfig
 from qgp.core.data import Bools, Floats, Ints, Progress, silent
 from qgp.core.repeats import row_keys
 from qgp.core.state import TAG, State, stored
+from qgp.core.widening import Shortfall, widened
 from qgp.errors import InputError
 from qgp.models.life.growth import grown, has_group
-from qgp.models.life.monitor import Sequenced
+from qgp.models.life.monitor import Sequenced, scores_of
 from qgp.models.life.outcomes import SCORED, NewRows, Outcomes, Scored
 from qgp.models.model import Model
 from qgp.models.preparation import TrainingSet
 from qgp.models.training import train
 from qgp.models.versions import qgp_version, restored, stamped
+from qgp.tables.inference import is_constant
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
 from qgp.tables.notices import Notice, counted, listed
 
 _GROWTH = 1.5  # of the rows since the last tuning, at which the next is due. Then tuning costs little in all.
 _ERA_ROWS = 20  # fewer tell too little of a new level and spread
 _WATCHED_ROWS = 20_000  # the latest errors, in which a jump is looked for
-_REPEATED_SHARE = 0.5
+_REPEATED_SHARE = 0.5  # of the new rows. If more are old ones, the whole table was probably sent again.
 
 
 @stored("lineage")
@@ -36,6 +38,7 @@ class Lineage:
     choices: made by qgp `version`, at a tuning on `tuned_rows` rows. With none, the next fit tunes.
     eras: where each era after the first begins: at a time, or else at a row.
     errors: the bytes of the last rows, as `Scored` by the models that had not seen them.
+    shortfall: how far the ranges of those models fell short.
     new_rows, reason: in an update, how many rows it adds, and why it tunes, if it does.
     """
 
@@ -45,6 +48,7 @@ class Lineage:
     tuned_rows: int = 0
     eras: tuple[float, ...] = ()
     errors: Ints = field(default_factory=lambda: np.empty(0, np.uint8))
+    shortfall: Shortfall = field(default_factory=Shortfall)
     new_rows: int = 0
     reason: str | None = None
 
@@ -63,7 +67,7 @@ class Lineage:
         limits.check_shape(old.rows + len(scored), len(old.features))
         methods.check(old.method, old.settings, old.rows + len(scored), old.encoder.levels)
         training = grown(old, rows)
-        warnings += _repeat_warnings(training, old.rows)
+        warnings += _repeat_warnings(training, old.rows) + _ignored_warnings(training)
 
         errors = np.concatenate([self.errors.view(SCORED), scored])[-_WATCHED_ROWS - len(scored) :]
         start, of_jump = self._jump(training, errors)
@@ -75,6 +79,7 @@ class Lineage:
             choices=() if reason else self.choices,
             eras=eras,
             errors=errors[-_WATCHED_ROWS if start is None else len(errors) :].view(np.uint8),
+            shortfall=self.shortfall.after(scores_of(scored)) if old.method == "auto" else self.shortfall,
             new_rows=len(scored),
             reason=reason,
         )
@@ -90,23 +95,30 @@ class Lineage:
             reason = "the new rows change how its columns are encoded"
         tuned_rows = self.training.rows if reason or not self.new_rows else self.tuned_rows
         kept = replace(self, choices=choices.made, version=qgp_version(), tuned_rows=tuned_rows, reason=None)
-        return self._described(model, reason, tuned_rows) if self.new_rows else model, kept
+        return self._as_update(model, reason, tuned_rows) if self.new_rows else model, kept
 
-    def _described(self, model: Model, reason: str | None, tuned_rows: int) -> Model:
+    def _as_update(self, model: Model, reason: str | None, tuned_rows: int) -> Model:
+        factor, warnings = self.shortfall.factor, list(model.warnings)
+        if reason:
+            warnings.append(Notice(code="retuned", message=f"The model was tuned afresh, since {reason}."))
+        if factor > 1:
+            message = (
+                f"Ranges kept falling short on new rows, so they are now about {factor - 1:.0%} wider than "
+                "the fit and its diagnostics have them."
+            )
+            warnings.append(Notice(code="widened", message=message))
+            model = replace(model, predictor=widened(model.predictor, factor))
         update = {"new_rows": self.new_rows, "retuned": reason is not None, "reason": reason}
-        update |= {"tuned_rows": tuned_rows, "jumps": len(self.eras)}
-        said = (
-            [Notice(code="retuned", message=f"The model was tuned afresh, since {reason}.")] if reason else []
-        )
-        return replace(
-            model, diagnostics=model.diagnostics | {"update": update}, warnings=(*model.warnings, *said)
-        )
+        update |= {"tuned_rows": tuned_rows, "jumps": len(self.eras), "widening": factor}
+        return replace(model, diagnostics=model.diagnostics | {"update": update}, warnings=tuple(warnings))
 
     def _reason(self, training: TrainingSet, has_jumped: bool) -> str | None:
         if has_jumped:
             return "its outcomes have jumped"
         if training.rows > _GROWTH * self.tuned_rows:
             return f"its rows have grown from {self.tuned_rows:,} to {training.rows:,} since the last tuning"
+        if is_constant(self.training.y) and not is_constant(training.y):
+            return "its target has begun to vary"
         if (training.seen is None) != (self.training.seen is None):
             return "these are its first censored rows"
         return None
@@ -156,6 +168,12 @@ def _usable(training: TrainingSet, batches: Sequence[Outcomes]) -> tuple[list[Ne
 
 def _taken(rows: NewRows, kept: Bools) -> NewRows:
     return replace(rows, x=rows.x[kept], y=rows.y[kept], weight=rows.weight[kept], seen=rows.seen[kept])
+
+
+def _ignored_warnings(training: TrainingSet) -> list[Notice]:
+    names = [feature.name for feature in training.features if feature.type == "ignored"]
+    message = f"As in training, the model does not use {listed(names)}. To change that, train it again."
+    return [Notice(code="ignored_column", message=message)] if names else []
 
 
 def _repeat_warnings(training: TrainingSet, old: int) -> list[Notice]:

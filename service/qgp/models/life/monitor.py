@@ -11,7 +11,7 @@ from scipy import special
 from qgp.core.censoring.kaplan_meier import LevelCurve
 from qgp.core.censoring.scoring import follow_up
 from qgp.core.data import Floats, Ints
-from qgp.core.drift import Alarm, DriftTest, normal_scores
+from qgp.core.drift import Alarm, DriftTest, Evidence, normal_scores, straightened
 from qgp.core.fit import TAU
 from qgp.core.scores import pinball_loss
 from qgp.errors import InputError
@@ -20,7 +20,7 @@ from qgp.models.life.outcomes import Scored
 from qgp.models.model import Model
 from qgp.models.preparation import Description
 from qgp.tables.dates import DAY
-from qgp.tables.notices import Notice, shown
+from qgp.tables.notices import Notice, counted, shown
 from qgp.tables.table import Cell
 
 Period = Literal["day", "week", "month", "year"]
@@ -40,6 +40,13 @@ _CAUSES = {
 }
 
 
+def scores_of(arrived: Scored) -> Floats:
+    """The normal scores. The draws for ties and censored rows stay the same as more rows arrive."""
+    through = np.where(arrived["seen"], arrived["through"], 1)
+    below = np.where(arrived["seen"], arrived["below"], arrived["through"])
+    return normal_scores(below, through, np.random.default_rng(0))
+
+
 @dataclass(frozen=True)
 class Sequenced:
     """Outcomes in the order of their time, or else as they arrived, with the test of drift on them.
@@ -54,9 +61,6 @@ class Sequenced:
 
     @classmethod
     def of(cls, model: Description, arrived: Scored) -> "Sequenced":
-        through = np.where(arrived["seen"], arrived["through"], 1)
-        below = np.where(arrived["seen"], arrived["below"], arrived["through"])
-        scores = normal_scores(below, through, np.random.default_rng(0))
         order = np.argsort(arrived["time"], kind="stable")
         rows, roles = arrived[order], model.encoder.roles
         if model.history:
@@ -64,8 +68,12 @@ class Sequenced:
         else:
             clusters = np.where(rows["subject"] == 0, np.arange(len(rows), dtype=np.uint64), rows["subject"])
             trained = model.rows if roles.group is None else int(model.encoder.levels[roles.group])
-        levels = np.where(rows["seen"], special.ndtr(scores[order]), rows["through"])
-        return cls(order, rows, levels, DriftTest(scores[order], clusters, trained))
+        scores = scores_of(arrived)[order]
+        levels = np.where(rows["seen"], special.ndtr(scores), rows["through"])
+        errors = straightened(scores, rows["y"], rows["quantiles"][:, [0, -1]], TAU[0])
+        errors = np.where(rows["seen"], errors, scores)
+        evidence = Evidence(scores, errors, clusters, rows["foreseen"], rows["is_far"])
+        return cls(order, rows, levels, DriftTest(evidence, trained))
 
 
 def monitor(
@@ -105,6 +113,12 @@ def monitor(
         | _scores(outcomes, start, stop, outcomes.test.alarm(start, stop))
         for start, stop in pairwise(edges[-_MOST_PERIODS - 1 :].tolist())
     ]
+    if far := int(outcomes.rows["is_far"][first:].sum()):
+        message = (
+            f"The model forecast {counted(far, 'outcome')} from further back than it was checked for. Such "
+            "forecasts share one error, so drift is slow to show. An update moves the origin forward."
+        )
+        report["warnings"].append(Notice(code="beyond_horizon", message=message, count=far))
     if alarm := outcomes.test.alarm(first):
         since = f"{moment(alarm.since)} (row {alarm.since:,})" if model.history else f"row {alarm.since:,}"
         message = f"Since about {since}, outcomes {_CAUSES[alarm.cause]}. Update the model."

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qgp.core.data import Bools, Floats
+from qgp.core.drift import foreseen_design_effect
 from qgp.core.fit import TAU
 from qgp.core.repeats import row_keys
 from qgp.core.state import stored
 from qgp.errors import InputError
-from qgp.models.history import times_of
+from qgp.models.history import History, times_of
 from qgp.models.model import Model
 from qgp.models.preparation import dropped_warnings, read_weights
 from qgp.tables.categories import level_of, meaning
@@ -27,6 +28,8 @@ SCORED = np.dtype(
     [
         ("time", "<f8"),
         ("clock", "<f8"),
+        ("foreseen", "<f4"),
+        ("is_far", "?"),
         ("subject", "<u8"),
         ("y", "<f8"),
         ("seen", "?"),
@@ -39,12 +42,14 @@ SCORED = np.dtype(
 )
 """What the monitor needs of a row. The database holds these bytes, so a change here needs a migration.
 
-time, clock: as in `History`; 0 in a model with no time.
+time, clock: as in `History`; foreseen, is_far: as in `Evidence`. All are 0 in a model with no time.
 subject: equal for the rows of one new group, and 0 for any other row.
 below, through: P(Y < y) and P(Y ≤ y). reached: for a censored row, P(Y ≤ q) at each of its `quantiles`.
 """
 
 Scored = NDArray[np.void]
+
+_FORESEEN_STEPS = 100  # from there on, the outcomes show their dependence themselves
 
 
 @stored("new_rows")
@@ -149,8 +154,10 @@ def _with_new_levels(encoder: Encoder, table: Table, x: Floats) -> tuple[Floats,
 def _scored(model: Model, x: Floats, rows: NewRows) -> Scored:
     scored, roles = np.zeros(len(x), SCORED), model.encoder.roles
     scored["y"], scored["seen"], scored["weight"] = rows.y, rows.seen, rows.weight
-    if roles.time is not None:
-        scored["time"], scored["clock"] = times_of(x, roles)
+    if history := model.history:
+        scored["time"], scored["clock"] = moments = times_of(x, roles)
+        scored["is_far"] = history.steps(history.ends(roles.groups(x)), moments) > model.checked_steps
+        scored["foreseen"] = _foreseen(model, history, x)
     elif roles.group is not None:
         scored["subject"] = np.where(roles.groups(x) < 0, _subjects(model.encoder, rows), 0)
     for block, distribution in model.distributions(x):
@@ -161,6 +168,22 @@ def _scored(model: Model, x: Floats, rows: NewRows) -> Scored:
         if not own["seen"].all():
             own["reached"] = np.column_stack([distribution.cdf(each) for each in own["quantiles"].T])
     return scored
+
+
+def _foreseen(model: Model, history: History, x: Floats) -> float:
+    """Slow wandering looks like a shift until many outcomes have shown it, but the model knows of it."""
+    roles, steps = model.encoder.roles, min(model.diagnostics["horizon"], _FORESEEN_STEPS)
+    series = max(int(roles.groups(x[:1])[0]), 0)
+    time, clock = history.last_time[series], history.last_clock[series]
+    ahead, clocks = np.resize(x, (steps, x.shape[1])), history.clocks_after(time, clock, steps)
+    for place, values in (
+        (roles.time, clocks + (time - clock)),
+        (roles.clock, clocks),
+        (roles.group, series),
+    ):
+        if place is not None:
+            ahead[:, place] = values
+    return foreseen_design_effect(model.predictor.copula(ahead), np.random.default_rng(0))
 
 
 def _subjects(encoder: Encoder, rows: NewRows) -> NDArray[Any]:

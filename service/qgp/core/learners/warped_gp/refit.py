@@ -23,9 +23,9 @@ from qgp.core.preprocessing.warps import Warp
 from qgp.core.validation import Validation
 
 _IDLE_PARAMETER = 1 / 20  # what a parameter that the prior seems to fix still costs, in degrees of freedom
-_WILD_FACTOR = (
-    9  # a new row whose noise must grow by more is worth conditioning again; others wait for next time
-)
+# New rows are worth conditioning again if their noise must grow by this factor, and their squared errors are
+# this share of all rows'. A row passes on about a twentieth of its own. Lesser ones wait for the next update.
+_WILD_FACTOR, _WILD_SHARE = 9, 0.25
 _MEAN_SIZE_PER_MEDIAN = 1.18  # of a normal error
 
 
@@ -80,7 +80,8 @@ def carry_on(problem: Problem, kept: KeptGP, progress: Progress) -> list[Fitted]
         gp = _condition(problem, solver, prior, kept.parameters, data, report)
         held_out = gp.held_out(problem.validation)
         before, outlying = outlying, np.maximum(outlying, is_new * _outlying(problem, data, held_out))
-        if (outlying < _WILD_FACTOR * before).all():
+        wild = (outlying / before)[outlying >= _WILD_FACTOR * before]
+        if problem.config.outlier_scales**2 * wild.sum() < _WILD_SHARE * len(problem):
             break
     held_out = held_out._replace(mean=held_out.mean - flattery[: len(held_out.mean)])
 

@@ -1,0 +1,56 @@
+"""Short ways to record, watch and update, with no server."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from qgp.models import Model, TrainOptions, prepare
+from qgp.models.life.lineage import Lineage
+from qgp.models.life.monitor import monitor
+from qgp.models.life.outcomes import read_outcomes
+from qgp.tables import from_python
+
+
+class Living(NamedTuple):
+    model: Model
+    lineage: Lineage
+
+    def outcomes(self, rows):
+        return read_outcomes(self.model, from_python(rows), None, None)
+
+    def watched(self, *batches, **fields):
+        scored = np.concatenate([self.outcomes(rows).scored for rows in batches])
+        return monitor(self.model, scored, np.zeros(len(scored)), **fields)
+
+    def extended(self, *batches):
+        """Through its stored form, as in the service."""
+        return Lineage.from_state(self.lineage.to_state()).extended([self.outcomes(rows) for rows in batches])
+
+    def updated(self, *batches):
+        return Living(*Lineage.from_state(self.extended(*batches).to_state()).fitted())
+
+    @property
+    def codes(self):
+        return {warning["code"] for warning in self.model.warnings}
+
+
+def trained(rows, **options):
+    return Living(*Lineage(prepare(from_python(rows), None, TrainOptions(target="y", **options))).fitted())
+
+
+def line(count, seed, shift=0.0, stretch=1.0):
+    rng = np.random.default_rng(seed)
+    x = rng.random(count)
+    return pd.DataFrame({"x": x, "y": 4 * x + shift + stretch * rng.normal(size=count)})
+
+
+def daily(count, first=0, shop="north", level=20.0, seed=0):
+    day = (np.datetime64("2024-01-01") + first + np.arange(count)).astype(str)
+    y = level + np.random.default_rng([seed, first]).normal(size=count)
+    return pd.DataFrame({"day": day, "shop": shop, "y": y})
+
+
+def censored(rows, seed):
+    followed = 3 + 1.5 * np.random.default_rng([seed, 1]).normal(size=len(rows))
+    return rows.assign(y=np.minimum(rows.y, followed), seen=rows.y <= followed)

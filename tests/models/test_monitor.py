@@ -1,0 +1,106 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from qgp.errors import InputError
+from qgp.tables import from_python
+from tests.models.living import censored, daily, line, trained
+
+
+@pytest.fixture(scope="module")
+def series():
+    return trained(daily(120)[["day", "y"]], time="day")
+
+
+def test_censored_outcomes_raise_no_alarm_and_are_scored_as_evaluate_does():
+    kept, rows = trained(censored(line(400, 0), 0), event="seen"), censored(line(3000, 1), 1)
+    report, scores = kept.watched(rows), kept.model.evaluate(from_python(rows), target="y")
+    assert report["status"] == "ok"
+    np.testing.assert_allclose(report["coverage"], scores.coverage, atol=0.003)
+    np.testing.assert_allclose(report["pinball"], scores.pinball, rtol=1e-6)
+    assert kept.watched(rows.drop(columns="seen"))["status"] == "drifted"
+    assert kept.watched(censored(line(300, 2, shift=1), 2))["drift"]["cause"] == "higher"
+
+
+def test_counts_raise_no_alarm_for_their_ties():
+    def counts(count, seed, rate):
+        rows = line(count, seed)
+        return rows.assign(y=np.random.default_rng(seed).poisson(rate * (0.5 + rows.x)))
+
+    kept = trained(counts(400, 0, 0.4))
+    report = kept.watched(counts(3000, 1, 0.4))
+    assert (report["status"], report["coverage"][0] > 0.5) == ("ok", True)
+    assert kept.watched(counts(300, 2, 1.5))["drift"]["cause"] == "higher"
+
+
+def test_many_rows_of_one_new_subject_count_as_few():
+    def visits(subjects, each, seed):
+        rows = line(subjects * each, seed).assign(
+            who=np.repeat([f"{seed}-{k}" for k in range(subjects)], each)
+        )
+        return rows.assign(y=rows.y + 2 * np.random.default_rng([seed, 1]).normal(size=subjects).repeat(each))
+
+    kept, rows = trained(visits(60, 4, 0), group="who"), visits(10, 100, 1).sample(frac=1, random_state=0)
+    rows = pd.concat([rows, line(300, 2, shift=3).assign(who="a sick one")])
+    assert kept.watched(*(rows[start : start + 100] for start in range(0, len(rows), 100)))["status"] == "ok"
+    assert kept.watched(rows.assign(who=[f"r{k}" for k in range(len(rows))]))["status"] == "drifted"
+
+
+def test_periods_follow_the_rows_own_time_however_they_arrive(series):
+    may, june = daily(31, 121), daily(30, 152, level=24)
+    report = series.watched(june[::-1], may, period="month")
+    found = [(each["start"], each["end"], each["rows"], each["status"]) for each in report["periods"]]
+    assert found == [("2024-05-01", "2024-05-31", 31, "ok"), ("2024-06-01", "2024-06-30", 30, "drifted")]
+    assert "2024-06-01" in report["drift"]["message"]
+    assert series.watched(may, period="week")["periods"][1]["start"] == "2024-05-06"  # a Monday
+    assert series.watched(june, may, last=30)["coverage"] == report["periods"][1]["coverage"]
+
+
+@pytest.mark.parametrize("level", [23, 26, 1e6, -1e90])
+def test_a_jump_far_into_a_tail_is_not_taken_for_dependence(series, level):
+    rows = daily(80, 120)
+    assert (
+        series.watched(rows.assign(y=level + (rows.y - 20) * max(1, abs(level) * 1e-9)))["status"]
+        == "drifted"
+    )
+
+
+def test_ranges_that_widen_far_ahead_are_no_drift(series):
+    report = series.watched(daily(3000, 120))
+    assert (report["status"], report["warnings"][0]["code"]) == ("ok", "beyond_horizon")
+
+
+def test_a_random_walk_may_stray_but_not_leave_its_ranges():
+    rng = np.random.default_rng(1)
+    past = daily(400).assign(y=100 + rng.normal(size=400).cumsum())
+    kept, start = trained(past, time="day"), past.y.iloc[-1]
+    walks = [daily(300, 400).assign(y=start + rng.normal(size=300).cumsum()) for _ in range(10)]
+    assert sum(kept.watched(walk)["status"] == "ok" for walk in walks) >= 9
+    fallen = walks[0].assign(y=walks[0].y - 200 * (np.arange(300) >= 50))
+    assert kept.watched(fallen)["drift"].items() >= {"cause": "lower", "since_row": 50}.items()
+
+
+def test_a_model_of_one_value_is_found_out():
+    kept = trained(line(30, 0).assign(y=2.0))
+    assert kept.watched(line(100, 1).assign(y=2.0))["status"] == "ok"
+    assert kept.watched(line(150, 1).assign(y=3.0))["drift"]["cause"] == "higher"
+
+
+def test_rows_that_training_had_are_no_test_of_a_forecast(series):
+    assert [each["code"] for each in series.outcomes(daily(10, 50)).warnings] == ["past_rows"]
+
+
+def test_a_time_of_numbers_has_no_months():
+    rows = line(60, 0).assign(step=range(60))
+    with pytest.raises(InputError, match="period needs dates"):
+        trained(rows[:50], time="step").watched(rows[50:], period="month")
+
+
+def test_weights_count_as_in_evaluate():
+    kept, rows = trained(line(60, 0).assign(w=1000), weight="w", method="qgp"), line(100, 1)
+    rows["w"] = np.where(rows.y > 2, 3000, 500)
+    scores = kept.model.evaluate(from_python(rows), target="y", weight="w")
+    np.testing.assert_allclose(kept.watched(rows)["coverage"], scores.coverage)
+    np.testing.assert_allclose(
+        kept.extended(rows).training.weight[60:] / rows.w, 1 / np.mean([1000] * 60 + [*rows.w])
+    )
