@@ -11,8 +11,11 @@ from qgp.core.methods import METHODS
 from qgp.core.state import PARTS
 from qgp.errors import ConflictError
 from qgp.models import Model, TrainingSet, TrainOptions, prepare, train
+from qgp.models.life.outcomes import SCORED, NewRows, Outcomes
 from qgp.models.migrations import MIGRATIONS
-from qgp.models.versions import FORMAT_VERSION
+from qgp.models.portable import Export
+from qgp.models.portable.packing import unpack
+from qgp.models.versions import FORMAT_VERSION, restored
 from qgp.tables import from_json
 from tests.fixtures.stored_models import FOLDER, ROWS, TAU, example
 from tests.models.fitting import ask, fit
@@ -74,6 +77,25 @@ def test_an_estimator_pickled_by_any_version_predicts_and_clones(name):
     assert clone(estimator).get_params() == QuantileGP(quantiles=TAU, lower=0).get_params()
 
 
+@pytest.mark.parametrize("name", fixtures("export-*.qgp"))
+def test_a_model_exported_by_any_version_answers_and_is_updated_with_its_outcomes(name):
+    export = Export.from_bytes((FOLDER / f"{name}.qgp").read_bytes())
+    check_answers(name, lambda x, tau: ask(export.model, x, tau))
+    blobs = joblib.load(FOLDER / f"{name.replace('export', 'outcomes')}.blobs")
+    outcomes = Outcomes(restored(NewRows, unpack(blobs["inputs"])), np.frombuffer(blobs["scored"], SCORED))
+    np.testing.assert_array_equal(outcomes.scored["y"], outcomes.rows.y)
+    assert export.lineage.extended([outcomes]).fitted()[0].rows == export.model.rows + 10
+
+
+def test_every_part_is_in_a_fixture_of_this_format():
+    states = [
+        *map(stored, fixtures(f"*-v{FORMAT_VERSION}.joblib")),
+        unpack((FOLDER / f"export-v{FORMAT_VERSION}.qgp").read_bytes()),
+        unpack(joblib.load(FOLDER / f"outcomes-v{FORMAT_VERSION}.blobs")["inputs"]),
+    ]
+    assert {part["part"] for state in states for part in parts_of(state)} == set(PARTS)
+
+
 def test_every_earlier_format_has_a_migration():
     assert list(MIGRATIONS) == list(range(1, FORMAT_VERSION))
 
@@ -111,11 +133,11 @@ def test_a_column_named_like_the_tag_stays_a_column():
 def test_a_state_holds_no_class_and_gives_the_same_model(method):
     model = example(method)
     state = model.to_state()
-    restored = Model.from_state(state)
+    again = Model.from_state(state)
     assert is_plain(state)
-    assert (restored.features, restored.warnings) == (model.features, model.warnings)
-    assert restored.diagnostics == model.diagnostics
-    np.testing.assert_array_equal(ask(restored, ROWS), ask(model, ROWS))
+    assert (again.features, again.warnings) == (model.features, model.warnings)
+    assert again.diagnostics == model.diagnostics
+    np.testing.assert_array_equal(ask(again, ROWS), ask(model, ROWS))
 
 
 def test_a_constant_model_survives_and_a_newer_format_is_refused():

@@ -108,8 +108,14 @@ class Lineage:
             )
             warnings.append(Notice(code="widened", message=message))
             model = replace(model, predictor=widened(model.predictor, factor))
-        update = {"new_rows": self.new_rows, "retuned": reason is not None, "reason": reason}
-        update |= {"tuned_rows": tuned_rows, "jumps": len(self.eras), "widening": factor}
+        update = {
+            "new_rows": self.new_rows,
+            "retuned": reason is not None,
+            "reason": reason,
+            "tuned_rows": tuned_rows,
+            "jumps": len(self.eras),
+            "widening": factor,
+        }
         return replace(model, diagnostics=model.diagnostics | {"update": update}, warnings=tuple(warnings))
 
     def _reason(self, training: TrainingSet, has_jumped: bool) -> str | None:
