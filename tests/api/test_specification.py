@@ -21,6 +21,12 @@ expected-statuses = ["2xx", "404", "409", "413", "415", "422", "429"]
 [checks.negative_data_rejection]
 expected-statuses = ["404", "405", "409", "413", "415", "422", "429"]
 
+# Its body is a file with a checksum, which tests/models/test_portable.py fuzzes.
+[[operations]]
+include-path = "/models/import"
+phases.fuzzing.enabled = false
+phases.stateful.enabled = false
+
 [[operations]]
 include-tag = "Answers"
 parameters = { id = "docs-example" }
@@ -50,6 +56,9 @@ def test_the_examples_of_requests_work(server):
         )
     )
     del paths["/models/import"]  # which takes a file
+    for action, statuses in (("outcomes", [201]), ("update", [201, 202])):
+        body = example(paths.pop(f"/models/{{id}}/{action}")["post"])
+        assert server.client.post(f"/models/{model['name']}/{action}", json=body).status_code in statuses
     posts = {
         path: methods["post"] for path, methods in paths.items() if "requestBody" in methods.get("post", {})
     }

@@ -12,6 +12,7 @@ import socket
 import sqlite3
 import sys
 import tempfile
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -28,6 +29,9 @@ def unpack(name, data_dir):
     shutil.copytree(source / "store", data_dir / "store")
     with closing(sqlite3.connect(data_dir / "qgp.sqlite")) as database:
         database.executescript((source / "qgp.sql").read_text())
+        # A key lasts a day, and the folder must be the same on whichever day the tests run.
+        database.execute("UPDATE idempotency_keys SET created_at = ?", [time.time()])
+        database.commit()
     return json.loads((source / "expected.json").read_text())
 
 

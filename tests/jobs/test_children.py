@@ -87,7 +87,7 @@ def test_a_dead_child_is_retried_with_the_same_result(server):
     thaw(frozen)
     assert server.wait(model)["status"] == "ready"
     assert answer(server, model)["quantiles"] == expected
-    until(lambda: files(server.data_dir / "store", model) == ["model-2.joblib"])
+    until(lambda: files(server.data_dir / "store", model) == ["lineage-2.joblib", "model-2.joblib"])
 
 
 @pytest.mark.parametrize(

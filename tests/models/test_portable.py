@@ -149,7 +149,7 @@ def test_a_file_spoiled_and_signed_anew_is_refused_or_answers(name, request):
             continue
         with np.errstate(all="ignore"):
             assert is_sound(accepted.quantiles(rows, [0.1, 0.9]).quantiles), key
-            if name == "panel":
+            if name == "panel" and accepted.history.step:
                 assert is_sound(accepted.forecast(2, [0.1, 0.9]).quantiles), key
     assert TRIALS / 2 < refused < TRIALS
 

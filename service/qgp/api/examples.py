@@ -45,6 +45,8 @@ EXAMPLES: dict[type, dict[str, Any]] = {
     fields.TotalFields: {"x": [{"km": 5}, {"km": 8}], "tau": [0.1, 0.9]},
     fields.ForecastFields: {"steps": 2, "tau": [0.1, 0.9]},
     fields.EvaluateFields: {"x": _KNOWN, "target": "minutes", "tau": [0.1, 0.9]},
+    fields.OutcomeFields: {"x": _KNOWN},
+    fields.UpdateFields: {"x": _KNOWN},
     fields.TableFields: {"x": _KNOWN},
     fields.NameFields: {"model": _ID},
     Model: _MODEL,

@@ -271,3 +271,19 @@ class NamePath(Fields):
 
 class NameFields(Fields):
     model: str = Field(description="The id of a ready model.")
+
+
+class OutcomeFields(TargetFields):
+    """With neither `y` nor `target`, the table has the column that the model was trained on."""
+
+    event: str | None = Field(
+        None, description="The column that says where y was seen; by default training's."
+    )
+
+
+class SuccessorFields(Fields):
+    name: Name | None = Field(None, description="A name that the new model takes over once it is ready.")
+
+
+class UpdateFields(OutcomeFields, SuccessorFields):
+    pass

@@ -11,7 +11,15 @@ from starlette.responses import Response
 from qgp.api import estimates, work
 from qgp.api.bodies import Body, EmptyBodyError, query_keys, receive
 from qgp.api.encoding import record_reply
-from qgp.api.fields import Fields, IdempotencyKey, ModelReference, Name, TargetFields, WaitFields
+from qgp.api.fields import (
+    Fields,
+    IdempotencyKey,
+    ModelReference,
+    OutcomeFields,
+    SuccessorFields,
+    UpdateFields,
+    WaitFields,
+)
 from qgp.api.specification import described
 from qgp.api.state import CLAIM, MODEL_ID, checked, load_model, state_of
 from qgp.api.training import check_key, job_reply
@@ -28,22 +36,6 @@ _COPIES = 4  # of rows, on their way from bytes through arrays to a job's file
 _MONITOR_ROW_BYTES = 3 * SCORED.itemsize + 400  # the test holds a few numbers for each of its bets
 
 router = APIRouter(tags=["Outcomes and updates"])
-
-
-class OutcomeFields(TargetFields):
-    """With neither `y` nor `target`, the table has the column that the model was trained on."""
-
-    event: str | None = Field(
-        None, description="The column that says where y was seen; by default training's."
-    )
-
-
-class SuccessorFields(Fields):
-    name: Name | None = Field(None, description="A name that the new model takes over once it is ready.")
-
-
-class UpdateFields(OutcomeFields, SuccessorFields):
-    pass
 
 
 class MonitorFields(Fields):

@@ -98,6 +98,7 @@ async def routing_refusal(request: Request, error: HTTPException) -> Response:
         # The router names only the methods of the first route with this path.
         routes = [route for route in request.app.routes if isinstance(route, Route)]
         found = [route for route in routes if route.matches(request.scope)[0] != Match.NONE]
+        found = [route for route in found if not route.param_convertors] or found  # a fixed path comes first
         allowed = ", ".join(sorted({method for route in found for method in route.methods or ()})) or "GET"
         detail = f"{path} takes {allowed}, not {request.method}."
         return _reply(405, "method_not_allowed", detail, {"Allow": allowed})

@@ -25,6 +25,7 @@ from qgp.core.series.cues import Cues
 from qgp.core.series.effects import Effects
 from qgp.core.series.terms import Terms
 from qgp.core.state import TAGS
+from qgp.core.widening import Shortfall
 from qgp.models.future import next_moments
 from qgp.models.history import History
 from qgp.models.life.lineage import Lineage
@@ -207,6 +208,12 @@ def _sound_model(model: Model) -> bool:
     return model.method in METHODS and model.rows >= rows > 0 and has_history and has_sample
 
 
+def _sound_shortfall(shortfall: Shortfall) -> bool:
+    sizes = np.r_[shortfall.factors, shortfall.pending]
+    is_whole = len(shortfall.factors) == len(Shortfall().factors)
+    return is_whole and bool((np.isfinite(sizes) & (sizes >= 0)).all())
+
+
 def _few_harmonics(part: Terms | Effects | Cues) -> bool:
     counts = [np.ravel(getattr(part, name, 0)) for name in ("harmonics", "weekend", "crossed")]
     return all((each <= _MOST_HARMONICS).all() for each in counts)
@@ -220,6 +227,7 @@ _RULES: dict[type, Callable[[Any], bool]] = {
     NearestNeighbourGP: _sound_nearest,
     ShapeTable: lambda table: table.keys.shape == table.values.shape[:1],
     Lookup: lambda lookup: _lists(len(lookup.keys), lookup.keys, lookup.values),
+    Shortfall: _sound_shortfall,
     History: _sound_history,
     Feature: _sound_feature,
     Encoder: _sound_encoder,
