@@ -119,11 +119,12 @@ def first_alarm(model: Model, rows: pd.DataFrame) -> float:
 
 
 def runs_of_one_fit(world: World, rng: Generator) -> Iterator[list[float]]:
-    """When the first alarm comes with no shift, and how long after each of the shifts."""
+    """The outcomes within the checked horizon; the first alarm with no shift; and each shift's delay."""
     past = world.noise(rng, _TRAINED, rng.normal())
     training = world.rows(rng, rng.random(_TRAINED), past, 0)
     model = Kept.trained(training, target="y", time=world.time, group=world.group, event=world.event).model
     model, x = replace(model, predictor=_Remembering(model.predictor)), rng.random(_WATCHED)
+    checked = (training[world.time] < model.checked_steps).sum() if world.time else np.nan
 
     def alarm_with(shift: Floats) -> float:
         noise = world.noise(rng, len(shift), past[-1]) + shift
@@ -131,17 +132,20 @@ def runs_of_one_fit(world: World, rng: Generator) -> Iterator[list[float]]:
 
     for _ in range(_RUNS_PER_FIT):
         delays = [alarm_with(np.r_[np.zeros(start), np.ones(_AFTER)]) - start for start in _SHIFT_ROWS]
-        yield [alarm_with(np.zeros(_WATCHED)), *delays]
+        yield [checked, alarm_with(np.zeros(_WATCHED)), *delays]
 
 
 def page(fits: int, worlds: Iterable[str] = WORLDS) -> Iterator[str]:
-    yield header("Errors", "False alarms in 10,000", "Shift at once", "Shift after 1,000")
+    yield header("Errors", "Alarms in 10,000", "In the checked horizon", "Shift at once", "Shift after 1,000")
     for name in worlds:
         rng = np.random.default_rng(0)
-        unshifted, *delays = np.transpose(
+        checked, unshifted, *delays = np.transpose(
             [run for _ in range(fits) for run in runs_of_one_fit(WORLDS[name], rng)]
         )
-        yield row(name, f"{np.mean(unshifted < np.inf):.1%}", *(_delay(each[each > 0]) for each in delays))
+        early = f"{np.mean(unshifted <= checked):.1%}" if WORLDS[name].time else ""
+        yield row(
+            name, f"{np.mean(unshifted < np.inf):.1%}", early, *(_delay(each[each > 0]) for each in delays)
+        )
 
 
 def _delay(rows: Floats) -> str:
