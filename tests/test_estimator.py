@@ -107,3 +107,16 @@ def test_groups_given_apart_make_known_groups_narrower_than_new_ones():
         estimator.predict(x[:5], groups=[1, 2])
     with pytest.raises(ValueError, match="either the parameter group"):
         QuantileGP(group=0).fit(x, x[:, 0], groups=groups)
+
+
+@pytest.mark.parametrize("given", ["apart", "apart from an array", "by position"])
+def test_the_rows_of_a_forecast_get_the_same_answers_from_predict(given):
+    shop, step = np.divmod(np.arange(60), 30)
+    y = 10 + 20 * shop + np.random.default_rng(0).normal(size=60)
+    if given == "by position":
+        model = QuantileGP(time=1, group=0).fit(np.c_[shop, step], y)
+    else:
+        model = QuantileGP(time=0).fit({"step": step} if given == "apart" else step[:, None], y, groups=shop)
+    x, medians = model.forecast(2, 0.5)
+    np.testing.assert_allclose(medians, [10, 10, 30, 30], atol=1.5)
+    np.testing.assert_allclose(model.predict(x, 0.5), medians)

@@ -153,7 +153,7 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Floats:
         """Quantiles (rows,) at one level, or (rows, levels) at a list of levels.
 
-        groups: if `fit` had them. Without them, each row is of a new group.
+        groups: if `fit` had them. Without them, or a column `groups`, each row is of a new group.
         elapsed: a number, one for each row, or a column's name: answer given that y is above it.
         on_error: with "null", a row with a bad cell gets NaN, and a warning says why.
         """
@@ -241,11 +241,15 @@ class QuantileGP(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """X with the names that it had in `fit`, and with the column of the groups if those came apart."""
         apart = [name for name in self._fitted().encoder.columns.group if name not in self._names]
         table = _table(X)
-        if table.shape != "named" or not hasattr(self, "feature_names_in_"):
+        # As from `forecast`, whose columns have the model's own names even if `fit` had none.
+        is_own = self._model.history and set(table.names) == set(self._model.encoder.columns.names)
+        if table.shape != "named" or not (is_own or hasattr(self, "feature_names_in_")):
             if (width := len(table.names)) != self.n_features_in_:
                 expected = f"QuantileGP is expecting {self.n_features_in_} features as input"
                 raise InputError(f"X has {width} features, but {expected}.")
             table = table.named_by_position(self._names)
+        if apart and groups is None and table.has(apart[0]):
+            return table
         if apart:
             return _with_column(table, apart[0], [None] * table.rows if groups is None else groups, "groups")
         if groups is not None:

@@ -9,6 +9,7 @@ from qgp.core.methods import METHODS
 from qgp.core.widening import Shortfall
 from qgp.errors import InputError, LimitError
 from qgp.models.life.lineage import Lineage
+from qgp.models.life.outcomes import read_outcomes
 from qgp.models.portable import Export
 from qgp.tables import Limits, from_python
 from tests.models.fitting import ask, is_sound
@@ -194,3 +195,43 @@ def test_an_update_that_cannot_be_fitted_is_refused_at_once(parent):
     with pytest.raises(InputError, match="No new row has a value of 'who'"):
         grouped.extended(line(3, 1).assign(who=None))
     assert isinstance(grouped.extended(line(2, 1).assign(who=[None, 99])), Lineage)
+
+
+@pytest.mark.parametrize(("known", "new"), [("1.1", "1.10"), ("1", "01"), ("A", "a"), ("US", "NA")])
+def test_a_new_series_is_learned_apart_however_like_another_it_is_spelled(known, new):
+    parent = trained(
+        pd.concat([daily(40, shop=known), daily(40, shop="2", seed=1)]), time="day", group="shop"
+    )
+    assert "new_series" in {each["code"] for each in parent.model.forecast(1, [0.5], [new]).warnings}
+    rows = [daily(5, 40, shop, level) for shop, level in ((known, 20), (new, 90), ("cd", 50), ("CD", 70))]
+    child = parent.updated(pd.concat(rows))
+    medians = child.model.forecast(1, [0.5], [known, new, "cd", "CD"]).quantiles[:, 0]
+    np.testing.assert_allclose(medians, [20, 90, 50, 70], rtol=0.1)
+
+
+@pytest.mark.parametrize("saved", [7, 7.0, "7", "7.0"])
+def test_a_series_is_found_as_a_spreadsheet_saves_its_name(saved):
+    model = trained(daily(20, shop="007"), time="day", group="shop").model
+    assert np.array_equal(*(model.forecast(1, [0.5], [name]).quantiles for name in ("007", saved)))
+
+
+def with_event(kept, rows):
+    return kept.lineage.extended([read_outcomes(kept.model, from_python(rows), None, None, "seen")])
+
+
+def test_a_method_that_cannot_take_censored_rows_refuses_them_in_an_update():
+    with pytest.raises(InputError, match="event needs method auto"):
+        with_event(trained(line(50, 0), method="qgp"), censored(line(30, 1), 1))
+
+
+def test_an_event_column_that_an_update_brings_is_read_from_then_on():
+    model, _ = with_event(trained(line(50, 0)), censored(line(30, 1), 1)).fitted()
+    later = censored(line(30, 2), 2)
+    assert np.array_equal(read_outcomes(model, from_python(later), None, None).rows.seen, later.seen)
+
+
+def test_an_update_says_when_its_rows_break_the_steps_or_repeat_the_last_one():
+    parent = trained(daily(40), time="day")
+    assert "step_changed" in parent.updated(daily(1).assign(day="2024-02-10T13:37")).codes
+    assert "past_rows" in parent.updated(daily(1, 39)).codes
+    assert not parent.updated(daily(1, 40)).codes & {"step_changed", "past_rows"}

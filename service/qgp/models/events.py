@@ -33,6 +33,11 @@ def read_seen(table: Table, column: str) -> Bools:
     return np.array(meanings, bool)[cells.codes]
 
 
+def check_takes_event(method: str) -> None:
+    if method != "auto":
+        raise InputError(f"event needs method auto: {method} takes every y to be the true value.")
+
+
 def check_seen(seen: Bools, y: Floats, column: str) -> None:
     if (count := int(seen.sum())) < LEAST_SEEN:
         raise InputError(

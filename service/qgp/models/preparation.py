@@ -23,7 +23,7 @@ from qgp.models.dependent_rows import (
     unplaced_rows,
     with_members,
 )
-from qgp.models.events import check_seen, read_seen
+from qgp.models.events import check_seen, check_takes_event, read_seen
 from qgp.models.history import History
 from qgp.models.versions import restored, stamped
 from qgp.tables.cells import spread
@@ -295,8 +295,8 @@ def _feature_names(
 def _event_column(table: Table, options: TrainOptions, roles: dict[str, str]) -> str | None:
     if options.event is None:
         return None
-    if options.method in methods.METHODS and options.method != "auto":
-        raise InputError(f"event needs method auto: {options.method} takes every y to be the true value.")
+    if options.method in methods.METHODS:  # any other gets its own error
+        check_takes_event(options.method)
     event = table.find(options.event, "event column")
     if event in roles:
         raise InputError(f"Column {shown(event)} cannot be both {roles[event]} and the event.")

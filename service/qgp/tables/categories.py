@@ -110,6 +110,26 @@ class LevelIndex:
         return np.nan if code is None and is_missing(cell) else code
 
 
+class GroupIndex(LevelIndex):
+    """For groups, where "1.10" is not "1.1" and "NA" may be a name.
+
+    Only what a program may have made of a known name is found by meaning: a date, or a number in its
+    shortest form, as when a spreadsheet saves "007" as 7.
+    """
+
+    def __init__(self, levels: Sequence[str]) -> None:
+        super().__init__(levels)
+        self._are_numbers = all(bare_number(level) is not None for level in levels)
+
+    def find(self, cell: Cell) -> float | None:
+        if cell is None or (self._are_numbers and is_missing(cell)):
+            return np.nan
+        level = level_of(cell) or ""
+        if not isinstance(cell, str) or level == level_of(bare_number(level)) or iso_moment(level):
+            return super().find(cell)
+        return self._exact.get(level)
+
+
 def meaning(level: str) -> object:
     """What is left of a level after another program has saved it in its own way."""
     text = _spelling(level)

@@ -8,7 +8,7 @@ import numpy as np
 
 from qgp.core.data import UNSEEN, Floats
 from qgp.core.state import stored
-from qgp.tables.categories import LevelIndex
+from qgp.tables.categories import GroupIndex, LevelIndex
 from qgp.tables.dates import DAY, DateStyle, Times, iso_text
 from qgp.tables.numbers import NumberStyle
 from qgp.tables.table import Cell
@@ -85,6 +85,10 @@ class Feature:
     @cached_property
     def level_index(self) -> LevelIndex:
         return LevelIndex(self.levels)
+
+    @cached_property
+    def group_index(self) -> GroupIndex:
+        return GroupIndex(self.levels)
 
 
 def calendar(kind: str, times: Times) -> Floats:

@@ -8,10 +8,9 @@ import numpy as np
 
 from qgp.core.data import Floats, Ints
 from qgp.core.state import stored
-from qgp.tables.categories import level_of, meaning
+from qgp.tables.categories import level_of
 from qgp.tables.cells import Cells
 from qgp.tables.features import Feature
-from qgp.tables.missing import is_missing
 
 
 @stored("role_columns")
@@ -57,13 +56,11 @@ class RoleColumns:
 
 def group_levels(feature: Feature, cells: Cells) -> Ints:
     """Each row's level. Each new value has a negative code of its own, and so has each row with no value."""
-    new: dict[object, int] = {}
-    of_value = np.full(len(cells.values), np.nan)
+    new: dict[str | None, int] = {}
+    of_value = np.empty(len(cells.values))
     for index, cell in enumerate(cells.values):
-        if (code := feature.level_index.find(cell)) is not None:
-            of_value[index] = code
-        elif not is_missing(cell):
-            of_value[index] = new.setdefault(meaning(level_of(cell) or ""), -1 - len(new))
+        code = feature.group_index.find(cell)
+        of_value[index] = new.setdefault(level_of(cell), -1 - len(new)) if code is None else code
     levels = of_value[cells.codes]
     return np.where(np.isnan(levels), -1 - len(new) - np.arange(len(levels)), levels).astype(np.int64)
 

@@ -56,11 +56,13 @@ def grown(training: TrainingSet, batches: Sequence[NewRows]) -> TrainingSet:
         [np.ones(old, bool) if training.seen is None else training.seen, *(b.seen for b in batches)]
     )
     limit = np.inf if seen.all() else follow_up(y, seen, weight)[0]
+    events = [training.event, *(batch.event for batch in batches if not batch.seen.all())]
     sample = spread(np.arange(len(y)), min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(widened) + 1))
     return replace(
         training,
         rows=len(y),
         encoder=encoder,
+        event=next(filter(None, events), None),
         sample_x=np.column_stack([each[sample] for each in positions]),
         sample_y=y[sample],
         sample_seen=None if seen.all() else seen[sample],
@@ -79,11 +81,12 @@ def _with_levels(
 ) -> tuple[Feature, Floats]:
     """A category with its new levels after the old, and the input of all rows. `new` is as in `NewRows`."""
     added: dict[object, tuple[int, str]] = {}
+    key = str if is_group else meaning  # groups are told apart by their spelling
     positions = [np.where(old == len(feature.levels), np.nan, old)]
     for codes, names in new:
         codes, is_new = codes.copy(), codes < 0
         used, place = np.unique(-1 - codes[is_new].astype(int), return_inverse=True)
-        found = [added.setdefault(meaning(names[each]), (len(added), names[each]))[0] for each in used]
+        found = [added.setdefault(key(names[each]), (len(added), names[each]))[0] for each in used]
         codes[is_new] = len(feature.levels) + np.array(found, int)[place]
         positions.append(codes)
     levels = (*feature.levels, *(name for _, name in added.values()))[: None if is_group else MAX_LEVELS]

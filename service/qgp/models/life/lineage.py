@@ -13,6 +13,7 @@ from qgp.core.repeats import row_keys
 from qgp.core.state import TAG, State, stored
 from qgp.core.widening import Shortfall, widened
 from qgp.errors import InputError
+from qgp.models.events import check_takes_event
 from qgp.models.life.growth import grown, has_group
 from qgp.models.life.monitor import Sequenced, scores_of
 from qgp.models.life.outcomes import SCORED, NewRows, Outcomes, Scored
@@ -67,7 +68,10 @@ class Lineage:
         limits.check_shape(old.rows + len(scored), len(old.features))
         methods.check(old.method, old.settings, old.rows + len(scored), old.encoder.levels)
         training = grown(old, rows)
+        if training.seen is not None:
+            check_takes_event(old.method)
         warnings += _repeat_warnings(training, old.rows) + _ignored_warnings(training)
+        warnings += _step_warnings(old, training)
 
         errors = np.concatenate([self.errors.view(SCORED), scored])[-_WATCHED_ROWS - len(scored) :]
         start, of_jump = self._jump(training, errors)
@@ -180,6 +184,15 @@ def _ignored_warnings(training: TrainingSet) -> list[Notice]:
     names = [feature.name for feature in training.features if feature.type == "ignored"]
     message = f"As in training, the model does not use {listed(names)}. To change that, train it again."
     return [Notice(code="ignored_column", message=message)] if names else []
+
+
+def _step_warnings(old: TrainingSet, new: TrainingSet) -> list[Notice]:
+    before, after = old.summary()["step"], new.summary()["step"]
+    if before in (None, after):
+        return []
+    effect = "its moments are irregular, and forecast is refused" if after is None else f"its step is {after}"
+    message = f"Some new rows lie off the model's steps of {before}. So {effect}."
+    return [Notice(code="step_changed", message=message)]
 
 
 def _repeat_warnings(training: TrainingSet, old: int) -> list[Notice]:

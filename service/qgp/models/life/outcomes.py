@@ -16,7 +16,7 @@ from qgp.errors import InputError
 from qgp.models.history import History, times_of
 from qgp.models.model import Model
 from qgp.models.preparation import dropped_warnings, read_weights
-from qgp.tables.categories import level_of, meaning
+from qgp.tables.categories import level_of
 from qgp.tables.cells import read_cells
 from qgp.tables.encoder import Encoder
 from qgp.tables.features import Feature
@@ -59,6 +59,7 @@ class NewRows:
     the model lacks is −1, −2 and so on, by its place among that feature's `new_levels`.
 
     weight: (n,), on the scale of the training rows', whose mean is 1.
+    event: the column that `seen` was read from, if the request named one.
     """
 
     x: Floats
@@ -66,6 +67,7 @@ class NewRows:
     y: Floats
     weight: Floats
     seen: Bools
+    event: str | None = None
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ def read_outcomes(
 
     named, new_levels = _with_new_levels(model.encoder, table, x)
     seen = np.ones(len(x), bool) if seen is None else seen
-    rows = NewRows(named, new_levels, values[kept], weight[kept], seen)
+    rows = NewRows(named, new_levels, values[kept], weight[kept], seen, event)
     return Outcomes(rows, _scored(model, x, rows), tuple(warnings))
 
 
@@ -129,10 +131,10 @@ def _past_warnings(model: Model, x: Floats, table: Table) -> list[Notice]:
     if model.history is None:
         return []
     series = model.encoder.roles.groups(x)
-    is_past = (x[:, model.encoder.roles.time] < model.history.ends(series)[0]) & (series >= 0)
+    is_past = (x[:, model.encoder.roles.time] <= model.history.ends(series)[0]) & (series >= 0)
     message = (
-        f"{so_many(is_past, 'lie')} before the end of their series in training. They are no test of a "
-        "forecast, and if training had them too, an update counts them twice."
+        f"{so_many(is_past, 'lie')} no later than the end of their series in training. They are no test "
+        "of a forecast, and if training had them too, an update counts them twice."
     )
     return [about_rows("past_rows", message, is_past, table.selected)] if is_past.any() else []
 
@@ -142,8 +144,9 @@ def _with_new_levels(encoder: Encoder, table: Table, x: Floats) -> tuple[Floats,
     for place, feature in level_columns(encoder):
         cells, new = read_cells(table, table.find(feature.name, taken=encoder.names)), dict[str, int]()
         codes = np.empty(len(cells.values))
+        known = feature.group_index if feature.name in encoder.columns.group else feature.level_index
         for index in np.unique(cells.codes).tolist():
-            code = feature.level_index.find(cells.values[index])
+            code = known.find(cells.values[index])
             name = level_of(cells.values[index]) or ""
             codes[index] = new.setdefault(name, -1 - len(new)) if code is None else code
         x[:, place] = codes[cells.codes]
@@ -191,7 +194,7 @@ def _subjects(encoder: Encoder, rows: NewRows) -> NDArray[Any]:
     columns = []
     for (place, feature), names in zip(level_columns(encoder), rows.new_levels, strict=True):
         if feature.name in encoder.columns.group:
-            digests = [hashlib.sha256(ascii(meaning(name)).encode()).digest()[:6] for name in names]
+            digests = [hashlib.sha256(ascii(name).encode()).digest()[:6] for name in names]
             codes, is_new = rows.x[:, place].copy(), rows.x[:, place] < 0
             codes[is_new] = -1 - np.array([*map(int.from_bytes, digests)])[-1 - codes[is_new].astype(int)]
             columns.append(codes)
