@@ -42,6 +42,15 @@ def test_a_random_walks_range_grows_as_the_root_of_the_horizon():
     assert found == pytest.approx(2 * 1.645 * steps**0.5, rel=0.15)
 
 
+def test_a_lone_random_walks_first_steps_are_as_sharp_as_the_truth():
+    steps, found = np.array([1, 4, 9]), []
+    for seed in range(4):
+        y = np.random.default_rng(seed).normal(size=700).cumsum()
+        data = Dataset(np.arange(700.0)[:, None], y, np.ones(700), np.array([0]), Roles(time=0))
+        found.append(widths(methods.fit("auto", data).predictor, 699.0 + steps[:, None]))
+    assert np.mean(found, axis=0) == pytest.approx(2 * 1.645 * steps**0.5, rel=0.15)
+
+
 def test_the_diagnostics_are_those_of_forecasts():
     y, fit = random_walks()
     claimed = summarise(panel(y), fit)

@@ -23,6 +23,7 @@ _SHRINKAGE = 1.0  # toward the prior weights, in typical errors of one row; it f
 _MANY_DECADES = 1000  # the ninth decile of y over its first
 _LEAST_SIZE = 0.1
 _LEAST_WEIGHT = 0.03  # a lighter candidate does not pay for its predictions
+_LEAST_LEAD_WEIGHT = 0.05  # too little to matter later on, but it lets the first steps be handed over
 # The optimiser sees a loss of about this size, and stops within a small part of one row's error.
 _LOSS_SIZE, _STEPS, _ROW_TOLERANCE, _LEAST_TOLERANCE = 20, 30, 0.003, 1e-4
 
@@ -31,7 +32,10 @@ def stacking_weights(fitted: Sequence[Fitted], outcomes: Outcomes, least_gain: f
     """For each member, its candidates' weights; all 0 if it lowers the loss by less than `least_gain`."""
     stack, member = _stack_of(fitted, outcomes)
     # A lead is stored anyway, for joint draws, and the first steps need it more than the pooled loss shows.
-    weights = stack.prune(member, least_gain, spared=[k for k, each in enumerate(fitted) if each.leads])
+    leads = [k for k, each in enumerate(fitted) if each.leads]
+    weights = stack.prune(member, least_gain, spared=leads)
+    if leads:
+        weights = stack.with_at_least(_LEAST_LEAD_WEIGHT, np.isin(member, leads), weights)
     return [weights[member == each] for each in range(len(fitted))]
 
 
@@ -46,7 +50,16 @@ def _stack_of(fitted: Sequence[Fitted], outcomes: Outcomes) -> tuple["Stack", In
     member = np.repeat(range(len(fitted)), [len(each.quantiles) for each in fitted])
     tables = [table[: len(outcomes.y)] for each in fitted for table in each.quantiles]
     prior = np.array([each.prior_weight for each in fitted])[member]
-    return Stack(tables, _with_small_rows_heard(outcomes, tables), prior), member
+    return Stack(tables, _with_small_rows_heard(outcomes, tables), prior, _hindsight(fitted)[member]), member
+
+
+def _hindsight(fitted: Sequence[Fitted]) -> Floats:
+    """For each member, the optimism that it has over a lead.
+
+    Kernels and their inputs are chosen on all rows, so in a backtest they know the turns that a series took.
+    """
+    leads = np.array([each.leads for each in fitted])
+    return np.where(leads | ~leads.any(), 0.0, max(each.optimism for each in fitted))
 
 
 def _with_small_rows_heard(outcomes: Outcomes, candidates: list[Floats]) -> Outcomes:
@@ -87,9 +100,14 @@ class Stack:
     """The loss of convex weights on candidates, each (m, levels), with a pull toward the `prior` ones.
 
     The blend is held within the outcomes' limits, as an answer is; the candidates themselves are not.
+
+    hindsight: the share by which each candidate's errors would be too small if rows were independent.
+        Where errors go together, a parameter can fit a whole run of them, so it grows by the design effect.
     """
 
-    def __init__(self, candidates: list[Floats], outcomes: Outcomes, prior: Floats) -> None:
+    def __init__(
+        self, candidates: list[Floats], outcomes: Outcomes, prior: Floats, hindsight: Floats
+    ) -> None:
         y, (floor, cap) = outcomes.y[:, None], outcomes.limits
         compared = np.array([candidate[:, _COMPARED] for candidate in candidates])
         answered = y - np.clip(compared, floor, cap)
@@ -103,9 +121,11 @@ class Stack:
         self._error_range = [((y - limit) * scale).repeat(len(_COMPARED)) for limit in (cap, floor)]
         self._tau = np.tile(LEVELS[_COMPARED], len(y))
         self._rows = len(y)
+        is_below = answered[self._pinball(self._errors)[0].argmin()] < 0
+        design_effect = outcomes.design_effect(is_below.mean(axis=1))
+        self._errors *= 1 + design_effect * hindsight[:, None]
         self._loss_alone = self._pinball(self._errors)[0]
-        is_below = answered[self._loss_alone.argmin()] < 0
-        self._shrinkage = _SHRINKAGE * outcomes.design_effect(is_below.mean(axis=1)) / prior
+        self._shrinkage = _SHRINKAGE * design_effect / prior
 
     def _pinball(self, errors: Floats) -> tuple[Floats, Floats]:
         """The loss of errors (..., m · levels), and its slope in each."""
@@ -147,6 +167,14 @@ class Stack:
         weights[allowed] = np.where(best < min(_LEAST_WEIGHT, best.max()), 0, best)
         weights /= weights.sum()
         return weights, loss(weights[allowed])[0]
+
+    def with_at_least(self, share: float, among: Bools, weights: Floats) -> Floats:
+        """The weights; but if the candidates `among` have less than `share`, the best of them gets it."""
+        if weights[among].sum() >= share:
+            return weights
+        raised = np.where(among, 0, weights * (1 - share) / weights[~among].sum())
+        raised[np.where(among, self._loss_alone, np.inf).argmin()] = share
+        return raised
 
     def prune(self, member: Ints, least_gain: float, spared: Sequence[int] = ()) -> Floats:
         """The best weights, without each `member` that gains less than `least_gain` and is not `spared`."""
