@@ -64,11 +64,19 @@ def test_a_database_with_another_programs_tables_is_refused(postgres, stack):
         ("{postgres}_misspelt", '_misspelt" does not exist'),
     ],
 )
-def test_a_database_that_cannot_be_opened_stops_the_start_with_the_cause(tmp_path, postgres, url, cause):
+def test_a_database_that_cannot_be_opened_stops_the_start_with_the_cause(
+    tmp_path, postgres, stack, url, cause
+):
     (tmp_path / "notes.txt").write_text("Some other file. " * 100)
     url = url.format(folder=tmp_path, postgres=postgres.new_database())
+
+    def start():
+        database = Database(Settings(database_url=url))
+        stack.callback(database.engine.dispose)
+        database.migrate()
+
     with pytest.raises(QgpError, match=f"QGP_DATABASE_URL.*{cause}") as refusal:
-        Database(Settings(database_url=url)).migrate()
+        start()
     assert "unchecked-password" not in str(refusal.value)
 
 

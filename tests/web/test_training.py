@@ -200,7 +200,7 @@ def test_on_a_phone_an_error_is_beside_its_field_and_the_list_opens_at_its_top(p
     expect(page.get_by_label("Name (optional)")).to_be_in_viewport()
     expect(page.get_by_label("Name (optional)")).to_have_attribute("aria-invalid", "true")
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
-    page.get_by_role("button", name="Models").click()
+    page.get_by_role("button", name="Models", exact=True).click()
     assert 0 <= page.get_by_role("heading", name="Models").bounding_box()["y"] < 50
 
 

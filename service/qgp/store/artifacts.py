@@ -57,7 +57,7 @@ class Artifacts:
     def put(self, key: str, state: State) -> Artifact:
         file = io.BytesIO()
         joblib.dump(state, file)
-        content = file.getbuffer()
+        content = file.getvalue()
         with self._opened(upload_bytes=len(content)) as store:
             obstore.put(
                 store, key, content, chunk_size=bucket.PART_BYTES, max_concurrency=bucket.PARTS_AT_ONCE
