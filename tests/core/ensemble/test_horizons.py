@@ -1,25 +1,29 @@
 import numpy as np
+import pytest
 
 from qgp.core.ensemble.horizons import Horizon, fit_handover
 from qgp.core.ensemble.levels import SCORES
 
-HORIZON = Horizon(column=0, last=0.0, step=1.0)
-AHEAD = np.arange(1.0, 65)
-POOLED, LEADS = np.array([0.3, 0.7]), np.array([True, False])
+HORIZON = Horizon(0, 0.0, 1.0)
+AHEAD = np.tile(np.arange(1.0, 41), 12)
+POOLED, LEADS = np.array([0.3, 0.1, 0.6]), np.array([True, True, False])
 
 
 def handover(lead_deviation):
-    candidates = [np.outer(lead_deviation, SCORES), np.outer(np.ones(len(AHEAD)), SCORES)]
-    return fit_handover(HORIZON, AHEAD, candidates, POOLED, LEADS)
+    lead, other = lead_deviation[:, None] * SCORES, np.ones((len(AHEAD), 1)) * SCORES
+    return fit_handover(HORIZON, AHEAD, [lead, lead, other], POOLED, LEADS)
 
 
-def test_a_lead_that_is_far_sharper_at_first_takes_the_first_step_and_gives_the_weight_back():
-    weights = handover(np.sqrt(1 - 0.9 ** (2 * AHEAD))).weights(POOLED, HORIZON.of(AHEAD))
-    np.testing.assert_allclose(weights.sum(axis=0), 1)
-    np.testing.assert_allclose(weights[:, 0], [1, 0])
-    np.testing.assert_allclose(weights[:, -1], POOLED)
+def test_the_lead_takes_the_steps_in_which_it_knows_more_and_no_others():
+    found = handover(np.sqrt(1 - 0.8**AHEAD))
+    weights = found.weights(POOLED, HORIZON.of(np.array([1, 4, 30, 1000])))
+    assert weights.sum(axis=0) == pytest.approx(np.ones(4))
+    assert weights[:, 0] == pytest.approx([0.75, 0.25, 0])
+    assert 0 < weights[2, 1] < 0.6
+    assert pytest.approx(np.array([POOLED, POOLED])) == weights[:, 2:].T
     assert (np.diff(weights[0]) <= 1e-12).all()
 
 
-def test_a_lead_that_is_as_sharp_at_every_horizon_keeps_its_share():
-    assert handover(np.full(len(AHEAD), 0.5)) is None
+@pytest.mark.parametrize("deviation", [0.0, 0.4])
+def test_a_lead_that_is_as_narrow_at_every_step_is_left_to_the_stack(deviation):
+    assert handover(np.full(len(AHEAD), deviation)) is None
