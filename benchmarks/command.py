@@ -3,7 +3,7 @@
 import argparse
 import resource
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -30,6 +30,14 @@ def choose(option: str, wanted: str | None, available: Collection[str]) -> list[
     if unknown := [name for name in names if name not in available]:
         raise SystemExit(f"{option}: there is no {', '.join(unknown)}; choose from {', '.join(available)}")
     return [name for name in available if name in names]
+
+
+def print_check(checks: argparse.ArgumentParser, arguments: Sequence[str] | None) -> None:
+    """Run the chosen check's `page` on one thread, and print its lines as they come."""
+    options = checks.parse_args(arguments)
+    with threadpool_limits(1):
+        for line in options.page(options):
+            print(line, flush=True)
 
 
 def in_fresh_process(work: Callable[..., T], *arguments: int) -> T:

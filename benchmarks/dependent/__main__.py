@@ -3,9 +3,7 @@
 import argparse
 from collections.abc import Iterator, Sequence
 
-from threadpoolctl import threadpool_limits
-
-from benchmarks.command import choose
+from benchmarks.command import choose, print_check
 from benchmarks.datasets import Source, Table
 from benchmarks.dependent import cost, sums, truth
 
@@ -37,10 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     check.add_argument("--days", type=int, default=1000)
     check.set_defaults(page=lambda options: cost.scale_page(options.series, options.days))
 
-    options = parser.parse_args(arguments)
-    with threadpool_limits(1):
-        for line in options.page(options):
-            print(line, flush=True)
+    print_check(parser, arguments)
 
 
 if __name__ == "__main__":

@@ -4,9 +4,7 @@ import argparse
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
-from benchmarks.command import choose
+from benchmarks.command import choose, print_check
 from benchmarks.datasets import SUITES, Source, Table
 from benchmarks.life import alarms, cost, jumps
 
@@ -43,10 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         page=lambda options: jumps.page(options.seeds, choose("--models", options.models, jumps.METHODS))
     )
 
-    options = parser.parse_args(arguments)
-    with threadpool_limits(1):
-        for line in options.page(options):
-            print(line, flush=True)
+    print_check(parser, arguments)
 
 
 if __name__ == "__main__":

@@ -3,9 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from threadpoolctl import threadpool_limits
-
-from benchmarks.command import choose
+from benchmarks.command import choose, print_check
 from benchmarks.survival import public, simulated
 from benchmarks.survival.cases import CASES
 from benchmarks.survival.models import MODELS
@@ -35,10 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         )
     )
 
-    options = parser.parse_args(arguments)
-    with threadpool_limits(1):
-        for line in options.page(options):
-            print(line, flush=True)
+    print_check(parser, arguments)
 
 
 if __name__ == "__main__":
