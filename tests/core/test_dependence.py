@@ -23,6 +23,16 @@ def test_a_level_that_wanders_along_a_date_is_found(seed):
     assert found(y, rng.normal(size=200), np.arange(200), dates=(1,)).time == 1
 
 
+def test_weak_evidence_of_subjects_is_judged_alike_in_any_order(rng):
+    subject, age, noise = np.arange(400) // 10, rng.normal(size=400), rng.normal(size=400)
+    level, verdicts = rng.normal(size=40)[subject], []
+    for size in np.linspace(0.3, 1.2, 7):
+        data = Dataset.of(np.c_[age, subject], age + size * level + noise)
+        verdicts.append({find_dependence(data.take(rng.permutation(400)), CONFIG) for _ in range(6)})
+    assert (verdicts[0], verdicts[-1]) == ({Dependence()}, {Dependence(subject=(1,))})
+    assert all(len(each) == 1 for each in verdicts)
+
+
 def test_series_that_wander_each_in_its_own_way_are_found(rng):
     shop, day = np.divmod(np.arange(2000), 50)
     y = rng.normal(size=(40, 50)).cumsum(axis=1).ravel()

@@ -17,7 +17,7 @@ from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.numerics import TINY, normal_scores
 from qgp.core.preprocessing.additive import Design
 from qgp.core.preprocessing.encoding import OneHotEncoder
-from qgp.core.repeats import row_keys
+from qgp.core.repeats import row_keys, shuffled_originals
 from qgp.core.state import stored
 
 _FITTED_ROWS = 3000  # that fit the additive model
@@ -47,7 +47,10 @@ class _Evidence(NamedTuple):
 
 def find_dependence(data: Dataset, config: AutoConfig) -> Dependence:
     """In shuffled, distinct rows. Subjects are not looked for if a group is named."""
-    data = data.take(slice(config.dependence_rows))
+    # The tests depend on the order of the rows. Under one fixed shuffle, the same rows get one verdict.
+    rows = np.arange(min(len(data.y), config.dependence_rows))
+    data = data.take(rows)
+    data = data.take(shuffled_originals(data, rows, np.random.default_rng(0)))
     dates = [column for column in data.roles.dates if _persists_along(data, column, config)]
     subject = _subject_columns(data, config) if data.roles.group is None else ()
     return Dependence(dates[0] if dates else None, subject)
@@ -170,17 +173,17 @@ def _shared_within(data: Dataset, key: tuple[int, ...], residual: Floats) -> _Ev
     The difference tells a subject's own level from a smooth effect that the additive model missed.
     """
     _, first, subject = np.unique(row_keys(data.x[:, key]), return_index=True, return_inverse=True)
-    order = np.argsort(subject, kind="stable")
-    paired = np.diff(subject[order]) == 0
-    within = _evidence((residual[order][1:] * residual[order][:-1])[paired])
+    size, total = np.bincount(subject), np.bincount(subject, residual)
+    # A subject of m rows counts as m − 1 pairs, each with the mean product of all its pairs.
+    products = (total**2 - np.bincount(subject, residual**2)) / size
+    within = _evidence(np.repeat(products / np.maximum(size - 1, 1), size - 1))
     numbers = [column for column in key if not data.levels[column]]
     if not numbers or within.correlation <= 0:
         return within
     places = stats.rankdata(np.nan_to_num(data.x[first][:, numbers], nan=np.inf), axis=0)
     two_nearest = KDTree(places).query(places, 2, eps=1)[1]
     nearest = np.where(two_nearest[:, 0] == np.arange(len(first)), two_nearest[:, 1], two_nearest[:, 0])
-    size = np.bincount(subject)
-    mean = np.bincount(subject, residual) / size
+    mean = total / size
     between = max(float(np.average(mean * mean[nearest], weights=size)), 0)
     excess = within.correlation - between
     return _Evidence(excess, within.score * excess / within.correlation)
