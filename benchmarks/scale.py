@@ -55,10 +55,10 @@ def measure(rows: int) -> Measured:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.scale", description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000], help="the sizes, if several")
     rows, first = parser.parse_args(arguments).rows, None
     print(header("Rows", "Fit, CPU s", "Times the first", "Peak, GB", "Loss over the truth's", "Model, MB"))
-    for count in rows // 10, rows:
+    for count in rows if len(rows) > 1 else [rows[0] // 10, rows[0]]:
         found = in_fresh_process(measure, count)
         first = first or found
         times = f"{found.seconds:.1f}", f"{found.seconds / first.seconds:.1f}"
