@@ -51,6 +51,15 @@ class KernelPrior(NamedTuple):
     group_terms: tuple[TermPrior, ...] = ()
 
 
+@dataclass(frozen=True)
+class TuningRows:
+    """A kernel is tuned on up to `total` rows, in patches; or, as patches would part groups, on `grouped`."""
+
+    total: int
+    per_patch: int
+    grouped: int
+
+
 # Smooth and rough terms, a line and additive effects: what most tables need.
 _GENERAL_KERNEL = KernelPrior(
     noise=LogNormal(-2, 16),
@@ -72,6 +81,13 @@ _SMOOTH_KERNEL = KernelPrior(
         TermPrior("squared_exponential", LogNormal(0, 9), LogNormal(0.45, 2)),
         TermPrior("matern52", LogNormal(-5, 16), LogNormal(0.95, 2)),
     ),
+)
+# A term has one set of columns that interact, so each further set needs another: here a fine one, on ranks.
+_LAYERED_KERNEL = _SMOOTH_KERNEL._replace(
+    terms=(
+        *_SMOOTH_KERNEL.terms,
+        TermPrior("squared_exponential", LogNormal(-7, 16), LogNormal(1.5, 3), on_ranks=True),
+    )
 )
 # The paper's squared exponential, with next to nothing else: for when its assumptions hold.
 _PAPER_KERNEL = KernelPrior(
@@ -125,12 +141,10 @@ class AutoConfig:
     least_flags: int = 8
     # If that makes more than this, only the most telling categories get any, and `flags` in all.
     crowded_flags: int = 600
-    # The piecewise-linear basis has this many functions in all, and per column at most the second number,
-    # or the third where the rows are fewer than the fourth.
+    # The piecewise-linear basis has this many functions in all, and per column at most the second number.
+    # A small table needs as many: a peak within one segment is lost, and the prior keeps idle ones quiet.
     basis_functions: int = 400
     column_segments: int = 32
-    small_table_segments: int = 12
-    small_table_rows: int = 2000
     # Columns beyond these share their kernel parameters, since a tuning step takes the cube of their number.
     tuned_columns: int = 128
     # The columns that the scale, a hurdle and the nearest-neighbour GP see: the most relevant ones.
@@ -197,6 +211,7 @@ class AutoConfig:
 
     general_kernel: KernelPrior = _GENERAL_KERNEL
     smooth_kernel: KernelPrior = _SMOOTH_KERNEL
+    layered_kernel: KernelPrior = _LAYERED_KERNEL
     paper_kernel: KernelPrior = _PAPER_KERNEL
     group_terms: tuple[TermPrior, ...] = _GROUP_TERMS
 
@@ -204,37 +219,38 @@ class AutoConfig:
 
     # Above this, more rows in tuning and more inducing points buy nothing.
     noisy: float = 0.3
-    # Below this, the two smoother kernels are worth a pilot.
+    # Below this, the three smoother kernels are worth a pilot.
     smooth_kernels_below: float = 0.1
-    # Below this, the kernel's parameters matter enough to be tuned for longer.
-    long_tuning_below: float = 0.05
     # Below this, inducing points would lose more than the noise does, so the GP stays exact for longer.
     noise_free: float = 0.01
 
     # ---- Pilots: quick GPs that choose the warp and the kernel, and learn each row's noise
 
-    pilot_tuning_rows: int = 400
-    # A pilot is exact on the first number of rows, or above `noise_free_exact_rows` sparse on the second.
+    # A kernel's posterior has many modes, and a sample's luck would choose among them. So a pilot is tuned
+    # on all rows where it can afford to. Past that, a larger sample is hardly steadier than a small one.
+    pilot_tuning: TuningRows = TuningRows(2500, per_patch=300, grouped=400)
+    sampled_pilot_tuning: TuningRows = TuningRows(900, per_patch=300, grouped=400)
+    # Past `exact_rows`, a pilot is exact on the first number of rows; past `noise_free_exact_rows`, it is
+    # sparse on the second.
     pilot_exact_rows: int = 1000
     pilot_rows: int = 8000
     pilot_inducing_points: int = 200
-    # Up to the first number of rows every pilot is refitted; then the best two; past the second, the best.
+    # The log probability, beyond its parameters' own, by which the layered kernel must beat the smooth one.
+    layer_evidence: float = 3.0
+    # Up to the first number of rows, each pilot with stacking weight is refitted; then the best two; and
+    # past the second, the best.
     refit_all_rows: int = 1000
     refit_one_rows: int = 60_000
     # The fall in loss that a second pilot must promise. Refitting closes much of the gap between pilots.
     pilot_gain: float = 0.012
 
-    # ---- Tuning. A step costs the cube of the rows, and gains little past these.
+    # ---- Tuning. A step costs the cube of a patch's rows, and gains little past these.
 
-    tuning_rows: int = 1100
-    noisy_tuning_rows: int = 800
-    # Above `large_table_rows`, tuning is a small part of the fit, and can afford more.
-    large_tuning_rows: int = 1600
-    large_table_rows: int = 4000
-    # Newton steps: from the hyperprior's mean, from a pilot, and from a pilot with little noise.
+    tuning: TuningRows = TuningRows(3200, per_patch=800, grouped=1100)
+    noisy_tuning: TuningRows = TuningRows(2400, per_patch=400, grouped=800)
+    # The most Newton steps: from the hyperprior's mean, and from a pilot.
     cold_steps: int = 25
-    warm_steps: int = 5
-    long_warm_steps: int = 12
+    warm_steps: int = 12
     # With fewer rows than this per effective parameter, tuning flatters the held-out errors, and is
     # repeated without each fold, on at most `fold_tuning_rows` rows.
     rows_per_parameter: int = 12
@@ -304,7 +320,8 @@ class AutoConfig:
     # With fewer rows, trees have too few leaves. More than the second number would swell the model.
     forest_least_rows: int = 60
     forest_rows: int = 20_000
-    # A round grows three trees. A trial on fewer rows must lower the stack's loss by `forest_trial_gain`.
+    # A round grows three trees. A trial on fewer rows must lower the stack's loss: by `forest_trial_gain`
+    # to pay for the largest forest, and by less, in proportion, for a smaller one.
     forest_rounds: int = 24
     forest_trial_rounds: int = 6
     forest_trial_rows: int = 3000
@@ -318,7 +335,7 @@ class AutoConfig:
     # ---- Stacking and calibration
 
     # The least fall in loss that pays for another member.
-    member_gain: float = 0.004
+    member_gain: float = 0.002
     # The rows at which the measured correction of the levels counts as much as no correction.
     calibration_prior_rows: float = 100.0
     # The rows that must lie beyond a level for it to be corrected.

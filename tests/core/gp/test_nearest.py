@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from qgp.core.data import silent
+from qgp.core.gp.influence import Influence
 from qgp.core.gp.kernels import SOFTENING
 from qgp.core.gp.kriging import Kriging
 from qgp.core.gp.nearest import fit_nearest_neighbour_gp
@@ -42,8 +43,12 @@ def test_the_nearest_neighbour_gp_is_kept_only_where_neighbours_know_something()
     prior = Hyperprior(CONFIG.general_kernel, Basis.fit(x, 4), np.arange(2))
     kernel = prior.kernel(prior.mean)
 
+    none = Influence(*np.zeros((2, 1, 1)))
+
     def fit(residual):
-        return fit_nearest_neighbour_gp(Observations(x, residual, np.ones(3000)), kernel, rng, CONFIG, silent)
+        data = Observations(x, residual, np.ones(3000))
+        return fit_nearest_neighbour_gp(data, none, kernel, rng, CONFIG, silent)
 
     assert fit(noise) is None
-    assert (fit(detail + 0.5 * noise).held_out(x, LeaveOneOut(3000, 300)).shift - detail[:300]).std() < 0.2
+    found = fit(detail + 0.5 * noise).held_out(x, LeaveOneOut(3000, 300), none)
+    assert (found.shift - detail[:300]).std() < 0.2

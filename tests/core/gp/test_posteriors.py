@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from qgp.core.gp import sparse
+from qgp.core.gp.conditioning import Solver
 from qgp.core.gp.exact import ExactGP
 from qgp.core.gp.observations import Observations
 from qgp.core.validation import Forward, LeaveOneOut
@@ -67,6 +68,12 @@ def test_the_sparse_gp_on_every_row_is_the_exact_one(kernel, data, validation, m
     assert projected.held_out(validation).mean == pytest.approx(exact.held_out(validation).mean, abs=1e-5)
     new = data.x + 0.1
     assert projected.posterior.at(new).mean == pytest.approx(exact.posterior.at(new).mean, abs=1e-5)
+
+
+def test_inducing_points_are_neither_the_rows_that_are_checked_nor_those_with_no_encoding():
+    x = np.c_[np.arange(3000) / 3000, np.zeros((3000, 2))]
+    gp = Solver(250, 900).condition(GENERAL, GENERAL.mean, Observations(x, x[:, 0], np.ones(3000)))
+    assert 0.25 < gp.posterior.points[:, 0].min() < gp.posterior.points[:, 0].max() < 0.5
 
 
 def test_the_posterior_covariance_has_the_latent_variance_on_its_diagonal():

@@ -6,6 +6,7 @@ from qgp.core.gp.evidence import Evidence
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior, pooled
 from qgp.core.gp.tuning import tune
+from qgp.core.learners.warped_gp.kept import FORMS
 from tests.core.small import BASIS, CONFIG, DATA, GENERAL, GROUPED, GROUPED_DATA, TIES, differences
 
 
@@ -23,7 +24,7 @@ def test_the_precision_that_is_chosen_changes_no_step(log_noise, monkeypatch):
     assert chosen.derivatives()[0] == pytest.approx(double.derivatives()[0], abs=1e-2)
 
 
-@pytest.mark.parametrize("form", [CONFIG.general_kernel, CONFIG.smooth_kernel, CONFIG.paper_kernel])
+@pytest.mark.parametrize("form", [getattr(CONFIG, name) for name in FORMS], ids=FORMS)
 def test_the_posteriors_gradient_matches_finite_differences(form, monkeypatch):
     use_double_precision(monkeypatch)
     prior = Hyperprior(form, BASIS, TIES)
@@ -39,7 +40,7 @@ def test_the_posteriors_gradient_matches_finite_differences(form, monkeypatch):
 
 def test_tuning_finds_the_noise_and_the_column_that_matters():
     data = Observations(DATA.x, DATA.t, np.ones(50))
-    kernel = GENERAL.kernel(tune(GENERAL, data, GENERAL.mean, CONFIG.cold_steps).parameters)
+    kernel = GENERAL.kernel(tune(GENERAL, [data], GENERAL.mean, CONFIG.cold_steps).parameters)
     assert kernel.noise**0.5 == pytest.approx(0.3, rel=0.3)
     assert kernel.sensitivity[0] > 2 * kernel.sensitivity[1]
 
@@ -58,3 +59,24 @@ def test_the_gradient_with_group_terms_matches_finite_differences(rng, monkeypat
     assert Evidence(GROUPED, point, GROUPED_DATA).derivatives()[0] == pytest.approx(
         expected, rel=1e-4, abs=1e-4
     )
+
+
+def test_the_evidence_of_patches_is_their_sum_with_the_hyperprior_once(monkeypatch):
+    use_double_precision(monkeypatch)
+    point, halves = GENERAL.mean + 0.3, (DATA[:25], DATA[25:])
+    of_prior = (point - GENERAL.mean) @ GENERAL.precision @ (point - GENERAL.mean) / 2
+    both = Evidence(GENERAL, point, *halves)
+    assert both.loss == pytest.approx(sum(Evidence(GENERAL, point, half).loss for half in halves) - of_prior)
+    expected = differences(lambda moved: Evidence(GENERAL, moved, *halves).loss, point)
+    assert both.derivatives()[0] == pytest.approx(expected, rel=1e-4, abs=1e-4)
+
+
+@pytest.mark.parametrize("group_terms", [(), CONFIG.group_terms])
+def test_a_further_term_leaves_the_others_as_they_were(group_terms, rng):
+    forms = CONFIG.smooth_kernel, CONFIG.layered_kernel
+    smooth, layered = (Hyperprior(form._replace(group_terms=group_terms), BASIS, TIES) for form in forms)
+    point = rng.normal(size=len(smooth.mean))
+    before, after = smooth.kernel(point), layered.kernel(layered.with_last_term(point))
+    for old, new in zip(before.terms + before.group_terms, after.terms[:-1] + after.group_terms, strict=True):
+        assert (old.variance, *old.inverse_lengths) == (new.variance, *new.inverse_lengths)
+    assert after.terms[-1].variance == after.noise == before.noise

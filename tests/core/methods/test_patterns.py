@@ -89,6 +89,15 @@ def test_noise_steps_and_drift_give_no_derived_column(seed):
     assert find_derived(data, CONFIG) == ((), [])
 
 
+@pytest.mark.slow
+def test_several_pairs_of_columns_that_interact_are_each_found(rng):
+    x, tables = rng.integers(5, size=(1500, 6)), rng.normal(size=(3, 5, 5))
+    y = 2 * x[:, 0] + sum(table[x[:, 2 * k], x[:, 2 * k + 1]] for k, table in enumerate(tables))
+    x, y = x.astype(float), y + 0.05 * rng.normal(size=1500)
+    fit = methods.fit("auto", Dataset.of(x[:500], y[:500]))
+    assert loss(fit.predictor, x[500:], y[500:]) < 1.3 * 0.05 * NOISE_FLOOR
+
+
 def test_the_order_of_the_rows_has_no_say(rng):
     x = np.c_[rng.normal(size=90).round(1), rng.integers(4, size=90)]
     weight = rng.uniform(0.5, 1.5, 90)

@@ -19,7 +19,9 @@ from qgp.core.validation import Forward
 _COMPARED = np.abs(SCORES[:, None] - [-1.9, -1.5, -1.1, -0.6, 0, 0.6, 1.1, 1.5, 1.9]).argmin(axis=0)
 _WILD = 10  # times the 95th percentile of the errors
 _HOPELESS = 10  # times the best loss; such a candidate would only spoil the optimiser's scale
-_SHRINKAGE = 1.0  # toward the prior weights, in typical errors of one row; it fades as rows are added
+# The pull toward the prior weights, in typical errors of one row, so that it fades as rows are added. It is
+# the design effect, and at least this: held-out errors flatter whichever candidate was tuned the most.
+_LEAST_SHRINKAGE = 2.0
 _MANY_DECADES = 1000  # the ninth decile of y over its first
 _LEAST_SIZE = 0.1
 _LEAST_WEIGHT = 0.03  # a lighter candidate does not pay for its predictions
@@ -125,7 +127,7 @@ class Stack:
         design_effect = outcomes.design_effect(is_below.mean(axis=1))
         self._errors *= 1 + design_effect * hindsight[:, None]
         self._loss_alone = self._pinball(self._errors)[0]
-        self._shrinkage = _SHRINKAGE * design_effect / prior
+        self._shrinkage = max(design_effect, _LEAST_SHRINKAGE) / prior
 
     def _pinball(self, errors: Floats) -> tuple[Floats, Floats]:
         """The loss of errors (..., m · levels), and its slope in each."""

@@ -1,5 +1,6 @@
 """The marginal likelihood of a kernel's parameters times their hyperprior, and its derivatives."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,11 +33,29 @@ class _Evaluated(NamedTuple):
 
 
 class Evidence:
-    """`loss` is the negative log posterior at one vector of parameters, less its constant."""
+    """`loss` is the negative log posterior at one vector of parameters, less its constant.
 
-    def __init__(self, prior: Hyperprior, parameters: Floats, data: Observations) -> None:
-        self._prior, self._kernel = prior, prior.kernel(parameters)
-        kernel, rows = self._kernel, prior.basis(data.x)
+    Several `patches` of rows count as independent, so their cost is only linear in their number.
+    """
+
+    def __init__(self, prior: Hyperprior, parameters: Floats, *patches: Observations) -> None:
+        kernel = prior.kernel(parameters)
+        self._patches = list(each(partial(_Likelihood, prior, kernel), patches))
+        offset = parameters - prior.mean
+        self._prior_gradient = prior.precision @ offset
+        self.loss = float(self._prior_gradient @ offset / 2 + sum(patch.loss for patch in self._patches))
+
+    def derivatives(self) -> tuple[Floats, Floats]:
+        """The gradient of the loss, and the data's average information. Call it once: it works in place."""
+        gradients, informations = zip(*each(_Likelihood.derivatives, self._patches), strict=True)
+        return self._prior_gradient + np.sum(gradients, axis=0), np.sum(informations, axis=0)
+
+
+class _Likelihood:
+    """`loss` is the negative log marginal likelihood of one patch, less its constant."""
+
+    def __init__(self, prior: Hyperprior, kernel: Kernel, data: Observations) -> None:
+        self._prior, rows = prior, prior.basis(data.x)
         self._noise = kernel.noise * data.noise
         explicit = rows.explicit * np.sqrt(kernel.explicit_variances)
         dtype = _precision_needed(kernel, rows, explicit, self._noise)
@@ -46,7 +65,7 @@ class Evidence:
         if data.groups is not None:
             same_group = (data.groups[:, None] == data.groups) * data.group_scales(slice(None))
             terms += [(term, same_group.astype(dtype)) for term in kernel.group_terms]
-        self._terms = list(each(lambda pair: _evaluate(pair[0], rows, pair[1], dtype), terms))
+        self._terms = [_evaluate(term, rows, mask, dtype) for term, mask in terms]
         covariance = self._explicit @ self._explicit.T
         add = linalg.get_blas_funcs("axpy", [covariance])  # += with no copy
         for term in self._terms:
@@ -55,13 +74,10 @@ class Evidence:
 
         self._factor = cholesky_in_place(covariance)
         self._alpha = linalg.cho_solve((self._factor, True), data.t.astype(dtype), check_finite=False)
-        offset = parameters - prior.mean
-        self._prior_gradient = prior.precision @ offset
-        misfit = data.t @ self._alpha + self._prior_gradient @ offset
-        self.loss = float(misfit / 2 + np.log(np.diag(self._factor), dtype=float).sum())
+        self.loss = float(data.t @ self._alpha / 2 + np.log(np.diag(self._factor), dtype=float).sum())
 
     def derivatives(self) -> tuple[Floats, Floats]:
-        """The gradient of the loss, and the data's average information. Call it once: it works in place.
+        """As in `Evidence`.
 
         For K' the derivative of K in a parameter, the gradient is (tr(K⁻¹K') − αᵀK'α) / 2,
         and the information is (K'α)ᵀ K⁻¹ (K'α) / 2. `traces` gathers tr(K⁻¹K'), and `products` K'α.
@@ -84,12 +100,12 @@ class Evidence:
                 trace, product = np.r_[trace, -by_length[0] @ by_tie], np.c_[product, -by_length[1] @ by_tie]
             return term.variance * trace, term.variance * product
 
-        for trace, product in each(of_term, self._terms):
+        for trace, product in map(of_term, self._terms):
             traces.append(trace)
             products.append(product)
 
         moves = np.column_stack(products)
-        gradient = (np.hstack(traces) - alpha @ moves) / 2 + self._prior_gradient
+        gradient = (np.hstack(traces) - alpha @ moves) / 2
         return gradient, moves.T @ (precision @ moves.astype(precision.dtype)) / 2
 
 

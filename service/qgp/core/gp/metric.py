@@ -4,6 +4,7 @@ import numpy as np
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Floats, Ints
+from qgp.core.gp.influence import Influence
 from qgp.core.gp.kernels import SOFTENING
 from qgp.core.gp.kriging import Kriging
 from qgp.core.gp.observations import Observations
@@ -29,8 +30,15 @@ class MetricLearner:
     The parameters are the three log variances, the log inverse lengths, and the mixing matrix.
     """
 
-    def __init__(self, data: Observations, inverse_lengths: Floats, rounds: int, config: AutoConfig) -> None:
-        self._data, self._config = data, config
+    def __init__(
+        self,
+        data: Observations,
+        influence: Influence,
+        inverse_lengths: Floats,
+        rounds: int,
+        config: AutoConfig,
+    ) -> None:
+        self._data, self._influence, self._config = data, influence, config
         self._width = width = len(inverse_lengths)
         start = np.log(_START_SHARPENING * inverse_lengths + _START_INVERSE_LENGTH)
         self._parameters = np.r_[_START_LOG_VARIANCES, start, np.zeros(width * width)]
@@ -58,13 +66,21 @@ class MetricLearner:
             self._data.x, self._metric, config.metric_dimensions, config.search_dimensions
         )
 
+    def error(self, rows: Ints) -> float:
+        """The sum of |error| at these rows, as the metric is now."""
+        neighbours = self._neighbours(rows)
+        return sum(self._gradient(rows[few], neighbours[few])[1] for few in blocks(len(rows), _BLOCK))
+
     def run_round(self, rng: np.random.Generator, first_row: int) -> float:
         """Some steps, on rows from `first_row` on. Returns the share of |t| that neighbours explained."""
-        search = self.search()
         rows = rng.integers(first_row, len(self._data), size=_STEPS * _BATCH)
-        neighbours = search.nearest_others(search.points[rows], self._config.tuning_neighbours, rows).row
+        neighbours = self._neighbours(rows)
         error = sum(self._step(rows[batch], neighbours[batch]) for batch in blocks(len(rows), _BATCH))
         return float(1 - error / (np.abs(self._data.t[rows]).sum() + TINY))
+
+    def _neighbours(self, rows: Ints) -> Ints:
+        search = self.search()
+        return search.nearest_others(search.points[rows], self._config.tuning_neighbours, rows).row
 
     def _step(self, rows: Ints, neighbours: Ints) -> float:
         """Returns the sum of |error| before the step."""
@@ -77,9 +93,8 @@ class MetricLearner:
         """Of these rows' loss; and their sum of |error|."""
         data, metric = self._data, self._metric
         offsets = data.x[neighbours] - data.x[rows, None]
-        kriged = Kriging(
-            offsets @ metric, data.t[neighbours], data.noise[neighbours], self.variances, SOFTENING
-        )
+        values = self._influence.undone(data.t[neighbours], rows, neighbours)
+        kriged = Kriging(offsets @ metric, values, data.noise[neighbours], self.variances, SOFTENING)
         by_variances, by_points = kriged.gradients(data.t[rows], data.noise[rows])
         by_metric = offsets.reshape(-1, self._width).T @ by_points[:, :-1].reshape(-1, self._width)
         by_lengths = np.vecdot(by_metric, metric)

@@ -7,18 +7,20 @@ import numpy as np
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Floats, Ints, Progress
+from qgp.core.gp.influence import Influence
 from qgp.core.gp.kernels import SOFTENING, Kernel
 from qgp.core.gp.kriging import Kriging
 from qgp.core.gp.metric import MetricLearner
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.search import NeighbourSearch
-from qgp.core.numerics import DEVIATIONS_PER_MEAN_SIZE, TINY
+from qgp.core.numerics import DEVIATIONS_PER_MEAN_SIZE, TINY, blocks
 from qgp.core.parallel import by_blocks
 from qgp.core.state import stored
 from qgp.core.validation import LeaveOneOut, Validation
 
 _BLOCK = 32  # rows whose small matrices fit in the processor's cache
 _ROUNDS = 10  # of tuning; the neighbours are found again for each
+_START_ROWS = 768  # that choose where tuning starts
 _PROBE_ROUNDS = 2  # after which it is given up, if it gains nothing
 
 
@@ -48,17 +50,22 @@ class NearestNeighbourGP:
 
     def __call__(self, x: Floats) -> Correction:
         z = self.search.project(x)
-        return self._krige(z, self.search.nearest(z, self.count).row)
+        neighbours = self.search.nearest(z, self.count).row
+        return self._krige(z, neighbours, self.residual[neighbours].astype(float))
 
-    def held_out(self, x: Floats, validation: Validation) -> Correction:
-        """At the validation's rows of the training matrix x."""
-        z = self.search.project(x[validation.rows])
-        return self._krige(z, self.search.held_out(z, self.count, validation).row)
+    def held_out(self, x: Floats, validation: Validation, influence: Influence) -> Correction:
+        """At the validation's rows of the training matrix x, whose `influence` on the residuals is undone."""
+        rows, influence = validation.rows, influence.over(self.unit)
+        z = self.search.project(x[rows])
+        near = self.search.held_out(z, self.count, validation).row
+        residuals = [
+            influence.undone(self.residual[near[few]], rows[few], near[few]) for few in blocks(len(z), _BLOCK)
+        ]
+        return self._krige(z, near, np.concatenate(residuals))
 
-    def _krige(self, z: Floats, neighbours: Ints) -> Correction:
+    def _krige(self, z: Floats, neighbours: Ints, residuals: Floats) -> Correction:
         def of_block(rows: slice) -> Floats:
-            near = neighbours[rows]
-            values = self.residual[near].astype(float)
+            near, values = neighbours[rows], residuals[rows]
             offsets = self.search.points[near] - z[rows, None]
             kriged = Kriging(offsets, values, self.noise[near], self.variances, self.softening)
             # Half of a neighbour's say follows its weight, and half is shared equally.
@@ -71,7 +78,12 @@ class NearestNeighbourGP:
 
 
 def fit_nearest_neighbour_gp(
-    residuals: Observations, kernel: Kernel, rng: np.random.Generator, config: AutoConfig, progress: Progress
+    residuals: Observations,
+    influence: Influence,
+    kernel: Kernel,
+    rng: np.random.Generator,
+    config: AutoConfig,
+    progress: Progress,
 ) -> NearestNeighbourGP | None:
     """To the held-out `residuals` of a GP with that kernel; None if neighbours say nothing that it did not.
 
@@ -83,7 +95,10 @@ def fit_nearest_neighbour_gp(
     data = Observations(residuals.x.take(columns, axis=1), residuals.t / unit, residuals.noise)
     checked = min(len(data) // 4, config.neighbour_check_rows)
 
-    learner = MetricLearner(data, kernel.terms[-1].inverse_lengths[columns], _ROUNDS, config)
+    # The metric seldom moves far from its start, and any term may be the one that has the detail.
+    starts = [term.inverse_lengths[columns] for term in kernel.terms]
+    learners = [MetricLearner(data, influence.over(unit), start, _ROUNDS, config) for start in starts]
+    learner = min(learners, key=lambda each: each.error(np.arange(checked, len(data))[:_START_ROWS]))
     for done in range(1, _ROUNDS + 1):
         gain = learner.run_round(rng, first_row=checked)
         if done >= _PROBE_ROUNDS and gain < config.neighbour_gain:
@@ -95,7 +110,7 @@ def fit_nearest_neighbour_gp(
         search, config.neighbours, learner.variances, SOFTENING, residual, noise, unit
     )
     before = residuals.t[:checked]
-    after = before - fitted.held_out(data.x, LeaveOneOut(len(data), checked)).shift
+    after = before - fitted.held_out(data.x, LeaveOneOut(len(data), checked), influence).shift
     if np.abs(after).sum() > (1 - config.neighbour_gain / 2) * np.abs(before).sum():
         return None
     on_all_columns = np.eye(residuals.x.shape[1])[:, columns] @ search.metric

@@ -71,6 +71,11 @@ class Posterior:
         )
         return Moments(*moments)
 
+    def mean_at(self, x: Floats, progress: Progress = silent) -> Floats:
+        """`at`, without the variance."""
+        means = by_blocks(lambda rows: self.mean(self.kernel.basis(x[rows])), (1, len(x)), _BLOCK, progress)
+        return means.ravel()
+
     def covariance_against(self, points: Floats) -> Callable[[Floats], Floats]:
         """The function from n encoded rows to their latent posterior covariances (n, m) with the m points."""
         whitened_points = self._whitened(points)

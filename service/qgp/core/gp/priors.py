@@ -88,6 +88,11 @@ class Hyperprior:
         changed[lengths] = np.where(np.arange(self.columns) == self.ties[column], _SHARP, _BLUNT)
         return changed
 
+    def with_last_term(self, parameters: Floats) -> Floats:
+        """From those of a form that lacks this one's last term. That term starts as large as the noise."""
+        lengths = self._lengths(len(self.form.terms) - 1)
+        return np.insert(parameters, lengths.start - 1, np.r_[parameters[0], self.mean[lengths]])
+
     def _lengths(self, term: int) -> slice:
         """Where a term's inverse lengths are. Its variance comes just before."""
         sizes = [self.columns if each.inverse_length else 0 for each in self._terms]

@@ -13,6 +13,7 @@ from scipy import linalg
 
 from qgp.core.data import Bools, Floats, Ints, Progress, silent
 from qgp.core.gp.groups import whitened_chunks
+from qgp.core.gp.influence import DIRECTIONS, Influence
 from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import Moments, Posterior
@@ -48,9 +49,13 @@ def inducing_points(x: Floats, count: int) -> Floats:
 
 
 class SparseGP:
-    """Call `condition` before anything else. The variance uses the first `rank` features."""
+    """Call `condition` before anything else. The variance uses the first `rank` features.
+
+    influence: of the rows that `held_out` has left out one at a time.
+    """
 
     posterior: Posterior
+    influence: Influence
 
     def __init__(self, kernel: Kernel, data: Observations, points: Floats, rank: int) -> None:
         self._kernel, self._data, self._points = kernel, data, points
@@ -111,6 +116,7 @@ class SparseGP:
 
     def _leave_one_out(self, rows: Ints, progress: Progress) -> tuple[Floats, Floats]:
         """A row's error grows by one over one minus its leverage, as in any linear regression."""
+        directions = np.random.default_rng(0).normal(size=(DIRECTIONS, self._size)) / np.sqrt(DIRECTIONS)
 
         def of_block(block: slice) -> Floats:
             t, precision = self._data.t[rows[block]], self._row_precision[rows[block]]
@@ -119,11 +125,15 @@ class SparseGP:
             rooted = times_lower(self._root, features.T)
             leading = column_squares(rooted[: self._rank])
             whole = leading + column_squares(rooted[self._rank :])
-            mean = t - error / np.maximum(1 - whole * precision, _LEAST_REST)
-            return np.array([mean, leading / np.maximum(1 - leading * precision, _LEAST_REST)])
+            rest = np.maximum(1 - whole * precision, _LEAST_REST)
+            latent = leading / np.maximum(1 - leading * precision, _LEAST_REST)
+            return np.vstack([error / rest, latent, rest, directions @ rooted])
 
-        mean, latent = by_blocks(of_block, (2, len(rows)), _BLOCK, progress)
-        return mean, latent
+        found = by_blocks(of_block, (3 + DIRECTIONS, len(rows)), _BLOCK, progress)
+        (error, latent, rest), projected = found[:3], found[3:]
+        pull, reach = projected * self._row_precision[rows] * error, projected / rest
+        self.influence = Influence(np.ascontiguousarray(pull.T), np.ascontiguousarray(reach.T))
+        return self._data.t[rows] - error, latent
 
     def _features(self, rows: slice | Ints) -> Floats:
         expanded = self._kernel.basis(self._data.x[rows])

@@ -4,6 +4,7 @@ Steps use the average-information matrix of Gilmour, Thompson and Cullis (1995) 
 costs little beside the gradient, so each factorisation buys a Newton step.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from qgp.core.gp.evidence import Evidence
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior
 
-_TOLERANCE = 0.15  # in log probability; the data cannot tell parameters this close apart
+_TOLERANCE = 0.15  # in log probability, per patch; the data cannot tell parameters this close apart
 _LONGEST_STEP = 2.5  # in a log parameter; the quadratic model holds no further
 # Levenberg and Marquardt's damping: at the start, and its factor after a good, a poor and a failed step.
 _DAMPING = 0.3
@@ -28,13 +29,18 @@ class Tuned:
     degrees_of_freedom: float
     loss: float
 
+    @property
+    def akaike_loss(self) -> float:
+        """The loss to expect on as many new rows, by which kernels of different sizes can be compared."""
+        return self.loss + self.degrees_of_freedom
+
 
 def tune(
-    prior: Hyperprior, data: Observations, start: Floats, steps: int, progress: Progress = silent
+    prior: Hyperprior, patches: Sequence[Observations], start: Floats, steps: int, progress: Progress = silent
 ) -> Tuned:
     """Take at most `steps` damped Newton steps from `start`."""
-    parameters, damping = start, _DAMPING
-    evidence = Evidence(prior, parameters, data)
+    parameters, damping, tolerance = start, _DAMPING, _TOLERANCE * len(patches)
+    evidence = Evidence(prior, parameters, *patches)
     loss = evidence.loss
     gradient, information = evidence.derivatives()
     for done in range(1, steps + 1):
@@ -43,10 +49,10 @@ def tune(
         step = -np.linalg.solve(hessian, gradient)
         step *= _LONGEST_STEP / max(np.abs(step).max(), _LONGEST_STEP)
         promised = -gradient @ step / 2
-        if abs(promised) < _TOLERANCE:
+        if abs(promised) < tolerance:
             break
         try:
-            evidence = Evidence(prior, parameters + step, data)
+            evidence = Evidence(prior, parameters + step, *patches)
             gain = loss - evidence.loss
         except np.linalg.LinAlgError:
             gain = 0.0
@@ -55,8 +61,8 @@ def tune(
             continue
         parameters, loss = parameters + step, evidence.loss
         damping *= _AFTER_GOOD if gain > promised / 2 else _AFTER_POOR
-        if done == steps or gain < _TOLERANCE:
+        if done == steps or gain < tolerance:
             break
         gradient, information = evidence.derivatives()
     degrees_of_freedom = np.trace(np.linalg.solve(information + prior.precision, information))
-    return Tuned(parameters, float(np.clip(degrees_of_freedom, 0, len(data))), loss)
+    return Tuned(parameters, float(np.clip(degrees_of_freedom, 0, sum(map(len, patches)))), loss)

@@ -64,7 +64,7 @@ def fit_hurdle(
     sample = data[: config.hurdle_tuning_rows]
     parameters = memory.once(
         f"hurdle at {events.value}",
-        lambda: tune(prior, sample, prior.mean, config.hurdle_steps, span(progress, 0, 0.4)).parameters,
+        lambda: tune(prior, [sample], prior.mean, config.hurdle_steps, span(progress, 0, 0.4)).parameters,
     )
     inducing = None if len(data) <= config.hurdle_exact_rows else config.hurdle_inducing_points
     solver = Solver(inducing, config.variance_rank)

@@ -49,11 +49,10 @@ def fit_inputs(
     encoder = OneHotEncoder.fit(raw, levels, config)
     x = np.concatenate([encoder(raw[rows]) for rows in blocks(len(raw), _BLOCK)])
 
-    most = config.small_table_segments if len(x) < config.small_table_rows else config.column_segments
     affordable = config.basis_functions // (len(encoder.numbers.source) or 1)
     # The flag of a level that training lacks needs a basis function too: its prior is that level's doubt.
     sample = np.r_[encoder.with_all_flags(x[0]), x[: config.knot_rows]]
-    basis = Basis.fit(sample, int(np.clip(affordable, 2, most)))
+    basis = Basis.fit(sample, int(np.clip(affordable, 2, config.column_segments)))
     return Inputs(encodings, encoder, basis, derived), x
 
 

@@ -102,7 +102,8 @@ def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list
         return [_grow(problem, gps[0], config.forest_rows, config.forest_rounds)]
     trial = _grow(problem, gps[0], config.forest_trial_rows, config.forest_trial_rounds)
     outcomes = problem.outcomes(problem.validation, len(trial.quantiles[0]))
-    if stacking_gain(rivals, trial, outcomes) < config.forest_trial_gain:
+    least_gain = config.forest_trial_gain * min(len(problem) / config.forest_rows, 1)
+    if stacking_gain(rivals, trial, outcomes) < least_gain:
         return []
     progress(0.2, "growing trees")
     return [_grow(problem, gps[0], config.forest_rows, config.forest_rounds)]

@@ -4,19 +4,20 @@ Quick pilots try a few warps and kernels, and the most promising are refitted in
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from qgp.core.config import KernelPrior
-from qgp.core.data import Progress, span
+from qgp.core.data import Floats, Progress, span
 from qgp.core.ensemble.members import Fitted
 from qgp.core.ensemble.stacking import stacking_weights
+from qgp.core.gp.priors import Hyperprior
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.pilot import Pilot
 from qgp.core.learners.warped_gp.refit import carry_on, refit
 from qgp.core.preprocessing.warps import Warp, promising_powers
 
-_MOST_PILOTS = 4  # two warps, and two more kernels
+_MOST_PILOTS = 5  # two warps, and three more kernels
 
 
 def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[Fitted]:
@@ -30,7 +31,7 @@ def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list
             for k, gp in enumerate(wanted)
             for each in carry_on(problem, gp, span(progress, *ends[k : k + 2]))
         ]
-    piloted = 0.1 + 0.3 * 1000 / (1000 + len(problem))  # pilots cost much the same at any size
+    piloted = 0.1 + 0.3 * 1000 / (1000 + len(problem))  # the pilots' cost is capped, and a refit's is not
     pilots = _worth_refitting(
         problem, _pilots(problem, span(progress, 0, piloted, "trying warps and kernels"))
     )
@@ -40,28 +41,36 @@ def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list
 
 def _pilots(problem: Problem, progress: Progress) -> list[Pilot]:
     config, y = problem.config, problem.target.y
-    pilots: list[Pilot] = []
+    ends = np.linspace(0, 1, _MOST_PILOTS + 1)
+    reports = (span(progress, start, end) for start, end in pairwise(ends))
 
-    def add(form: KernelPrior, warp: Warp) -> None:
-        report = span(progress, len(pilots) / _MOST_PILOTS, (len(pilots) + 1) / _MOST_PILOTS)
-        prior = problem.hyperprior(form)
-        # Another warp changes the kernel's parameters little.
-        start = next((each.tuned.parameters for each in pilots if each.prior.form == prior.form), prior.mean)
-        pilots.append(Pilot(problem, prior, warp, start, report))
+    def pilot(prior: Hyperprior, warp: Warp, start: Floats | None = None) -> Pilot:
+        return Pilot(problem, prior, warp, prior.mean if start is None else start, next(reports))
 
-    for power in promising_powers(problem.x, y, config):
-        add(config.general_kernel, Warp.fit(y, power))
+    general = problem.hyperprior(config.general_kernel)
+    first, *others = (Warp.fit(y, power) for power in promising_powers(problem.x, y, config))
+    pilots = [pilot(general, first)]
+    # Another warp changes the kernel's parameters little.
+    pilots += [pilot(general, warp, pilots[0].tuned.parameters) for warp in others]
     best = _ranked(problem, pilots, least_gain=0)[0][1]
-    if best.unexplained < config.smooth_kernels_below:
-        add(config.smooth_kernel, best.warp)
-        add(config.paper_kernel, Warp.fit(y, 1))
-    return pilots
+    if best.unexplained >= config.smooth_kernels_below:
+        return pilots
+
+    smooth = pilot(problem.hyperprior(config.smooth_kernel), best.warp)
+    pilots += [smooth, pilot(problem.hyperprior(config.paper_kernel), Warp.fit(y, 1))]
+    prior = problem.hyperprior(config.layered_kernel)
+    layered = pilot(prior, best.warp, prior.with_last_term(smooth.tuned.parameters))
+    adds_something = layered.tuned.akaike_loss < smooth.tuned.akaike_loss - config.layer_evidence
+    return [*pilots, layered] if adds_something else pilots
 
 
 def _worth_refitting(problem: Problem, pilots: list[Pilot]) -> list[Pilot]:
     config = problem.config
     if len(problem) <= config.refit_all_rows:
-        return [pilot for _, pilot in _ranked(problem, pilots, least_gain=0)]
+        # These weights are for rows like the training rows, and say little of later ones.
+        return [
+            pilot for weight, pilot in _ranked(problem, pilots, least_gain=0) if weight or problem.forward
+        ]
     useful = [pilot for weight, pilot in _ranked(problem, pilots, config.pilot_gain) if weight]
     return useful[: 1 if len(problem) > config.refit_one_rows else 2]
 

@@ -14,7 +14,7 @@ from qgp.core.preprocessing.additive import Design
 from qgp.core.repeats import row_keys
 from qgp.core.state import stored
 
-FORMS = "general_kernel", "smooth_kernel", "paper_kernel"
+FORMS = "general_kernel", "smooth_kernel", "layered_kernel", "paper_kernel"
 """The kernels' priors, by their names in `AutoConfig`."""
 
 _REGRESSION_ROWS = 2000  # enough for a smooth function that has no noise

@@ -24,7 +24,13 @@ _BLOCK = 512
 MEAN, LOG_VARIANCE = 0, 1
 """The first columns of a summary."""
 
-_SHOWN_AS = {"squared_exponential": "gaussian", "matern52": "smooth", "matern12": "rough"}  # the API's names
+# The API's name for a term, by its correlation and whether it is on ranks.
+_SHOWN_AS = {
+    ("squared_exponential", False): "gaussian",
+    ("squared_exponential", True): "fine",
+    ("matern52", False): "smooth",
+    ("matern12", True): "rough",
+}
 
 
 def summarise(moments: Moments, correction: Correction | None = None) -> Floats:
@@ -123,7 +129,7 @@ class WarpedGP:
         return {
             "learner": "warped_gp",
             "power": self.warp.power,
-            "variances": {_SHOWN_AS[term.correlation]: term.variance for term in kernel.terms},
+            "variances": {_SHOWN_AS[term.correlation, term.on_ranks]: term.variance for term in kernel.terms},
             "noise": kernel.noise,
             "support_points": len(self.posterior.points),
             "local": self.nearest is not None,

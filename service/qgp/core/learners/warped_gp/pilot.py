@@ -1,4 +1,4 @@
-"""A pilot: a GP with equal noise, tuned on few rows. It is cheap enough to try for each warp and kernel."""
+"""A pilot: a GP with equal noise, tuned on small patches, and cheap enough for each warp and kernel."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from qgp.core.data import Floats, Progress, span
 from qgp.core.ensemble.members import Fitted
 from qgp.core.gp.conditioning import Solver
 from qgp.core.gp.observations import Observations
+from qgp.core.gp.patches import patches
 from qgp.core.gp.posterior import Moments, Posterior
 from qgp.core.gp.priors import Hyperprior
 from qgp.core.gp.tuning import Tuned, tune
@@ -67,12 +68,16 @@ class Pilot:
 
     def _tune(self, start: Floats, progress: Progress) -> Tuned:
         config = self.problem.config
-        return tune(self.prior, self.data[: config.pilot_tuning_rows], start, config.cold_steps, progress)
+        affords_all = len(self.data) <= config.pilot_tuning.total
+        sample = patches(self.data, config.pilot_tuning if affords_all else config.sampled_pilot_tuning)
+        return tune(self.prior, sample, start, config.cold_steps, progress)
 
     def _condition(self, progress: Progress) -> tuple[Posterior, Moments]:
         """The posterior given the first rows, and its held-out moments at those."""
         config = self.problem.config
-        if len(self.data) <= config.noise_free_exact_rows:
+        if len(self.data) <= config.exact_rows:
+            count, inducing = len(self.data), None
+        elif len(self.data) <= config.noise_free_exact_rows:
             count, inducing = config.pilot_exact_rows, None
         else:
             count, inducing = config.pilot_rows, config.pilot_inducing_points

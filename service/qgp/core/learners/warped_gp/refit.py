@@ -10,8 +10,10 @@ from qgp.core.gp.conditioning import Solver
 from qgp.core.gp.exact import ExactGP
 from qgp.core.gp.nearest import NearestNeighbourGP, fit_nearest_neighbour_gp
 from qgp.core.gp.observations import Observations
+from qgp.core.gp.patches import patches
 from qgp.core.gp.posterior import Conditioned, Moments, Posterior
 from qgp.core.gp.priors import Hyperprior
+from qgp.core.gp.sparse import SparseGP
 from qgp.core.gp.tuning import Tuned, tune
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.kept import FORMS, KeptGP, RowNotes, with_rows, without_rows
@@ -46,11 +48,11 @@ def refit(pilot: Pilot, progress: Progress) -> list[Fitted]:
         held_out = held_out._replace(mean=untuned_mean)
 
     nearest = None
-    if solver.inducing and data.groups is None:  # in a new group, a row has no near neighbours
+    if isinstance(gp, SparseGP) and data.groups is None:  # in a new group, a row has no near neighbours
         residuals = _residuals(
             problem, data, varying, outlying, gp.posterior, held_out, span(refining, 0, 0.4)
         )
-        nearest = _refine(problem, residuals, gp.posterior, span(refining, 0.4, 1))
+        nearest = _refine(problem, residuals, gp, span(refining, 0.4, 1))
 
     form = next(
         name for name in FORMS if problem.hyperprior(getattr(problem.config, name)).form == pilot.prior.form
@@ -86,14 +88,14 @@ def carry_on(problem: Problem, kept: KeptGP, progress: Progress) -> list[Fitted]
     held_out = held_out._replace(mean=held_out.mean - flattery[: len(held_out.mean)])
 
     nearest, refining = None, span(progress, 0.7, 1, "fitting local detail")
-    if solver.inducing and data.groups is None and (kept.nearest or kept.is_exact):
+    if isinstance(gp, SparseGP) and data.groups is None and (kept.nearest or kept.is_exact):
         residuals = _residuals(
             problem, data, varying, outlying, gp.posterior, held_out, span(refining, 0, 0.4)
         )
         if kept.nearest:
             nearest = with_rows(kept.nearest, residuals, problem.memory.columns)
         else:  # the table has outgrown an exact GP, so neighbours have yet to be tried
-            nearest = _refine(problem, residuals, gp.posterior, span(refining, 0.4, 1))
+            nearest = _refine(problem, residuals, gp, span(refining, 0.4, 1))
     notes = RowNotes.of(problem, varying, outlying, flattery)
     kept = replace(kept, is_exact=solver.inducing is None, notes=notes)
     return _members(problem, kept, Mean(warp, gp.posterior, nearest), gp, held_out)
@@ -128,7 +130,10 @@ def _members(problem: Problem, kept: KeptGP, mean: Mean, gp: Conditioned, held_o
     made = problem.memory.made
     made["warped_gps"] = (*made.get("warped_gps", ()), replace(kept, nearest=without_rows(mean.nearest)))
 
-    correction = mean.nearest.held_out(problem.x, problem.validation) if mean.nearest else None
+    correction = None
+    if mean.nearest:
+        assert isinstance(gp, SparseGP)
+        correction = mean.nearest.held_out(problem.x, problem.validation, gp.influence)
     means: list[tuple[Validation, Mean, Floats]] = [
         (problem.validation, mean, summarise(held_out, correction))
     ]
@@ -167,12 +172,9 @@ def _stages(progress: Progress, solver: Solver, rows: int) -> list[Progress]:
 
 def _tune(pilot: Pilot, data: Observations, progress: Progress) -> Tuned:
     config = pilot.problem.config
-    if pilot.unexplained > config.noisy:
-        rows = config.noisy_tuning_rows
-    else:
-        rows = config.tuning_rows if len(data) <= config.large_table_rows else config.large_tuning_rows
-    steps = config.long_warm_steps if pilot.unexplained < config.long_tuning_below else config.warm_steps
-    return tune(pilot.prior, data[:rows], pilot.tuned.parameters, steps, progress)
+    rows = config.noisy_tuning if pilot.unexplained > config.noisy else config.tuning
+    sample = patches(data, rows, pilot.prior.kernel(pilot.tuned.parameters).sensitivity)
+    return tune(pilot.prior, sample, pilot.tuned.parameters, config.warm_steps, progress)
 
 
 def _overfits(pilot: Pilot) -> bool:
@@ -192,7 +194,7 @@ def _cross_tune(pilot: Pilot, data: Observations, tuned: Tuned, progress: Progre
     for k, fold in enumerate(folds):
         report = span(progress, k / len(folds), (k + 1) / len(folds))
         sample = data[fold.training[: config.fold_tuning_rows]]
-        found.append(tune(prior, sample, prior.mean, config.cold_steps, report).parameters)
+        found.append(tune(prior, [sample], prior.mean, config.cold_steps, report).parameters)
         gp = ExactGP(prior.kernel(found[-1]), data.weighted(problem.weight), config.variance_rank)
         means[fold.held] = gp.held_out(validation).mean[fold.held]
     return Tuned(np.mean(found, axis=0), 0.0, tuned.loss), means
@@ -213,11 +215,13 @@ def _residuals(
     numbers_per_row = min(data.x.shape[1], problem.config.metric_dimensions) + 2
     data = data[: problem.storable_rows(numbers_per_row)]
     # Past the held-out rows, one row has too little say in the mean for it to matter.
-    of_rest = posterior.at(data.x[len(held_out.mean) :], progress)
-    return replace(data, t=data.t - held_out.followed_by(of_rest).mean[: len(data)])
+    of_rest = posterior.mean_at(data.x[len(held_out.mean) :], progress)
+    return replace(data, t=data.t - np.r_[held_out.mean, of_rest][: len(data)])
 
 
 def _refine(
-    problem: Problem, residuals: Observations, posterior: Posterior, progress: Progress
+    problem: Problem, residuals: Observations, gp: SparseGP, progress: Progress
 ) -> NearestNeighbourGP | None:
-    return fit_nearest_neighbour_gp(residuals, posterior.kernel, problem.rng, problem.config, progress)
+    return fit_nearest_neighbour_gp(
+        residuals, gp.influence, gp.posterior.kernel, problem.rng, problem.config, progress
+    )

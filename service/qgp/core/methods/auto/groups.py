@@ -28,7 +28,7 @@ def _whole_groups_first(groups: Ints, config: AutoConfig) -> Ints:
 
     Groups take turns, with a run of rows each.
     """
-    run = config.pilot_tuning_rows // min(groups.max() + 1, config.tuning_groups)
+    run = config.pilot_tuning.grouped // min(groups.max() + 1, config.tuning_groups)
     by_group = np.argsort(groups, kind="stable")
     place = np.empty(len(groups), int)
     place[by_group] = np.arange(len(groups)) - groups[by_group].searchsorted(groups[by_group])
