@@ -84,8 +84,11 @@ def child_of(owner, model, attempt=1):
 
 
 def gone(process):
+    """A process is a zombie once its first thread has ended, but its parent is told only after the last."""
     try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+        if not process.is_running():
+            return True
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
     except psutil.NoSuchProcess:
         return True
 
