@@ -145,6 +145,9 @@ class AutoConfig:
     # A small table needs as many: a peak within one segment is lost, and the prior keeps idle ones quiet.
     basis_functions: int = 400
     column_segments: int = 32
+    # Censored rows are completed by draws, which fine segments would follow if the table is this small.
+    censored_segments: int = 12
+    small_censored_rows: int = 2000
     # Columns beyond these share their kernel parameters, since a tuning step takes the cube of their number.
     tuned_columns: int = 128
     # The columns that the scale, a hurdle and the nearest-neighbour GP see: the most relevant ones.

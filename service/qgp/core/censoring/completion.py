@@ -26,6 +26,8 @@ def fit_censored(
     method: Method, data: Dataset, rng: np.random.Generator, progress: Progress, config: AutoConfig
 ) -> Fit:
     """The method's fit to a table in which each censored y is replaced by a draw of the true one."""
+    if len(data.y) < config.small_censored_rows:
+        config = replace(config, column_segments=config.censored_segments)
     completing = span(progress, 0, _COMPLETING_TIME, "completing censored rows")
     completing(0, "")
     distinct, place = _distinct_shuffled(data, rng)
