@@ -144,7 +144,9 @@ def test_sales_cut_off_by_the_stock_give_the_demand_of_groups_and_of_later_days(
     quantiles = ask(model, {"day": ["2024-02-20"] * 6, "shop": list("abcdef")}, [0.5, 0.8])
     assert (quantiles - level[::50, None]).mean(axis=0) == pytest.approx([0, 0.84 * 4], abs=1)
     assert model.diagnostics["validation"] == validation
-    assert model.diagnostics["coverage"][3] == pytest.approx(0.5, abs=0.1)
+    # A shop that is left out lies mostly on one side of its median, so coverage moves in steps of up to 1/6.
+    slack = 1 / 6 if validation == "by_group" else 0.1
+    assert model.diagnostics["coverage"][3] == pytest.approx(0.5, abs=slack)
 
 
 @pytest.fixture(scope="module")
