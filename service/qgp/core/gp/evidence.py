@@ -92,17 +92,13 @@ class _Likelihood:
         products.append((explicit * (alpha @ explicit)) @ by_family)
 
         by_tie = np.eye(prior.columns)[prior.ties]
-
-        def of_term(term: _Evaluated) -> tuple[Floats, Floats]:
+        for term in self._terms:
             trace, product = np.vecdot(precision, term.value).sum(dtype=float), term.value @ alpha
             if term.slope is not None:
                 by_length = _by_inverse_length(term.z, term.slope, precision, alpha[:, None])
                 trace, product = np.r_[trace, -by_length[0] @ by_tie], np.c_[product, -by_length[1] @ by_tie]
-            return term.variance * trace, term.variance * product
-
-        for trace, product in map(of_term, self._terms):
-            traces.append(trace)
-            products.append(product)
+            traces.append(term.variance * trace)
+            products.append(term.variance * product)
 
         moves = np.column_stack(products)
         gradient = (np.hstack(traces) - alpha @ moves) / 2

@@ -97,8 +97,9 @@ def fit_nearest_neighbour_gp(
 
     # The metric seldom moves far from its start, and any term may be the one that has the detail.
     starts = [term.inverse_lengths[columns] for term in kernel.terms]
-    learners = [MetricLearner(data, influence.over(unit), start, _ROUNDS, config) for start in starts]
-    learner = min(learners, key=lambda each: each.error(np.arange(checked, len(data))[:_START_ROWS]))
+    in_units, judged = influence.over(unit), np.arange(checked, len(data))[:_START_ROWS]
+    learners = [MetricLearner(data, in_units, start, _ROUNDS, config) for start in starts]
+    learner = min(learners, key=lambda each: each.error(judged))
     for done in range(1, _ROUNDS + 1):
         gain = learner.run_round(rng, first_row=checked)
         if done >= _PROBE_ROUNDS and gain < config.neighbour_gain:
