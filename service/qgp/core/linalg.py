@@ -7,6 +7,7 @@ from qgp.core.data import Floats, Ints
 from qgp.core.numerics import blocks
 
 _BAND = 192  # rows of a triangle; thinner bands would make poor matrix products
+_SMALL_TRIANGLE = 64  # rows up to which halving a triangle gains nothing
 
 
 def cholesky(matrix: Floats) -> Floats:
@@ -28,15 +29,37 @@ def solve(factor: Floats, right: Floats, transposed: bool = False) -> Floats:
 
 def inverse(factor: Floats) -> Floats:
     """(LLᵀ)⁻¹."""
-    lower = linalg.get_lapack_funcs("potri", [factor])(factor, lower=True)[0]
-    whole: Floats = lower + lower.T
+    upper = upper_gram(invert_lower(factor))
+    whole: Floats = upper + upper.T
     whole.flat[:: len(whole) + 1] /= 2
     return whole
 
 
+def upper_gram(lower: Floats) -> Floats:
+    """The upper triangle of lowerᵀ · lower, with zeros below it."""
+    return np.asarray(linalg.get_lapack_funcs("lauum", [lower])(lower, lower=True)[0].T)
+
+
 def invert_lower(factor: Floats) -> Floats:
-    """L⁻¹."""
-    return np.asarray(linalg.lapack.dtrtri(factor, lower=True)[0])
+    """L⁻¹, in Fortran order. It goes by halves, which is up to three times as fast as OpenBLAS's `trtri`.
+
+    With A and C the triangles on L's diagonal and B the block below A, that block of L⁻¹ is −C⁻¹BA⁻¹.
+    """
+    trtri, trmm = linalg.get_lapack_funcs("trtri", [factor]), linalg.get_blas_funcs("trmm", [factor])
+
+    def fill(lower: Floats, inverted: Floats) -> None:
+        if len(lower) <= _SMALL_TRIANGLE:
+            inverted[:] = trtri(lower, lower=True)[0]
+            return
+        top, bottom = slice(len(lower) // 2), slice(len(lower) // 2, None)
+        fill(lower[top, top], inverted[top, top])
+        fill(lower[bottom, bottom], inverted[bottom, bottom])
+        corner = trmm(1.0, inverted[top, top], lower[bottom, top], side=True, lower=True)
+        inverted[bottom, top] = trmm(-1.0, inverted[bottom, bottom], corner, lower=True, overwrite_b=True)
+
+    whole = np.zeros(factor.shape, factor.dtype, order="F")
+    fill(factor, whole)
+    return whole
 
 
 def pack_lower(lower: Floats) -> Floats:
@@ -62,7 +85,7 @@ def squared_norms(lower: Floats, rows: Floats) -> Floats:
 
 def times_lower(lower: Floats, right: Floats) -> Floats:
     """lower @ right, in bands that skip most of the zeros. Unlike `trmm`, it lets other threads run."""
-    product = np.empty(right.shape)
+    product = np.empty(right.shape, np.result_type(lower, right))
     for band in blocks(len(lower), _BAND):
         np.matmul(lower[band, : band.stop], right[: band.stop], out=product[band])
     return product
@@ -70,10 +93,16 @@ def times_lower(lower: Floats, right: Floats) -> Floats:
 
 def squared_distances(a: Floats, b: Floats) -> Floats:
     """Between the rows of a (..., n, d) and b (..., m, d), as one matrix product."""
-    left = np.concatenate([-2 * a, (a * a).sum(-1, keepdims=True), np.ones_like(a[..., :1])], axis=-1)
-    right = np.concatenate([b, np.ones_like(b[..., :1]), (b * b).sum(-1, keepdims=True)], axis=-1)
+    left, right = distance_factors(a, b)
     squares: Floats = left @ right.swapaxes(-1, -2)
     return squares
+
+
+def distance_factors(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """The rows of a and b, with two more columns, such that their dot products are squared distances."""
+    left = np.concatenate([-2 * a, (a * a).sum(-1, keepdims=True), np.ones_like(a[..., :1])], axis=-1)
+    right = np.concatenate([b, np.ones_like(b[..., :1]), (b * b).sum(-1, keepdims=True)], axis=-1)
+    return left, right
 
 
 def ridge(gram: Floats, moment: Floats, precision: Floats) -> tuple[Floats, Floats]:

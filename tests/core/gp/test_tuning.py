@@ -1,13 +1,20 @@
 import numpy as np
 import pytest
+from scipy import stats
 
+from qgp.core.gp import bands
 from qgp.core.gp import evidence as evidence_module
-from qgp.core.gp.evidence import Evidence
+from qgp.core.gp.evidence import Evidence, Patch
+from qgp.core.gp.groups import within_group
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior, pooled
 from qgp.core.gp.tuning import tune
 from qgp.core.learners.warped_gp.kept import FORMS
 from tests.core.small import BASIS, CONFIG, DATA, GENERAL, GROUPED, GROUPED_DATA, TIES, differences
+
+
+def evidence(prior, parameters, *patches):
+    return Evidence(prior, parameters, *(Patch(prior, data) for data in patches))
 
 
 def use_double_precision(monkeypatch):
@@ -17,9 +24,9 @@ def use_double_precision(monkeypatch):
 @pytest.mark.parametrize("log_noise", [0, -3, -12])
 def test_the_precision_that_is_chosen_changes_no_step(log_noise, monkeypatch):
     point = np.r_[log_noise, GENERAL.mean[1:]]
-    chosen = Evidence(GENERAL, point, DATA)
+    chosen = evidence(GENERAL, point, DATA)
     use_double_precision(monkeypatch)
-    double = Evidence(GENERAL, point, DATA)
+    double = evidence(GENERAL, point, DATA)
     assert chosen.loss == pytest.approx(double.loss, abs=1e-3)
     assert chosen.derivatives()[0] == pytest.approx(double.derivatives()[0], abs=1e-2)
 
@@ -30,12 +37,41 @@ def test_the_posteriors_gradient_matches_finite_differences(form, monkeypatch):
     prior = Hyperprior(form, BASIS, TIES)
     point = prior.mean + 0.3 * np.random.default_rng(1).normal(size=len(prior.mean))
 
-    def evidence(parameters):
-        return Evidence(prior, parameters, DATA)
-
-    gradient, information = evidence(point).derivatives()
-    assert gradient == pytest.approx(differences(lambda p: evidence(p).loss, point), rel=1e-4, abs=1e-4)
+    gradient, information = evidence(prior, point, DATA).derivatives()
+    expected = differences(lambda moved: evidence(prior, moved, DATA).loss, point)
+    assert gradient == pytest.approx(expected, rel=1e-4, abs=1e-4)
     assert np.linalg.eigvalsh(information).min() > -1e-8
+
+
+@pytest.mark.parametrize("band", [1, 7, 49, 50])
+def test_any_bands_give_the_loss_and_derivatives_of_the_whole_matrix(band, rng, monkeypatch):
+    use_double_precision(monkeypatch)
+    monkeypatch.setattr(bands, "_BAND", band)
+    point, data = GROUPED.mean + 0.3 * rng.normal(size=len(GROUPED.mean)), GROUPED_DATA
+    same_group = (data.groups[:, None] == data.groups) * np.outer(data.group_scale, data.group_scale)
+
+    def covariance(parameters):
+        kernel = GROUPED.kernel(parameters)
+        shared = kernel.latent_against(data.x)(data.x)
+        own = same_group * within_group(kernel, data.x, data.x)
+        return shared + own + np.diag(kernel.noise * data.noise + kernel.jitter)
+
+    def loss(parameters):
+        offset = parameters - GROUPED.mean
+        likelihood = stats.multivariate_normal.logpdf(data.t, cov=covariance(parameters))
+        return offset @ GROUPED.precision @ offset / 2 - likelihood - len(data) * np.log(2 * np.pi) / 2
+
+    precision = np.linalg.inv(covariance(point))
+    changes = [
+        (covariance(point + step) - covariance(point - step)) / 2e-4 for step in 1e-4 * np.eye(len(point))
+    ]
+    moves = np.array(changes) @ precision @ data.t
+
+    banded = evidence(GROUPED, point, data)
+    gradient, information = banded.derivatives()
+    assert banded.loss == pytest.approx(loss(point))
+    assert gradient == pytest.approx(differences(loss, point), rel=1e-4, abs=1e-4)
+    assert information == pytest.approx(moves @ precision @ moves.T / 2, rel=1e-4, abs=1e-4)
 
 
 def test_tuning_finds_the_noise_and_the_column_that_matters():
@@ -55,8 +91,8 @@ def test_pooling_keeps_the_telling_columns_apart():
 def test_the_gradient_with_group_terms_matches_finite_differences(rng, monkeypatch):
     use_double_precision(monkeypatch)
     point = GROUPED.mean + 0.3 * rng.normal(size=len(GROUPED.mean))
-    expected = differences(lambda moved: Evidence(GROUPED, moved, GROUPED_DATA).loss, point)
-    assert Evidence(GROUPED, point, GROUPED_DATA).derivatives()[0] == pytest.approx(
+    expected = differences(lambda moved: evidence(GROUPED, moved, GROUPED_DATA).loss, point)
+    assert evidence(GROUPED, point, GROUPED_DATA).derivatives()[0] == pytest.approx(
         expected, rel=1e-4, abs=1e-4
     )
 
@@ -65,9 +101,9 @@ def test_the_evidence_of_patches_is_their_sum_with_the_hyperprior_once(monkeypat
     use_double_precision(monkeypatch)
     point, halves = GENERAL.mean + 0.3, (DATA[:25], DATA[25:])
     of_prior = (point - GENERAL.mean) @ GENERAL.precision @ (point - GENERAL.mean) / 2
-    both = Evidence(GENERAL, point, *halves)
-    assert both.loss == pytest.approx(sum(Evidence(GENERAL, point, half).loss for half in halves) - of_prior)
-    expected = differences(lambda moved: Evidence(GENERAL, moved, *halves).loss, point)
+    both = evidence(GENERAL, point, *halves)
+    assert both.loss == pytest.approx(sum(evidence(GENERAL, point, half).loss for half in halves) - of_prior)
+    expected = differences(lambda moved: evidence(GENERAL, moved, *halves).loss, point)
     assert both.derivatives()[0] == pytest.approx(expected, rel=1e-4, abs=1e-4)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qgp.core.data import Floats, Progress, silent
-from qgp.core.gp.evidence import Evidence
+from qgp.core.gp.evidence import Evidence, Patch
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior
 
@@ -40,7 +40,8 @@ def tune(
 ) -> Tuned:
     """Take at most `steps` damped Newton steps from `start`."""
     parameters, damping, tolerance = start, _DAMPING, _TOLERANCE * len(patches)
-    evidence = Evidence(prior, parameters, *patches)
+    prepared = [Patch(prior, data) for data in patches]
+    evidence = Evidence(prior, parameters, *prepared)
     loss = evidence.loss
     gradient, information = evidence.derivatives()
     for done in range(1, steps + 1):
@@ -52,7 +53,7 @@ def tune(
         if abs(promised) < tolerance:
             break
         try:
-            evidence = Evidence(prior, parameters + step, *patches)
+            evidence = Evidence(prior, parameters + step, *prepared)
             gain = loss - evidence.loss
         except np.linalg.LinAlgError:
             gain = 0.0

@@ -1,0 +1,98 @@
+"""A stationary term's covariance matrix among some rows, and its derivatives in the term's parameters.
+
+The matrix is symmetric, so it is kept as bands of rows that start at the diagonal. That nearly halves the
+work, and a band stays in the processor's cache.
+"""
+
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from qgp.core.data import Floats
+from qgp.core.gp.correlations import correlation_and_slope
+from qgp.core.gp.kernels import Term
+from qgp.core.linalg import distance_factors
+from qgp.core.numerics import blocks
+from qgp.core.preprocessing.basis import Rows
+
+_BAND = 128  # rows; with thinner bands, numpy's overhead would cost more than they save
+# Beyond this s² a correlation is 0 in single precision, and subnormal numbers would slow every product.
+_SINGLE_FARTHEST = 400
+
+
+class _Band(NamedTuple):
+    """The correlations and slopes between some `rows` and the `columns` from the first of those on."""
+
+    rows: slice
+    columns: slice
+    value: Floats
+    slope: Floats
+
+
+class TermMatrix:
+    """The term's covariances K (n, n), times `mask` (n, n) if there is one.
+
+    is_constant: whether the term has no lengths, and so only its variance for a parameter.
+    """
+
+    def __init__(self, term: Term, rows: Rows, mask: Floats | None, dtype: type[np.floating]) -> None:
+        z = term.scaled(rows)
+        self.is_constant = mask is not None and not term.inverse_lengths.any()
+        self._variance, self._z = term.variance, z.astype(dtype)
+        # Distances need double precision in any case: those of like rows are differences of large squares.
+        left, right = distance_factors(z, z)
+        self._bands = []
+        for band in blocks(len(z), ceil(len(z) / ceil(len(z) / _BAND))):
+            columns = slice(band.start, None)
+            squares = (left[band] @ right[columns].T).astype(dtype, copy=False)
+            if dtype is np.float32:
+                np.minimum(squares, _SINGLE_FARTHEST, out=squares)
+            squares += term.softening
+            value, slope = correlation_and_slope(term.correlation, squares)
+            np.fill_diagonal(slope, 0)
+            if mask is not None:
+                value *= mask[band, columns]
+                slope *= mask[band, columns]
+            self._bands.append(_Band(band, columns, value, slope))
+
+    def add_to(self, covariance: Floats) -> None:
+        """Only the upper triangle of `covariance` is right afterwards."""
+        for band in self._bands:
+            covariance[band.rows, band.columns] += self._variance * band.value
+
+    def by_variance(self, weights: Floats, alpha: Floats) -> tuple[float, Floats]:
+        """Σ weights ∘ K', and K'α (n,), for the derivative K' of K in the log variance.
+
+        weights: (n, n), and 0 below the diagonal.
+        """
+        total, product = 0.0, np.zeros_like(alpha)
+        for band in self._bands:
+            total += np.vecdot(weights[band.rows, band.columns], band.value).sum(dtype=float)
+            _add_product(product, band.rows, band.value, alpha)
+        return self._variance * total, self._variance * product
+
+    def by_inverse_lengths(self, weights: Floats, alpha: Floats) -> tuple[Floats, Floats]:
+        """As `by_variance`, (d,) and (n, d), for each column's log inverse length.
+
+        There K'ᵢⱼ = −variance · slopeᵢⱼ (zᵢ − zⱼ)², and expanding the square needs no (n, n, d) array.
+        """
+        z, width = self._z, self._z.shape[1]
+        powers = np.concatenate([z, z * z, np.ones_like(z[:, :1])], axis=1)
+        weighted_powers = powers * alpha[:, None]
+        sums, products = np.empty_like(powers), np.zeros_like(powers)
+        for band in self._bands:
+            sums[band.rows] = (weights[band.rows, band.columns] * band.slope) @ powers[band.columns]
+            _add_product(products, band.rows, band.slope, weighted_powers)
+
+        def of_squared_difference(of_powers: Floats) -> Floats:
+            of_z, of_square, of_one = of_powers[:, :width], of_powers[:, width:-1], of_powers[:, -1:]
+            return -self._variance * (z * (z * of_one - 2 * of_z) + of_square)
+
+        return of_squared_difference(sums).sum(axis=0, dtype=float), of_squared_difference(products)
+
+
+def _add_product(total: Floats, rows: slice, band: Floats, right: Floats) -> None:
+    """Add the part of a symmetric matrix's product with `right` that is due to a band and its mirror."""
+    total[rows] += band @ right[rows.start :]
+    total[rows.stop :] += band[:, len(band) :].T @ right[rows]
