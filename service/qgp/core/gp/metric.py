@@ -69,7 +69,8 @@ class MetricLearner:
     def error(self, rows: Ints) -> float:
         """The sum of |error| at these rows, as the metric is now."""
         neighbours = self._neighbours(rows)
-        return sum(self._gradient(rows[few], neighbours[few])[1] for few in blocks(len(rows), _BLOCK))
+        means = [self._krige(rows[few], neighbours[few])[0].mean for few in blocks(len(rows), _BLOCK)]
+        return float(np.abs(self._data.t[rows] - np.concatenate(means)).sum())
 
     def run_round(self, rng: np.random.Generator, first_row: int) -> float:
         """Some steps, on rows from `first_row` on. Returns the share of |t| that neighbours explained."""
@@ -89,15 +90,20 @@ class MetricLearner:
         self._descend(np.sum(gradients, axis=0))
         return float(sum(errors))
 
-    def _gradient(self, rows: Ints, neighbours: Ints) -> tuple[Floats, float]:
-        """Of these rows' loss; and their sum of |error|."""
+    def _krige(self, rows: Ints, neighbours: Ints) -> tuple[Kriging, Floats]:
+        """These rows, from their neighbours; and the neighbours' offsets (b, m, d) in x."""
         data, metric = self._data, self._metric
         offsets = data.x[neighbours] - data.x[rows, None]
         values = self._influence.undone(data.t[neighbours], rows, neighbours)
-        kriged = Kriging(offsets @ metric, values, data.noise[neighbours], self.variances, SOFTENING)
+        return Kriging(offsets @ metric, values, data.noise[neighbours], self.variances, SOFTENING), offsets
+
+    def _gradient(self, rows: Ints, neighbours: Ints) -> tuple[Floats, float]:
+        """Of these rows' loss; and their sum of |error|."""
+        data = self._data
+        kriged, offsets = self._krige(rows, neighbours)
         by_variances, by_points = kriged.gradients(data.t[rows], data.noise[rows])
         by_metric = offsets.reshape(-1, self._width).T @ by_points[:, :-1].reshape(-1, self._width)
-        by_lengths = np.vecdot(by_metric, metric)
+        by_lengths = np.vecdot(by_metric, self._metric)
         by_mixing = self._inverse_lengths * by_metric
         error = float(np.abs(data.t[rows] - kriged.mean).sum())
         return np.r_[by_variances, by_lengths, by_mixing.ravel()], error
