@@ -22,7 +22,7 @@ from qgp.core.data import Floats
 
 _THREADED_ROWS = 40_000
 _WIDE_ROWS, _WIDE_COLUMNS, _LEVELS = 1000, 200, 8
-_SEEDED_TABLES = "bmd", "concrete", "saratoga", "wage", "deliveries", "diamonds"
+_SEEDED_TABLES = "bmd", "concrete", "saratoga", "wage", "deliveries", "diamonds", "flights"
 _SEEDS = 3
 _TAU = [0.1, 0.5, 0.9]
 
