@@ -36,7 +36,7 @@ def inverse(factor: Floats) -> Floats:
 
 
 def upper_gram(lower: Floats) -> Floats:
-    """The upper triangle of lowerᵀ · lower, with zeros below it."""
+    """The upper triangle of lowerᵀ · lower, with the zeros of the triangular `lower` below it."""
     return np.asarray(linalg.get_lapack_funcs("lauum", [lower])(lower, lower=True)[0].T)
 
 
@@ -57,7 +57,7 @@ def invert_lower(factor: Floats) -> Floats:
         corner = trmm(1.0, inverted[top, top], lower[bottom, top], side=True, lower=True)
         inverted[bottom, top] = trmm(-1.0, inverted[bottom, bottom], corner, lower=True, overwrite_b=True)
 
-    whole = np.zeros(factor.shape, factor.dtype, order="F")
+    whole = np.zeros(factor.shape, trtri.dtype, order="F")
     fill(factor, whole)
     return whole
 

@@ -10,6 +10,7 @@ from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior, pooled
 from qgp.core.gp.tuning import tune
 from qgp.core.learners.warped_gp.kept import FORMS
+from qgp.core.preprocessing.basis import Basis
 from tests.core.small import BASIS, CONFIG, DATA, GENERAL, GROUPED, GROUPED_DATA, TIES, differences
 
 
@@ -31,6 +32,18 @@ def test_the_precision_that_is_chosen_changes_no_step(log_noise, monkeypatch):
     assert chosen.derivatives()[0] == pytest.approx(double.derivatives()[0], abs=1e-2)
 
 
+@pytest.mark.parametrize("sharpening", [0, 2])
+def test_rows_with_equal_x_do_not_spoil_the_gradient_in_single_precision(sharpening, rng, monkeypatch):
+    x = rng.choice([-1.2, 0.1, 1.3], size=(600, 3))
+    data = Observations(x, np.sin(2 * x[:, 0]) + rng.normal(size=600), np.ones(600))
+    prior = Hyperprior(CONFIG.general_kernel, Basis.fit(x, 4), np.arange(3))
+    point = np.r_[0, prior.mean[1:-4], 0, prior.mean[-3:] + sharpening]
+    single = evidence(prior, point, data).derivatives()[0]
+    use_double_precision(monkeypatch)
+    double = evidence(prior, point, data).derivatives()[0]
+    assert 0 < np.abs(single - double).max() < 0.02
+
+
 @pytest.mark.parametrize("form", [getattr(CONFIG, name) for name in FORMS], ids=FORMS)
 def test_the_posteriors_gradient_matches_finite_differences(form, monkeypatch):
     use_double_precision(monkeypatch)
@@ -43,7 +56,7 @@ def test_the_posteriors_gradient_matches_finite_differences(form, monkeypatch):
     assert np.linalg.eigvalsh(information).min() > -1e-8
 
 
-@pytest.mark.parametrize("band", [1, 7, 49, 50])
+@pytest.mark.parametrize("band", [1, 7, 25, 50])
 def test_any_bands_give_the_loss_and_derivatives_of_the_whole_matrix(band, rng, monkeypatch):
     use_double_precision(monkeypatch)
     monkeypatch.setattr(bands, "_BAND", band)

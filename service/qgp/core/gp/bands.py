@@ -19,6 +19,9 @@ from qgp.core.preprocessing.basis import Rows
 _BAND = 128  # rows; with thinner bands, numpy's overhead would cost more than they save
 # Beyond this s² a correlation is 0 in single precision, and subnormal numbers would slow every product.
 _SINGLE_FARTHEST = 400
+# Rows within this s² are equal but for rounding, and no length changes their covariance. A kink's slope is
+# huge there, and would magnify the rounding error of the expanded square in `by_inverse_lengths`.
+_EQUAL = 1e-10
 
 
 class _Band(NamedTuple):
@@ -48,9 +51,10 @@ class TermMatrix:
             squares = (left[band] @ right[columns].T).astype(dtype, copy=False)
             if dtype is np.float32:
                 np.minimum(squares, _SINGLE_FARTHEST, out=squares)
+            is_equal = squares < _EQUAL
             squares += term.softening
             value, slope = correlation_and_slope(term.correlation, squares)
-            np.fill_diagonal(slope, 0)
+            slope[is_equal] = 0
             if mask is not None:
                 value *= mask[band, columns]
                 slope *= mask[band, columns]
@@ -64,7 +68,7 @@ class TermMatrix:
     def by_variance(self, weights: Floats, alpha: Floats) -> tuple[float, Floats]:
         """Σ weights ∘ K', and K'α (n,), for the derivative K' of K in the log variance.
 
-        weights: (n, n), and 0 below the diagonal.
+        weights: (n, n), and 0 below the diagonal. For tr(AK'), they are A, doubled above the diagonal.
         """
         total, product = 0.0, np.zeros_like(alpha)
         for band in self._bands:
