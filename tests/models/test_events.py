@@ -136,17 +136,18 @@ def test_a_handful_of_censored_rows_get_finite_scores_and_a_warning(model, close
     ("roles", "validation"), [({"group": "shop"}, "by_group"), ({"group": "shop", "time": "day"}, "forward")]
 )
 def test_sales_cut_off_by_the_stock_give_the_demand_of_groups_and_of_later_days(roles, validation):
-    rng = np.random.default_rng(0)
-    level = np.repeat(np.linspace(20, 30, 6), 50)
-    demand, stock = rng.normal(level, 4), level + rng.normal(0, 3, 300)
-    table = {"day": days(50) * 6, "shop": np.repeat(list("abcdef"), 50), "left": demand <= stock}
-    model = fit(table, np.minimum(demand, stock), "auto", event="left", **roles)
-    quantiles = ask(model, {"day": ["2024-02-20"] * 6, "shop": list("abcdef")}, [0.5, 0.8])
-    assert (quantiles - level[::50, None]).mean(axis=0) == pytest.approx([0, 0.84 * 4], abs=1)
-    assert model.diagnostics["validation"] == validation
-    # A shop that is left out lies mostly on one side of its median, so coverage moves in steps of up to 1/6.
-    slack = 1 / 6 if validation == "by_group" else 0.1
-    assert model.diagnostics["coverage"][3] == pytest.approx(0.5, abs=slack)
+    """One table's error has a deviation of about 1, and sales alone would err by about 2. So take eight."""
+    level, errors, coverages = np.repeat(np.linspace(20, 30, 6), 50), [], []
+    for rng in map(np.random.default_rng, range(8)):
+        demand, stock = rng.normal(level, 4), level + rng.normal(0, 3, 300)
+        table = {"day": days(50) * 6, "shop": np.repeat(list("abcdef"), 50), "left": demand <= stock}
+        model = fit(table, np.minimum(demand, stock), "auto", event="left", **roles)
+        quantiles = ask(model, {"day": ["2024-02-20"] * 6, "shop": list("abcdef")}, [0.5, 0.8])
+        errors.extend(quantiles - level[::50, None] - [0, 0.84 * 4])
+        coverages.append(model.diagnostics["coverage"][3])
+        assert model.diagnostics["validation"] == validation
+    assert np.mean(errors, axis=0) == pytest.approx([0, 0], abs=1)
+    assert np.mean(coverages) == pytest.approx(0.5, abs=0.1)
 
 
 @pytest.fixture(scope="module")
