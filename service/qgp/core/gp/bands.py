@@ -4,6 +4,7 @@ The matrix is symmetric, so it is kept as bands of rows that start at the diagon
 work, and a band stays in the processor's cache.
 """
 
+from collections.abc import Iterator
 from math import ceil
 from typing import NamedTuple
 
@@ -36,29 +37,19 @@ class _Band(NamedTuple):
 class TermMatrix:
     """The term's covariances K (n, n), times `mask` (n, n) if there is one.
 
-    is_constant: whether the term has no lengths, and so only its variance for a parameter.
+    is_constant: whether the term has no lengths, and so only its variance for a parameter, and no slopes.
     """
 
     def __init__(self, term: Term, rows: Rows, mask: Floats | None, dtype: type[np.floating]) -> None:
         z = term.scaled(rows)
         self.is_constant = mask is not None and not term.inverse_lengths.any()
         self._variance, self._z = term.variance, z.astype(dtype)
-        # Distances need double precision in any case: those of like rows are differences of large squares.
-        left, right = distance_factors(z, z)
-        self._bands = []
-        for band in blocks(len(z), ceil(len(z) / ceil(len(z) / _BAND))):
-            columns = slice(band.start, None)
-            squares = (left[band] @ right[columns].T).astype(dtype, copy=False)
-            if dtype is np.float32:
-                np.minimum(squares, _SINGLE_FARTHEST, out=squares)
-            is_equal = squares < _EQUAL
-            squares += term.softening
-            value, slope = correlation_and_slope(term.correlation, squares)
-            slope[is_equal] = 0
-            if mask is not None:
-                value *= mask[band, columns]
-                slope *= mask[band, columns]
-            self._bands.append(_Band(band, columns, value, slope))
+        bands = blocks(len(z), ceil(len(z) / ceil(len(z) / _BAND)))
+        places = [(band, slice(band.start, None)) for band in bands]
+        if mask is not None and self.is_constant:
+            self._bands = [_Band(*place, value=mask[place], slope=np.empty(0)) for place in places]
+        else:
+            self._bands = list(_evaluate(term, z, places, mask, dtype))
 
     def add_to(self, covariance: Floats) -> None:
         """Only the upper triangle of `covariance` is right afterwards."""
@@ -94,6 +85,26 @@ class TermMatrix:
             return -self._variance * (z * (z * of_one - 2 * of_z) + of_square)
 
         return of_squared_difference(sums).sum(axis=0, dtype=float), of_squared_difference(products)
+
+
+def _evaluate(
+    term: Term, z: Floats, places: list[tuple[slice, slice]], mask: Floats | None, dtype: type[np.floating]
+) -> Iterator[_Band]:
+    """The bands at these rows and columns, for the scaled rows z."""
+    # Distances need double precision in any case: those of like rows are differences of large squares.
+    left, right = distance_factors(z, z)
+    for rows, columns in places:
+        squares = (left[rows] @ right[columns].T).astype(dtype, copy=False)
+        if dtype is np.float32:
+            np.minimum(squares, _SINGLE_FARTHEST, out=squares)
+        is_equal = squares < _EQUAL
+        squares += term.softening
+        value, slope = correlation_and_slope(term.correlation, squares)
+        slope[is_equal] = 0
+        if mask is not None:
+            value *= mask[rows, columns]
+            slope *= mask[rows, columns]
+        yield _Band(rows, columns, value, slope)
 
 
 def _add_product(total: Floats, rows: slice, band: Floats, right: Floats) -> None:
