@@ -44,8 +44,11 @@ lint: $(DEV)/installed
 openapi: $(RUN)/installed
 	$(RUN)/bin/python -m qgp.api > openapi/openapi.json
 
+paper: MODULE := paper
+bench: MODULE := accuracy.bench
+soak: MODULE := service.soak
 paper bench soak: $(DEV)/installed
-	$(DEV)/bin/python -m benchmarks.$@ $(TABLES) $(ARGS)
+	$(DEV)/bin/python -m benchmarks.$(MODULE) $(TABLES) $(ARGS)
 
 # Resolved for the oldest Python that qgp supports; the same versions serve the newer ones. Needs uv.
 constraints:

@@ -10,7 +10,7 @@ from benchmarks.datasets import Table
 from benchmarks.suites.entry import FOLDS, RANDOM_ROWS, Design
 from qgp import QuantileGP
 from qgp.core.data import Floats
-from qgp.core.scores import pinball_loss
+from qgp.core.scoring.scores import pinball_loss
 
 ONE_FOLD_ABOVE = 4000  # rows; a fifth of such a table is test enough
 TESTED_TENTHS = (7, 8, 9)  # of the moments, counted from 0; each is predicted from all before it

@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks.datasets import Table
 from benchmarks.paper import toys
+from benchmarks.paper.rivals import bayesian, linear, qsvm, reduction
 from benchmarks.protocol import Train, crossing, losses, on_numbers, ours, splits
-from benchmarks.rivals import bayesian, linear, qsvm, reduction
 from qgp.core.data import Floats
 from qgp.core.methods import MAX_EXACT_ROWS
 

@@ -17,7 +17,7 @@ from qgp.errors import (
 
 if TYPE_CHECKING:
     from qgp.client import Client, File, ServerWarning
-    from qgp.core.scores import bayes_risk, pinball_loss, regret_bound
+    from qgp.core.scoring.scores import bayes_risk, pinball_loss, regret_bound
     from qgp.estimator import QuantileGP
     from qgp.offline import load
 
@@ -47,10 +47,10 @@ _HOMES = {
     "File": "qgp.client",
     "QuantileGP": "qgp.estimator",
     "ServerWarning": "qgp.client",
-    "bayes_risk": "qgp.core.scores",
+    "bayes_risk": "qgp.core.scoring.scores",
     "load": "qgp.offline",
-    "pinball_loss": "qgp.core.scores",
-    "regret_bound": "qgp.core.scores",
+    "pinball_loss": "qgp.core.scoring.scores",
+    "regret_bound": "qgp.core.scoring.scores",
 }
 
 

@@ -12,8 +12,8 @@ from qgp.core.data import Floats
 from qgp.core.methods import Hyperparameters, MethodSettings
 from qgp.errors import InputError
 from qgp.models import Explanation, Forecast, Model, Quantiles, Summary, Totals, TrainOptions, prepare, train
+from qgp.models.answers.questions import OnError
 from qgp.models.model import Levels
-from qgp.models.questions import OnError
 from qgp.tables import Notice, Table, from_python, is_frame
 from qgp.tables.limits import UNLIMITED
 from qgp.tables.notices import shown

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from qgp.estimator import QuantileGP
-from qgp.models.portable import Export
+from qgp.models.storage import Export
 
 
 def load(path: str | os.PathLike[str]) -> QuantileGP:

@@ -18,8 +18,8 @@ from typing import TextIO, TypeVar
 
 from qgp import logs
 from qgp.errors import QgpError, UnavailableError
-from qgp.models.life.lineage import Lineage
-from qgp.models.versions import qgp_version
+from qgp.models.migrations.versions import qgp_version
+from qgp.models.updating.lineage import Lineage
 from qgp.store.artifacts import Artifacts, DamagedError
 from qgp.store.record import Artifact, Json
 

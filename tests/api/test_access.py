@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from qgp.api.access import Access
+from qgp.api.admission.access import Access
 from qgp.api.problems import ForbiddenError
 from qgp.api.server import address_to_bind, listen
 from qgp.errors import QgpError

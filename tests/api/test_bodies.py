@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from qgp import examples
-from qgp.api.media import FILE_TYPES
+from qgp.api.transport.media import FILE_TYPES
 from tests.api.checks import CSV, ok, refused, shop_table
 from tests.live import until
 

@@ -4,7 +4,7 @@ import json
 import numpy as np
 import pytest
 
-from qgp.api.encoding import json_reply
+from qgp.api.transport.encoding import json_reply
 
 
 @pytest.mark.parametrize("shape", [(50_001,), (100_000,), (30_000, 7), (2, 120_000), (3, 50_000)])

@@ -10,7 +10,7 @@ from uvicorn import Config
 from uvicorn.server import ServerState
 
 from qgp import examples
-from qgp.api.connection import Connection
+from qgp.api.transport.connection import Connection
 from qgp.settings import Settings
 from tests.api.checks import LINE, ok, raw_request, refused, reply_on, sent
 from tests.live import Server

@@ -1,7 +1,8 @@
 """Memory and work stay bounded, whatever clients do.
 
 No test here watches a clock. Each gives the server work that would outlast the test's patience, or a
-client that never goes on, and waits for the server to let go. `benchmarks.serving_load` has the figures.
+client that never goes on, and waits for the server to let go. `benchmarks.service.serving_load` has
+the figures.
 """
 
 import asyncio
@@ -12,7 +13,7 @@ import numpy as np
 import psutil
 import pytest
 
-from qgp.api.memory import Budget, Claim
+from qgp.api.admission.memory import Budget, Claim
 from qgp.api.problems import BusyError
 from qgp.api.waiting import Waiters
 from tests.api.checks import CSV, LINE, ok, raw_request, refused, reply_on, sent

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qgp.api.fields import FileFields, TrainFields
+from qgp.api.schemas.fields import FileFields, TrainFields
 from tests.api.checks import CSV, LINE, refused
 from tests.live import Server
 

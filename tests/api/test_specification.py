@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from qgp.api.examples import EXAMPLES
-from qgp.api.replies import schema_of
+from qgp.api.schemas.examples import EXAMPLES
+from qgp.api.schemas.replies import schema_of
 from tests.api.checks import ok
 from tests.live import Server
 

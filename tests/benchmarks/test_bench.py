@@ -11,8 +11,8 @@ from matplotlib.image import imread
 from benchmarks.suites.entry import Design
 
 try:
-    from benchmarks.bench import __main__ as bench
-    from benchmarks.bench import dependent_peers, forecasters
+    from benchmarks.accuracy.bench import __main__ as bench
+    from benchmarks.accuracy.bench import dependent_peers, forecasters
 except OSError as error:
     pytest.skip(f"needs the system's OpenMP library: {error}", allow_module_level=True)
 

@@ -2,7 +2,7 @@ import numpy as np
 import psutil
 import pytest
 
-from benchmarks import conditions
+from benchmarks.accuracy import conditions
 
 
 def test_a_seeds_move_is_in_widths_of_its_own_row():

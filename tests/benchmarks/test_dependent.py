@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from benchmarks.accuracy.dependent import __main__ as dependent
+from benchmarks.accuracy.dependent import sums, truth
+from benchmarks.accuracy.dependent.simulated import PROCESSES, simulate
 from benchmarks.datasets import Table
-from benchmarks.dependent import __main__ as dependent
-from benchmarks.dependent import sums, truth
-from benchmarks.dependent.simulated import PROCESSES, simulate
 from benchmarks.suites.entry import Design
 
 

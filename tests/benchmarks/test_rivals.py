@@ -8,8 +8,8 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 from sklearn.linear_model import QuantileRegressor
 from sklearn.svm import SVR
 
-from benchmarks.rivals import bayesian, linear, qsvm, reduction
-from qgp.core.scores import pinball_loss
+from benchmarks.paper.rivals import bayesian, linear, qsvm, reduction
+from qgp.core.scoring.scores import pinball_loss
 
 TAU = np.array([0.1, 0.5, 0.9])
 

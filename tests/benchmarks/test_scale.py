@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import scale
+from benchmarks.accuracy import scale
 
 
 def test_the_simulation_has_the_quantiles_that_it_claims():

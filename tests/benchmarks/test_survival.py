@@ -3,13 +3,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from benchmarks.survival import public, simulated
-from benchmarks.survival.__main__ import main
-from benchmarks.survival.cases import CASES
-from benchmarks.survival.models import MODELS
-from benchmarks.survival.tables import TABLES, Durations
+from benchmarks.accuracy.survival import public, simulated
+from benchmarks.accuracy.survival.__main__ import main
+from benchmarks.accuracy.survival.cases import CASES
+from benchmarks.accuracy.survival.models import MODELS
+from benchmarks.accuracy.survival.tables import TABLES, Durations
 from qgp.core.fit import TAU
-from qgp.core.scores import pinball_loss
+from qgp.core.scoring.scores import pinball_loss
 
 
 @pytest.mark.parametrize("case", CASES)

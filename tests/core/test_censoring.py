@@ -6,15 +6,15 @@ from scipy import optimize, stats
 
 from qgp.core import methods
 from qgp.core.censoring import completion
-from qgp.core.censoring.kaplan_meier import kaplan_meier, levels_of
-from qgp.core.censoring.scoring import Scoring, follow_up
 from qgp.core.censoring.tobit import Tobit
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, silent
-from qgp.core.diagnostics import summarise
 from qgp.core.distributions import Gaussian, Rounded
 from qgp.core.fit import TAU
-from qgp.core.scores import pinball_loss
+from qgp.core.scoring.censored import Scoring, follow_up
+from qgp.core.scoring.diagnostics import summarise
+from qgp.core.scoring.kaplan_meier import kaplan_meier, levels_of
+from qgp.core.scoring.scores import pinball_loss
 
 ALL = np.s_[:]
 

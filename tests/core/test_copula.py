@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from qgp.core import methods
-from qgp.core.copula import CopulaByRow, FactorCopula, low_rank
 from qgp.core.data import Dataset
+from qgp.core.distributions.copula import CopulaByRow, FactorCopula, low_rank
 
 
 def test_scores_are_standard_normal_with_the_loadings_correlations(rng):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from qgp.core.data import Dataset, Roles
-from qgp.core.dependence import Dependence, find_dependence
+from qgp.core.preprocessing.dependence import Dependence, find_dependence
 from tests.core.small import CONFIG
 
 SEEDS = range(5)

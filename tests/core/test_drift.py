@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from qgp.core.drift import DriftTest, Evidence, normal_scores
+from qgp.core.monitoring.drift import DriftTest, Evidence, normal_scores
 
 TRAINED = 1000
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qgp.core.linalg import cholesky, inverse, invert_lower, times_lower
+from qgp.core.numerics.linalg import cholesky, inverse, invert_lower, times_lower
 
 
 @pytest.mark.parametrize("rows", [1, 64, 65, 301])

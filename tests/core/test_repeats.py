@@ -1,6 +1,6 @@
 import numpy as np
 
-from qgp.core.repeats import originals
+from qgp.core.preprocessing.repeats import originals
 
 
 def distinct(x, y, rows):

@@ -3,7 +3,7 @@ import pytest
 from scipy import integrate, stats
 from sklearn.metrics import mean_pinball_loss
 
-from qgp.core.scores import bayes_risk, pinball_loss, regret_bound
+from qgp.core.scoring.scores import bayes_risk, pinball_loss, regret_bound
 from qgp.errors import InputError
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from qgp.errors import LimitError, NotFoundError
 from qgp.jobs import Idempotency, janitor
 from qgp.models import Model
-from qgp.models.life.outcomes import read_outcomes
+from qgp.models.updating.outcomes import read_outcomes
 from qgp.store.schema import outcomes
 from qgp.tables import from_json
 from tests.jobs.helpers import QUICK, answer, child_of, files, freeze

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from qgp.models import Model, TrainOptions, prepare
-from qgp.models.life.lineage import Lineage
-from qgp.models.life.monitor import monitor
-from qgp.models.life.outcomes import read_outcomes
+from qgp.models.updating.lineage import Lineage
+from qgp.models.updating.monitor import monitor
+from qgp.models.updating.outcomes import read_outcomes
 from qgp.tables import from_python
 
 

@@ -6,7 +6,7 @@ import pytest
 from qgp import QuantileGP
 from qgp.errors import InputError
 from qgp.models import Model, TrainingSet, TrainOptions, prepare
-from qgp.models.verdict import judge
+from qgp.models.training.verdict import judge
 from qgp.tables import from_python
 from tests.models.fitting import TAU, ask, days, fit, warning, wave
 

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from scipy import special
 
-from qgp.core.copula import FactorCopula
 from qgp.core.distributions import Gaussian
+from qgp.core.distributions.copula import FactorCopula
 from qgp.errors import InputError, LimitError
-from qgp.models import Model, joint
+from qgp.models import Model
+from qgp.models.answers import joint
 from qgp.tables import from_python
 from tests.models.fitting import TAU, ask, days, fit, is_sound, walks, warning, wave
 

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from qgp.core.learners.forest.trees import Grower
 from qgp.errors import InputError
 from qgp.models import Model
-from qgp.models.portable import Export
-from qgp.models.portable.inspection import inspect
-from qgp.models.portable.packing import MAGIC, ModelFileError, pack, unpack
-from qgp.models.versions import stamped
+from qgp.models.migrations.versions import stamped
+from qgp.models.storage import Export
+from qgp.models.storage.inspection import inspect
+from qgp.models.storage.packing import MAGIC, ModelFileError, pack, unpack
 from qgp.tables import from_python
 from tests.fixtures.stored_models import FOLDER
 from tests.models.fitting import fit, is_sound, walks

@@ -11,11 +11,11 @@ from qgp.core.methods import METHODS
 from qgp.core.state import PARTS
 from qgp.errors import ConflictError
 from qgp.models import Model, TrainingSet, TrainOptions, prepare, train
-from qgp.models.life.outcomes import SCORED, NewRows, Outcomes
 from qgp.models.migrations import MIGRATIONS
-from qgp.models.portable import Export
-from qgp.models.portable.packing import unpack
-from qgp.models.versions import FORMAT_VERSION, restored
+from qgp.models.migrations.versions import FORMAT_VERSION, restored
+from qgp.models.storage import Export
+from qgp.models.storage.packing import unpack
+from qgp.models.updating.outcomes import SCORED, NewRows, Outcomes
 from qgp.tables import from_json
 from tests.fixtures.stored_models import FOLDER, ROWS, TAU, example
 from tests.models.fitting import ask, fit

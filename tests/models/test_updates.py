@@ -6,11 +6,11 @@ import pytest
 
 from qgp.core.learners import warped_gp
 from qgp.core.methods import METHODS
-from qgp.core.widening import Shortfall
+from qgp.core.methods.auto.widening import Shortfall
 from qgp.errors import InputError, LimitError
-from qgp.models.life.lineage import Lineage
-from qgp.models.life.outcomes import read_outcomes
-from qgp.models.portable import Export
+from qgp.models.storage import Export
+from qgp.models.updating.lineage import Lineage
+from qgp.models.updating.outcomes import read_outcomes
 from qgp.tables import Limits, from_python
 from tests.models.fitting import ask, is_sound
 from tests.models.living import censored, daily, line, trained

@@ -1,8 +1,8 @@
 import pytest
 from scipy import stats
 
-from qgp.core.diagnostics import TAU
-from qgp.models.verdict import judge
+from qgp.core.scoring.diagnostics import TAU
+from qgp.models.training.verdict import judge
 
 ROWS = 2000
 

@@ -4,7 +4,7 @@ import pytest
 
 from qgp.errors import InputError
 from qgp.tables import FileOptions, Limits, from_json, read_file
-from qgp.tables.inference import infer
+from qgp.tables.schema.inference import infer
 
 
 def inferred(cells, categorical=False):

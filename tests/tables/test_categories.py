@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from qgp.tables import from_json
-from qgp.tables.inference import MAX_LEVELS, infer
+from qgp.tables.schema.inference import MAX_LEVELS, infer
 from tests.tables.reading import codes, inferred
 
 

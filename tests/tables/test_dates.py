@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from qgp.tables import from_json
-from qgp.tables.cells import read_cells
-from qgp.tables.dates import parse_dates
-from qgp.tables.inference import infer
+from qgp.tables.parsing.cells import read_cells
+from qgp.tables.parsing.dates import parse_dates
+from qgp.tables.schema.inference import infer
 from tests.tables.reading import codes, inferred, refused, table_of
 
 MOMENTS = [dt.datetime(2024, 1, 2, 0, 5) + dt.timedelta(days=9 * n, hours=5 * n) for n in range(20)]

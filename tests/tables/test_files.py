@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from qgp.errors import InputError
 from qgp.tables import FileOptions, preview, read_file
-from qgp.tables.inference import infer
+from qgp.tables.schema.inference import infer
 from qgp.tables.table import cells_of
 from tests.tables.reading import codes, refused, table_of
 from tests.tables.test_saved_forms import NOTES, as_csv, as_parquet, as_xlsx

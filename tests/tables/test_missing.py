@@ -5,7 +5,7 @@ import pytest
 
 from qgp.models import Model, TrainOptions, prepare, train
 from qgp.tables import from_json, packed
-from qgp.tables.inference import infer
+from qgp.tables.schema.inference import infer
 from tests.tables.reading import codes, inferred, refused, table_of
 
 NAN = float("nan")

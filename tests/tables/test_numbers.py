@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qgp.tables import from_json
-from qgp.tables.inference import infer
-from qgp.tables.numbers import NumberStyle, read_numbers
+from qgp.tables.parsing.numbers import NumberStyle, read_numbers
+from qgp.tables.schema.inference import infer
 from tests.tables.reading import codes, inferred, refused, table_of
 
 NAN = float("nan")

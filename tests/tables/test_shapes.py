@@ -10,8 +10,8 @@ import pyarrow as pa
 import pytest
 
 from qgp.tables import from_json, from_python, packed, preview
-from qgp.tables.cells import read_cells
-from qgp.tables.inference import infer
+from qgp.tables.parsing.cells import read_cells
+from qgp.tables.schema.inference import infer
 from qgp.tables.shapes import category_columns
 from qgp.tables.table import cells_of
 from tests.tables.reading import inferred, refused

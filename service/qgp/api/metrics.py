@@ -6,11 +6,11 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from qgp.api.memory import Budget
+from qgp.api.admission.memory import Budget
 from qgp.errors import UnavailableError
 from qgp.jobs import Service
 from qgp.jobs.outcomes import Report
-from qgp.models.life.monitor import STATUSES
+from qgp.models.updating.monitor import STATUSES
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 _METHODS = frozenset({"GET", "POST", "PUT", "DELETE"})

@@ -12,11 +12,11 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from qgp import logs
-from qgp.api.access import Access
-from qgp.api.exchange import Exchange
-from qgp.api.memory import Claim
+from qgp.api.admission.access import Access
+from qgp.api.admission.memory import Claim
 from qgp.api.problems import out_of_memory, refusal
 from qgp.api.state import CLAIM, HEADERS, MODEL_ID, AppState
+from qgp.api.transport.exchange import Exchange
 from qgp.errors import QgpError, UnavailableError
 from qgp.settings import PATH_PREFIX
 

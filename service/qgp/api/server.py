@@ -12,9 +12,9 @@ import uvicorn
 from threadpoolctl import threadpool_limits
 
 from qgp import logs
+from qgp.api.admission.memory import configure_allocator
 from qgp.api.app import create_app
-from qgp.api.connection import Connection
-from qgp.api.memory import configure_allocator
+from qgp.api.transport.connection import Connection
 from qgp.errors import QgpError
 from qgp.settings import Settings
 

@@ -6,8 +6,8 @@ from typing import Literal
 from anyio import CapacityLimiter, to_thread
 from starlette.requests import Request
 
-from qgp.api.access import Access
-from qgp.api.memory import Budget, budget_bytes
+from qgp.api.admission.access import Access
+from qgp.api.admission.memory import Budget, budget_bytes
 from qgp.api.metrics import Metrics
 from qgp.api.waiting import Waiters
 from qgp.errors import NotFoundError

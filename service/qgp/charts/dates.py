@@ -12,8 +12,8 @@ import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
 from qgp.tables import Feature, from_python
-from qgp.tables.cells import read_cells
-from qgp.tables.dates import DAY, parse_dates
+from qgp.tables.parsing.cells import read_cells
+from qgp.tables.parsing.dates import DAY, parse_dates
 
 Along = Literal["dates", "weekdays", "hours"]
 

@@ -21,7 +21,7 @@ from qgp.core.data import Floats
 from qgp.errors import InputError
 from qgp.models import Model
 from qgp.tables import from_python
-from qgp.tables.dates import DAY
+from qgp.tables.parsing.dates import DAY
 from qgp.tables.table import Cell
 
 Positions = NDArray[Any]  # numbers or times

@@ -8,11 +8,12 @@ import numpy as np
 
 from qgp.core.data import Floats
 from qgp.errors import InputError
-from qgp.models import Model, future
-from qgp.models.history import History
-from qgp.tables.dates import DAY
+from qgp.models import Model
+from qgp.models.answers import future
+from qgp.models.description.history import History
 from qgp.tables.limits import DEFAULT_LIMITS
 from qgp.tables.notices import listed
+from qgp.tables.parsing.dates import DAY
 from qgp.tables.table import Cell
 
 _MOST_STEPS = 200  # more would blur a short season's peaks into a smear

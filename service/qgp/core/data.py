@@ -41,7 +41,7 @@ class Roles:
     calendar: the cycles and the weekday of `time`; or, without one, of all the `dates`.
     dates: without a `time`, the days since 1970 of each date, which might have been one.
     horizon: how many steps ahead the diagnostics are pooled.
-    era: in an updated model whose outcomes have jumped, the number that `qgp.core.eras` adds.
+    era: in an updated model whose outcomes have jumped, the number that `qgp.core.monitoring.regimes` adds.
     """
 
     group: int | None = None

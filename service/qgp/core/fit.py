@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from qgp.core.copula import Copula
 from qgp.core.data import Floats, Ints
-from qgp.core.dependence import Dependence
 from qgp.core.distributions import Distribution
+from qgp.core.distributions.copula import Copula
+from qgp.core.preprocessing.dependence import Dependence
 
 TAU = np.array([0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95])
 """The levels of the diagnostics."""

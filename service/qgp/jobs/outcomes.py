@@ -14,10 +14,10 @@ import sqlalchemy as sa
 from qgp.errors import ConflictError, InputError, LimitError, NotFoundError, UnavailableError
 from qgp.jobs.janitor import HOUR
 from qgp.models import Model
-from qgp.models.life.monitor import Period, monitor
-from qgp.models.life.outcomes import SCORED, NewRows, Outcomes
-from qgp.models.portable.packing import pack, unpack
-from qgp.models.versions import restored, stamped
+from qgp.models.migrations.versions import restored, stamped
+from qgp.models.storage.packing import pack, unpack
+from qgp.models.updating.monitor import Period, monitor
+from qgp.models.updating.outcomes import SCORED, NewRows, Outcomes
 from qgp.settings import Settings
 from qgp.store import catalog, outcomes
 from qgp.store.database import Database

@@ -20,9 +20,9 @@ from qgp.jobs.periodic import Periodic
 from qgp.jobs.queue import Queue
 from qgp.jobs.worker import Worker
 from qgp.models import Model, TrainingSet
-from qgp.models.life.lineage import Lineage
-from qgp.models.portable import Export
-from qgp.models.versions import qgp_version
+from qgp.models.migrations.versions import qgp_version
+from qgp.models.storage import Export
+from qgp.models.updating.lineage import Lineage
 from qgp.settings import Settings
 from qgp.store import catalog, disk, handover, lifecycle, names, stats, summaries, sweeps
 from qgp.store.artifacts import Artifacts, DamagedError

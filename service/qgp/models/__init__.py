@@ -1,6 +1,7 @@
 """From a table to a fitted model, and from its distribution to each answer."""
 
-from qgp.models.answers import (
+from qgp.models.answers.csv_reply import answer_csv
+from qgp.models.answers.records import (
     Cdf,
     Evaluation,
     Explanation,
@@ -11,10 +12,11 @@ from qgp.models.answers import (
     Summary,
     Totals,
 )
-from qgp.models.csv_reply import answer_csv
 from qgp.models.model import Model
-from qgp.models.preparation import TrainingSet, TrainOptions, prepare
-from qgp.models.training import train
+from qgp.models.training.fitting import train
+from qgp.models.training.options import TrainOptions
+from qgp.models.training.preparation import prepare
+from qgp.models.training.training_set import TrainingSet
 
 __all__ = [
     "Cdf",

@@ -7,16 +7,29 @@ from typing import Any
 
 import numpy as np
 
-from qgp.core.copula import FactorCopula
 from qgp.core.data import Bools, Floats, Ints
-from qgp.core.diagnostics import TAU
 from qgp.core.distributions import Clipped, Distribution, Gaussian
+from qgp.core.distributions.copula import FactorCopula
 from qgp.core.distributions.slices import Moments, moments, quantiles_above
 from qgp.core.fit import Predictor
+from qgp.core.scoring.diagnostics import TAU
 from qgp.core.state import State, stored
 from qgp.errors import InputError
-from qgp.models import future
-from qgp.models.answers import (
+from qgp.models.answers import future
+from qgp.models.answers.chunks import level_blocks, row_blocks
+from qgp.models.answers.evaluation import (
+    GroupScores,
+    Period,
+    ScoreSums,
+    read_groups,
+    read_keys,
+    read_periods,
+    scored_rows,
+)
+from qgp.models.answers.explanation import Explainer, check_explained_rows
+from qgp.models.answers.joint import Joint, check_joint_rows, draw_warnings, draws_for, quantiles_of_sums
+from qgp.models.answers.questions import OnError, Question, Values, locate_elapsed, read_question
+from qgp.models.answers.records import (
     Cdf,
     Evaluation,
     Explanation,
@@ -27,26 +40,19 @@ from qgp.models.answers import (
     Summary,
     Totals,
 )
-from qgp.models.arguments import check_probability, check_reply, check_whole, checked_tau, locate_y
-from qgp.models.chunks import level_blocks, row_blocks
-from qgp.models.evaluation import (
-    GroupScores,
-    Period,
-    ScoreSums,
-    read_groups,
-    read_keys,
-    read_periods,
-    scored_rows,
+from qgp.models.description import Description
+from qgp.models.description.arguments import (
+    check_probability,
+    check_reply,
+    check_whole,
+    checked_tau,
+    locate_y,
 )
-from qgp.models.events import follow_up_warnings, unchecked_warnings
-from qgp.models.explanation import Explainer, check_explained_rows
-from qgp.models.joint import Joint, check_joint_rows, draw_warnings, draws_for, quantiles_of_sums
-from qgp.models.preparation import Description
-from qgp.models.questions import OnError, Question, Values, locate_elapsed, read_question
-from qgp.models.versions import restored, stamped
+from qgp.models.description.events import follow_up_warnings, unchecked_warnings
+from qgp.models.migrations.versions import restored, stamped
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
 from qgp.tables.notices import Notice, about_rows, so_many
-from qgp.tables.summaries import check_summaries
+from qgp.tables.schema.summaries import check_summaries
 from qgp.tables.table import Table, folded
 
 Levels = float | Sequence[float] | Floats

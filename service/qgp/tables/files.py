@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from qgp.errors import InputError, LimitError
-from qgp.tables.dates import ORDERS
 from qgp.tables.notices import shown
+from qgp.tables.parsing.dates import ORDERS
 
 FileFormat = Literal["csv", "parquet", "xlsx"]
 

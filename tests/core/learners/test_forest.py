@@ -3,9 +3,9 @@ import pytest
 
 from qgp.core import methods
 from qgp.core.data import Dataset
-from qgp.core.diagnostics import TAU, summarise
 from qgp.core.learners.forest.trees import Grower
-from qgp.core.scores import pinball_loss
+from qgp.core.scoring.diagnostics import TAU, summarise
+from qgp.core.scoring.scores import pinball_loss
 
 
 def test_a_tree_cuts_at_the_step_and_sends_each_row_to_the_leaf_that_it_grew_in(rng):

@@ -8,7 +8,7 @@ from scipy import special, stats
 
 from qgp.core import methods
 from qgp.core.data import Dataset
-from qgp.core.scores import pinball_loss
+from qgp.core.scoring.scores import pinball_loss
 
 TAU = np.array([0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95])
 

@@ -8,8 +8,8 @@ from scipy import special
 
 from qgp.core import methods
 from qgp.core.data import Dataset, Roles
-from qgp.core.diagnostics import TAU, summarise
-from qgp.core.scores import pinball_loss
+from qgp.core.scoring.diagnostics import TAU, summarise
+from qgp.core.scoring.scores import pinball_loss
 from qgp.core.state import dump, load
 
 pytestmark = pytest.mark.slow

@@ -8,9 +8,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from qgp.core import methods
 from qgp.core.data import Dataset, Roles
-from qgp.core.diagnostics import TAU
 from qgp.core.preprocessing.derived import find_derived
-from qgp.core.scores import pinball_loss
+from qgp.core.scoring.diagnostics import TAU
+from qgp.core.scoring.scores import pinball_loss
 from tests.core.small import CONFIG
 
 NOISE_FLOOR = 0.227  # the mean pinball loss, at TAU, of a standard normal's own quantiles

@@ -5,8 +5,8 @@ import pytest
 
 from qgp.core import methods
 from qgp.core.data import Dataset
-from qgp.core.diagnostics import TAU, summarise
-from qgp.core.scores import pinball_loss
+from qgp.core.scoring.diagnostics import TAU, summarise
+from qgp.core.scoring.scores import pinball_loss
 
 pytestmark = pytest.mark.slow
 

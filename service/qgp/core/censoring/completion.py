@@ -12,8 +12,8 @@ from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints, Progress, Roles, span
 from qgp.core.distributions import ByRow, Distribution
 from qgp.core.fit import TAU, Fit, HeldOut
-from qgp.core.numerics import weighted_quantiles
-from qgp.core.repeats import originals
+from qgp.core.numerics.arrays import weighted_quantiles
+from qgp.core.preprocessing.repeats import originals
 
 Method = Callable[[Dataset, np.random.Generator, Progress, AutoConfig], Fit]
 

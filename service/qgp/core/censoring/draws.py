@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from qgp.core.censoring.kaplan_meier import LevelCurve, levels_of
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats
 from qgp.core.distributions import Distribution
-from qgp.core.numerics import TINY, blocks, spread_evenly
+from qgp.core.numerics.arrays import TINY, blocks, spread_evenly
 from qgp.core.preprocessing import support
+from qgp.core.scoring.kaplan_meier import LevelCurve, levels_of
 
 _BLOCK = 4096  # rows that are predicted at once
 _BALANCING_PASSES = 3  # after which hardly any draw changes sides

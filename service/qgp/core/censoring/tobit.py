@@ -14,7 +14,7 @@ from qgp.core.config import AutoConfig
 from qgp.core.data import Bools, Dataset, Floats, Ints
 from qgp.core.distributions import QuantileTable
 from qgp.core.ensemble.levels import SCORES
-from qgp.core.numerics import TINY
+from qgp.core.numerics.arrays import TINY
 from qgp.core.preprocessing.inputs import Inputs, fit_inputs
 from qgp.core.preprocessing.warps import Warp
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from qgp.core.data import Floats, Ints
 from qgp.core.distributions.base import Distribution, powers
-from qgp.core.numerics import blocks
+from qgp.core.numerics.arrays import blocks
 
 OPEN_UNIT_INTERVAL = 5e-324, 1 - 2.0**-53
 _SUMMED_LEVELS = np.array([2.0**-53, 1 - 2.0**-53])  # a grid's values beyond these add nothing to a moment

@@ -10,7 +10,7 @@ from qgp.core.data import Floats
 from qgp.core.distributions import QuantileTable
 from qgp.core.ensemble.levels import LEVELS, SCORES
 from qgp.core.ensemble.outcomes import Outcomes
-from qgp.core.numerics import effective_rows, spread_evenly, weighted_quantiles
+from qgp.core.numerics.arrays import effective_rows, spread_evenly, weighted_quantiles
 from qgp.core.state import stored
 
 _FARTHEST_SCORE = 6  # a row further out says no more of the levels

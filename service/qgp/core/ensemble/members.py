@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from qgp.core.copula import Copula
 from qgp.core.data import Bools, Floats, Ints
+from qgp.core.distributions.copula import Copula
 from qgp.core.ensemble.horizons import Handover
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import stored

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
-from qgp.core.numerics import TINY
+from qgp.core.numerics.arrays import TINY
 from qgp.core.validation import FOLDS
 
 

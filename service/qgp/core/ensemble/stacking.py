@@ -12,7 +12,7 @@ from qgp.core.ensemble.horizons import Horizon, fit_handover
 from qgp.core.ensemble.levels import LEVELS, SCORES, smoother
 from qgp.core.ensemble.members import Ensemble, Fitted
 from qgp.core.ensemble.outcomes import Outcomes
-from qgp.core.numerics import TINY
+from qgp.core.numerics.arrays import TINY
 from qgp.core.validation import Forward
 
 # The loss is taken at nine levels, from about 3% to 97%; the others would add only time.

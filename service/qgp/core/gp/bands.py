@@ -13,8 +13,8 @@ import numpy as np
 from qgp.core.data import Floats
 from qgp.core.gp.correlations import correlation_and_slope
 from qgp.core.gp.kernels import Term
-from qgp.core.linalg import distance_factors
-from qgp.core.numerics import blocks
+from qgp.core.numerics.arrays import blocks
+from qgp.core.numerics.linalg import distance_factors
 from qgp.core.preprocessing.basis import Rows
 
 _BAND = 128  # rows; with thinner bands, numpy's overhead would cost more than they save

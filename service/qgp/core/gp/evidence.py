@@ -9,8 +9,8 @@ from qgp.core.gp.bands import TermMatrix
 from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior
-from qgp.core.linalg import cholesky_in_place, invert_lower, solve, times_lower, upper_gram
-from qgp.core.parallel import each
+from qgp.core.numerics.linalg import cholesky_in_place, invert_lower, solve, times_lower, upper_gram
+from qgp.core.numerics.parallel import each
 
 # Single precision halves a step's time. It serves if the noise is this share of a row's variance,
 _SINGLE_NOISE = 0.005

@@ -8,8 +8,8 @@ from qgp.core.gp.groups import members_of, within_group
 from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import Moments, Posterior
-from qgp.core.linalg import cholesky_in_place, column_squares, invert_lower, pack_lower, solve
-from qgp.core.numerics import blocks
+from qgp.core.numerics.arrays import blocks
+from qgp.core.numerics.linalg import cholesky_in_place, column_squares, invert_lower, pack_lower, solve
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.validation import ByGroup, Forward, Validation
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qgp.core.copula import low_rank
 from qgp.core.data import Floats, Ints
+from qgp.core.distributions.copula import low_rank
 from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
-from qgp.core.linalg import squared_distances
-from qgp.core.numerics import blocks
+from qgp.core.numerics.arrays import blocks
+from qgp.core.numerics.linalg import squared_distances
 
 _CHUNK = 128  # rows of a group that are whitened together, at a cost of their cube
 _BATCH_ROWS = 1024

@@ -4,7 +4,7 @@ import numpy as np
 
 from qgp.core.data import Floats
 from qgp.core.gp.correlations import distances, matern52_polynomial
-from qgp.core.linalg import squared_distances
+from qgp.core.numerics.linalg import squared_distances
 
 _DEGREES = 4.0  # of the Student t loss, so that a wild row does not steer the metric
 

@@ -9,8 +9,8 @@ from qgp.core.gp.kernels import SOFTENING
 from qgp.core.gp.kriging import Kriging
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.search import NeighbourSearch
-from qgp.core.numerics import TINY, blocks
-from qgp.core.parallel import each
+from qgp.core.numerics.arrays import TINY, blocks
+from qgp.core.numerics.parallel import each
 
 _STEPS, _BATCH = 12, 192  # in a round
 _BLOCK = 48  # rows whose small matrices fit in the processor's cache

@@ -13,8 +13,8 @@ from qgp.core.gp.kriging import Kriging
 from qgp.core.gp.metric import MetricLearner
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.search import NeighbourSearch
-from qgp.core.numerics import DEVIATIONS_PER_MEAN_SIZE, TINY, blocks
-from qgp.core.parallel import by_blocks
+from qgp.core.numerics.arrays import DEVIATIONS_PER_MEAN_SIZE, TINY, blocks
+from qgp.core.numerics.parallel import by_blocks
 from qgp.core.state import stored
 from qgp.core.validation import LeaveOneOut, Validation
 

@@ -10,7 +10,7 @@ import numpy as np
 from qgp.core.config import TuningRows
 from qgp.core.data import Floats, Ints
 from qgp.core.gp.observations import Observations
-from qgp.core.numerics import quantised
+from qgp.core.numerics.arrays import quantised
 
 _COLUMNS = 100  # a cut takes the cube of their number, and in more than these no row is near another
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from qgp.core.data import Floats, Progress, silent
 from qgp.core.gp.kernels import Kernel
-from qgp.core.linalg import squared_norms, unpack_lower
-from qgp.core.parallel import by_blocks
+from qgp.core.numerics.linalg import squared_norms, unpack_lower
+from qgp.core.numerics.parallel import by_blocks
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import stored
 from qgp.core.validation import Validation

@@ -11,7 +11,7 @@ from scipy import linalg, stats
 from qgp.core.config import KernelPrior, TermPrior
 from qgp.core.data import Floats, Ints
 from qgp.core.gp.kernels import SOFTENING, Kernel, Term
-from qgp.core.numerics import TINY, quantised
+from qgp.core.numerics.arrays import TINY, quantised
 from qgp.core.preprocessing.basis import Basis
 
 # Log inverse lengths at which a term tells a column's neighbouring values apart, and ignores a column.

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from qgp.core.data import Floats, Ints
-from qgp.core.numerics import quantised
-from qgp.core.parallel import threads
+from qgp.core.numerics.arrays import quantised
+from qgp.core.numerics.parallel import threads
 from qgp.core.state import stored
 from qgp.core.validation import LeaveOneOut, Validation
 

@@ -17,7 +17,8 @@ from qgp.core.gp.influence import DIRECTIONS, Influence
 from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import Moments, Posterior
-from qgp.core.linalg import (
+from qgp.core.numerics.arrays import blocks
+from qgp.core.numerics.linalg import (
     cholesky_in_place,
     column_squares,
     mackay_update,
@@ -26,9 +27,8 @@ from qgp.core.linalg import (
     solve,
     times_lower,
 )
-from qgp.core.numerics import blocks
-from qgp.core.parallel import by_blocks, each
-from qgp.core.repeats import row_keys
+from qgp.core.numerics.parallel import by_blocks, each
+from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.validation import Forward, LeaveOneOut, Validation
 
 _BLOCK = 1024

@@ -9,8 +9,8 @@ from scipy import special
 
 from qgp.core.data import Floats
 from qgp.core.ensemble.outcomes import Outcomes
-from qgp.core.linalg import ridge, squared_norms
-from qgp.core.numerics import TINY
+from qgp.core.numerics.arrays import TINY
+from qgp.core.numerics.linalg import ridge, squared_norms
 from qgp.core.preprocessing.additive import Additive, Design
 
 _ROUNDS = 12

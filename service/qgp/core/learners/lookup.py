@@ -7,7 +7,7 @@ import numpy as np
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.distributions import Distribution, PointMass
-from qgp.core.repeats import row_keys
+from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.state import stored
 
 _IMAGINED_FAILURES = 2  # keep the probability below 1

@@ -14,7 +14,7 @@ from qgp.core.ensemble.members import Fitted
 from qgp.core.gp.search import Nearest, NeighbourSearch
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import WarpedGP
-from qgp.core.numerics import TINY, blocks
+from qgp.core.numerics.arrays import TINY, blocks
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import stored
 

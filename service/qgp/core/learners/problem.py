@@ -9,8 +9,8 @@ from qgp.core.config import AutoConfig, KernelPrior
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.ensemble.horizons import Horizon
 from qgp.core.ensemble.outcomes import Outcomes
-from qgp.core.eras import recency
 from qgp.core.gp.priors import Hyperprior
+from qgp.core.monitoring.regimes import recency
 from qgp.core.preprocessing.basis import Basis
 from qgp.core.preprocessing.target import Target
 from qgp.core.validation import ByGroup, Forward, Sampled, Validation

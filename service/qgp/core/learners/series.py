@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from qgp.core.copula import Copula
 from qgp.core.data import Bools, Floats, Ints, Progress, Roles
+from qgp.core.distributions.copula import Copula
 from qgp.core.ensemble.levels import SCORES
 from qgp.core.ensemble.members import Fitted
 from qgp.core.learners.problem import Problem

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qgp.core.data import Floats
-from qgp.core.linalg import mackay_update, ridge
+from qgp.core.numerics.linalg import mackay_update, ridge
 from qgp.core.preprocessing.basis import PiecewiseLinear
 from qgp.core.state import stored
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import UNSEEN, Floats, Ints
-from qgp.core.numerics import normal_scores, quantised
+from qgp.core.numerics.arrays import normal_scores, quantised
 from qgp.core.preprocessing.outliers import fences
 from qgp.core.state import stored
 

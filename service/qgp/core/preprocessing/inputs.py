@@ -7,7 +7,7 @@ import numpy as np
 from qgp.core.choices import Memory
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
-from qgp.core.numerics import blocks
+from qgp.core.numerics.arrays import blocks
 from qgp.core.preprocessing.basis import Basis
 from qgp.core.preprocessing.derived import Derived, find_derived
 from qgp.core.preprocessing.encoding import OneHotEncoder

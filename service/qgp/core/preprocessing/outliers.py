@@ -3,7 +3,7 @@
 import numpy as np
 
 from qgp.core.data import Floats
-from qgp.core.numerics import TINY
+from qgp.core.numerics.arrays import TINY
 
 # A gap is a gulf if it is this many times the range of the bulk, and of the tail on its inner side.
 _GULF_OVER_BULK = 100

@@ -4,7 +4,7 @@ import numpy as np
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Floats
-from qgp.core.numerics import spread_evenly
+from qgp.core.numerics.arrays import spread_evenly
 
 _OFF_GRID = 1e-6  # of a step: more than rounding error
 _FAR_SHARE = 1 / 1000  # of the rows may lie too far out to be checked against the grid

@@ -7,7 +7,7 @@ import numpy as np
 from qgp.core.config import AutoConfig
 from qgp.core.data import Bools, Floats
 from qgp.core.distributions import Clipped, Distribution, Rounded
-from qgp.core.numerics import quantised
+from qgp.core.numerics.arrays import quantised
 from qgp.core.preprocessing import support
 from qgp.core.preprocessing.outliers import fences
 from qgp.core.state import stored

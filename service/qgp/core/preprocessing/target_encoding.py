@@ -11,7 +11,7 @@ from scipy import stats
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
-from qgp.core.numerics import blocks, normal_scores, quantised
+from qgp.core.numerics.arrays import blocks, normal_scores, quantised
 from qgp.core.preprocessing.additive import Design
 from qgp.core.preprocessing.encoding import OneHotEncoder, flags_per_category
 from qgp.core.state import stored

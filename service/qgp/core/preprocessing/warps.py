@@ -8,8 +8,8 @@ from scipy import special
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Floats
-from qgp.core.linalg import ridge
-from qgp.core.numerics import TINY, quantised
+from qgp.core.numerics.arrays import TINY, quantised
+from qgp.core.numerics.linalg import ridge
 from qgp.core.preprocessing.additive import Design
 from qgp.core.preprocessing.outliers import winsorised
 from qgp.core.state import stored

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qgp.core.data import Floats, Ints
-from qgp.core.numerics import TINY
+from qgp.core.numerics.arrays import TINY
 from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import Panel, sum_by
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from qgp.core.data import Bools, Floats
-from qgp.core.numerics import blocks
+from qgp.core.numerics.arrays import blocks
 from qgp.core.series.effects import Effects
 from qgp.core.series.joint import draw_scores
 from qgp.core.series.panel import Panel

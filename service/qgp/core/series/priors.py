@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qgp.core import linalg
 from qgp.core.data import Floats, Ints
+from qgp.core.numerics import linalg
 from qgp.core.series.config import SeriesConfig
 from qgp.core.series.effects import Effects
 from qgp.core.series.panel import Panel

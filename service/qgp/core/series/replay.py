@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from qgp.core.data import Floats, Ints
-from qgp.core.numerics import TINY, blocks
+from qgp.core.numerics.arrays import TINY, blocks
 from qgp.core.series.history import KEPT_ROWS, Design, blocks_of
 from qgp.core.series.kalman import PADDING, Filter
 from qgp.core.series.posterior import Moments, Posterior

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from qgp.core.data import Floats, Ints
-from qgp.core.numerics import TINY
+from qgp.core.numerics.arrays import TINY
 from qgp.core.series.backtest import Backtest
 from qgp.core.series.config import SeriesConfig
 from qgp.core.series.cues import CONSTANT, STALE, Cues

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qgp.core.data import Floats, Ints
-from qgp.tables.cells import ACCOUNTING_ZERO
 from qgp.tables.missing import MISSING_WORDS, MissingCodes
+from qgp.tables.parsing.cells import ACCOUNTING_ZERO
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _GLANCE = 200  # cells to try before a whole column

@@ -18,12 +18,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from qgp.errors import InputError
-from qgp.tables.cells import SPREADSHEET_ERROR
 from qgp.tables.files import HEAD_ROWS, LONGEST_LINE, SPACE, FileOptions, line_too_long
 from qgp.tables.limits import Limits
-from qgp.tables.moments import share_of_dates
 from qgp.tables.notices import Notice, about_rows, shown, so_many
-from qgp.tables.numerals import share_of_numbers
+from qgp.tables.parsing.cells import SPREADSHEET_ERROR
+from qgp.tables.parsing.moments import share_of_dates
+from qgp.tables.parsing.numerals import share_of_numbers
 from qgp.tables.readers.column import ArrowColumn
 from qgp.tables.readers.dialect import Dialect, find_dialect
 from qgp.tables.readers.header import find_header, no_header

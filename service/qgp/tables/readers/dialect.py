@@ -11,8 +11,8 @@ from clevercsv.dialect import SimpleDialect
 from qgp.errors import InputError
 from qgp.tables.files import DELIMITERS, LONGEST_LINE, SPACE, line_too_long
 from qgp.tables.missing import is_missing
-from qgp.tables.moments import share_of_dates
-from qgp.tables.numerals import is_number, share_of_numbers
+from qgp.tables.parsing.moments import share_of_dates
+from qgp.tables.parsing.numerals import is_number, share_of_numbers
 from qgp.tables.readers.header import find_header, is_comment
 
 _SCORED = 2**12  # characters; on a long cell, the scorer's time grows with their square

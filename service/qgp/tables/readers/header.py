@@ -7,7 +7,7 @@ from itertools import takewhile
 from qgp.errors import InputError
 from qgp.tables.missing import is_missing
 from qgp.tables.notices import counted
-from qgp.tables.numerals import is_number
+from qgp.tables.parsing.numerals import is_number
 
 Rows = Sequence[Sequence[str]]
 

@@ -13,7 +13,7 @@ from qgp.core.data import Bools, Ints
 from qgp.errors import InputError
 from qgp.tables.limits import Limits
 from qgp.tables.notices import Notice, counted, listed, shown
-from qgp.tables.numerals import bare_number
+from qgp.tables.parsing.numerals import bare_number
 from qgp.tables.readers.column import ArrowColumn
 from qgp.tables.table import Column, Source, Table, cells_of, check_name, stripped
 

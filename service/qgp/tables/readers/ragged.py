@@ -8,9 +8,9 @@ import pyarrow as pa
 from qgp.errors import InputError
 from qgp.tables.files import SPACE
 from qgp.tables.missing import is_missing
-from qgp.tables.moments import share_of_dates
 from qgp.tables.notices import Notice, counted, listed, shown
-from qgp.tables.numerals import is_number
+from qgp.tables.parsing.moments import share_of_dates
+from qgp.tables.parsing.numerals import is_number
 from qgp.tables.readers.dialect import Dialect
 from qgp.tables.readers.header import is_comment
 from qgp.tables.readers.layout import Header

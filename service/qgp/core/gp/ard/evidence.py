@@ -8,7 +8,7 @@ import numpy as np
 
 from qgp.core.data import Floats
 from qgp.core.gp.ard.kernel import ArdKernel
-from qgp.core.linalg import cholesky, inverse, solve
+from qgp.core.numerics.linalg import cholesky, inverse, solve
 from qgp.core.preprocessing.points import Points
 
 Evidence = tuple[float, Floats, Floats]

@@ -6,7 +6,7 @@ import numpy as np
 
 from qgp.core.data import Floats
 from qgp.core.gp.ard.kernel import ArdKernel, Pullback, spread
-from qgp.core.linalg import cholesky, inverse, solve
+from qgp.core.numerics.linalg import cholesky, inverse, solve
 from qgp.core.preprocessing.points import PointEncoder, Points
 from qgp.core.state import stored
 

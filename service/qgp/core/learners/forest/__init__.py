@@ -18,7 +18,7 @@ from qgp.core.ensemble.stacking import stacking_gain
 from qgp.core.learners.forest.trees import Grower, Trees
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import WarpedGP
-from qgp.core.numerics import TINY
+from qgp.core.numerics.arrays import TINY
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.preprocessing.outliers import winsorised
 from qgp.core.preprocessing.warps import Warp

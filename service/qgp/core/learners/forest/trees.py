@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
-from qgp.core.numerics import TINY
+from qgp.core.numerics.arrays import TINY
 from qgp.core.state import stored
 
 _MOST_LEVELS = 30

@@ -8,10 +8,10 @@ from qgp.core.data import Bools, Floats, Ints
 from qgp.core.gp.nearest import NearestNeighbourGP
 from qgp.core.gp.observations import Observations
 from qgp.core.learners.problem import Problem
-from qgp.core.linalg import ridge
-from qgp.core.numerics import DEVIATIONS_PER_MEAN_SIZE, TINY
+from qgp.core.numerics.arrays import DEVIATIONS_PER_MEAN_SIZE, TINY
+from qgp.core.numerics.linalg import ridge
 from qgp.core.preprocessing.additive import Design
-from qgp.core.repeats import row_keys
+from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.state import stored
 
 FORMS = "general_kernel", "smooth_kernel", "layered_kernel", "paper_kernel"

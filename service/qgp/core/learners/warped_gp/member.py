@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from qgp.core.copula import FactorCopula, loadings_of, low_rank
 from qgp.core.data import Bools, Floats, Ints
+from qgp.core.distributions.copula import FactorCopula, loadings_of, low_rank
 from qgp.core.ensemble.horizons import Horizon
 from qgp.core.gp.groups import group_factor, members_of
 from qgp.core.gp.nearest import Correction, NearestNeighbourGP
 from qgp.core.gp.posterior import Moments, Posterior
 from qgp.core.learners.warped_gp.shapes import ShapeTable
-from qgp.core.numerics import DEVIATIONS_PER_MEAN_SIZE, blocks
+from qgp.core.numerics.arrays import DEVIATIONS_PER_MEAN_SIZE, blocks
 from qgp.core.preprocessing.additive import Additive
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.preprocessing.warps import Warp

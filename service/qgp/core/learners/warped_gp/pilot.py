@@ -13,7 +13,7 @@ from qgp.core.gp.tuning import Tuned, tune
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import LOG_VARIANCE, MEAN, summarise
 from qgp.core.learners.warped_gp.residuals import Mean, fit_residuals
-from qgp.core.numerics import blocks
+from qgp.core.numerics.arrays import blocks
 from qgp.core.preprocessing.outliers import winsorised
 from qgp.core.preprocessing.warps import Warp
 

@@ -20,7 +20,7 @@ from qgp.core.learners.warped_gp.kept import FORMS, KeptGP, RowNotes, with_rows,
 from qgp.core.learners.warped_gp.member import summarise
 from qgp.core.learners.warped_gp.pilot import Pilot, warped_rows
 from qgp.core.learners.warped_gp.residuals import Mean, fit_residuals
-from qgp.core.numerics import TINY
+from qgp.core.numerics.arrays import TINY
 from qgp.core.preprocessing.warps import Warp
 from qgp.core.validation import Validation
 

@@ -15,7 +15,7 @@ from qgp.core.learners.glm import log_scale
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import LOG_VARIANCE, MEAN, Scale, WarpedGP
 from qgp.core.learners.warped_gp.shapes import ShapePrior, ShapeTable, by_key, student
-from qgp.core.numerics import weighted_quantiles
+from qgp.core.numerics.arrays import weighted_quantiles
 from qgp.core.preprocessing.target import Target
 from qgp.core.preprocessing.warps import Warp
 from qgp.core.validation import Validation

@@ -10,7 +10,7 @@ from scipy import special
 
 from qgp.core.data import Floats, Ints
 from qgp.core.ensemble.levels import LEVELS, with_tails
-from qgp.core.numerics import TINY, effective_rows, weighted_quantiles
+from qgp.core.numerics.arrays import TINY, effective_rows, weighted_quantiles
 from qgp.core.state import stored
 
 _DEGREES = np.array([2.5, 3.5, 5, 8, 14, 30, 100])  # from barely finite variance to nearly Gaussian

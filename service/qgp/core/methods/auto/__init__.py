@@ -11,7 +11,6 @@ import numpy as np
 from qgp.core.choices import open_memory
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Ints, Progress, span
-from qgp.core.dependence import Dependence, find_dependence
 from qgp.core.fit import Fit
 from qgp.core.learners.lookup import fit_lookup
 from qgp.core.methods.auto.groups import fit_new_groups
@@ -20,10 +19,11 @@ from qgp.core.methods.auto.model import AutoModel, Route
 from qgp.core.methods.auto.reports import describe, held_out, relevance
 from qgp.core.methods.auto.routes import NewGroup, NewSubject
 from qgp.core.methods.auto.training import Training
-from qgp.core.numerics import quantised
-from qgp.core.parallel import own_threads
+from qgp.core.numerics.arrays import quantised
+from qgp.core.numerics.parallel import own_threads
+from qgp.core.preprocessing.dependence import Dependence, find_dependence
 from qgp.core.preprocessing.outliers import truncated
-from qgp.core.repeats import originals, row_keys, shuffled_originals
+from qgp.core.preprocessing.repeats import originals, row_keys, shuffled_originals
 from qgp.core.validation import LeaveOneOut
 
 DEFAULTS = AutoConfig()

@@ -9,12 +9,12 @@ from qgp.core.data import Dataset, Floats
 from qgp.core.ensemble.calibration import Calibration
 from qgp.core.ensemble.levels import SCORES
 from qgp.core.ensemble.members import Ensemble
-from qgp.core.eras import recency
 from qgp.core.fit import HeldOut, Horizons
 from qgp.core.learners.series import Series
 from qgp.core.methods.auto.model import Route
 from qgp.core.methods.auto.routes import Later, NewGroup
 from qgp.core.methods.auto.training import Validated
+from qgp.core.monitoring.regimes import recency
 from qgp.core.series import Backtest, find_step, plan_backtest
 from qgp.core.validation import Forward
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qgp.core.copula import Copula, CopulaByRow, FactorCopula
 from qgp.core.data import Floats, Ints
 from qgp.core.distributions import ByRow, Distribution
+from qgp.core.distributions.copula import Copula, CopulaByRow, FactorCopula
 from qgp.core.ensemble.calibration import Calibration
 from qgp.core.ensemble.members import Ensemble, Member
 from qgp.core.learners.hurdle import Hurdle
 from qgp.core.learners.lookup import Lookup
 from qgp.core.methods.auto.routes import Kind
-from qgp.core.numerics import blocks
+from qgp.core.numerics.arrays import blocks
 from qgp.core.preprocessing.inputs import Inputs
 from qgp.core.preprocessing.target import TargetScaler
 from qgp.core.state import stored

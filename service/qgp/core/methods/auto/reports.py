@@ -8,7 +8,7 @@ from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.fit import TAU, HeldOut
 from qgp.core.methods.auto.model import Conditional
 from qgp.core.methods.auto.training import Validated
-from qgp.core.numerics import blocks, weighted_quantiles
+from qgp.core.numerics.arrays import blocks, weighted_quantiles
 from qgp.core.validation import LeaveOneOut
 
 _TAU = np.array([0.1, 0.5, 0.9])

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints, Roles
-from qgp.core.repeats import row_keys
+from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.state import stored
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from qgp.core.copula import FactorCopula, loadings_of, low_rank
 from qgp.core.data import Floats
 from qgp.core.distributions import Gaussian
+from qgp.core.distributions.copula import FactorCopula, loadings_of, low_rank
 from qgp.core.gp.ard.noise import NoiseField
 from qgp.core.gp.ard.posterior import ArdPosterior
 from qgp.core.preprocessing.points import PointEncoder, Points, Scaler

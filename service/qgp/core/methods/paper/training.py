@@ -8,7 +8,6 @@ import numpy as np
 from qgp.core.choices import Memory, open_memory
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints, Progress, span
-from qgp.core.dependence import find_dependence
 from qgp.core.fit import Fit, HeldOut
 from qgp.core.gp.ard.kernel import ArdKernel, spread
 from qgp.core.gp.ard.noise import NoiseField
@@ -16,9 +15,10 @@ from qgp.core.gp.ard.posterior import exact, exact_held_out, projected, projecte
 from qgp.core.gp.ard.tuning import Hyperparameters, Objective, climb, search
 from qgp.core.methods.paper.model import BLOCK, PaperModel
 from qgp.core.methods.settings import MethodSettings
+from qgp.core.preprocessing.dependence import find_dependence
 from qgp.core.preprocessing.outliers import truncated
 from qgp.core.preprocessing.points import PointEncoder, Points, Scaler
-from qgp.core.repeats import originals, shuffled_originals
+from qgp.core.preprocessing.repeats import originals, shuffled_originals
 
 _SUPPORT_POINTS = 500
 _EXACT_TUNING_ROWS = 2000

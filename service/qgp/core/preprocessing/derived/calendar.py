@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Floats, Ints
-from qgp.core.numerics import normal_scores
+from qgp.core.numerics.arrays import normal_scores
 from qgp.core.series.dates import MONTHS, first_day, month_of, whole_days
 from qgp.core.state import stored
 

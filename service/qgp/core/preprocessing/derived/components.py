@@ -10,7 +10,7 @@ import numpy as np
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
-from qgp.core.numerics import TINY, quantised
+from qgp.core.numerics.arrays import TINY, quantised
 from qgp.core.state import stored
 
 _ROWS = 2000

@@ -7,7 +7,7 @@ from scipy import fft, optimize
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Floats
-from qgp.core.numerics import TINY, quantised
+from qgp.core.numerics.arrays import TINY, quantised
 from qgp.core.preprocessing.outliers import fences
 from qgp.core.state import stored
 

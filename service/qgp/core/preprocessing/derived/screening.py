@@ -4,8 +4,8 @@ import numpy as np
 from scipy import stats
 
 from qgp.core.data import Dataset, Floats
-from qgp.core.linalg import ridge
-from qgp.core.numerics import normal_scores
+from qgp.core.numerics.arrays import normal_scores
+from qgp.core.numerics.linalg import ridge
 
 _COLUMNS = 60
 _LEVELS = 12  # the commonest of each category

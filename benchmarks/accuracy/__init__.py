@@ -1,0 +1,1 @@
+"""Loss, coverage and fit time, beside other libraries."""

@@ -1,0 +1,1 @@
+"""Speed, memory and endurance of a running server."""

@@ -1,0 +1,1 @@
+"""Which requests are let in: keys, origins and the memory budget."""

@@ -1,0 +1,130 @@
+"""What every answer's route does: find the model, read the request, admit the work, run it and reply."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+from fastapi import APIRouter
+from fastapi.routing import APIRoute
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from qgp.api.admission.estimates import answer_bytes
+from qgp.api.routes import work
+from qgp.api.routes.bodies import receive
+from qgp.api.routes.specification import described
+from qgp.api.schemas.fields import ModelReference
+from qgp.api.schemas.validation import F
+from qgp.api.state import CLAIM, HEADERS, load_model, state_of
+from qgp.api.transport.encoding import csv_reply, json_reply
+from qgp.api.transport.media import wants_csv
+from qgp.errors import InputError
+from qgp.models import Model
+from qgp.tables import Limits, Table
+
+T = TypeVar("T")
+Question = Callable[[Model, F, Limits], Any]
+Csv = Callable[[F, Any], Iterator[bytes]]
+
+MODEL_ERRORS = (404, 409)
+
+
+class Size(NamedTuple):
+    """How much work an answer is: `width` numbers for each of `rows` rows.
+
+    scratch, drawn: for joint draws and the like, the further numbers held at once, and made in all.
+    """
+
+    rows: int
+    width: int
+    scratch: int = 0
+    drawn: int = 0
+
+
+_INLINE = Size(rows=4, width=250)  # done sooner than a thread would wake
+_LARGE = Size(rows=20_000, width=100)  # long enough to hold up the small answers behind it
+
+
+class _DirectRoute(APIRoute):
+    """Calls its endpoint directly. FastAPI's search for dependencies would add 30 µs to every answer."""
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] not in (self.methods or ()):
+            return await super().handle(scope, receive, send)  # which refuses it
+        response = await self.endpoint(Request(scope, receive, send), **scope["path_params"])
+        await response(scope, receive, send)
+        return None
+
+
+router = APIRouter(tags=["Answers"], route_class=_DirectRoute)
+"""Every route here is open to read keys."""
+
+
+def answer(
+    schema: type[F], reply: type, size: Callable[[Model, F], Size], csv: Csv[F] | None = None
+) -> Callable[[Question[F]], Question[F]]:
+    """Serve a function as `POST /models/{id}/<its name>`, described by its docstring.
+
+    csv: writes the answer for a caller who asks for CSV.
+    """
+
+    def declare(question: Question[F]) -> Question[F]:
+        @router.post(
+            f"/models/{{id}}/{question.__name__}",
+            name=question.__name__,
+            description=question.__doc__,
+            **described(reply, body=schema, errors=MODEL_ERRORS, media_type="text/csv" if csv else None),
+        )
+        async def route(request: Request, id: ModelReference) -> Response:
+            model_id, model, fields = await read(request, id, schema)
+            return await respond(request, model_id, model, fields, question, size(model, fields), csv)
+
+        return question
+
+    return declare
+
+
+async def respond(
+    request: Request,
+    model_id: str,
+    model: Model,
+    fields: F,
+    question: Question[F],
+    size: Size,
+    csv: Csv[F] | None,
+) -> Response:
+    write_csv = csv if wants_csv(request.scope[HEADERS].get("accept", "")) else None
+    if getattr(fields, "keep", None) and not write_csv:
+        raise InputError("'keep' applies to CSV replies. Ask for one with the header 'Accept: text/csv'.")
+
+    def reply() -> Response:
+        result = question(model, fields, state_of(request).limits)
+        if write_csv:
+            return csv_reply(write_csv(fields, result), model_id, result.warnings)
+        return reply_with(model_id, result)
+
+    return await compute(request, model, getattr(fields, "x", None), size, reply)
+
+
+async def read(request: Request, reference: str, schema: type[F]) -> tuple[str, Model, F]:
+    """The model comes first, so that a wrong id is refused before a long upload."""
+    model_id, model = await load_model(request, reference)
+    async with receive(request, schema) as body:
+        return model_id, model, await body.fields(schema)
+
+
+async def compute(
+    request: Request, model: Model, table: Table | None, size: Size, task: Callable[[], T]
+) -> T:
+    numbers = size.rows * size.width
+    if not size.scratch and size.rows <= _INLINE.rows and numbers <= _INLINE.rows * _INLINE.width:
+        return task()
+    # No more than this is ever held: a larger reply is refused, and scores are summed piece by piece.
+    held = min(numbers, state_of(request).limits.max_reply_numbers)
+    request.scope[CLAIM].hold(answer_bytes(model, table, held + size.scratch))
+    is_large = size.rows > _LARGE.rows or max(numbers, size.drawn) > _LARGE.rows * _LARGE.width
+    return await work.run(request, "large answer" if is_large else "answer", task)
+
+
+def reply_with(model_id: str, result: object) -> Response:
+    return json_reply({"model": model_id} | vars(result))

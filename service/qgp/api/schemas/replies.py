@@ -1,0 +1,113 @@
+"""What replies hold, beyond the records that the client shares in `qgp.replies`."""
+
+from dataclasses import fields
+from datetime import UTC, datetime
+from functools import cache
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel, Field, create_model
+
+from qgp import replies
+from qgp.api.problems import problem
+from qgp.core.fit import TAU
+from qgp.jobs import Record, Status
+from qgp.models.model import with_validation
+from qgp.models.training.verdict import judge
+from qgp.replies import Model, Notice
+
+_FAILURE_STATUS = {"invalid_input": 422, "fit_failed": 422, "too_large": 413, "model_unreadable": 409}
+_PerLevel = Annotated[list[float], Field(min_length=len(TAU), max_length=len(TAU))]
+
+
+def model_of(record: Record) -> Model:
+    error = None
+    if record.error:
+        code = record.error["code"]
+        error = problem(_FAILURE_STATUS.get(code, 500), code, record.error["detail"])
+    own = {
+        "status": record.status.value,
+        "progress": {"fraction": record.fraction, "stage": record.stage},
+        "diagnostics": with_validation(record.diagnostics),
+        "calibration": judge(record.diagnostics, record.rows)._asdict() if record.diagnostics else None,
+        "error": error,
+    }
+    return Model.model_validate(
+        {name: own[name] if name in own else getattr(record, name) for name in Model.model_fields}
+    )
+
+
+class _Diagnostics(BaseModel):
+    """What every reader of a model's diagnostics counts on."""
+
+    pinball: _PerLevel
+    coverage: _PerLevel
+    baseline_pinball: _PerLevel
+    tau: _PerLevel
+    relevance: dict[str, float]
+
+
+def check_summary(summary: dict[str, Any]) -> None:
+    """Raise unless a ready model with these fields can be shown. One that cannot would break the listing."""
+    _Diagnostics.model_validate(summary["diagnostics"], strict=True)
+    model_of(
+        Record(
+            "m_", None, (), Status.READY, 1, "done", created_at=datetime.now(UTC), artifact=None, **summary
+        )
+    )
+
+
+class ModelPage(BaseModel):
+    models: list[Model] = Field(description="Newest first.")
+    next: str | None = Field(description="The `cursor` of the next page, if there is one.")
+
+
+class NameHistory(BaseModel):
+    name: str
+    models: list[Model] = Field(description="The name's model, then those that it would roll back to.")
+
+
+class TableColumn(BaseModel):
+    name: str
+    type: Literal["number", "category", "datetime", "ignored", "refused"]
+    sample: list[float | str | None] = Field(
+        description="The first five cells as they were read; for an unused column, as they were written."
+    )
+    missing: int = Field(0, description="The rows that have no value.")
+    notes: list[str] = Field(
+        [], description="Training's warnings about the column, such as why it is ignored."
+    )
+    problem: str = Field("", description="Why training would refuse the column, if it would.")
+
+
+class Columns(BaseModel):
+    rows: int
+    columns: list[TableColumn]
+    time: str | None = Field(description="The column that looks like the training field `time`, if any does.")
+    group: list[str] | None = Field(description="Likewise for `group`.")
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+class Caller(BaseModel):
+    access: Literal["full", "read"] = Field(description="It is full where no key is needed.")
+
+
+class Evaluation(replies.Evaluation):
+    warnings: list[Notice]
+
+
+@cache
+def schema_of(reply: type[Any]) -> type[BaseModel]:
+    """A reply's class for the specification. That of an answer's dataclass has its fields, and `model`.
+
+    It only describes: arrays are written straight from numpy, in the JSON type that they are annotated with.
+    """
+    if issubclass(reply, BaseModel):
+        return reply
+    described: dict[str, Any] = {"model": (str, Field(description="The id of the model that answered."))}
+    for field in fields(reply):
+        kind = get_args(field.type)[-1] if get_origin(field.type) is Annotated else field.type
+        described[field.name] = (list[Notice] if field.name == "warnings" else kind, ...)
+    return create_model(reply.__name__, __doc__=reply.__doc__, **described)

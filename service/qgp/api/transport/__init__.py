@@ -1,0 +1,1 @@
+"""Bytes in and out: connections, media types, bodies and their encodings."""

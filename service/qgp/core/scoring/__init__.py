@@ -1,0 +1,1 @@
+"""Losses, and the diagnostics of a fit."""

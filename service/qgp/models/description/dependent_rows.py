@@ -1,0 +1,123 @@
+"""The training fields `time`, `group` and `horizon`: their checks, and the warnings that go with them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from qgp.core.config import AutoConfig
+from qgp.core.data import Bools, Floats, Ints, Roles
+from qgp.core.preprocessing.dependence import Dependence
+from qgp.errors import InputError
+from qgp.models.description.arguments import check_whole
+from qgp.tables.notices import Notice, counted, listed, shown
+from qgp.tables.schema.encoder import Encoder
+from qgp.tables.schema.inference import Inferred, infer_group, infer_time
+from qgp.tables.schema.roles import RoleColumns, combinations
+from qgp.tables.table import Table
+
+
+def find_roles(
+    table: Table,
+    time: str | None,
+    group: str | Sequence[str] | None,
+    horizon: int | None,
+    taken: dict[str, str],
+) -> RoleColumns:
+    """The columns as the table spells them. `taken` says what part some columns already play."""
+    if horizon is not None:
+        check_whole("horizon", horizon, 1)
+        if time is None:
+            raise InputError(
+                "horizon counts steps of time, so it needs time, the column that orders the rows."
+            )
+    parts = dict(taken)
+
+    def claim(asked: str, part: str) -> str:
+        name = table.find(asked, f"{part} column")
+        if parts.get(name) == f"the {part}":
+            raise InputError(f"{part} names the column {shown(name)} twice.")
+        if name in parts:
+            raise InputError(f"Column {shown(name)} cannot be both {parts[name]} and the {part}.")
+        parts[name] = f"the {part}"
+        return name
+
+    return RoleColumns(
+        None if time is None else claim(time, "time"),
+        tuple(claim(name, "group") for name in ([group] if isinstance(group, str) else group or ())),
+        None if horizon is None else int(horizon),
+    )
+
+
+def infer_role(table: Table, name: str, roles: RoleColumns) -> Inferred:
+    return infer_time(table, name) if name == roles.time else infer_group(table, name)
+
+
+def unplaced_rows(table: Table, roles: RoleColumns, usable: Bools) -> dict[str, Bools]:
+    """For the time and each group column, the usable rows that have no value there, and had all before."""
+    unplaced, rows = {}, np.flatnonzero(usable)
+    for name in roles.names if len(rows) else ():
+        missing = np.isnan(infer_role(table.select(rows), name, roles).position)
+        if missing.all():
+            part = "time" if name == roles.time else "group"
+            raise InputError(f"The {part} column {shown(name)} is empty.", f"invalid_{part}")
+        unplaced[name] = np.bincount(rows[missing], minlength=table.rows) > 0
+        rows = rows[~missing]
+    return unplaced
+
+
+def with_members(roles: RoleColumns, levels: Sequence[Floats]) -> tuple[RoleColumns, Ints]:
+    """For a group of several columns, from the rows' levels in each: its members, and each row's group."""
+    codes = [each.astype(np.int64) for each in levels]
+    first, label = combinations(codes)
+    return replace(roles, members=np.column_stack(codes)[first]), label
+
+
+def check_moments(name: str, time: Floats) -> None:
+    if (moments := len(np.unique(time[~np.isnan(time)]))) < AutoConfig.least_moments:
+        raise InputError(
+            f"The time column {shown(name)} has {counted(moments, 'different moment')}, but a fit with time "
+            f"needs at least {AutoConfig.least_moments}. Without time, the column is an ordinary feature.",
+            "too_few_moments",
+        )
+
+
+def check_groups(x: Floats, roles: Roles, names: Sequence[str]) -> None:
+    """With a time, any number of series will do: the fit is checked on later rows, not on other series."""
+    groups = int(roles.groups(x).max()) + 1
+    if names and roles.time is None and groups < AutoConfig.least_groups:
+        raise InputError(
+            f"The table has {counted(groups, 'group')} by {listed(names)}, but a fit for new groups needs at "
+            f"least {AutoConfig.least_groups}. If no new ones will come, list the column in categorical.",
+            "too_few_groups",
+        )
+
+
+def dependence_warnings(found: Dependence, encoder: Encoder) -> list[Notice]:
+    """One warning, with a sentence or two for a time and for subjects."""
+    sentences = []
+    if found.time is not None:
+        (name,) = encoder.sources[found.time][0]
+        sentences.append(
+            f"Rows that are close in {shown(name)} have like errors, so the diagnostics and the ranges are "
+            f"too optimistic for later rows. To predict those, set time to {shown(name)}."
+        )
+    if found.subject:
+        names = list(dict.fromkeys(name for place in found.subject for name in encoder.sources[place][0]))
+        sentences.append(
+            f"Rows that agree in {listed(names)} look like one subject's, and have like errors. Rows of new "
+            "subjects already get their own, wider ranges, which diagnostics.new_groups scores; the other "
+            "scores are for known subjects. To say what a subject is, set group to the column that names "
+            f"it, or to {listed(names)}."
+        )
+    return [Notice(code="dependent_rows", message=" ".join(sentences))] if sentences else []
+
+
+def horizon_warnings(asked: int | None, checked: int | None) -> list[Notice]:
+    if asked is None or checked is None or checked >= asked:
+        return []
+    message = (
+        f"horizon is {asked:,}, but the history is only long enough to check {counted(checked, 'step')} "
+        "ahead. The diagnostics are for those."
+    )
+    return [Notice(code="short_history", message=message)]

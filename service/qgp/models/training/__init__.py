@@ -1,0 +1,1 @@
+"""From a table and its options to a fitted model."""

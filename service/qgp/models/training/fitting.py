@@ -1,0 +1,98 @@
+"""Fitting a checked training set, and judging the fit."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from qgp.core import methods
+from qgp.core.config import AutoConfig
+from qgp.core.data import Dataset, Floats, Ints, Progress, silent
+from qgp.core.fit import TAU, Fit, HeldOut, Horizons
+from qgp.core.methods import MethodSettings
+from qgp.core.monitoring.regimes import InLatestEra, in_latest_era, with_eras
+from qgp.core.scoring.diagnostics import summarise
+from qgp.models.description import Description
+from qgp.models.description.dependent_rows import dependence_warnings, horizon_warnings
+from qgp.models.description.events import unchecked_warnings
+from qgp.models.description.history import History, times_of
+from qgp.models.model import Constant, Model
+from qgp.models.training.training_set import TrainingSet
+from qgp.tables.parsing.cells import spread
+from qgp.tables.schema.encoder import Encoder
+from qgp.tables.schema.inference import is_constant
+
+
+def train(training_set: TrainingSet, progress: Progress = silent, era: Ints | None = None) -> Model:
+    """Fit the method that was asked for. The same training set gives the same model.
+
+    era: (rows,), if an update has found jumps among them; see `qgp.core.monitoring.regimes`.
+    """
+    given, encoder = training_set, training_set.encoder
+    data = Dataset(given.x, given.y, given.weight, encoder.levels, encoder.roles, given.seen)
+    if is_constant(data.y):
+        fit = _constant_fit(data, given.history)
+    elif era is None:
+        fit = methods.fit(given.method, data, given.settings, given.seed, progress)
+    else:
+        dated = with_eras(data, era)
+        fit = in_latest_era(
+            methods.fit(given.method, dated, _for_eras(given.settings), given.seed, progress), dated
+        )
+    diagnostics: dict[str, Any] = {
+        **summarise(data, fit, given.lower, given.upper),
+        "relevance": _relevance(encoder, fit.relevance),
+        "inputs": _input_names(encoder) + ["(era)"] * isinstance(fit.predictor, InLatestEra),
+        "hyperparameters": fit.hyperparameters,
+    }
+    described = {field.name: getattr(given, field.name) for field in fields(Description)}
+    described["warnings"] += (
+        *dependence_warnings(fit.dependence, encoder),
+        *horizon_warnings(encoder.columns.horizon, diagnostics.get("horizon")),
+        *unchecked_warnings(diagnostics, TAU),
+    )
+    return Model(**described, diagnostics=diagnostics, predictor=fit.predictor)
+
+
+def _for_eras(settings: MethodSettings) -> MethodSettings:
+    """Where the user has fixed each column's length, the era's is 1."""
+    fixed = settings.hyperparameters
+    if fixed is None or not isinstance(fixed.lengths, list) or len(fixed.lengths) == 1:
+        return settings
+    return replace(settings, hyperparameters=replace(fixed, lengths=[*fixed.lengths, 1.0]))
+
+
+def _constant_fit(data: Dataset, history: History | None) -> Fit:
+    """Any row tells all others, so the scores are perfect however rows are held out."""
+    constant, relevance = Constant(float(data.y[0])), np.zeros(data.x.shape[1])
+    if history:
+        time, clock = times_of(data.x, data.roles)
+        first, rows = time.argmin(0, keepdims=True), spread(np.argsort(time)[np.sum(time == time.min()) :])
+        steps = np.maximum(history.steps((time[first], clock[first]), (time[rows], clock[rows])), 1)
+        pooled = data.roles.horizon or round(AutoConfig.horizon_share * steps.max())
+        horizons = Horizons(steps.astype(int), int(np.clip(pooled, steps.min(), steps.max())))
+        scored = HeldOut(constant.predict(data.x[rows]), rows, "forward", horizons=horizons)
+        return Fit(constant, scored, relevance, {})
+    scored = HeldOut(constant.predict(data.x[:1]), np.array([0]))
+    if data.roles.group is None:
+        return Fit(constant, scored, relevance, {})
+    of_new = HeldOut(scored.distribution, scored.rows, "by_group")
+    return Fit(constant, of_new, relevance, {}, {"known_groups": scored})
+
+
+def _relevance(encoder: Encoder, of_inputs: Floats) -> dict[str, float]:
+    """Each feature's share of the whole. A date has the sum of its inputs; a group's columns split theirs."""
+    shares = dict.fromkeys(encoder.names, 0.0)
+    constant = {feature.name for feature in encoder.group if len(feature.levels) == 1}
+    for (names, _), relevance in zip(encoder.sources, of_inputs.tolist(), strict=True):
+        for name in (varying := set(names) - constant):
+            shares[name] += relevance / len(varying)
+    return {name: share / (float(of_inputs.sum()) or 1.0) for name, share in shares.items()}
+
+
+def _input_names(encoder: Encoder) -> list[str]:
+    alone = {(feature.name,) for feature in encoder.features if len(feature.inputs) == 1}
+    return [
+        names[0] if names in alone and kind != "clock" else f"{', '.join(names)} ({kind})"
+        for names, kind in encoder.sources
+    ]

@@ -1,0 +1,80 @@
+"""The fields of a training request, and the columns that they name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+from qgp.core import methods
+from qgp.core.methods import MethodSettings
+from qgp.errors import InputError
+from qgp.models.description.events import check_takes_event
+from qgp.tables.notices import shown
+from qgp.tables.schema.roles import RoleColumns
+from qgp.tables.table import Table
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    """The fields of a training request, apart from x and y."""
+
+    target: str | None = None
+    method: str = "auto"
+    features: Sequence[str] | None = None
+    categorical: Sequence[str] | None = ()
+    lower: float | None = None
+    upper: float | None = None
+    weight: str | None = None
+    seed: int = 0
+    settings: MethodSettings = field(default_factory=MethodSettings)
+    time: str | None = None
+    group: str | Sequence[str] | None = None
+    horizon: int | None = None
+    event: str | None = None
+
+
+def named_columns(options: TrainOptions) -> list[str]:
+    lists = [names for names in (options.features, options.categorical) if not isinstance(names, str | None)]
+    lists.append([options.group] if isinstance(options.group, str) else options.group or ())
+    return [
+        name
+        for name in chain([options.target, options.weight, options.event, options.time], *lists)
+        if name is not None
+    ]
+
+
+def feature_names(
+    table: Table, options: TrainOptions, roles: dict[str, str], always: RoleColumns
+) -> tuple[list[str], set[str]]:
+    """The columns to use, in the order asked, and those among them to treat as categories."""
+
+    def columns(asked: Sequence[str], option: str) -> list[str]:
+        if isinstance(asked, str):
+            raise InputError(f"{option} is {shown(asked)}, but must be a list of column names.")
+        found = dict.fromkeys(table.find(name, f"{option} column") for name in asked)
+        for name in found.keys() & roles.keys():
+            raise InputError(f"Column {shown(name)} is {roles[name]}, so it cannot be listed in {option}.")
+        if len(found) < len(asked):
+            raise InputError(f"{option} names a column twice.")
+        return list(found)
+
+    if options.features is None:
+        names = [name for name in table.names if name not in roles]
+    else:
+        names = list(dict.fromkeys([*columns(options.features, "features"), *always.names]))
+    if not names:
+        raise InputError("There is no feature: the table needs a column besides the target and the weight.")
+    categorical = set(columns(options.categorical or (), "categorical"))
+    if always.time in categorical:
+        raise InputError(f"Column {shown(always.time)} is the time, so it cannot be listed in categorical.")
+    return names, categorical
+
+
+def event_column(table: Table, options: TrainOptions, roles: dict[str, str]) -> str | None:
+    if options.event is None:
+        return None
+    if options.method in methods.METHODS:  # any other gets its own error
+        check_takes_event(options.method)
+    event = table.find(options.event, "event column")
+    if event in roles:
+        raise InputError(f"Column {shown(event)} cannot be both {roles[event]} and the event.")
+    return event

@@ -1,0 +1,173 @@
+"""Every check of a training request, so that a table that cannot be fitted never becomes a job."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from qgp.core import methods
+from qgp.core.data import Bools, Floats, Ints
+from qgp.core.scoring.censored import follow_up
+from qgp.errors import InputError
+from qgp.models.description.arguments import check_whole, locate_y, read_y
+from qgp.models.description.dependent_rows import (
+    check_groups,
+    check_moments,
+    find_roles,
+    infer_role,
+    unplaced_rows,
+    with_members,
+)
+from qgp.models.description.events import check_seen, read_seen
+from qgp.models.description.history import History
+from qgp.models.description.weights import dropped_warnings, read_weights
+from qgp.models.training.options import TrainOptions, event_column, feature_names, named_columns
+from qgp.models.training.training_set import TrainingSet
+from qgp.tables.notices import Notice, about_rows, counted, listed, shown, so_many
+from qgp.tables.parsing.cells import spread
+from qgp.tables.parsing.dates import DAY
+from qgp.tables.parsing.numbers import LARGEST
+from qgp.tables.parsing.sentinels import sentinel_warnings
+from qgp.tables.schema.encoder import Encoder
+from qgp.tables.schema.inference import infer, is_constant, unit_warnings
+from qgp.tables.schema.roles import RoleColumns
+from qgp.tables.schema.summaries import check_summaries, numbering_warnings
+from qgp.tables.table import Table
+
+MIN_ROWS = 5
+_SAMPLE_ROWS = 1000
+_SAMPLE_CELLS = 100_000
+_LIGHTEST = 1e-9  # of the heaviest weight; a row below it has no say, and would only strain the solvers
+
+
+def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
+    """Type and encode a table, or raise the `InputError` that says why it cannot be fitted."""
+    check_whole("seed", options.seed, 0)
+    table.require(named_columns(options))
+    holder, target = locate_y(table, y, options.target)
+    weight_column = None if options.weight is None else table.find(options.weight, "weight column")
+    roles = {target: "the target"} if holder is table else {}
+    if weight_column in roles:
+        raise InputError(f"Column {shown(target)} cannot be both the target and the weight.")
+    if weight_column is not None:
+        roles[weight_column] = "the weight"
+    event = event_column(table, options, roles)
+    if event is not None:
+        roles[event] = "the event"
+    columns = find_roles(table, options.time, options.group, options.horizon, roles)
+    if columns.names and options.method in methods.METHODS and options.method != "auto":
+        asked = "time" if columns.time is not None else "group"
+        raise InputError(f"{asked} needs method auto: {options.method} takes rows to be independent.")
+    names, categorical = feature_names(table, options, roles, columns)
+
+    values, style = read_y(holder, target)
+    summaries = check_summaries(holder, target, values)
+    weight = read_weights(table, weight_column, np.isnan(values))
+    causes = {f"no value of {shown(target)}": np.isnan(values)}
+    causes["a weight of 0"] = (weight == 0) & ~np.isnan(values)
+    for name, rows in unplaced_rows(table, columns, weight > 0).items():
+        causes[f"no value of {shown(name)}"], weight[rows] = rows, 0
+    warnings = [*table.warnings, *unit_warnings(target, style), *dropped_warnings(causes, weight == 0)]
+    warnings += [*summaries, *numbering_warnings(table)]
+    warnings += sentinel_warnings(holder, target, np.where(weight > 0, values, np.nan))
+    warnings += _check_bounds(holder, target, np.where(weight > 0, values, np.nan), options)
+    kept = np.flatnonzero(weight > 0)
+    if len(kept) < MIN_ROWS:
+        why = f" with a value of {listed([target, *columns.names])}"
+        why += " and a weight above zero" * (weight_column is not None)
+        why *= len(kept) < table.rows
+        message = f"The table has {counted(len(kept), 'row')}{why}, but a fit needs at least {MIN_ROWS}."
+        raise InputError(message, "too_few_rows")
+    weight_unit = float(weight.max() * np.mean(weight[kept] / weight.max()))
+    values, weight = values[kept], np.maximum(weight[kept] / weight.max(), _LIGHTEST)
+    seen = None if event is None else _seen(table.select(kept), event, values)
+    limit = np.inf if seen is None else follow_up(values, seen, weight)[0]
+    if is_constant(values):
+        message = f"The target {shown(target)} is {values[0]:.15g} in every row, so every quantile is too."
+        warnings.append(Notice(code="constant_target", message=message))
+
+    sample = spread(np.arange(len(kept)), min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(names) + 1))
+    encoder, x, sample_x, of_features = _encoded(table.select(kept), names, categorical, columns, sample)
+    check_groups(x, encoder.roles, columns.group)
+    methods.check(options.method, options.settings, len(kept), encoder.levels)
+    return TrainingSet(
+        method=options.method,
+        target=target,
+        rows=len(kept),
+        encoder=encoder,
+        target_style=style,
+        lower=None if options.lower is None else float(options.lower),
+        upper=None if options.upper is None else float(options.upper),
+        warnings=(*warnings, *of_features),
+        sample_x=sample_x,
+        sample_y=values[sample],
+        history=None if columns.time is None else History.of(x, values, encoder.roles),
+        event=event,
+        sample_seen=None if seen is None else seen[sample],
+        follow_up=limit if np.isfinite(limit) else None,
+        weight_column=weight_column,
+        weight_unit=weight_unit,
+        x=x,
+        y=values,
+        weight=weight / weight.mean(),
+        seed=int(options.seed),
+        settings=options.settings,
+        seen=seen,
+    )
+
+
+def _encoded(
+    table: Table, names: list[str], categorical: set[str], columns: RoleColumns, sample: Ints
+) -> tuple[Encoder, Floats, Floats, list[Notice]]:
+    """The encoder, the inputs in the order of its `sources`, the sample's positions, and the warnings."""
+    features, inputs, sample_x, warnings = [], [], [], list[Notice]()
+    levels, clock = {}, []
+    for name in names:
+        is_role = name in columns.names
+        found = infer_role(table, name, columns) if is_role else infer(table, name, name in categorical)
+        if name == columns.time:
+            check_moments(name, found.instant)
+            if found.feature.type == "datetime":
+                clock.append(found.position / DAY)
+        elif is_role:
+            levels[name] = found.position
+        features.append(found.feature)
+        inputs += [found.feature.input(kind, found.position, found.instant) for kind in found.feature.inputs]
+        sample_x.append(found.position[sample])
+        warnings += found.warnings
+    if len(levels) > 1:
+        columns, groups = with_members(columns, [levels[name] for name in columns.group])
+        inputs.append(groups.astype(float))
+    inputs += clock
+    low, high = (np.array([end(x) for x in inputs]) for end in (np.nanmin, np.nanmax))
+    encoder = Encoder(tuple(features), low, high, table.missing.texts, columns)
+    x = np.column_stack(inputs) if inputs else np.empty((table.rows, 0))
+    return encoder, x, np.column_stack(sample_x), warnings
+
+
+def _seen(table: Table, event: str, y: Floats) -> Bools | None:
+    """None if no row is censored."""
+    seen = read_seen(table, event)
+    if seen.all():
+        return None
+    check_seen(seen, y, event)
+    return seen
+
+
+def _check_bounds(holder: Table, target: str, values: Floats, options: TrainOptions) -> list[Notice]:
+    for name, bound in (("lower", options.lower), ("upper", options.upper)):
+        if bound is not None and not (isinstance(bound, Real) and abs(bound) <= LARGEST):
+            raise InputError(f"{name} is {shown(bound)}, but must be a number within ±{LARGEST:g}.")
+    lower = -np.inf if options.lower is None else options.lower
+    upper = np.inf if options.upper is None else options.upper
+    if lower >= upper:
+        raise InputError(f"lower is {lower:g}, but must be below upper, which is {upper:g}.")
+    outside = (values < lower) | (values > upper)
+    bounds = f"outside the bounds (lower {lower:g}, upper {upper:g})"
+    if 2 * outside.sum() > np.isfinite(values).sum():
+        raise holder.refusal(int(outside.argmax()), target, f"lies {bounds}, like most of the column")
+    message = (
+        f"{so_many(outside, 'have')} a value of {shown(target)} {bounds}. "
+        "Such values were fitted as they are; answers stay within."
+    )
+    return [about_rows("outside_bounds", message, outside)] if outside.any() else []

@@ -1,0 +1,1 @@
+"""What each column is, and how it becomes a method's inputs."""
