@@ -3,6 +3,7 @@
 import numpy as np
 
 from qgp.models import TrainOptions, prepare, train
+from qgp.models.storage.inspection import inspect
 from qgp.tables import from_python
 
 TAU = [0.05, 0.25, 0.5, 0.75, 0.95]
@@ -10,7 +11,9 @@ TAU = [0.05, 0.25, 0.5, 0.75, 0.95]
 
 def fit(x, y=None, method="qgp", **options):
     y = None if y is None else list(y)
-    return train(prepare(from_python(x), y, TrainOptions(method=method, **options)))
+    model = train(prepare(from_python(x), y, TrainOptions(method=method, **options)))
+    inspect(model)  # so that every test's model would pass an import's checks
+    return model
 
 
 def ask(model, x, tau=TAU):

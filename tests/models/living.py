@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from qgp.models import Model, TrainOptions, prepare
+from qgp.models.storage.inspection import inspect
 from qgp.models.updating.lineage import Lineage
 from qgp.models.updating.monitor import monitor
 from qgp.models.updating.outcomes import read_outcomes
@@ -28,15 +29,23 @@ class Living(NamedTuple):
         return Lineage.from_state(self.lineage.to_state()).extended([self.outcomes(rows) for rows in batches])
 
     def updated(self, *batches):
-        return Living(*Lineage.from_state(self.extended(*batches).to_state()).fitted())
+        return fitted(Lineage.from_state(self.extended(*batches).to_state()))
 
     @property
     def codes(self):
         return {warning["code"] for warning in self.model.warnings}
 
 
+def fitted(lineage):
+    """Every model and lineage of these tests must pass an import's checks."""
+    kept = Living(*lineage.fitted())
+    inspect(kept.model)
+    inspect(kept.lineage)
+    return kept
+
+
 def trained(rows, **options):
-    return Living(*Lineage(prepare(from_python(rows), None, TrainOptions(target="y", **options))).fitted())
+    return fitted(Lineage(prepare(from_python(rows), None, TrainOptions(target="y", **options))))
 
 
 def line(count, seed, shift=0.0, stretch=1.0):

@@ -26,7 +26,11 @@ TAGS: dict[type[Any], str] = {}
 
 
 def stored(tag: str) -> Callable[[type[T]], type[T]]:
-    """Declares a dataclass as a part of the stored format. Its fields hold all that its answers depend on."""
+    """Declares a dataclass as a part of the stored format. Its fields hold all that its answers depend on.
+
+    If it has sizes or indices that only some rows would reach, it checks them in a method `is_sound`. That is
+    asked of a part that comes from outside, and must hold for every part that a fit can make.
+    """
 
     def declare(kind: type[T]) -> type[T]:
         if PARTS.setdefault(tag, kind) is not kind:

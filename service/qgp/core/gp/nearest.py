@@ -13,12 +13,13 @@ from qgp.core.gp.kriging import Kriging
 from qgp.core.gp.metric import MetricLearner
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.search import NeighbourSearch
-from qgp.core.numerics.arrays import DEVIATIONS_PER_MEAN_SIZE, TINY, blocks
+from qgp.core.numerics.arrays import DEVIATIONS_PER_MEAN_SIZE, TINY, blocks, have_length
 from qgp.core.numerics.parallel import by_blocks
 from qgp.core.state import stored
 from qgp.core.validation import LeaveOneOut, Validation
 
 _BLOCK = 32  # rows whose small matrices fit in the processor's cache
+_MOST_NEIGHBOURS = 256  # far more than a fit uses; their square is memory for every row that is answered
 _ROUNDS = 10  # of tuning; the neighbours are found again for each
 _START_ROWS = 768  # that choose where tuning starts
 _PROBE_ROUNDS = 2  # after which it is given up, if it gains nothing
@@ -75,6 +76,11 @@ class NearestNeighbourGP:
 
         shift, variance, error = by_blocks(of_block, (3, len(z)), _BLOCK)
         return Correction(shift * self.unit, np.log(variance), np.log(error + 1e-3))
+
+    def is_sound(self) -> bool:
+        rows = len(self.search.points)  # none in what an update keeps
+        has_neighbours = 0 < self.count <= min(rows or self.count, _MOST_NEIGHBOURS)
+        return has_neighbours and have_length(rows, self.residual, self.noise)
 
 
 def fit_nearest_neighbour_gp(

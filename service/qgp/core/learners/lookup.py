@@ -7,6 +7,7 @@ import numpy as np
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.distributions import Distribution, PointMass
+from qgp.core.numerics.arrays import have_length
 from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.state import stored
 
@@ -30,6 +31,9 @@ class Lookup:
         place = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
         seen = self.keys[place] == keys
         return PointMass(rest, self.values[place], self.probability * seen) if seen.any() else rest
+
+    def is_sound(self) -> bool:
+        return have_length(len(self.keys), self.keys, self.values)
 
 
 def fit_lookup(data: Dataset, copies: Ints, config: AutoConfig) -> Lookup | None:

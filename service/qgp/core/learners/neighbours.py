@@ -14,7 +14,7 @@ from qgp.core.ensemble.members import Fitted
 from qgp.core.gp.search import Nearest, NeighbourSearch
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import WarpedGP
-from qgp.core.numerics.arrays import TINY, blocks
+from qgp.core.numerics.arrays import TINY, blocks, have_length
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import stored
 
@@ -68,6 +68,11 @@ class NeighbourQuantiles:
         # One call serves all rows, each in its own unit interval.
         table = np.interp(wanted + row, (position + row).ravel(), values[row, order].ravel())
         return with_tails(table, self.rows_beyond / values.shape[1], self.scores)
+
+    def is_sound(self) -> bool:
+        rows = len(self.search.points)
+        counts_fit = all(0 < count <= rows for count in (*self.counts, self.searched))
+        return counts_fit and have_length(rows, self.y, self.weight)
 
 
 def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[Fitted]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special, stats
 
-from qgp.core.data import Floats
+from qgp.core.data import Floats, Ints
 
 TINY = 1e-12
 """Added to a size that may be zero before dividing by it, or taking its log."""
@@ -17,6 +17,15 @@ DEVIATIONS_PER_MEAN_SIZE = 1.25
 def blocks(rows: int, size: int) -> Iterator[slice]:
     """Slices that cover that many rows, `size` at a time."""
     return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
+
+
+def have_length(length: int, *arrays: np.ndarray) -> bool:
+    """Whether each is a vector of that length."""
+    return all(each.shape == (length,) for each in arrays)
+
+
+def are_indices(indices: Ints, length: int) -> bool:
+    return bool(((indices >= 0) & (indices < length)).all())
 
 
 def quantised(values: Floats, bits: int = 30) -> Floats:

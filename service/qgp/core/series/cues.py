@@ -10,7 +10,7 @@ from qgp.core.series.config import SeriesConfig
 from qgp.core.series.history import Design
 from qgp.core.series.panel import Panel, sum_by
 from qgp.core.series.posterior import Moments
-from qgp.core.series.seasons import waves
+from qgp.core.series.seasons import are_affordable, waves
 from qgp.core.series.target import Target
 from qgp.core.series.timeline import Timeline
 from qgp.core.state import stored
@@ -77,3 +77,6 @@ class Cues:
         if self.floor is None:
             return np.log(moments.variance / moments.fresh)
         return (moments.mean - self.floor) / scale
+
+    def is_sound(self) -> bool:
+        return are_affordable(self.harmonics)

@@ -11,7 +11,7 @@ from qgp.core.series import dates
 from qgp.core.series.config import SeriesConfig
 from qgp.core.series.holidays import Holidays, find_holidays
 from qgp.core.series.panel import Panel
-from qgp.core.series.seasons import harmonics_of, waves
+from qgp.core.series.seasons import are_affordable, harmonics_of, waves
 from qgp.core.series.timeline import Timeline
 from qgp.core.state import stored
 
@@ -89,6 +89,9 @@ class Effects:
             at_weekend = dates.weekday(dates.whole_days(panel.clock)) >= dates.SATURDAY
             harmonic = np.repeat(np.arange(1, self.weekend + 1), 2)
             yield Group("weekend", at_weekend[:, None] * seasons[0][:, : len(harmonic)] / harmonic)
+
+    def is_sound(self) -> bool:
+        return are_affordable(*self.harmonics, self.weekend, *self.crossed.ravel())
 
 
 def _month_lengths(clock: Floats, step: int) -> Iterator[Group]:

@@ -36,6 +36,11 @@ LEAST_CYCLES = 2.5
 """Fewer repeats of an unknown period cannot be told from wandering."""
 
 
+def are_affordable(*harmonics: int) -> bool:
+    """Each costs memory for every row that is answered, and none in a file. A fit uses a few dozen."""
+    return all(each <= 1000 for each in harmonics)
+
+
 def waves(clock: Floats, period: float, harmonics: int) -> Floats:
     """(n, 2 · harmonics): the cosine and sine of each harmonic in turn."""
     first = np.exp(2j * np.pi * (clock / period % 1))

@@ -20,7 +20,7 @@ import numpy as np
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import Panel
-from qgp.core.series.seasons import harmonics_of, waves
+from qgp.core.series.seasons import are_affordable, harmonics_of, waves
 from qgp.core.series.timeline import Timeline
 from qgp.core.state import stored
 
@@ -56,6 +56,9 @@ class Terms:
         line = self.timeline.progress(panel)
         sources = np.column_stack([np.ones(len(panel)), line, *seasons, panel.x[:, self.features]])
         return sources[:, self.source]
+
+    def is_sound(self) -> bool:
+        return are_affordable(*self.harmonics)
 
 
 @dataclass(frozen=True)

@@ -3,48 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from qgp.core import methods as methods
 from qgp.core.data import Bools, Floats
-from qgp.core.data import Ints as Ints
-from qgp.core.methods import MethodSettings as MethodSettings
-from qgp.core.scoring.censored import follow_up as follow_up
-from qgp.core.state import State as State
-from qgp.core.state import stored as stored
-from qgp.errors import InputError as InputError
-from qgp.models.description.arguments import check_whole as check_whole
-from qgp.models.description.arguments import locate_y as locate_y
+from qgp.core.methods import METHODS
+from qgp.core.numerics.arrays import are_indices, have_length
 from qgp.models.description.arguments import read_y
-from qgp.models.description.dependent_rows import check_groups as check_groups
-from qgp.models.description.dependent_rows import check_moments as check_moments
-from qgp.models.description.dependent_rows import find_roles as find_roles
-from qgp.models.description.dependent_rows import infer_role as infer_role
-from qgp.models.description.dependent_rows import unplaced_rows as unplaced_rows
-from qgp.models.description.dependent_rows import with_members as with_members
-from qgp.models.description.events import check_seen as check_seen
-from qgp.models.description.events import check_takes_event as check_takes_event
 from qgp.models.description.events import read_seen
 from qgp.models.description.history import History
-from qgp.models.migrations.versions import restored as restored
-from qgp.models.migrations.versions import stamped as stamped
 from qgp.tables.notices import Notice, shown
-from qgp.tables.notices import about_rows as about_rows
-from qgp.tables.notices import counted as counted
-from qgp.tables.notices import listed as listed
-from qgp.tables.notices import so_many as so_many
-from qgp.tables.parsing.cells import spread as spread
-from qgp.tables.parsing.dates import DAY as DAY
-from qgp.tables.parsing.numbers import LARGEST as LARGEST
 from qgp.tables.parsing.numbers import NumberStyle
-from qgp.tables.parsing.numbers import read_numbers as read_numbers
-from qgp.tables.parsing.sentinels import sentinel_warnings as sentinel_warnings
 from qgp.tables.schema.encoder import Encoder
 from qgp.tables.schema.features import Feature
-from qgp.tables.schema.inference import infer as infer
-from qgp.tables.schema.inference import is_constant as is_constant
-from qgp.tables.schema.inference import unit_warnings as unit_warnings
-from qgp.tables.schema.roles import RoleColumns as RoleColumns
-from qgp.tables.schema.summaries import check_summaries as check_summaries
-from qgp.tables.schema.summaries import numbering_warnings as numbering_warnings
 from qgp.tables.table import Table
 
 
@@ -113,3 +81,24 @@ class Description:
             return None, []
         seen = read_seen(table, table.find(column, "event column"))
         return None if seen.all() else seen, []
+
+    def is_sound(self) -> bool:
+        rows, roles = len(self.sample_y), self.encoder.roles
+        series = 1 if roles.group is None else self.encoder.levels[roles.group]
+        has_history = roles.time is None if self.history is None else len(self.history.last_time) == series
+        has_sample = have_length(rows, self.sample_y) and self.sample_x.shape == (rows, len(self.features))
+        is_whole = has_history and has_sample and _is_whole(self.encoder)
+        return is_whole and self.method in METHODS and self.rows >= rows > 0
+
+
+def _is_whole(encoder: Encoder) -> bool:
+    categories = [each for each in encoder.features if each.type == "category"]
+    has_levels = all(0 <= each.typical < len(each.levels) for each in categories)
+    members = encoder.columns.members
+    has_members = len(encoder.group) < 2 or (
+        members is not None
+        and all(
+            are_indices(own, len(each.levels)) for own, each in zip(members.T, encoder.group, strict=True)
+        )
+    )
+    return has_levels and has_members and have_length(len(encoder.sources), encoder.low, encoder.high)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from qgp.core.data import Floats, Ints, Roles
+from qgp.core.numerics.arrays import are_indices, have_length
 from qgp.core.series import Step, find_step
 from qgp.core.state import stored
 from qgp.tables.parsing.dates import DAY
@@ -81,6 +82,12 @@ class History:
         seconds = round(length * DAY, 6)
         size, unit = (3600, "H") if seconds % 3600 == 0 else (60, "M") if seconds % 60 == 0 else (1, "S")
         return f"PT{np.format_float_positional(seconds / size, trim='-')}{unit}"
+
+    def is_sound(self) -> bool:
+        series = len(self.last_time)
+        has_ends = have_length(series, self.last_time, self.last_clock)
+        has_rows = have_length(len(self.series), self.clock, self.y) and are_indices(self.series, series)
+        return has_ends and has_rows and self.mean_gap > 0
 
 
 def times_of(x: Floats, roles: Roles) -> tuple[Floats, Floats]:

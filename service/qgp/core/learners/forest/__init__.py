@@ -18,7 +18,7 @@ from qgp.core.ensemble.stacking import stacking_gain
 from qgp.core.learners.forest.trees import Grower, Trees
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import WarpedGP
-from qgp.core.numerics.arrays import TINY
+from qgp.core.numerics.arrays import TINY, are_indices, have_length
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.preprocessing.outliers import winsorised
 from qgp.core.preprocessing.warps import Warp
@@ -86,6 +86,12 @@ class Forest:
         below = np.minimum(place.astype(int), count - 2)
         table = ordered[:, below] + (place - below) * (ordered[:, below + 1] - ordered[:, below])
         return with_tails(table, self.least_level, self.scores)
+
+    def is_sound(self) -> bool:
+        nodes, rows = len(self.trees.left), len(self.t)
+        has_nodes = have_length(nodes, self.means) and len(self.samples) == nodes
+        has_rows = have_length(rows, self.t, self.residual) and are_indices(self.samples, rows)
+        return has_nodes and has_rows and are_indices(self.trees.column, len(self.ties))
 
 
 def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[Fitted]:

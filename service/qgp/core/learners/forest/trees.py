@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
-from qgp.core.numerics.arrays import TINY
+from qgp.core.numerics.arrays import TINY, have_length
 from qgp.core.state import stored
 
 _MOST_LEVELS = 30
@@ -41,6 +41,15 @@ class Trees:
             node, before = self.left.take(node) + is_above, node
             if (node == before).all():
                 return np.asarray(node)
+
+    def is_sound(self) -> bool:
+        """A row must come to rest: each node is a leaf that none can leave, or leads further down."""
+        node = np.arange(len(self.left))
+        if not have_length(len(node), self.left, self.column, self.threshold, self.leans_above):
+            return False
+        is_leaf = (self.left == node) & (self.threshold == np.inf) & (self.leans_above == 0)
+        leads_down = (self.left > node) & (self.left < len(node) - 1)
+        return 0 < self.count <= len(node) and bool((is_leaf | leads_down).all())
 
 
 class _Splits(NamedTuple):

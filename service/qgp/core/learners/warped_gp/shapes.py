@@ -40,6 +40,9 @@ class ShapeTable:
         below = place.astype(int)
         return np.asarray(self.values.take(below, 0) + (place - below)[:, None] * rises.take(below, 0))
 
+    def is_sound(self) -> bool:
+        return self.keys.shape == self.values.shape[:1]
+
 
 def by_key(key: Floats, bins: int, quantiles_of: Callable[[Ints], Floats]) -> ShapeTable:
     """The quantiles of overlapping windows of rows with a similar key."""

@@ -45,6 +45,10 @@ class Shortfall:
         latest = float(np.quantile(sizes, _LEVEL) / special.ndtri((1 + _LEVEL) / 2))
         return Shortfall((*self.factors[1:], latest))
 
+    def is_sound(self) -> bool:
+        sizes = np.r_[self.factors, self.pending]
+        return len(self.factors) == _STRETCHES and bool((np.isfinite(sizes) & (sizes >= 0)).all())
+
 
 def widened(predictor: Predictor, factor: float) -> Predictor:
     """For `auto`. The paper's methods have no calibration, and stay as they are."""
