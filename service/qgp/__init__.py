@@ -14,6 +14,7 @@ from qgp.errors import (
     QueueFullError,
     UnavailableError,
 )
+from qgp.warning import EstimatorWarning, QgpWarning
 
 if TYPE_CHECKING:
     from qgp.client import Client, File, ServerWarning
@@ -24,12 +25,14 @@ if TYPE_CHECKING:
 __all__ = [
     "Client",
     "ConflictError",
+    "EstimatorWarning",
     "File",
     "FitError",
     "InputError",
     "LimitError",
     "NotFoundError",
     "QgpError",
+    "QgpWarning",
     "QuantileGP",
     "QueueFullError",
     "ServerWarning",

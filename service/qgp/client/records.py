@@ -1,13 +1,12 @@
 """What the client returns: the API's own records, and arrays."""
 
-from typing import Any, NamedTuple
-
 from qgp import replies
-from qgp.core.data import Floats
 from qgp.replies import Column as FeatureInfo
 from qgp.replies import Evaluation, Notice, Problem, Scores, Status
 from qgp.replies import Group as GroupScores
 from qgp.replies import Progress as JobProgress
+from qgp.results import Forecast, Intervals, Totals
+from qgp.warning import QgpWarning
 
 __all__ = [
     "Evaluation",
@@ -26,18 +25,12 @@ __all__ = [
 ]
 
 
-class ServerWarning(UserWarning):
+class ServerWarning(QgpWarning):
     """A warning of the server's, such as `extrapolation`, issued through Python's `warnings`."""
 
     def __init__(self, notice: Notice) -> None:
-        super().__init__(notice)
-        self.code, self.message, self.count, self.rows = (
-            notice.code,
-            notice.message,
-            notice.count,
-            notice.rows,
-        )
-        self.causes = notice.causes
+        super().__init__(notice.message, notice.code, notice.count, notice.rows, notice.causes)
+        self.args = (notice,)  # from which a pickle builds it again
 
     def __str__(self) -> str:
         return self.message
@@ -45,25 +38,3 @@ class ServerWarning(UserWarning):
 
 class ModelInfo(replies.Model):
     """A model as the server describes it. It was trained under `name`, and `names` point at it now."""
-
-
-class Forecast(NamedTuple):
-    """Each series' next moments, as a dict of columns, and the quantiles of those rows."""
-
-    x: dict[str, list[Any]]
-    quantiles: Floats
-
-
-class Totals(NamedTuple):
-    """The values of `by`, or [None], and for each the quantiles of the sum of its rows' y."""
-
-    keys: list[Any]
-    quantiles: Floats
-
-
-class Intervals(NamedTuple):
-    """Three arrays (n,)."""
-
-    lower: Floats
-    median: Floats
-    upper: Floats
