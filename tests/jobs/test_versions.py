@@ -18,7 +18,7 @@ from qgp.store.artifacts import Artifacts
 from qgp.store.database import Database
 from qgp.store.record import Artifact
 from qgp.store.schema import models
-from tests.jobs.data_folders import FOLDERS, KEY, unpack
+from tests.jobs.data_folders import FOLDERS, KEEP_OUTCOMES, KEY, answer_of, unpack
 from tests.jobs.helpers import QUICK, answer, ask, problem, show, sql, submit
 from tests.live import Server
 
@@ -33,19 +33,41 @@ def copy_to_postgresql(data_dir, url):
         config = Config(attributes={"connection": db})
         config.set_main_option("script_location", "qgp.store:migrations")
         command.upgrade(config, old.scalar(sa.text("SELECT version_num FROM alembic_version")))
-        for name in ("models", "names", "idempotency_keys", "sweeps", "counters"):
+        serial = [name for name in ("models", "names", "outcomes") if sa.inspect(old).has_table(name)]
+        for name in (*serial, "idempotency_keys", "sweeps", "counters"):
             theirs, ours = (sa.Table(name, sa.MetaData(), autoload_with=each) for each in (old, db))
             db.execute(ours.insert(), [dict(row) for row in old.execute(theirs.select()).mappings()])
-        for name in ("models", "names"):
+        for name in serial:
             db.exec_driver_sql(f"SELECT setval('{name}_serial_seq', max(serial)) FROM {name}")
     database.engine.dispose()
+
+
+def check_shown(server, shown):
+    now = show(server, shown["id"])
+    assert now.pop("diagnostics").items() >= shown.pop("diagnostics").items()
+    assert now.items() >= shown.items()
+
+
+def check_life(server, life):
+    ids = life["ids"]
+    update = server.wait(ids["queued_update"])
+    assert (update["status"], update["parent"], update["rows"]) == ("ready", ids["child"], 30 + 35 + 32)
+    assert answer(server, "sales")["model"] == update["id"]
+    for shown in life["shown"]:
+        check_shown(server, shown | ({"names": []} if shown["id"] == ids["child"] else {}))
+    for model, quantiles in life["answers"].items():
+        np.testing.assert_allclose(answer_of(server, model), quantiles, rtol=1e-9)
+    for model, stored in life["monitors"].items():
+        now = server.client.get(f"/models/{model}/monitor").json()
+        for field in ("rows", "status", "coverage", "pinball"):
+            assert now[field] == pytest.approx(stored[field]), field
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("backend", ["sqlite", "postgresql"])
 @pytest.mark.parametrize("release", RELEASES)
 def test_a_released_data_folder_is_served_and_its_jobs_finish(tmp_path, request, release, backend):
-    data_dir, settings = tmp_path / "data", {"takeover_seconds": 3}
+    data_dir, settings = tmp_path / "data", {"takeover_seconds": 3, **KEEP_OUTCOMES}
     expected = unpack(release, data_dir)
     ids = expected["ids"]
     if backend == "postgresql":
@@ -54,16 +76,17 @@ def test_a_released_data_folder_is_served_and_its_jobs_finish(tmp_path, request,
 
     with Server(tmp_path, **settings) as server:
         for shown in expected["shown"]:
-            now = show(server, shown["id"])
-            assert now.pop("diagnostics").items() >= shown.pop("diagnostics").items()
-            assert now.items() >= shown.items()
+            check_shown(server, shown)
         for model, quantiles in expected["quantiles"].items():
             np.testing.assert_allclose(answer(server, model)["quantiles"], quantiles, rtol=1e-9)
         assert answer(server, "live")["model"] == ids["current"]
         rows = {"x": QUICK["x"], "y": QUICK["y"]}
         assert server.client.post("/models/live/outcomes", json=rows).status_code == 201
         assert server.client.get("/models/live/monitor").json()["rows"] == len(rows["y"])
-        assert problem(server.client.post("/models/live/update")) == (409, "no_training_rows")
+        if release == "0.1.0":
+            assert problem(server.client.post("/models/live/update")) == (409, "no_training_rows")
+        else:
+            check_life(server, expected["life"])
         server.client.delete(f"/models/{ids['current']}").raise_for_status()
         assert answer(server, "live")["model"] == ids["earlier"]
 
