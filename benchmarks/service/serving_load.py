@@ -19,9 +19,9 @@ from typing import Any
 import numpy as np
 import psutil
 
+from benchmarks.service.harness.server import Server
 from benchmarks.service.serving import report
 from qgp import examples
-from tests.live import Server
 
 MIB = 2**20
 LARGEST_REPLY = {"x": list(range(2000)), "tau": np.linspace(0.01, 0.99, 10_000).tolist()}  # 160 MB as floats

@@ -14,16 +14,27 @@ import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import psutil
 
+from benchmarks.service.harness.jobs import (
+    LONG,
+    answer,
+    child_of,
+    children,
+    events,
+    gone,
+    show,
+    submit,
+    table,
+)
+from benchmarks.service.harness.parts import S3, Postgres, Worker
+from benchmarks.service.harness.server import Server, until
 from benchmarks.service.soak_clients import STALL_SECONDS, BadClients, metrics
 from benchmarks.service.soak_life import Life, stored
-from tests.jobs.helpers import LONG, answer, child_of, children, events, gone, show, submit, table
-from tests.live import Server, until
-from tests.parts import S3, Postgres, Worker
 
 TABLES = [table(300, "auto"), table(150, "hqgp"), table(600, "qgp"), table(1000, "sparse_qgp")]
 KINDS = len(TABLES) + 1  # of job; the last is an update
@@ -34,7 +45,7 @@ class Cluster:
     def __init__(self, stack: ExitStack) -> None:
         self._stack, self._folder = stack, stack.enter_context(tempfile.TemporaryDirectory())
         self.postgres, self.s3 = stack.enter_context(Postgres()), stack.enter_context(S3())
-        self._shared = {
+        self._shared: dict[str, Any] = {
             "env": self.s3.env,
             "database_url": self.postgres.new_database(),
             "store_url": self.s3.new_bucket(),
@@ -85,7 +96,7 @@ class Cluster:
                 self._wounded.add(latest[child.pid])
                 with suppress(psutil.NoSuchProcess):
                     child.kill()
-                until(lambda child=child: gone(child))
+                until(partial(gone, child))
         parent.resume()
 
 
@@ -100,7 +111,7 @@ def time_recovery(cluster: Cluster) -> None:
         model, index = running()
         child, started = child_of(cluster.workers[index], model), time.monotonic()
         cluster.api.client.post(f"/models/{model}/cancel").raise_for_status()
-        until(lambda child=child: gone(child))
+        until(partial(gone, child))
         cancels.append(time.monotonic() - started)
     print(f"cancel until the child is gone, slowest of 5: {max(cancels):.2f} s")
 

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import psutil
 
-from tests.jobs.helpers import QUICK
-from tests.live import until
+from benchmarks.service.harness.jobs import QUICK
+from benchmarks.service.harness.server import until
 
 STALL_SECONDS = 2
 WARM_UP_ROUNDS = 4  # the allocator takes these to reach its working size

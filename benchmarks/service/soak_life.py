@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from tests.jobs.helpers import table
+from benchmarks.service.harness.jobs import table
 
 _TRAINED, _NEW_ROWS = 300, 20
 _NAME = "imported"

@@ -26,8 +26,8 @@ import psutil
 import pyarrow
 from pyarrow import csv, parquet
 
+from benchmarks.service.harness.server import Server
 from qgp.tables import Limits
-from tests.live import Server
 
 TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet", "json": "application/json"}
 MEMORY_CAP = 2**30

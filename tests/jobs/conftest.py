@@ -3,6 +3,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from benchmarks.service.harness.jobs import QUICK
+from benchmarks.service.harness.parts import S3, Postgres, Worker, postgres_programs
 from qgp.jobs import Service, Status
 from qgp.models import TrainOptions, prepare, train
 from qgp.settings import Settings
@@ -11,9 +13,7 @@ from qgp.store.artifacts import Artifacts
 from qgp.store.database import Database
 from qgp.store.lifecycle import Outcome
 from qgp.tables import Limits, from_json
-from tests.jobs.helpers import QUICK
 from tests.live import Server
-from tests.parts import S3, Postgres, Worker, postgres_programs
 
 
 @pytest.fixture(autouse=True)

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.jobs.helpers import QUICK, answer, child_of, freeze, show, submit, table
+from benchmarks.service.harness.jobs import QUICK, answer, child_of, freeze, show, submit, table
 from tests.live import Server
 
 FOLDERS = Path(__file__).parent / "released"

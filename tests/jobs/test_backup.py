@@ -9,7 +9,7 @@ from pathlib import Path
 
 from obstore.store import S3Store
 
-from tests.jobs.helpers import QUICK, answer, child_of, freeze, submit
+from benchmarks.service.harness.jobs import QUICK, answer, child_of, freeze, submit
 from tests.live import Server
 
 PAGE = Path(__file__).parents[2] / "docs" / "operations.md"

@@ -5,7 +5,7 @@ import signal
 import psutil
 import pytest
 
-from tests.jobs.helpers import (
+from benchmarks.service.harness.jobs import (
     LONG,
     QUICK,
     answer,

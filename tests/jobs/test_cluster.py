@@ -4,7 +4,19 @@ import signal
 
 import psutil
 
-from tests.jobs.helpers import QUICK, answer, ask, child_of, events, freeze, gone, problem, show, submit, thaw
+from benchmarks.service.harness.jobs import (
+    QUICK,
+    answer,
+    ask,
+    child_of,
+    events,
+    freeze,
+    gone,
+    problem,
+    show,
+    submit,
+    thaw,
+)
 from tests.live import until
 
 

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
+from benchmarks.service.harness.jobs import QUICK, answer, child_of, files, freeze
 from qgp.errors import LimitError, NotFoundError
 from qgp.jobs import Idempotency, janitor
 from qgp.models import Model
 from qgp.models.updating.outcomes import read_outcomes
 from qgp.store.schema import outcomes
 from qgp.tables import from_json
-from tests.jobs.helpers import QUICK, answer, child_of, files, freeze
 from tests.live import Server, until
 
 ROWS = {"x": QUICK["x"], "y": [y + 0.01 for y in QUICK["y"]]}

@@ -1,6 +1,6 @@
 """An embedded server that is killed, stopped or doubled."""
 
-from tests.jobs.helpers import (
+from benchmarks.service.harness.jobs import (
     LONG,
     QUICK,
     answer,

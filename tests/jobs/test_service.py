@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.service.harness.jobs import files
 from qgp.errors import ConflictError, InputError, NotFoundError, QueueFullError
 from qgp.jobs import Idempotency, janitor
 from qgp.jobs.queue import Queue
@@ -17,7 +18,6 @@ from qgp.store import heartbeats, lifecycle
 from qgp.store.artifacts import Artifacts
 from qgp.store.lifecycle import Outcome
 from qgp.store.stats import FAILURE_CODES
-from tests.jobs.helpers import files
 
 DAY = 86400
 

@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
+from benchmarks.service.harness.jobs import QUICK
 from qgp.errors import QgpError, UnavailableError
 from qgp.jobs import Service
 from qgp.settings import Settings
 from qgp.store.database import Database
-from tests.jobs.helpers import QUICK
 from tests.live import Server, environment
 
 WITHOUT_POSIX = "import sys; sys.modules.update(fcntl=None, resource=None); "

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
+from benchmarks.service.harness.jobs import QUICK, answer, ask, problem, show, sql, submit
 from qgp.errors import ConflictError
 from qgp.settings import Settings
 from qgp.store import summaries
@@ -19,7 +20,6 @@ from qgp.store.database import Database
 from qgp.store.record import Artifact
 from qgp.store.schema import models
 from tests.jobs.data_folders import FOLDERS, KEEP_OUTCOMES, KEY, answer_of, unpack
-from tests.jobs.helpers import QUICK, answer, ask, problem, show, sql, submit
 from tests.live import Server
 
 RELEASES = sorted(folder.name for folder in FOLDERS.iterdir())

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.parts import S3
+from benchmarks.service.harness.parts import S3
 
 
 @pytest.fixture
