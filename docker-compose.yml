@@ -1,6 +1,6 @@
 # One container:     docker compose up
 # Several machines:  docker compose --profile cluster up --scale worker=3 api worker
-# The second needs QGP_API_KEYS, POSTGRES_PASSWORD and S3_SECRET in `.env`: see docs/operations.md.
+# Both need QGP_API_KEYS in `.env`, and the second POSTGRES_PASSWORD and S3_SECRET: see docs/operations.md.
 name: qgp
 
 x-qgp: &qgp
@@ -21,7 +21,7 @@ x-cluster: &cluster
 x-shared: &shared
   QGP_DATABASE_URL: postgresql://qgp:${POSTGRES_PASSWORD:-}@postgres/qgp
   QGP_STORE_URL: s3://qgp
-  AWS_ENDPOINT_URL: http://s3:8333
+  AWS_ENDPOINT_URL: http://s3-relay:9000
   AWS_ACCESS_KEY_ID: qgp
   AWS_SECRET_ACCESS_KEY: ${S3_SECRET:-}
 
@@ -32,9 +32,8 @@ x-keys: &keys
 services:
   qgp:
     <<: *qgp
-    environment:
-      <<: *keys
-      QGP_ALLOW_KEYLESS: "true" # safe only while the port below is published on loopback
+    # It needs a key: before Docker 28, neighbours on the network reach a port that is published on loopback.
+    environment: *keys
     ports: ["127.0.0.1:8000:8000"]
     volumes: ["data:/data"]
 
@@ -64,12 +63,20 @@ services:
       interval: 5s
       start_period: 60s
 
+  # SeaweedFS's S3 gateway also opens a gRPC port on its address, where anyone may add an administrator.
+  # So all of SeaweedFS listens on the loopback of this container, which passes on the S3 port alone.
+  s3-relay:
+    image: alpine/socat:1.8.0.0
+    profiles: [cluster]
+    restart: unless-stopped
+    command: TCP-LISTEN:9000,fork,reuseaddr TCP:127.0.0.1:8333
+
   s3:
     image: chrislusf/seaweedfs:4.18
     profiles: [cluster]
     restart: unless-stopped
-    # Only the S3 gateway listens beyond this container.
-    command: server -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0
+    network_mode: service:s3-relay
+    command: server -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3 -s3.ip.bind=127.0.0.1 -s3.port.iceberg=0
     environment:
       AWS_ACCESS_KEY_ID: qgp
       AWS_SECRET_ACCESS_KEY: ${S3_SECRET:-}
