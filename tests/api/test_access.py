@@ -76,6 +76,32 @@ def test_a_read_key_may_only_read_and_predict(keyed, stranger):
     assert accesses == ["full", "full", "read"]
 
 
+def test_no_route_shows_a_read_key_the_training_rows(keyed, stranger):
+    days = [f"2024-01-{day:02}" for day in range(1, 29)]
+    y = [round(100.123 + 1.01 * (row * 7 % 11), 3) for row in range(28)]
+    table = {"day": days, "kind": ["a", "b"] * 14, "price": [row * 5 % 9 + 0.5 for row in range(28)]}
+    model = keyed.train(x=table, y=y, time="day")["id"]
+
+    def get(path, key):
+        return stranger.get(path, headers=bearer(key)).raise_for_status().text
+
+    def shows_rows(text):
+        return (
+            sum(f"{value}," in text for value in set(y)) > 2 or "PathCollection" in text or "History" in text
+        )
+
+    charts = [f"{route}?feature={name}" for route in ("profile", "plot") for name in table]
+    for chart in (*charts, "history", "plot"):
+        assert shows_rows(get(f"/models/{model}/{chart}", KEYS[0])), chart
+        assert not shows_rows(get(f"/models/{model}/{chart}", KEYS[2])), chart
+    for method, template, _ in operations(keyed):
+        if method == "GET" and "{id}" in template:
+            assert not shows_rows(stranger.get(template.format(id=model), headers=bearer(KEYS[2])).text)
+    profile = ok(stranger.get(f"/models/{model}/profile?feature=day", headers=bearer(KEYS[2])))
+    assert profile["grid"]
+    assert not any(profile[field] for field in ("x", "y", "groups", "alike", "seen"))
+
+
 def test_keys_never_reach_the_log_or_the_metrics(keyed, stranger):
     for key in KEYS:
         stranger.get(f"/{key}?key={key}", headers=bearer(key))
@@ -102,6 +128,10 @@ def test_a_page_on_another_site_cannot_drive_a_keyless_server(server, client):
         ({}, "192.0.2.7:8000", "http://192.0.2.7:8000", True),
         ({}, "localhost:8000", "http://192.0.2.7", False),
         ({}, "localhost:8000", "null", False),
+        ({}, "localhost:8000", "http://localhost:3000", False),
+        ({}, "127.0.0.1:8000", "http://127.0.0.1", False),
+        ({}, "127.0.0.1:8000", "http://[::1]:8000", False),
+        ({"allowed_hosts": "localhost"}, "127.0.0.1:8000", "http://localhost:3000", True),
         ({}, "localhost:8000", "http://localhost.evil.example", False),
         ({}, "127.0.0.1.evil.example", "http://127.0.0.1.evil.example", False),
         ({"allowed_hosts": "QGP.example:443"}, "qgp.example", "https://qgp.example", True),

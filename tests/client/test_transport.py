@@ -27,11 +27,11 @@ class Proxy(BaseHTTPRequestHandler):
             return
         reply = self.server.real.request(self.command, self.path, content=body, headers=dict(self.headers))
         if callable(fault):
-            fault()
+            fault = fault()
         if fault != "lose the reply":
             self.answer(reply.status_code, reply.headers.get("Content-Type", ""), reply.content)
 
-    do_POST = do_DELETE = do_GET
+    do_POST = do_PUT = do_DELETE = do_GET
 
     def answer(self, status, media_type, body):
         self.send_response_only(status)
@@ -78,6 +78,64 @@ def test_a_delete_whose_reply_is_lost_is_no_error(server, proxy):
         assert not proxy.faults
         with pytest.raises(qgp.NotFoundError):
             client.delete(model)
+
+
+@pytest.fixture(scope="module")
+def versions(server):
+    return [server.train(x=[1, 2, 3, 4, 5], y=[1] * 5, method="qgp", name="kept")["id"] for _ in range(2)]
+
+
+def test_a_delete_by_name_deletes_nothing_and_says_so_though_a_reply_is_lost(proxy, versions):
+    proxy.faults = ["lose the reply"]
+    with qgp.Client(proxy.url) as client:
+        client.whoami()
+        with pytest.raises(qgp.NotFoundError, match="never a name"):
+            client.delete("kept")
+        assert len(client.name_history("kept")) == 2
+
+
+@pytest.mark.parametrize("removes", [False, True])
+def test_a_repeat_does_not_undo_a_later_move_of_the_name(server, proxy, versions, removes):
+    name = f"contested-{removes}".lower()
+    third = server.train(x=[1, 2, 3, 4, 5], y=[1] * 5, method="qgp", name=name)["id"]
+
+    def move_and_lose_the_reply():
+        server.client.put(f"/names/{name}", json={"model": versions[1]}).raise_for_status()
+        return "lose the reply"
+
+    with qgp.Client(proxy.url) as client:
+
+        def change():
+            return client.delete_name(name) if removes else client.promote(versions[0], name).id
+
+        assert client.get(name).id == third
+        proxy.faults = [move_and_lose_the_reply]
+        with pytest.raises(qgp.ConflictError, match=versions[1]):
+            change()
+        assert client.get(name).id == versions[1]
+
+        proxy.faults = [503, "lose the reply"]
+        assert change() == (None if removes else versions[0])
+        assert not proxy.faults
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_loopback_requests_pass_no_proxy(server, proxy, monkeypatch, host):
+    for name in ("http_proxy", "all_proxy"):
+        monkeypatch.setenv(name, proxy.url)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    proxy.faults = [500]
+    with qgp.Client(f"http://{host}:{server.port}") as client, pytest.raises(qgp.NotFoundError):
+        client.cancel("m_none")
+    assert proxy.faults == [500]
+
+
+@pytest.mark.parametrize("url", ["http://me:hidden@127.0.0.1", "me:hidden@127.0.0.1", "http://me:hidden@:x"])
+def test_a_password_neither_replaces_the_key_nor_shows(url):
+    with pytest.raises(qgp.InputError, match="address") as refusal:
+        qgp.Client(url, "key")
+    assert "hidden" not in refusal.value.detail
 
 
 def test_a_reply_of_another_kind_is_not_passed_on_as_csv(proxy):

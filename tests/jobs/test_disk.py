@@ -3,13 +3,14 @@
 import itertools
 import shutil
 import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from benchmarks.service.harness.jobs import QUICK, answer, child_of, events, freeze, problem, submit, thaw
 from qgp.store.disk import RESERVE_BYTES
-from tests.jobs.helpers import QUICK, answer, child_of, events, freeze, problem, submit, thaw
 from tests.live import Server, until
 
 DISK_BYTES = 32 * 2**20
@@ -102,6 +103,30 @@ def test_models_can_be_deleted_on_a_disk_that_something_keeps_full(tmp_path, dis
         assert reserve.stat().st_size < RESERVE_BYTES
         disk.clear()
         until(lambda: reserve.stat().st_size == RESERVE_BYTES)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("batches", [1, 4000])
+def test_a_model_with_many_outcomes_can_be_deleted_on_a_full_disk(tmp_path, disk, batches):
+    with Server(tmp_path, prefix=disk.prefix, data_dir=disk.folder) as server:
+        model = server.train(**QUICK)["id"]
+        server.stop()
+        size = 12 * 2**20 // batches  # more in all than the reserve
+        fill = f"""
+            PRAGMA journal_mode = DELETE;
+            WITH RECURSIVE batch(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM batch WHERE n < {batches})
+            INSERT INTO outcomes (model_id, recorded_at, rows, size, reference, key_digest, warnings, scored)
+            SELECT '{model}', unixepoch(), 1, {size}, '', hex(randomblob(32)), '[]', randomblob({size})
+            FROM batch
+        """
+        script = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])"
+        subprocess.run(
+            [*disk.prefix, sys.executable, "-c", script, disk.folder / "qgp.sqlite", fill], check=True
+        )
+        server.start()
+        disk.fill()
+        assert server.client.delete(f"/models/{model}").status_code == 204
+        assert server.client.get(f"/models/{model}").status_code == 404
 
 
 @pytest.mark.slow

@@ -1,5 +1,7 @@
 """`forecast`, `totals` and joint samples."""
 
+from threading import Event
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,8 @@ from qgp.core.distributions import Gaussian
 from qgp.core.distributions.copula import FactorCopula
 from qgp.errors import InputError, LimitError
 from qgp.models import Model
-from qgp.models.answers import joint
+from qgp.models.answers import future, joint
+from qgp.stopping import StoppedError, stopped_by
 from qgp.tables import from_python
 from tests.models.fitting import TAU, ask, days, fit, is_sound, walks, warning, wave
 
@@ -160,3 +163,10 @@ def test_too_many_rows_to_draw_together_are_refused(model):
     for question in (lambda: model.totals(table, 0.5), lambda: model.samples(table, joint=True)):
         with pytest.raises(LimitError, match="at most 100,000"):
             question()
+
+
+def test_a_forecast_stops_while_its_moments_are_written(model):
+    gone = Event()
+    gone.set()
+    with stopped_by(gone), pytest.raises(StoppedError):
+        future.next_moments(model.encoder, model.history, np.zeros(1, int), 10_000)

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from qgp.errors import InputError
+from qgp.models.updating.monitor import monitor
 from qgp.tables import from_python
 from tests.models.living import censored, daily, line, trained
 
@@ -88,6 +89,20 @@ def test_a_model_of_one_value_is_found_out():
 
 def test_rows_that_training_had_are_no_test_of_a_forecast(series):
     assert [each["code"] for each in series.outcomes(daily(10, 50)).warnings] == ["past_rows"]
+
+
+@pytest.mark.parametrize("day", ["9999-12-31T23:59:59.999999", "9999-12-31", "0001-01-01"])
+def test_a_placeholder_for_a_date_is_no_outcome(series, day):
+    with pytest.raises(InputError, match="stands for no date"):
+        series.outcomes(daily(2, 121).assign(day=["2024-05-01", day]))
+
+
+@pytest.mark.parametrize("period", [None, "day", "year"])
+def test_stored_outcomes_at_the_calendars_ends_are_shown(series, period):
+    scored = series.outcomes(daily(3, 121)).scored
+    scored["time"][:2] = scored["clock"][:2] = -719_162.000001, 2_932_897
+    periods = monitor(series.model, scored, np.zeros(3), period=period)["periods"]
+    assert (periods[0]["start"][:10], periods[-1]["end"][:10]) == ("0001-01-01", "9999-12-31")
 
 
 def test_a_time_of_numbers_has_no_months():

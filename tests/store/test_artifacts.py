@@ -18,7 +18,7 @@ def artifacts(request, tmp_path):
 
 
 def test_a_file_comes_back_as_it_was_and_is_checked_before_it_is_unpickled(artifacts, monkeypatch):
-    values = np.arange(10**6, dtype=float)  # large enough for an upload in parts
+    values = np.arange(10**6, dtype=float)
     artifact = artifacts.put("m_1/model.joblib", {"values": values})
     np.testing.assert_array_equal(artifacts.get(artifact)["values"], values)
     artifacts.put(artifact.key, {"values": "swapped"})

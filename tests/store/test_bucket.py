@@ -3,13 +3,16 @@
 import os
 import socket
 
+import httpx
 import numpy as np
 import pytest
+from moto.s3.exceptions import AccessForbidden
+from moto.s3.models import S3Backend
 
+from benchmarks.service.harness.parts import SlowLink
 from qgp.errors import InputError, UnavailableError
 from qgp.store import bucket
 from qgp.store.artifacts import Artifacts
-from tests.parts import SlowLink
 
 
 def use_endpoint(monkeypatch, endpoint):
@@ -20,6 +23,28 @@ def use_endpoint(monkeypatch, endpoint):
 def test_a_bucket_that_does_not_exist_is_an_outage(s3):
     with pytest.raises(UnavailableError):
         Artifacts("s3://no-such-bucket").check()
+
+
+def forbid(*_, **__):
+    raise AccessForbidden("Read only")
+
+
+def test_a_bucket_that_cannot_be_written_is_not_ready(s3, monkeypatch):
+    artifacts = Artifacts(s3.new_bucket())
+    artifacts.check()
+    monkeypatch.setattr(S3Backend, "put_object", forbid)
+    with pytest.raises(UnavailableError, match="read-only"):
+        artifacts.check()
+
+
+def test_an_upload_that_never_ends_leaves_no_parts(s3, monkeypatch):
+    url = s3.new_bucket()
+    for ending in ("put_object", "complete_multipart_upload", "abort_multipart_upload"):
+        monkeypatch.setattr(S3Backend, ending, forbid)
+    with pytest.raises(UnavailableError):
+        Artifacts(url).put("m_1/a", {"values": np.zeros(10**6)})
+    uploads = httpx.get(f"{s3.endpoint}/{url.split('/')[2]}?uploads", trust_env=False).raise_for_status()
+    assert "<UploadId>" not in uploads.text
 
 
 def test_a_bucket_without_named_credentials_is_refused_before_any_request(s3, monkeypatch):
@@ -70,8 +95,8 @@ def test_an_empty_variable_counts_as_unset(s3, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_file_crosses_a_link_on_which_its_parts_outlast_the_silence(s3, monkeypatch):
-    values = np.arange(3 * bucket.PART_BYTES // 8, dtype=float)
+def test_a_file_crosses_a_link_on_which_it_outlasts_the_silence(s3, monkeypatch):
+    values = np.arange(2 * 10**6, dtype=float)
     monkeypatch.setattr(bucket, "SILENCE_SECONDS", 2)
     with SlowLink(s3.port, rate=values.nbytes / 3) as link:
         use_endpoint(monkeypatch, link.endpoint)

@@ -87,6 +87,17 @@ def test_a_read_key_is_offered_only_what_it_may_do(page, keyed):
     expect(page.locator("main button:visible")).to_have_count(0)
 
 
+def test_a_read_key_gets_the_fans_without_the_rows(page, keyed):
+    table = {"step": list(range(40)), "price": [row * 5 % 9 + 0.5 for row in range(40)]}
+    keyed.train(x=table, y=[row * 7 % 11 + 0.1 for row in range(40)], time="step", name="series")
+    page.goto(f"{keyed.plain_url}/#models/series")
+    enter_key(page, "read")
+    expect(page.get_by_text("is not shown the training rows")).to_have_count(2)
+    expect(page.get_by_text("the total of y is between")).to_be_visible()
+    expect(page.locator("svg path.chosen")).to_have_count(2)
+    expect(page.locator("svg .history, svg:has(.chosen) .point")).to_have_count(0)
+
+
 def test_firefox_trains_a_german_file_answers_and_downloads(tab, keyed, downloads, tmp_path):
     rows = "".join(f"{row / 4};{row + row * 7 % 5}\n".replace(".", ",") for row in range(40))
     (file := tmp_path / "preise.csv").write_text(f"Größe;Preis\n{rows}")

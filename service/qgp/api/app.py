@@ -9,10 +9,11 @@ from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 
 from qgp import web
+from qgp.api import specification
 from qgp.api.admission.access import Access
 from qgp.api.middleware import RequestMiddleware
 from qgp.api.problems import routing_refusal
-from qgp.api.routes import answers, columns, life, operations, portable, specification, training
+from qgp.api.routes import answers, columns, life, operations, portable, training
 from qgp.api.state import AppState
 from qgp.settings import Settings
 

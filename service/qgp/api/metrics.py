@@ -55,8 +55,9 @@ class Metrics(Collector):
         try:
             stats, reports = self._service.stats(), self._service.outcomes.reports_by_name()
         except UnavailableError:
-            stats = None
+            stats, reports = None, self._service.outcomes.last_reports()
         yield GaugeMetricFamily("qgp_database_up", "Whether the database answers.", stats is not None)
+        yield from _monitors(reports)
         if stats is None:
             return
         yield GaugeMetricFamily(
@@ -68,7 +69,6 @@ class Metrics(Collector):
         yield _by(CounterMetricFamily("qgp_job_failures", "Failed jobs.", labels=["code"]), stats.failures)
         yield CounterMetricFamily("qgp_job_retries", "Fits begun again after a crash.", stats.retries)
         yield HistogramMetricFamily("qgp_fit_seconds", "Time to fit.", stats.fit_buckets, stats.fit_seconds)
-        yield from _monitors(reports)
 
 
 def _monitors(reports: Mapping[str, Report]) -> Iterator[Metric]:

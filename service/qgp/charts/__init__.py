@@ -11,7 +11,9 @@ from qgp.tables.table import Cell
 __all__ = ["FeatureRange", "Profile", "SeriesHistory", "fan_chart", "profile", "series_history"]
 
 
-def fan_chart(model: Model, feature: str | None = None, group: Sequence[Cell] | None = None) -> str:
+def fan_chart(
+    model: Model, feature: str | None = None, group: Sequence[Cell] | None = None, *, with_rows: bool = True
+) -> str:
     """Bands of quantiles over the training rows, as SVG. By default, along the most relevant feature.
 
     A model with a time is drawn along that by default: the past of one `group`, and the fan beyond it.
@@ -19,7 +21,9 @@ def fan_chart(model: Model, feature: str | None = None, group: Sequence[Cell] | 
     from qgp.charts.fan import draw, draw_outlook  # matplotlib is slow to import, and most servers never draw
 
     if model.history and feature in (None, model.encoder.columns.time):
-        return draw_outlook(model, outlook(model, group))
+        ahead = outlook(model, group)
+        return draw_outlook(model, ahead if with_rows else ahead.without_rows())
     if group:
         raise InputError("group chooses a series, so it applies only to a chart along a model's time.")
-    return draw(model, profile(model, feature))
+    along = profile(model, feature)
+    return draw(model, along if with_rows else along.without_rows())

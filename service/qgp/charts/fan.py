@@ -75,7 +75,8 @@ def draw(model: Model, profile: Profile) -> str:
         else:
             grid, x = np.array(profile.grid, float), np.array(profile.x, float)
         _fan(axes, grid, fan)
-        _dots(axes, x, profile)
+        if profile.y:
+            _dots(axes, x, profile)
         still = profile.held and f" {profile.held}"
         others = {item.name: item.typical for item in profile.features if item.name != profile.feature}
         return _label(str(profile.feature), 24 if still else 40) + still + _held(others)
@@ -94,9 +95,9 @@ def draw_outlook(model: Model, outlook: Outlook) -> str:
         ahead, past = _drawable(*((days * DAY * 1000).astype("datetime64[ms]") for days in (ahead, past)))
 
     def paint(axes: Axes) -> str:
-        if outlook.is_line:
+        if len(past) and outlook.is_line:
             axes.plot(past, outlook.y, color=_INK, lw=0.9, label="History")
-        else:
+        elif len(past):
             axes.scatter(past, outlook.y, 6, _INK, alpha=0.4, lw=0, label="History")
         _fan(axes, ahead, quantiles)
         series = ", ".join(map(str, outlook.series.values()))

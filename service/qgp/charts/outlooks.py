@@ -1,7 +1,7 @@
 """One series' past, and the moments beyond it at which to ask for quantiles."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -39,6 +39,9 @@ class Outlook:
     held: dict[str, Cell]
     is_line: bool
 
+    def without_rows(self) -> "Outlook":
+        return replace(self, past=np.empty(0), y=np.empty(0))
+
 
 @dataclass(frozen=True)
 class SeriesHistory:
@@ -53,6 +56,9 @@ class SeriesHistory:
     ahead: list[Cell]
     one_per_step: bool
     choices: list[list[Cell]]
+
+    def without_rows(self) -> "SeriesHistory":
+        return replace(self, x=[], y=[])
 
 
 def series_history(model: Model, group: Sequence[Cell] | None, steps: int | None) -> SeriesHistory:

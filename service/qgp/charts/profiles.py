@@ -63,6 +63,9 @@ class Profile:
     alike: list[bool] = field(default_factory=list)
     seen: list[bool] | None = None
 
+    def without_rows(self) -> "Profile":
+        return replace(self, x=[], y=[], groups=[], alike=[], seen=None)
+
 
 def profile(
     model: Model, feature: str | None = None, *, along: Along | None = None, at: str | None = None

@@ -3,8 +3,8 @@
 from qgp.client.bodies import File
 from qgp.client.life import Client
 from qgp.client.records import Evaluation, Forecast, Intervals, ModelInfo, ServerWarning, Totals
-from qgp.client.results import Explanation, Summary
 from qgp.replies import Monitor, Recorded
+from qgp.results import Explanation, Summary
 
 __all__ = [
     "Client",

@@ -11,15 +11,15 @@ import httpx
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qgp.client import batches, bodies
+from qgp.client import batches, bodies, names
 from qgp.client.bodies import File, Missing, Rows
 from qgp.client.progress import reporter
 from qgp.client.records import Evaluation, Forecast, Intervals, ModelInfo, Notice, Totals
-from qgp.client.results import Explanation, Summary
 from qgp.client.streaming import CsvStream
-from qgp.client.transport import Body, Transport, given, model_path, name_path
+from qgp.client.transport import Body, Transport, given, model_path
 from qgp.core.data import Floats, Progress
-from qgp.errors import ConflictError, FitError, InputError
+from qgp.errors import ConflictError, FitError, InputError, NotFoundError
+from qgp.results import Explanation, Summary
 from qgp.tables.shapes import listed_groups
 
 # A job that shows no progress, such as a queued one, is asked less often. Its end still shows at once.
@@ -146,15 +146,20 @@ class Client:
 
     def promote(self, model: str | ModelInfo, name: str) -> ModelInfo:
         """Point `name` at a ready model. Callers of that name switch with no gap."""
-        body = Body.json({"model": self.get(model).id})
-        return ModelInfo(**self._transport.json("PUT", name_path(name), body))
+        model_id = self.get(model).id
+        reply = names.change(self._transport, name, model_id)
+        return self.get(model_id) if reply is None else ModelInfo.model_validate_json(reply)
 
     def cancel(self, model: str | ModelInfo) -> ModelInfo:
         """Stop a job. Like `delete`, it takes no name, since a name may move meanwhile."""
         return ModelInfo(**self._transport.json("POST", f"{model_path(model)}/cancel"))
 
     def delete(self, model: str | ModelInfo) -> None:
-        self._transport.send("DELETE", model_path(model))
+        path = model_path(model)
+        # The server refuses a name too, but after a lost reply its 404 would pass for success.
+        if isinstance(model, str) and not model.startswith("m_"):
+            raise NotFoundError(f"No model has the id {model!r}. This takes an id, never a name.")
+        self._transport.send("DELETE", path)
 
     def quantiles(
         self,
@@ -383,8 +388,8 @@ class Client:
         return replies
 
 
-def _names(names: Sequence[str] | None) -> list[str] | None:
-    return None if names is None else [names] if isinstance(names, str) else list(names)
+def _names(columns: Sequence[str] | None) -> list[str] | None:
+    return None if columns is None else [columns] if isinstance(columns, str) else list(columns)
 
 
 def _levels(tau: ArrayLike) -> list[Any]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from qgp.client import batches, bodies, calls
+from qgp.client import batches, bodies, calls, names
 from qgp.client.bodies import File
 from qgp.client.records import ModelInfo
 from qgp.client.transport import Body, model_path, name_path
@@ -32,7 +32,7 @@ class Client(calls.Client):
 
     def delete_name(self, name: str) -> None:
         """Remove a name and its history. Its models stay."""
-        self._transport.send("DELETE", name_path(name))
+        names.change(self._transport, name, None)
 
     def export(
         self, model: str | ModelInfo, path: str | os.PathLike[str], *, training_rows: bool = True

@@ -1,10 +1,12 @@
 """One request to the server: its body, its retries, and its error as one of ours."""
 
+import re
 import time
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote
@@ -85,18 +87,40 @@ def _segment(name: str) -> str:
     return quote(name, safe="")
 
 
+def _address(url: str) -> httpx.URL:
+    shown = re.sub(r"[^/]*@", "", url)  # without a password
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL:
+        raise InputError(f"{shown!r} is not a server's address, such as http://HOST:PORT.") from None
+    if address.scheme not in ("http", "https") or not address.host:
+        raise InputError(f"A server's address starts with http:// or https://, and {shown!r} does not.")
+    return address
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        address = ip_address(host.removeprefix("::ffff:"))
+    except ValueError:
+        return f".{host}".rstrip(".").endswith(".localhost")
+    return address.is_loopback or address.is_unspecified
+
+
 class Transport:
-    """Any request may be repeated: one that adds has an idempotency key, and no other acts twice."""
+    """Any request may be repeated: one that adds has an idempotency key, and one that removes names an id.
+
+    One that changes a name has neither, and brings a check to `send`.
+    """
 
     def __init__(self, url: str, api_key: str | None, timeout: float, retry_seconds: float) -> None:
         if api_key and not (api_key.isascii() and api_key.isprintable()):
             raise InputError("The API key holds a character that is not printable ASCII.")
-        try:
-            address = httpx.URL(url)
-        except httpx.InvalidURL as error:
-            raise InputError(f"{url!r} is not a server's address: {error}.") from None
-        if address.scheme not in ("http", "https") or not address.host:
-            raise InputError(f"A server's address starts with http:// or https://, and {url!r} does not.")
+        address = _address(url)
+        if api_key and address.userinfo:
+            raise InputError(
+                "The address has a user and password, which would take the API key's place in the "
+                "Authorization header. Leave out one of the two."
+            )
         self._url = str(address.copy_with(userinfo=b"")).rstrip("/")
         self._retry_seconds = retry_seconds
         self._has_answered = False
@@ -104,6 +128,8 @@ class Transport:
             base_url=address,
             headers={"Authorization": f"Bearer {api_key.strip()}"} if api_key else {},
             timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS),
+            # Given a transport, httpx leaves out the proxies that the environment names.
+            transport=httpx.HTTPTransport() if _is_this_machine(address.host) else None,
         )
         # Scripts and notebooks rarely close a client, so its connections also end when it is dropped.
         self.close = weakref.finalize(self, self._http.close)
@@ -116,9 +142,17 @@ class Transport:
         return reply
 
     def send(
-        self, method: str, path: str, body: Body | None = None, headers: Mapping[str, str] | None = None
+        self,
+        method: str,
+        path: str,
+        body: Body | None = None,
+        headers: Mapping[str, str] | None = None,
+        check_repeat: Callable[[], None] = lambda: None,
     ) -> httpx.Response:
-        """The reply, which is of the type in `Accept`, and so no login page of a proxy's."""
+        """The reply, which is of the type in `Accept`, and so no login page of a proxy's.
+
+        check_repeat: raises if the request, which may have been carried out, must not be sent again.
+        """
         body = body or Body()
         headers = given({"Content-Type": body.media_type, **(headers or {})})
         pause, deadline, may_be_done = _FIRST_PAUSE, None, False
@@ -142,11 +176,14 @@ class Transport:
                     return response  # the try whose reply was lost has deleted it
                 refusal, asked = self._refusal(response), response.headers.get("Retry-After", "")
                 passing = isinstance(refusal, QueueFullError | UnavailableError)
+                may_be_done |= isinstance(refusal, UnavailableError)
             deadline = deadline or time.monotonic() + self._retry_seconds
             seconds = int(asked) if asked.isdecimal() else pause
             if not passing or time.monotonic() + seconds >= deadline:
                 raise refusal
             time.sleep(seconds)
+            if may_be_done:
+                check_repeat()
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     def _of_type(self, response: httpx.Response, media_type: str) -> httpx.Response:

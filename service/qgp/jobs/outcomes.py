@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from qgp.errors import ConflictError, InputError, LimitError, NotFoundError, UnavailableError
+from qgp.errors import InputError, LimitError, QgpError, UnavailableError
 from qgp.jobs.janitor import HOUR
 from qgp.models import Model
 from qgp.models.migrations.versions import restored, stamped
@@ -36,7 +36,8 @@ class OutcomeLog:
         self, settings: Settings, database: Database, load: Callable[[str], tuple[str, Model]]
     ) -> None:
         self._settings, self._database, self._load = settings, database, load
-        self._reports: dict[str, tuple[Extent, Report]] = {}  # of the named models
+        self._named: dict[str, str] = {}  # each name's model, as the database last said
+        self._reports: dict[str, tuple[Extent, Report]] = {}  # of those models
         self._reporting = threading.Lock()
 
     def replay(self, model_id: str, reference: str, request: Idempotency) -> Receipt | None:
@@ -87,22 +88,37 @@ class OutcomeLog:
         return monitor(model, scored, recorded_at, last, period)
 
     def reports_by_name(self) -> dict[str, Report]:
-        """Of the named models that have outcomes. Only one whose outcomes have changed is worked out anew."""
+        """Of the named models that have outcomes. A report that cannot be renewed stays as it was.
+
+        Were it to vanish, as when the database is away, an alert on it would end for no reason.
+        """
         with self._reporting:
-            with self._database.connect() as db:
-                named = outcomes.of_names(db)
-                extents = {model_id: outcomes.extent(db, model_id) for model_id in named.values()}
-            reports = {}
-            for model_id, extent in extents.items():
-                known = self._reports.get(model_id)
-                if known and known[0] == extent:
-                    reports[model_id] = known
-                    continue
-                # One model that cannot be loaded must not take the others' metrics with it.
-                with suppress(ConflictError, NotFoundError, UnavailableError):
-                    reports[model_id] = extent, self.report(*self._load(model_id))
-            self._reports = reports
-        return {name: reports[model_id][1] for name, model_id in named.items() if model_id in reports}
+            with suppress(UnavailableError):
+                self._renew_reports()
+            return self.last_reports()
+
+    def last_reports(self) -> dict[str, Report]:
+        """As they were last worked out. This asks nothing of the database."""
+        reports = self._reports
+        return {name: reports[model_id][1] for name, model_id in self._named.items() if model_id in reports}
+
+    def _renew_reports(self) -> None:
+        """Only a model whose outcomes have changed is worked out anew."""
+        with self._database.connect() as db:
+            named = outcomes.of_names(db)
+            extents = {model_id: outcomes.extent(db, model_id) for model_id in named.values()}
+        reports = {model_id: known for model_id, known in self._reports.items() if model_id in extents}
+        for model_id, extent in extents.items():
+            if model_id in reports and reports[model_id][0] == extent:
+                continue
+            try:
+                reports[model_id] = extent, self.report(*self._load(model_id))
+            except Exception as error:  # whatever ails one model must not take the others' metrics with it
+                is_unforeseen = not isinstance(error, QgpError)
+                log.warning(
+                    "no monitor", extra={"model_id": model_id, "cause": error}, exc_info=is_unforeseen
+                )
+        self._named, self._reports = named, reports
 
     def for_update(self, model_id: str) -> list[Outcomes]:
         with self._database.connect() as db:

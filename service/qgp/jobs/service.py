@@ -24,16 +24,17 @@ from qgp.models.migrations.versions import qgp_version
 from qgp.models.storage import Export
 from qgp.models.updating.lineage import Lineage
 from qgp.settings import Settings
-from qgp.store import catalog, disk, handover, lifecycle, names, stats, summaries, sweeps
+from qgp.store import catalog, disk, handover, lifecycle, names, outcomes, privacy, stats, summaries, sweeps
 from qgp.store.artifacts import Artifacts, DamagedError
 from qgp.store.cache import CacheStats, ModelCache
-from qgp.store.database import Database
+from qgp.store.database import Database, is_disk_full
 from qgp.store.lifecycle import Outcome
 from qgp.store.record import Artifact, Idempotency, Json, Page, Record, Status
 
 log = logging.getLogger(__name__)
 
 SMALL_CELLS = 100_000  # beyond this, even a table of few rows takes minutes and not seconds
+_BATCHES_AT_ONCE = 16  # of outcomes, whose removal fits in one step of the disk's reserve
 
 
 class Service:
@@ -54,7 +55,8 @@ class Service:
 
     def start(self) -> None:
         try:
-            self._settings.upload_dir.mkdir(parents=True, exist_ok=True)
+            privacy.make_data_folder(self._settings.data_dir)
+            privacy.make_folder(self._settings.upload_dir)
         except OSError as error:
             raise InputError(f"QGP_DATA_DIR must be a folder that can be written: {error}") from error
         self._artifacts.create()
@@ -82,7 +84,7 @@ class Service:
         options: Json | None = None,
     ) -> Record:
         """Once this returns, the job survives any crash. `options` are only kept, for the record."""
-        return self._submit(training, training.to_state(), name, idempotency, {"options": options})
+        return self._submit(training, Lineage(training).to_state(), name, idempotency, {"options": options})
 
     def submit_update(
         self,
@@ -213,14 +215,32 @@ class Service:
         return record
 
     def delete(self, model_id: str) -> None:
+        try:
+            self._remove(model_id)
+        except UnavailableError as error:
+            if not is_disk_full(error):
+                raise
+            self._shed_outcomes(model_id)
+            self._remove(model_id)
+        log.info("model deleted", extra={"model_id": model_id})
+        self._discard(model_id)
+
+    def _shed_outcomes(self, model_id: str) -> None:
+        """A few at a time, for a disk with no room to log the removal of them all."""
+        while True:
+            self._database.make_room()
+            self._database.reuse_log()
+            with self._database.write() as db:
+                if not outcomes.forget_some(db, model_id, _BATCHES_AT_ONCE):
+                    return
+
+    def _remove(self, model_id: str) -> None:
         self._database.make_room()
         with self._database.write() as db:
             catalog.get_by_id(db, model_id)
             lifecycle.finish(db, model_id, Outcome(Status.CANCELLED, {}))
             catalog.remove(db, model_id)
             sweeps.schedule(db, model_id)
-        log.info("model deleted", extra={"model_id": model_id})
-        self._discard(model_id)
 
     def point_name(self, name: str, model_id: str) -> Record:
         """The record that is returned also warns of what changes for the name's callers."""
@@ -264,7 +284,7 @@ class Service:
         self._database.check()
         self._artifacts.check()
         with suppress(OSError):  # a request would make it again, too
-            self._settings.upload_dir.mkdir(parents=True, exist_ok=True)
+            privacy.make_folder(self._settings.upload_dir)
         disk.check(self._settings.upload_dir)
 
     def stats(self) -> stats.Stats:

@@ -17,10 +17,12 @@ from obstore.store import LocalStore, ObjectStore, S3Store
 
 from qgp.core.state import State
 from qgp.errors import ConflictError, InputError, UnavailableError
-from qgp.store import bucket, disk
+from qgp.store import bucket, disk, privacy
 from qgp.store.record import Artifact
 
 log = logging.getLogger(__name__)
+
+_PROBE = "ready"  # no model has this id
 
 
 class DamagedError(ConflictError):
@@ -50,7 +52,7 @@ class Artifacts:
         """Only for a process's start: later, a folder that is gone is an outage and must not be made anew."""
         if self._folder:
             try:
-                self._folder.mkdir(parents=True, exist_ok=True)
+                privacy.make_folder(self._folder)
             except OSError as error:
                 raise InputError(f"QGP_STORE_URL must be a folder that can be written: {error}") from error
 
@@ -59,12 +61,12 @@ class Artifacts:
         joblib.dump(state, file)
         content = file.getvalue()
         with self._opened(upload_bytes=len(content)) as store:
-            obstore.put(
-                store, key, content, chunk_size=bucket.PART_BYTES, max_concurrency=bucket.PARTS_AT_ONCE
-            )
+            # In one request: the parts of an upload that is killed would stay in a bucket, unlisted.
+            obstore.put(store, key, content, use_multipart=False)
             if self._folder:
                 # A record will promise this file, so it must be on the disk before the record is.
                 for path in (self._folder / key, (self._folder / key).parent, self._folder):
+                    privacy.close(path)
                     _sync(path)
         return Artifact(key, hashlib.sha256(content).hexdigest(), len(content))
 
@@ -97,10 +99,14 @@ class Artifacts:
                         obstore.delete(store, found["path"])
 
     def check(self) -> None:
-        """Raise unless the store answers and, if it is a folder, has room."""
+        """Raise unless the store can be listed and written."""
         self._reach()
         if self._folder:
             disk.check(self._folder)
+            return
+        with self._opened() as store:
+            obstore.put(store, _PROBE, b"")
+            obstore.delete(store, _PROBE)
 
     def _reach(self) -> None:
         with self._opened() as store:
@@ -118,7 +124,7 @@ class Artifacts:
                 yield self._bucket or LocalStore(self._folder)
         except (BaseError, OSError) as error:
             log.warning("store unavailable", extra={"cause": bucket.brief(error)})
-            raise UnavailableError("The model store is away, or its disk is full.") from error
+            raise UnavailableError("The model store is away or read-only, or its disk is full.") from error
 
 
 def _sync(path: Path) -> None:

@@ -30,8 +30,6 @@ _ADDRESS = re.compile(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[!-~]*)?",
 
 SILENCE_SECONDS = 20  # a server that has said nothing for this long is away
 SLOWEST_LINK = 100_000  # bytes a second; an upload over a slower one fails
-PART_BYTES = 5 * 2**20  # the least that S3 allows
-PARTS_AT_ONCE = 4
 
 
 def check_variables() -> None:
@@ -53,11 +51,7 @@ def check_variables() -> None:
 
 
 def client(url: str, upload_bytes: int = 0) -> S3Store:
-    """A client that is patient enough to upload a file of this size.
-
-    A server is silent until it has a whole part, and the parts under way share the link.
-    """
-    under_way = min(upload_bytes, PARTS_AT_ONCE * PART_BYTES)
+    """A client that is patient enough to upload this much: a server is silent until it has the whole file."""
     try:
         return S3Store.from_url(
             url,
@@ -66,7 +60,7 @@ def client(url: str, upload_bytes: int = 0) -> S3Store:
             client_options={
                 "allow_http": True,  # used only where AWS_ENDPOINT_URL says http://
                 "connect_timeout": "3s",
-                "read_timeout": timedelta(seconds=SILENCE_SECONDS + under_way / SLOWEST_LINK),
+                "read_timeout": timedelta(seconds=SILENCE_SECONDS + upload_bytes / SLOWEST_LINK),
                 "timeout": timedelta(days=1),  # a download that keeps moving may take as long as it needs
             },
         )

@@ -3,7 +3,7 @@
 import fcntl
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -14,7 +14,7 @@ from alembic.util import CommandError
 
 from qgp.errors import InputError, QgpError, UnavailableError
 from qgp.settings import Settings
-from qgp.store import disk, engines
+from qgp.store import disk, engines, privacy
 from qgp.store.schema import workers
 
 log = logging.getLogger(__name__)
@@ -62,6 +62,11 @@ class Database:
         if self._reserve:
             self._reserve.make_room()
 
+    def reuse_log(self) -> None:
+        """Move SQLite's log into its file, so that the next write needs no new room."""
+        with suppress(UnavailableError), self.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(RESTART)")
+
     def keep_room(self) -> None:
         """Set aside the room that `make_room` gives out."""
         if self._reserve:
@@ -81,7 +86,11 @@ class Database:
 
     def _migrate(self) -> None:
         if self.file:
-            self.file.parent.mkdir(parents=True, exist_ok=True)
+            self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.file.exists():
+                self.file.touch(0o600)  # SQLite gives its log the mode of this file
+            for suffix in ("", "-wal", "-shm"):
+                privacy.close(Path(f"{self.file}{suffix}"))
             self.make_room()
             # The switch to WAL is the one statement that fails, rather than waits, when another has the file.
             with self.lock_file("setup") as lock, self.connect() as connection:
@@ -110,6 +119,12 @@ def translated() -> Iterator[None]:
     except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
         log.warning("database unavailable", extra={"cause": getattr(error, "orig", error)})
         raise UnavailableError("The database is away or read-only, or its disk is full.") from error
+
+
+def is_disk_full(error: UnavailableError) -> bool:
+    """Whether SQLite found no room for a transaction."""
+    cause = getattr(error.__cause__, "orig", None)
+    return getattr(cause, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
 
 
 def upsert(connection: sa.Connection, table: sa.Table, key: dict[str, Any], **values: Any) -> None:

@@ -35,6 +35,8 @@ def sqlite(url: sa.URL) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def prepare(connection: sqlite3.Connection, _: ConnectionPoolEntry) -> None:
         connection.execute("PRAGMA foreign_keys = ON")
+        # Some builds overwrite each freed page, through the log, so a delete needs the room that it frees.
+        connection.execute("PRAGMA secure_delete = FAST")
         if sqlite3.sqlite_version_info < SQLITE_WITH_SUBSEC:
             # The file may come from a newer SQLite, where DBOS makes unixepoch('subsec') a column's default.
             connection.create_function("unixepoch", 1, lambda _: time.time())

@@ -116,3 +116,9 @@ def of_names(db: sa.Connection) -> dict[str, str]:
 def forget_before(db: sa.Connection, moment: float, limit: int) -> None:
     old = sa.select(outcomes.c.serial).where(outcomes.c.recorded_at < moment).limit(limit)
     db.execute(outcomes.delete().where(outcomes.c.serial.in_(old)))
+
+
+def forget_some(db: sa.Connection, model_id: str, limit: int) -> bool:
+    """Remove so many of a model's batches. False if it had none."""
+    some = sa.select(outcomes.c.serial).where(outcomes.c.model_id == model_id).limit(limit)
+    return bool(db.execute(outcomes.delete().where(outcomes.c.serial.in_(some))).rowcount)

@@ -9,7 +9,14 @@ from qgp.store.record import Json
 
 UNREADABLE = "model_unreadable"
 
-MIGRATIONS: list[Callable[[Json], Json]] = []
+
+def _with_validation(summary: Json) -> Json:
+    """Diagnostics that do not say how they were got are from when there was only one way."""
+    found = summary["diagnostics"]
+    return summary | {"diagnostics": {"validation": "leave_one_out"} | found} if found else summary
+
+
+MIGRATIONS: list[Callable[[Json], Json]] = [_with_validation]
 """The first takes a summary from version 1 to version 2, the second from 2 to 3, and so on."""
 
 

@@ -57,7 +57,7 @@ def _is_address(host: str) -> bool:
 
 
 class Access:
-    """A read key may use the `reading` routes, and any GET but an export, which holds training rows."""
+    """A read key may use the `reading` routes, and any GET but an export. Charts ask `is_full`."""
 
     def __init__(self, settings: Settings, reading: Iterable[BaseRoute] = ()) -> None:
         self._reading = [route for route in reading if isinstance(route, Route)]
@@ -66,6 +66,7 @@ class Access:
         self._keyed = bool(self._writers or self._readers)
         named = {_hostname(host) for host in settings.allowed_hosts}
         self._hosts = _LOOPBACK | named
+        self._origins = named  # not loopback, where any program may serve a page on another port
         # A page elsewhere has no key, so with keys the list applies only if someone wrote one.
         self._any_host = "*" in named or (self._keyed and not named)
 
@@ -91,7 +92,7 @@ class Access:
             )
         if origin is None or (self._any_host and self._keyed):
             return
-        if origin.split("://", 1)[-1].lower() != host.lower() and _hostname(origin) not in self._hosts:
+        if origin.split("://", 1)[-1].lower() != host.lower() and _hostname(origin) not in self._origins:
             raise ForbiddenError(
                 f"Pages from {origin[:100]!r} may not call this server. Add their host to QGP_ALLOWED_HOSTS.",
                 "origin_not_allowed",

@@ -7,9 +7,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from qgp import charts
-from qgp.api.routes import work
+from qgp.api.handling import work
 from qgp.api.routes.asking import MODEL_ERRORS, Size, answer, reply_with, respond, router
-from qgp.api.routes.specification import described
 from qgp.api.schemas import replies
 from qgp.api.schemas.fields import (
     CdfFields,
@@ -29,7 +28,8 @@ from qgp.api.schemas.fields import (
     TotalFields,
 )
 from qgp.api.schemas.validation import read_query
-from qgp.api.state import load_model, state_of
+from qgp.api.specification import described
+from qgp.api.state import HEADERS, load_model, state_of
 from qgp.core.fit import TAU
 from qgp.core.shapley import PREDICTIONS
 from qgp.models import (
@@ -190,29 +190,42 @@ def evaluate(model: Model, fields: EvaluateFields, limits: Limits) -> Evaluation
 async def plot(request: Request, id: ModelReference) -> Response:
     """A fan chart over the training points, with the other features held at typical values.
 
-    Along a model's time, it shows one series' history and the fan beyond it.
+    Along a model's time, it shows one series' history and the fan beyond it. A read key gets no rows.
     """
     _, model = await load_model(request, id)
     fields = read_query(request, PlotFields)
-    svg = await work.run(request, "chart", lambda: charts.fan_chart(model, fields.feature, fields.group))
+    task = partial(charts.fan_chart, model, fields.feature, fields.group, with_rows=_may_see_rows(request))
+    svg = await work.run(request, "chart", task)
     return Response(svg, headers=_SVG_HEADERS, media_type="image/svg+xml")
 
 
 @router.get("/models/{id}/profile", **described(charts.Profile, query=FeatureFields, errors=MODEL_ERRORS))
 async def profile(request: Request, id: ModelReference) -> Response:
-    """What it takes to draw a chart: a grid along one feature, training points, and each feature's range."""
+    """What it takes to draw a chart: a grid along one feature, training points, and each feature's range.
+
+    A read key gets no points.
+    """
     model_id, model = await load_model(request, id)
     fields = read_query(request, FeatureFields)
     task = partial(charts.profile, model, fields.feature, along=fields.along, at=fields.at)
-    return reply_with(model_id, await work.run(request, "chart", task))
+    found = await work.run(request, "chart", task)
+    return reply_with(model_id, found if _may_see_rows(request) else found.without_rows())
 
 
 @router.get(
     "/models/{id}/history", **described(charts.SeriesHistory, query=HistoryFields, errors=MODEL_ERRORS)
 )
 async def history(request: Request, id: ModelReference) -> Response:
-    """What it takes to draw a forecast: one series' last rows, and the moments that come next."""
+    """What it takes to draw a forecast: one series' last rows, and the moments that come next.
+
+    A read key gets no rows.
+    """
     model_id, model = await load_model(request, id)
     fields = read_query(request, HistoryFields)
     task = partial(charts.series_history, model, fields.group, fields.steps)
-    return reply_with(model_id, await work.run(request, "chart", task))
+    found = await work.run(request, "chart", task)
+    return reply_with(model_id, found if _may_see_rows(request) else found.without_rows())
+
+
+def _may_see_rows(request: Request) -> bool:
+    return state_of(request).access.is_full(request.scope[HEADERS])

@@ -4,17 +4,15 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from fastapi import APIRouter
-from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
 
 from qgp.api.admission.estimates import answer_bytes
-from qgp.api.routes import work
-from qgp.api.routes.bodies import receive
-from qgp.api.routes.specification import described
+from qgp.api.handling import work
+from qgp.api.handling.bodies import receive
 from qgp.api.schemas.fields import ModelReference
 from qgp.api.schemas.validation import F
+from qgp.api.specification import described
 from qgp.api.state import CLAIM, HEADERS, load_model, state_of
 from qgp.api.transport.encoding import csv_reply, json_reply
 from qgp.api.transport.media import wants_csv
@@ -45,18 +43,7 @@ _INLINE = Size(rows=4, width=250)  # done sooner than a thread would wake
 _LARGE = Size(rows=20_000, width=100)  # long enough to hold up the small answers behind it
 
 
-class _DirectRoute(APIRoute):
-    """Calls its endpoint directly. FastAPI's search for dependencies would add 30 µs to every answer."""
-
-    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] not in (self.methods or ()):
-            return await super().handle(scope, receive, send)  # which refuses it
-        response = await self.endpoint(Request(scope, receive, send), **scope["path_params"])
-        await response(scope, receive, send)
-        return None
-
-
-router = APIRouter(tags=["Answers"], route_class=_DirectRoute)
+router = APIRouter(tags=["Answers"])
 """Every route here is open to read keys."""
 
 
@@ -103,7 +90,10 @@ async def respond(
             return csv_reply(write_csv(fields, result), model_id, result.warnings)
         return reply_with(model_id, result)
 
-    return await compute(request, model, getattr(fields, "x", None), size, reply)
+    response = await compute(request, model, getattr(fields, "x", None), size, reply)
+    if csv:
+        response.headers["Vary"] = "Accept"
+    return response
 
 
 async def read(request: Request, reference: str, schema: type[F]) -> tuple[str, Model, F]:

@@ -4,11 +4,11 @@ from fastapi import APIRouter
 from starlette.requests import Request
 from starlette.responses import Response
 
-from qgp.api.routes import work
-from qgp.api.routes.bodies import receive
-from qgp.api.routes.specification import described
+from qgp.api.handling import work
+from qgp.api.handling.bodies import receive
 from qgp.api.schemas import replies
 from qgp.api.schemas.fields import TableFields
+from qgp.api.specification import described
 from qgp.api.transport.encoding import json_reply
 from qgp.tables import preview
 

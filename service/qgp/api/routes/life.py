@@ -9,9 +9,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from qgp.api.admission import estimates
-from qgp.api.routes import work
-from qgp.api.routes.bodies import Body, EmptyBodyError, query_keys, receive
-from qgp.api.routes.specification import described
+from qgp.api.handling import work
+from qgp.api.handling.bodies import Body, EmptyBodyError, query_keys, receive
 from qgp.api.routes.training import check_key, job_reply
 from qgp.api.schemas.fields import (
     Fields,
@@ -23,6 +22,7 @@ from qgp.api.schemas.fields import (
     WaitFields,
 )
 from qgp.api.schemas.validation import query_of, read_query, validate
+from qgp.api.specification import described
 from qgp.api.state import CLAIM, MODEL_ID, checked, load_model, state_of
 from qgp.api.transport.encoding import record_reply
 from qgp.errors import InputError

@@ -6,8 +6,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.requests import Request
 from starlette.responses import Response
 
-from qgp.api.routes.specification import described
 from qgp.api.schemas import replies
+from qgp.api.specification import described
 from qgp.api.state import HEADERS, state_of
 from qgp.api.transport.encoding import json_reply
 

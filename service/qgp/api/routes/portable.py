@@ -10,13 +10,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from qgp.api.admission import estimates
+from qgp.api.handling import work
 from qgp.api.problems import MediaTypeError
-from qgp.api.routes import work
-from qgp.api.routes.specification import described
 from qgp.api.routes.training import check_key, new_model_reply
 from qgp.api.schemas import replies
 from qgp.api.schemas.fields import Fields, IdempotencyKey, ModelReference, Name
 from qgp.api.schemas.validation import read_query
+from qgp.api.specification import described
 from qgp.api.state import CLAIM, HEADERS, MODEL_ID, checked, state_of
 from qgp.api.transport import media
 from qgp.api.transport.spool import spool

@@ -11,9 +11,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from qgp.api.admission import estimates
-from qgp.api.routes import work
-from qgp.api.routes.bodies import Body, receive
-from qgp.api.routes.specification import described
+from qgp.api.handling import work
+from qgp.api.handling.bodies import Body, receive
 from qgp.api.schemas import replies
 from qgp.api.schemas.fields import (
     KEY_PATTERN,
@@ -29,6 +28,7 @@ from qgp.api.schemas.fields import (
     WaitFields,
 )
 from qgp.api.schemas.validation import names, read_query, validate
+from qgp.api.specification import described
 from qgp.api.state import CLAIM, MODEL_ID, checked, state_of
 from qgp.api.transport.encoding import record_reply
 from qgp.core.methods import Hyperparameters, MethodSettings

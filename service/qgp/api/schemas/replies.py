@@ -11,7 +11,6 @@ from qgp import replies
 from qgp.api.problems import problem
 from qgp.core.fit import TAU
 from qgp.jobs import Record, Status
-from qgp.models.model import with_validation
 from qgp.models.training.verdict import judge
 from qgp.replies import Model, Notice
 
@@ -27,7 +26,6 @@ def model_of(record: Record) -> Model:
     own = {
         "status": record.status.value,
         "progress": {"fraction": record.fraction, "stage": record.stage},
-        "diagnostics": with_validation(record.diagnostics),
         "calibration": judge(record.diagnostics, record.rows)._asdict() if record.diagnostics else None,
         "error": error,
     }

@@ -1,9 +1,11 @@
 """Media types: what a body holds, and what the caller wants back."""
 
 import re
-from email.message import EmailMessage
 from functools import lru_cache
 from typing import Literal
+
+from werkzeug.datastructures import MIMEAccept
+from werkzeug.http import parse_accept_header, parse_options_header
 
 from qgp.api.problems import MediaTypeError
 from qgp.tables import FileFormat
@@ -35,7 +37,7 @@ COMPRESSED = "Compressed bodies are not read. Unpack the file first, or send Par
 @lru_cache(maxsize=64)
 def declared_format(content_type: str) -> tuple[BodyFormat | None, str | None]:
     """The format that the header names, or None if only the body can tell; and its charset."""
-    media_type = content_type.partition(";")[0].strip().lower()
+    media_type, parameters = parse_options_header(content_type.lower())
     if media_type.startswith("multipart/"):
         raise MediaTypeError(
             f"Forms are not read. Send the file itself as the body, with fields in the query string: {_HOW}"
@@ -43,9 +45,7 @@ def declared_format(content_type: str) -> tuple[BodyFormat | None, str | None]:
     if media_type not in _FORMATS:
         known = ", ".join(["application/json", *FILE_TYPES])
         raise MediaTypeError(f"The Content-Type {media_type[:100]!r} is not read. Send one of {known}.")
-    message = EmailMessage()
-    message["Content-Type"] = content_type
-    return _FORMATS[media_type], message.get_content_charset()
+    return _FORMATS[media_type], parameters.get("charset")
 
 
 def format_of(head: bytes) -> BodyFormat:
@@ -68,8 +68,6 @@ def is_one_line(text: bytes) -> bool:
 @lru_cache(maxsize=64)
 def wants_csv(accept: str) -> bool:
     """Whether the Accept header ranks CSV above JSON."""
-    ranks = {}
-    for entry in accept.lower().split(","):
-        weight = re.search(r";\s*q=(\d(\.\d*)?)", entry)
-        ranks[entry.partition(";")[0].strip()] = float(weight[1]) if weight else 1.0
-    return ranks.get("text/csv", 0) > ranks.get("application/json", 0)
+    # A parameter, such as a charset, does not choose between the two.
+    ranges = [(parse_options_header(kind)[0], rank) for kind, rank in parse_accept_header(accept)]
+    return MIMEAccept(ranges).best_match(["application/json", "text/csv"]) == "text/csv"

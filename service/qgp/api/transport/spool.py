@@ -9,6 +9,7 @@ from typing import IO
 from anyio import to_thread
 
 from qgp.errors import UnavailableError
+from qgp.store import privacy
 from qgp.tables import UploadWatch
 
 _AHEAD = 32  # chunks, of up to about 256 KiB, that may wait for the disk
@@ -20,7 +21,7 @@ async def spool(
     """A new file that holds the whole body, and its size. `watch` has seen `head` already."""
     path = None
     try:
-        folder.mkdir(parents=True, exist_ok=True)  # a cleaner of temporary files may have removed it
+        privacy.make_folder(folder)  # a cleaner of temporary files may have removed it
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
             path = Path(file.name)
             await to_thread.run_sync(file.write, head)

@@ -1,37 +1,15 @@
 """The pieces in which a large request is answered. They bound its memory, and it can stop between any two."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from threading import Event
+
+from qgp.stopping import carry_on as carry_on
 
 # Never a function of the number of τ: BLAS rounds by the shape of its matrices, and
 # quantiles must keep their order across requests that send the same rows.
 _ROWS = 2048
 _NUMBERS = 2**19
 _JOINT_NUMBERS = 2**22  # more, since each joint draw of many rows has a high fixed cost
-
-_stop: ContextVar[Event | None] = ContextVar("stop", default=None)
-
-
-class StoppedError(Exception):
-    """Nobody waits for this answer any more."""
-
-
-@contextmanager
-def stopped_by(event: Event) -> Iterator[None]:
-    """Once the event is set, an answer computed in this block raises `StoppedError` at its next piece."""
-    token = _stop.set(event)
-    try:
-        yield
-    finally:
-        _stop.reset(token)
-
-
-def carry_on() -> None:
-    """Raise `StoppedError` if nobody waits any more."""
-    if (stop := _stop.get()) and stop.is_set():
-        raise StoppedError
+_JOINT_DRAWS = 2**15  # a series' draw also holds its filter's state, however few its rows
 
 
 def row_blocks(rows: int) -> Iterator[slice]:
@@ -49,7 +27,7 @@ def draw_blocks(draws: int, rows: int) -> Iterator[slice]:
 
 
 def drawn_at_once(rows: int) -> int:
-    return max(_JOINT_NUMBERS // rows, 1)
+    return min(max(_JOINT_NUMBERS // rows, 1), _JOINT_DRAWS)
 
 
 def _blocks(total: int, size: int) -> Iterator[slice]:

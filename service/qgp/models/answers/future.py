@@ -9,6 +9,7 @@ import numpy as np
 from qgp.core.data import Floats, Ints
 from qgp.errors import InputError
 from qgp.models.description.history import History, times_of
+from qgp.stopping import stoppable
 from qgp.tables.limits import Limits
 from qgp.tables.notices import Notice, about_rows, counted, listed, shown, so_many
 from qgp.tables.parsing.categories import reading_order
@@ -84,18 +85,23 @@ def next_moments(encoder: Encoder, history: History, series: Ints, steps: int) -
 def moment_cells(encoder: Encoder, history: History, clocks: Floats, offset: float) -> list[Cell]:
     """Cells that the model reads as these clocks, in the zone that is `offset` days ahead of UTC."""
     if encoder.roles.clock is None:
-        numbers = [float(f"{clock:.15g}") for clock in clocks.tolist()]
-        return [int(each) if each.is_integer() and abs(each) < 2**53 else each for each in numbers]
+        return [_number(clock) for clock in stoppable(clocks.tolist())]
     zone = dt.timezone(dt.timedelta(seconds=seconds)) if (seconds := round(offset * DAY)) else None
     # Days since 1970 are exact to about a microsecond, which must not show in whole seconds.
     digits = 3 if history.mean_gap * DAY >= 0.1 else 6
+    counts = (clocks * DAY).round(digits).tolist()
+    moments = (EPOCH + dt.timedelta(seconds=each) for each in stoppable(counts))
     try:
-        moments = [EPOCH + dt.timedelta(seconds=each) for each in (clocks * DAY).round(digits).tolist()]
+        if zone is None and history.is_in_days and not (clocks % 1).any():
+            return [moment.date().isoformat() for moment in moments]
+        return [moment.replace(tzinfo=zone).isoformat() for moment in moments]
     except OverflowError:
         raise InputError("So many steps would pass the year 9999.") from None
-    if zone is None and history.is_in_days and not (clocks % 1).any():
-        return [moment.date().isoformat() for moment in moments]
-    return [moment.replace(tzinfo=zone).isoformat() for moment in moments]
+
+
+def _number(clock: float) -> Cell:
+    number = float(f"{clock:.15g}")
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def ended_warnings(history: History, series: Ints, steps: int) -> list[Notice]:

@@ -21,6 +21,8 @@ _TAIL_DRAWS = 10  # beyond a quantile; with fewer, its tail probability is off b
 _BATCH_ROWS = 256  # small keys are drawn together up to this many rows, which saves calls
 _HELD_PER_ROW = 700  # numbers: a copula's 300, twice while it is made, and a table of quantiles
 _COPIES = 6  # of a block of draws, while it is made and transformed
+# A draw of a series holds its filter's state: about so many numbers, and at most so many for all series.
+_STATES, _MOST_STATES = 200, 2**22
 _LEVELS = 2.0**-54, 1 - 2.0**-53
 
 
@@ -82,7 +84,9 @@ def draw_warnings(tau: Floats, draws: int) -> list[Notice]:
 def working_numbers(rows: int, draws: int) -> int:
     """How many numbers are held while these rows are drawn, apart from the reply."""
     rows = min(rows, MOST_ROWS)
-    return rows * (_HELD_PER_ROW + _COPIES * min(draws, drawn_at_once(rows)))
+    drawn = rows * min(draws, drawn_at_once(rows))
+    states = min(_STATES * drawn, _MOST_STATES)
+    return rows * _HELD_PER_ROW + _COPIES * (drawn + states)
 
 
 def quantiles_of_sums(

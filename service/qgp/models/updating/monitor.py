@@ -32,6 +32,8 @@ LEAST_ROWS = 30
 _PERIODS, _PERIOD_ROWS = 12, 100  # by default: at most so many, of at least so many rows
 _MOST_PERIODS = 1000
 _MONDAY = 3  # days from the Monday before 1970 began
+# The first and last second that a date can name, in days since 1970. Rounding can put a clock beyond them.
+_CALENDAR = -719_162, 2_932_897 - 1 / DAY
 _CAUSES = {
     "higher": "have been higher than predicted",
     "lower": "have been lower than predicted",
@@ -102,7 +104,10 @@ def monitor(
         if model.history is None:
             return f"{datetime.fromtimestamp(recorded_at[row], UTC):%Y-%m-%dT%H:%M:%SZ}"
         offset = clock[row] - outcomes.rows["time"][row]
-        return moment_cells(model.encoder, model.history, clock[row : row + 1], offset)[0]
+        own = clock[row : row + 1]
+        if model.encoder.roles.clock is not None:
+            own = own.clip(*_CALENDAR)
+        return moment_cells(model.encoder, model.history, own, offset)[0]
 
     edges = first + (_calendar_edges(clock[first:], period) if period else _even_edges(model, clock[first:]))
     if len(edges) > _MOST_PERIODS + 1:

@@ -50,6 +50,7 @@ below, through: P(Y < y) and P(Y ≤ y). reached: for a censored row, P(Y ≤ q)
 Scored = NDArray[np.void]
 
 _FORESEEN_STEPS = 100  # from there on, the outcomes show their dependence themselves
+_REAL_DAYS = -718_797, 2_932_532  # since 1970: where the years 2 and 9999 begin
 
 
 @stored("new_rows")
@@ -95,6 +96,7 @@ def read_outcomes(
         raise InputError(f"No row has a value of {shown(column)} and a weight above 0.", "no_outcomes")
     table = table.select(kept)
     x, of_rows = model.encode(table)
+    _check_dates(model, x, table)
     seen, of_events = model.read_event(table, event)
     warnings += [
         *dropped_warnings(causes, weight == 0),
@@ -125,6 +127,21 @@ def _weights(model: Model, table: Table, unused: Bools, warnings: list[Notice]) 
         )
         warnings.append(Notice(code="no_weight", message=message))
     return read_weights(table, None, unused)
+
+
+def _check_dates(model: Model, x: Floats, table: Table) -> None:
+    """Databases write the years 1 and 9999 for "no date". An update would go on from such a row."""
+    encoder = model.encoder
+    if model.history is None or encoder.roles.clock is None:
+        return
+
+    def is_placeholder(clock: Floats) -> Bools:
+        return (clock < _REAL_DAYS[0]) | (clock >= _REAL_DAYS[1])
+
+    found = is_placeholder(x[:, encoder.roles.clock])
+    if found.any() and not is_placeholder(model.history.last_clock).any():
+        name = table.find(str(encoder.columns.time), taken=encoder.names)
+        raise table.refusal(int(found.argmax()), name, "stands for no date, but an outcome needs its time")
 
 
 def _past_warnings(model: Model, x: Floats, table: Table) -> list[Notice]:

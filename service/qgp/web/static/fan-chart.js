@@ -34,7 +34,7 @@ function across(fan, left, right) {
 
 /** The training rows: as a line, or as dots of which those unlike the fan are hollow. */
 function drawRows({ joined, alike = [], open = [] }, places, width) {
-  if (joined) return [svg("path", { class: "history", d: `M${places.join("L")}` })];
+  if (joined && places.length) return [svg("path", { class: "history", d: `M${places.join("L")}` })];
   const solid = places.filter((_, index) => alike[index] ?? true).length;
   return places.map(([cx, cy], index) => {
     const own = alike[index] ?? true;

@@ -58,11 +58,12 @@ export function fanPanel(selection) {
 
   function show(drawn, legend, caveats) {
     [fan, pointed] = [drawn, undefined];
-    ui.rows.textContent = legend;
-    ui.swatch.className = `swatch ${fan.joined ? "history" : "point"}`;
+    ui.rows.textContent = fan.y.length ? legend : "";
+    ui.swatch.className = fan.y.length ? `swatch ${fan.joined ? "history" : "point"}` : "";
+    const withheld = document.body.dataset.access === "read" && "A read key is not shown the training rows.";
     ui.others.hidden = !fan.alike?.includes(false);
     ui.open.hidden = !fan.open?.includes(true);
-    ui.caveats.textContent = caveats.filter(Boolean).join(" ");
+    ui.caveats.textContent = [...caveats, withheld].filter(Boolean).join(" ");
     ui.chart.classList.remove("stale");
     redraw();
   }

@@ -13,7 +13,7 @@ from pydantic.json_schema import models_json_schema
 from starlette.responses import Response
 
 from qgp.api import problems
-from qgp.api.routes.bodies import query_keys
+from qgp.api.handling.bodies import query_keys
 from qgp.api.schemas.examples import EXAMPLES, FILE, PARAMETERS
 from qgp.api.schemas.fields import Fields, FileFields
 from qgp.api.schemas.replies import schema_of

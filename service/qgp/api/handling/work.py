@@ -10,7 +10,7 @@ from anyio import CancelScope, to_thread
 from starlette.requests import ClientDisconnect, Request
 
 from qgp.api.state import Lane, state_of
-from qgp.models.answers.chunks import StoppedError, stopped_by
+from qgp.stopping import StoppedError, stopped_by
 
 T = TypeVar("T")
 

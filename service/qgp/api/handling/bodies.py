@@ -12,8 +12,8 @@ from anyio import to_thread
 from starlette.requests import Request
 
 from qgp.api.admission import estimates
+from qgp.api.handling import work
 from qgp.api.problems import MediaTypeError
-from qgp.api.routes import work
 from qgp.api.schemas.fields import Fields, FileFields, TableFields
 from qgp.api.schemas.validation import F, Query, names, query_of, validate
 from qgp.api.state import CLAIM, HEADERS, Lane, state_of
