@@ -1,6 +1,7 @@
 """A file's answers, piece by piece, are those of the whole file."""
 
 import csv
+import datetime as dt
 import gc
 import io
 import tracemalloc
@@ -8,12 +9,16 @@ import tracemalloc
 import httpx
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 import qgp
 from qgp import File, ServerWarning
 from qgp.client import pieces, streaming
 from qgp.core.data import silent
+from qgp.tables import FileOptions, read_file
+from qgp.tables.table import cells_of
 
 FRAME = pd.read_csv(qgp.examples.path("growth")).assign(note='two\nlines, "é"')
 
@@ -125,3 +130,37 @@ def test_the_new_answers_keep_their_rows_across_batches(client, model, monkeypat
         found = client.cdf(model, [[12, "boy"], ["old", "boy"]], [150, 150], on_error="null")
     assert np.isnan(found).tolist() == [False, True]
     assert len(caught[0].message.causes) == 1
+
+
+def old_timestamps(path):
+    days = [dt.datetime(2024, 1, 1), dt.datetime(9999, 12, 31)] * 3
+    pyarrow.parquet.write_table(pa.table({"until": days}), path, use_deprecated_int96_timestamps=True)
+
+
+@pytest.mark.parametrize(
+    ("format", "write"),
+    [
+        ("parquet", old_timestamps),
+        (
+            "csv",
+            lambda path: path.write_text("Price,Close,Low\nTicker,A,A\nDate,,\n" + "2024-01-02,2,1\n" * 6),
+        ),
+        (
+            "csv",
+            lambda path: path.write_text("Loads of the north depot\n\nload  time\n" + " 1.5    20\n" * 6),
+        ),
+    ],
+)
+def test_pieces_hold_the_cells_that_the_server_reads_in_the_whole_file(tmp_path, format, write):
+    write(path := tmp_path / "rows")
+    whole, parts = read_file(path, format), []
+    for piece in pieces.pieces_of(path, File(path), 2):
+        content, file = piece.as_file(File(path))
+        parts.append(read_file(content, format, FileOptions(delimiter=file.delimiter, header=file.header)))
+        if format == "csv":
+            assert parts[-1].source.lines[0] + piece.lines_before == whole.source.lines[2 * len(parts) - 2]
+    assert len(parts) == 3
+    for name in whole.names:
+        assert [cell for part in parts for cell in cells_of(part.column(name))] == cells_of(
+            whole.column(name)
+        )

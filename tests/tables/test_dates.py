@@ -69,7 +69,7 @@ def test_a_month_is_its_first_day(cells):
         (["2024-01-01", "2024-01-02", 45000], "45000 is not a date"),
         (["2024-01-01", "2024-01-02", "08:30"], "a time with no date"),
         (["5. März 2024", "6. März 2024"], "is not a date"),
-        (["Jan-24", "Feb-24"], "is not a date"),
+        (["24-Jan", "24-Feb"], "is not a date"),
     ],
 )
 def test_text_that_mostly_looks_like_dates_never_becomes_a_category(cells, cause):

@@ -1,15 +1,14 @@
 """A file in pieces that are files themselves, so that any size can be sent with flat memory."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
 
 from qgp.client.bodies import File
-from qgp.errors import InputError
-from qgp.tables.files import HEAD_ROWS
+from qgp.tables.files import FileOptions
+from qgp.tables.limits import UNLIMITED
 
 PIECE_BYTES = 2**21
 _PIECE_CELLS = 500_000  # of Parquet, whose rows have no length in bytes
@@ -68,51 +67,19 @@ class _Lines:
 
 def _csv_pieces(path: Path, file: File, most_rows: int) -> Iterator[Piece]:
     """The delimiter and the header are found once, as the server finds them, and hold for every piece."""
-    from qgp.tables.files import FileOptions
-    from qgp.tables.readers.dialect import find_dialect  # slow to import, and a small file needs none of it
-    from qgp.tables.readers.header import find_header
+    from qgp.tables.readers.head import file_lines, read_head  # slow to import, and a small file needs none
 
     options = FileOptions(file.encoding, file.delimiter, header=file.header)
-    size, skipped, taken = path.stat().st_size, (file.header or 1) - 1, list[str]()
-
-    def watched(lines: Iterator[str]) -> Iterator[str]:
-        for line in lines:
-            taken.append(line)
-            yield line
-
-    def record(_: list[str]) -> str:
-        """The text of the row that has just been parsed."""
-        text = "".join(taken)
-        taken.clear()
-        return text
-
+    head = read_head(lambda: file_lines(path.open("rb"), options), options, UNLIMITED)
+    header, size = "".join(head.written), path.stat().st_size
+    before = head.header.first_row - 1 - sum(1 for _ in head.dialect.split(head.written))
     with path.open("rb") as stream:
-        lines = _decoded(stream, options.encoding)
-        head = list(islice(lines, skipped, skipped + HEAD_ROWS))
-        dialect = find_dialect(head, options.delimiter)
-        above = 0 if file.header else find_header(list(dialect.split(head)))
-        unread = watched(chain(head, lines))
-        titles = list(map(record, islice(dialect.split(unread), above + 1)))
-        before = skipped + above
-        records = map(record, dialect.rows(unread, before + 2))
+        lines = islice(file_lines(stream, options), head.above, head.stop)
+        records = ("".join(text) for _, text in head.dialect.records(lines, head.header.first_row))
         while chunk := list(_up_to(islice(records, most_rows), PIECE_BYTES)):
-            yield _Lines(titles[-1], dialect.delimiter, chunk, before, stream.tell() / size)
+            done = 1.0 if stream.closed else stream.tell() / size
+            yield _Lines(header, head.dialect.delimiter, chunk, before, done)
             before += len(chunk)
-
-
-def _decoded(stream: Any, encoding: str | None) -> Iterator[str]:
-    text = io.TextIOWrapper(stream, encoding or "utf-8")
-    try:
-        yield text.readline().removeprefix("\ufeff")
-        yield from iter(text.readline, "")
-    except UnicodeError:
-        message = (
-            f"The file is not CSV text in {encoding or 'UTF-8'}. Set the option encoding, such as cp1252."
-        )
-        raise InputError(message, "invalid_file") from None
-    finally:
-        if not stream.closed:
-            text.detach()  # or it would close the stream
 
 
 def _up_to(records: Iterator[str], length: int) -> Iterator[str]:
@@ -135,25 +102,14 @@ class _Batch:
         return replace(self, rows=self.rows[start:stop])
 
     def as_file(self, whole: File) -> tuple[bytes, File]:
-        import pyarrow
-        from pyarrow import parquet
+        from qgp.tables.readers.parquet import parquet_bytes
 
-        content = io.BytesIO()
-        parquet.write_table(pyarrow.Table.from_batches([self.rows]), content)
-        return content.getvalue(), whole
+        return parquet_bytes(self.rows), whole
 
 
 def _parquet_pieces(path: Path, most_rows: int) -> Iterator[Piece]:
-    import pyarrow
-    from pyarrow import parquet
+    from qgp.tables.readers.parquet import parquet_batches
 
-    try:
-        with parquet.ParquetFile(path, buffer_size=PIECE_BYTES, pre_buffer=False) as reader:
-            rows, done = min(most_rows, _PIECE_CELLS // reader.metadata.num_columns + 1), 0
-            for batch in reader.iter_batches(rows):
-                done += len(batch)
-                yield _Batch(batch, done / reader.metadata.num_rows)
-    except (pyarrow.ArrowException, OSError):
-        raise InputError(
-            "The file is not valid Parquet: it is damaged, cut short or encrypted.", "invalid_file"
-        ) from None
+    with path.open("rb") as stream:
+        for batch, done in parquet_batches(stream, most_rows, _PIECE_CELLS):
+            yield _Batch(batch, done)

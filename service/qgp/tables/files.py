@@ -1,6 +1,7 @@
 """The formats of file that hold a table, and the options that say how to read one."""
 
 import codecs
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,6 +22,9 @@ HEAD_ROWS = 100
 
 LONGEST_LINE = 2**24
 
+_LINES = re.compile(r" *([1-9][0-9]{0,11}) *[-–] *([0-9]{1,12})? *")
+_LAST_LINE = 10**12  # past the end of any file
+
 
 @dataclass(frozen=True)
 class FileOptions:
@@ -30,6 +34,7 @@ class FileOptions:
     decimal: "." or ",". date_order: "dmy", "mdy" or "ymd". By default, what the cells show.
     sheet: of a workbook, by name or by number from 1. The default is the first that is visible.
     header: the line or sheet row that names the columns, counted from 1. By default, it is found.
+    lines: the first and last line or sheet row of the rows to read, as in "49-144", or "49-" to the end.
     """
 
     encoding: str | None = None
@@ -38,6 +43,7 @@ class FileOptions:
     sheet: str | None = None
     date_order: str | None = None
     header: int | None = None
+    lines: str | None = None
 
     def __post_init__(self) -> None:
         if self.delimiter in ("tab", "\\t"):  # a real tab is hard to type in a URL
@@ -48,6 +54,9 @@ class FileOptions:
             )
         if self.header is not None and (type(self.header) is not int or self.header < 1):
             raise InputError(f"header is {shown(self.header)}, but must be a line's number, counted from 1.")
+        first, last = self.line_range
+        if self.lines is not None and self.header is not None and last <= self.header:
+            raise InputError(f"lines is {first}-{last}, but must lie below header, which is {self.header}.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal is {shown(self.decimal)}, but must be '.' or ','.")
         if self.date_order not in (None, *ORDERS):
@@ -58,6 +67,18 @@ class FileOptions:
             raise InputError(
                 f"encoding is {shown(self.encoding)}, which is unknown. Try utf-8, utf-16 or cp1252."
             ) from None
+
+    @property
+    def line_range(self) -> tuple[int, int]:
+        """The first and the last of `lines`."""
+        if self.lines is None:
+            return 1, _LAST_LINE
+        match = _LINES.fullmatch(self.lines) if isinstance(self.lines, str) else None
+        if not match or int(match[1]) > int(match[2] or _LAST_LINE):
+            raise InputError(
+                f"lines is {shown(self.lines)}, but must be a first and a last line, as in 49-144."
+            )
+        return int(match[1]), int(match[2] or _LAST_LINE)
 
 
 def _is_sign(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Cells that stand for "no value": the usual words, and the codes that a user names in `missing`."""
+"""Cells that stand for "no value": the usual words, and the codes named in `missing` or `zero`."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -29,7 +29,7 @@ def is_missing(cell: object) -> bool:
 
 @dataclass(frozen=True)
 class MissingCodes:
-    """The values of the option `missing`. Text matches in any case, and a number however it is written."""
+    """The values of `missing`, or of `zero`. Text matches in any case, and a number however it is written."""
 
     texts: tuple[str, ...] = ()
 
@@ -41,12 +41,14 @@ class MissingCodes:
             return cell.lower() in self.words or (bool(self.numbers) and _number(cell) in self.numbers)
         return str(cell).lower() in self.words if isinstance(cell, bool) else cell in self.numbers
 
-    def including(self, values: Sequence[str | float] | str | float) -> "MissingCodes":
+    def including(
+        self, values: Sequence[str | float] | str | float, option: str = "missing"
+    ) -> "MissingCodes":
         """These codes and more. A lone value counts as a list of one."""
         several = [values] if isinstance(values, str | Real) else values
-        texts = tuple(dict.fromkeys([*self.texts, *map(_text, several)]))  # type: ignore[arg-type]
+        texts = tuple(dict.fromkeys([*self.texts, *(_text(each, option) for each in several)]))  # type: ignore[union-attr]
         if len(texts) > _MOST_CODES:
-            raise InputError(f"missing has {len(texts):,} values, but may have {_MOST_CODES}.")
+            raise InputError(f"{option} has {len(texts):,} values, but may have {_MOST_CODES}.")
         return MissingCodes(texts)
 
     @cached_property
@@ -61,12 +63,12 @@ class MissingCodes:
 NO_CODES = MissingCodes()
 
 
-def _text(value: object) -> str:
+def _text(value: object, option: str) -> str:
     if isinstance(value, bool) or not isinstance(value, str | Real):
-        raise InputError(f"missing holds {shown(value)}, but takes numbers and text, such as -999 or 'tbd'.")
+        raise InputError(f"{option} holds {shown(value)}, but takes numbers and text, such as -999 or 'tbd'.")
     text = str(value).strip()
     if len(text) > _LONGEST_CODE or not text.isprintable():
-        raise InputError(f"missing holds {shown(value)}, but takes short, printable text.")
+        raise InputError(f"{option} holds {shown(value)}, but takes short, printable text.")
     return text
 
 

@@ -16,6 +16,7 @@ from qgp.tables.notices import counted, shown
 from qgp.tables.table import Column, Table, check_name
 
 _SHAPES = "records [{...}], columns {name: [...]}, rows [[...]] or a flat list [...]"
+_LONGEST_DECIMAL = 76  # digits, in Arrow's widest type
 
 
 def from_json(x: Any, limits: Limits = DEFAULT_LIMITS) -> Table:
@@ -180,4 +181,11 @@ def _python_cell(cell: Any) -> Any:
         return cell.isoformat()
     if isinstance(cell, dt.timedelta):
         return cell.total_seconds()
-    return float(cell) if isinstance(cell, Decimal) else cell
+    return _decimal_cell(cell) if isinstance(cell, Decimal) else cell
+
+
+def _decimal_cell(number: Decimal) -> float | int | str:
+    """A whole number may be an id, so it keeps every digit: as text, if JSON's integers cannot hold it."""
+    if not number.is_finite() or number.adjusted() > _LONGEST_DECIMAL or number != int(number):
+        return float(number)
+    return int(number) if -(2**63) <= number < 2**63 else str(int(number))

@@ -1,21 +1,24 @@
 """Named columns of cells as the user sent them. No cell is interpreted until its column is used."""
 
 import unicodedata
-from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qgp.core.data import Floats, Ints
+from qgp.core.data import Bools, Floats, Ints
 from qgp.errors import InputError
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
 from qgp.tables.missing import NO_CODES, MissingCodes
 from qgp.tables.notices import Notice, counted, listed, shown
 
 Cell = float | int | bool | str | None
+
+Advice = Callable[[int | None], str]
+"""A sentence on a file's layout to end a refusal with, or nothing, given the line at fault if any."""
 
 
 class PackedColumn(Protocol):
@@ -56,6 +59,7 @@ class Source:
 
     lines: each row's line in the file, or row in the sheet, counted from 1.
     hint: a sentence on how the header was found, for when a column cannot be.
+    percentages: for each column of a sheet, the `lines` whose numbers are formatted as percentages.
     """
 
     decimal: str | None = None
@@ -64,6 +68,11 @@ class Source:
     lines: Ints | None = None
     line_word: str = "line"
     hint: str = ""
+    advice: Advice | None = None
+    percentages: Mapping[str, Ints] = field(default_factory=dict)
+
+
+_NO_FILE = Source()
 
 
 @dataclass(frozen=True)
@@ -72,16 +81,18 @@ class Table:
 
     selected: the rows in use, by their index in `columns`; None for all.
     missing: further cell values that mean "missing", in every column.
+    zero: those that mean 0, in every column of numbers.
     """
 
     columns: dict[str, Column]
     rows: int
     shape: Literal["named", "rows", "flat"] = "named"
     limits: Limits = DEFAULT_LIMITS
-    source: Source = Source()
+    source: Source = field(default_factory=lambda: _NO_FILE)
     warnings: tuple[Notice, ...] = ()
     selected: Ints | None = None
     missing: MissingCodes = NO_CODES
+    zero: MissingCodes = NO_CODES
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -103,6 +114,23 @@ class Table:
             return self
         return replace(self, missing=self.missing.including(values))
 
+    def with_zero(self, values: Sequence[str | float] | str | float | None) -> "Table":
+        """The table in which cells with these values, such as "T" for a trace, are 0 among numbers."""
+        if values is None:
+            return self
+        zero = self.zero.including(values, "zero")
+        if "" in zero.words:
+            raise InputError("zero holds empty text, but an empty cell is always missing.")
+        return replace(self, zero=zero)
+
+    def percentages(self, name: str) -> Bools | None:
+        """Which of a column's cells are fractions that a sheet shows as percentages; None if none is."""
+        if name not in self.source.percentages or self.source.lines is None:
+            return None
+        lines = self.source.lines if self.selected is None else self.source.lines[self.selected]
+        marked = np.isin(lines, self.source.percentages[name])
+        return marked if marked.any() else None
+
     def find(self, name: str, role: str = "column", taken: Container[str] = ()) -> str:
         """The table's own spelling of a name. Case and spaces may differ, unless that name is `taken`."""
         if name in self.columns:
@@ -113,7 +141,7 @@ class Table:
         if matches:
             raise InputError(f"The {role} {shown(name)} could be any of {listed(matches)}.", "missing_column")
         message = f"The {role} {shown(name)} is not in the table, which has {listed(self.names)}."
-        raise InputError(message + self.source.hint, "missing_column")
+        raise InputError(message + self.source.hint + self._advice(None), "missing_column")
 
     def has(self, name: str) -> bool:
         """Whether a column has this name, in any spelling."""
@@ -124,7 +152,8 @@ class Table:
         absent = [name for name in dict.fromkeys(names) if not self._matches(name, taken)]
         if len(absent) > 1:
             message = f"The columns {listed(absent, len(absent))} are not in the table, which has "
-            raise InputError(f"{message}{listed(self.names)}.{self.source.hint}", "missing_column")
+            message += f"{listed(self.names)}.{self.source.hint}{self._advice(None)}"
+            raise InputError(message, "missing_column")
 
     def named_by_position(self, names: Sequence[str]) -> "Table":
         """Give a model's feature names to rows or to a flat list."""
@@ -137,7 +166,8 @@ class Table:
                 f"{counted(len(names), 'feature')}: {listed(names)}.",
                 "missing_column",
             )
-        return Table(dict(zip(names, columns, strict=True)), rows, "named", self.limits, missing=self.missing)
+        named = dict(zip(names, columns, strict=True))
+        return Table(named, rows, "named", self.limits, missing=self.missing, zero=self.zero)
 
     def where(self, row: int, name: str) -> str:
         """A cell's address. Rows count from 0, as they do in warnings."""
@@ -150,12 +180,17 @@ class Table:
         """The error that names a cell and its value."""
         (cell,) = cells_of(self.select(np.array([row])).column(name))
         place = row if self.selected is None else int(self.selected[row])
-        return CellError(f"{self.where(row, name)}: {shown(cell)} {complaint}.", place, complaint)
+        detail = f"{self.where(row, name)}: {shown(cell)} {complaint}.{self._advice(place)}"
+        return CellError(detail, place, complaint)
 
     @cached_property
     def findings(self) -> dict[str, str]:
         """What readers have worked out about the whole table, so that no column repeats the work."""
         return {}
+
+    def _advice(self, place: int | None) -> str:
+        advice, lines = self.source.advice, self.source.lines
+        return "" if advice is None or lines is None else advice(None if place is None else int(lines[place]))
 
     def _matches(self, name: str, taken: Container[str]) -> list[str]:
         if name in self.columns:

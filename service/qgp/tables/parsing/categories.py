@@ -13,12 +13,14 @@ from qgp.tables.missing import is_missing
 from qgp.tables.notices import Notice, shown
 from qgp.tables.parsing.cells import Cells
 from qgp.tables.parsing.moments import iso_moment
-from qgp.tables.parsing.numerals import bare_number
+from qgp.tables.parsing.numerals import bare_number, take_apart
 from qgp.tables.table import Cell
 
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")  # three zeros may be thousands
 _SHORTEST_WORD = 3
 _SLIP_SHARE = 0.2
+_EXPONENTS = 1e16  # from here on, a float is written with one
+_TYPED_DIGITS = 12  # nobody gives a level more
 _TRUTH = {"true": 1, "false": 0, "yes": 1, "no": 0}
 
 
@@ -30,8 +32,10 @@ def level_of(cell: Cell) -> str | None:
             return text.lower()
         whole = _WHOLE.fullmatch(text)
         return whole[1] if whole else text
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < _EXPONENTS:
         return str(int(cell))
+    if isinstance(cell, float):
+        return str(_narrowed(cell))
     return None if cell is None else str(cell).lower()
 
 
@@ -107,6 +111,8 @@ class LevelIndex:
         code = self._exact.get(level)
         if code is None:
             code = self._by_meaning.get(meaning(level))
+        if code is None and level.isdecimal() and _EXPONENTS <= float(level) < np.inf:
+            code = self._exact.get(str(float(level)))  # a long id that training had only as a float
         return np.nan if code is None and is_missing(cell) else code
 
 
@@ -141,8 +147,18 @@ def meaning(level: str) -> object:
         return int(text)
     number = bare_number(text)
     if number is not None:
-        return number
+        return _narrowed(number)
+    if text.endswith("%") and (parts := take_apart(text)) and parts.unit == "%":  # a sheet stores 0.25
+        return parts.as_fraction().value(parts.marks[0])
     return iso_moment(level) or text
+
+
+def _narrowed(number: float) -> float:
+    """0.1 for 0.10000000149011612, which is what a single-precision 0.1 becomes in Python and in JSON."""
+    if not abs(number) < 2**24 or float(f"{number:.{_TYPED_DIGITS}g}") == number:
+        return number
+    single = np.float32(number)
+    return float(str(single)) if float(single) == number else number
 
 
 def _spelling(level: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from qgp.core.data import Ints
+from qgp.core.data import Bools, Ints
 from qgp.errors import InputError
 from qgp.tables.missing import MissingCodes, is_missing
 from qgp.tables.table import Cell, Column, Table, is_text, stripped
@@ -80,6 +80,13 @@ def read_cells(table: Table, name: str) -> Cells:
                 )
             values[index] = None
     return cells
+
+
+def spreadsheet_errors(table: Table, name: str) -> Bools:
+    """Which of a column's rows hold an error such as #DIV/0!."""
+    cells = check_cells(table, name)
+    errors = [isinstance(cell, str) and SPREADSHEET_ERROR.fullmatch(stripped(cell)) for cell in cells.values]
+    return np.array(list(map(bool, errors)))[cells.codes]
 
 
 def spread(items: Ints, count: int = SAMPLE) -> Ints:

@@ -9,11 +9,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qgp.core.data import Floats
+from qgp.core.data import Bools, Floats, Ints
 from qgp.core.state import stored
 from qgp.tables.missing import is_missing
 from qgp.tables.parsing.cells import Cells
-from qgp.tables.parsing.moments import EPOCH, LONGEST_MOMENT, compact_date, iso_moment, readings, split_moment
+from qgp.tables.parsing.moments import (
+    EPOCH,
+    LONGEST_MOMENT,
+    compact_date,
+    iso_moment,
+    range_start,
+    readings,
+    split_moment,
+)
+from qgp.tables.parsing.spans import (
+    HOUR_RANGE,
+    are_hour_ranges,
+    check_one_unit,
+    check_short_years,
+    named_periods,
+    unevenness,
+)
+from qgp.tables.parsing.zones import Zone, names_utc, on_trained_clock, zone_of
 
 DAY = 86_400.0
 ORDERS = ("dmy", "mdy", "ymd")
@@ -24,10 +41,21 @@ _MUCH_EVENER = 5  # scattered dates differ less than this between two readings
 @stored("date_style")
 @dataclass(frozen=True)
 class DateStyle:
-    """order: one of `ORDERS`; empty if no cell needed one. dated: False for times of day alone."""
+    """order: one of `ORDERS`; empty if no cell needed one. dated: False for times of day alone.
+
+    offsets, offset_bounds: the rows' `Zone`; empty if they named none, or several.
+    short_years: whether Jan-15 was a month. hour_ranges: whether 07:00-08:00 was a range, and no offset.
+    """
 
     order: str = ""
     dated: bool = True
+    offsets: tuple[float, ...] = ()
+    offset_bounds: tuple[float, ...] = ()
+    short_years: bool = False
+    hour_ranges: bool = False
+
+    def is_sound(self) -> bool:
+        return len(self.offset_bounds) == len(self.offsets) + bool(self.offsets)
 
 
 @dataclass(frozen=True)
@@ -38,12 +66,64 @@ class Times:
     instant: Floats
 
 
+@dataclass(frozen=True)
+class _Written:
+    """What each of a column's different cells says by itself, as arrays (values,).
+
+    clock: since midnight where the cell is among `days`, whose order of day and month is still open.
+    days: each such day's text, with the first value that has it. day_of: for each value, that first one.
+    """
+
+    clock: Floats
+    offset: Floats
+    is_utc: Bools
+    undated: Bools
+    days: dict[str, int]
+    day_of: Ints
+
+
 def parse_dates(cells: Cells, trained: DateStyle | None = None, advice: str = "") -> tuple[Times, DateStyle]:
     """Read every cell in the column's one order. `advice` ends the complaint about a cell that is no date."""
-    clock, offset = np.full(len(cells.values), np.nan), np.zeros(len(cells.values))
-    day_of = np.arange(len(cells.values))  # for each value, the first that has its day
+    hour_ranges = (trained is not None and trained.hour_ranges) or are_hour_ranges(cells.values)
+    written = _take_apart(cells, hour_ranges, advice)
+    undated, offset = written.undated, written.offset
+    dated = trained.dated if trained else bool(undated.sum() * 2 <= np.isfinite(written.clock).sum())
+    if dated and undated.any():
+        raise cells.refusal(int(undated.argmax()), "is a time with no date, in a column of dates")
+    if not dated and not trained and (odd := np.isfinite(written.clock) & ~undated).any():
+        raise cells.refusal(int(odd.argmax()), "has a date, in a column of times of day")
+    periods = named_periods(written.days)
+    check_one_unit(cells, periods)
+    if not (trained and trained.short_years):
+        check_short_years(cells, periods)
+
+    orders, midnight = _orders(cells, written.days, trained), np.zeros(len(offset))
+    for day, index in written.days.items():
+        midnight[index] = readings(day)["" if "" in readings(day) else orders[0]]
+    clock: Floats = written.clock + midnight[written.day_of]
+    for text in cells.table.missing.texts:
+        if code := iso_moment(compact_date(text) or text):  # a day stands for all of its times
+            clock[(clock == code[0]) | (clock - clock % DAY == code[0])] = np.nan
+
+    zone: Zone = (trained.offsets, trained.offset_bounds) if trained else ((), ())
+    known, as_written = np.isfinite(clock), clock
+    if trained:
+        clock, offset = on_trained_clock(zone, clock, offset, written.is_utc)
+    elif (written.is_utc | (offset != 0))[known].any():
+        zone = zone_of((clock - offset)[known], offset[known])
+    if not dated:
+        clock, offset = np.where(undated & (clock == as_written), clock, clock % DAY), np.zeros_like(offset)
+    order = orders[0] if len(orders) == 1 else ""  # 01/01/2023 and 01/01/2024 teach no order
+    short_years = any(period.may_be_day for period in periods.values())
+    style = DateStyle(order, dated, *zone, short_years, hour_ranges)
+    return Times(clock[cells.codes], (clock - offset)[cells.codes]), style
+
+
+def _take_apart(cells: Cells, hour_ranges: bool, advice: str) -> _Written:
+    count = len(cells.values)
+    clock, offset, day_of = np.full(count, np.nan), np.zeros(count), np.arange(count)
+    is_utc, undated = np.zeros((2, count), bool)
     days: dict[str, int] = {}
-    undated = np.zeros(len(cells.values), bool)
     complaint = f"is not a date or time, such as 2027-01-05 or 2027-01-05T10:30:00{advice}"
     for index, cell in enumerate(cells.values):
         if is_missing(cell):
@@ -51,33 +131,20 @@ def parse_dates(cells: Cells, trained: DateStyle | None = None, advice: str = ""
         cell = compact_date(cell) or cell
         if not isinstance(cell, str) or len(cell) > LONGEST_MOMENT:
             raise cells.refusal(index, complaint)
-        if iso := iso_moment(cell):
+        if hour_ranges and (hours := HOUR_RANGE.fullmatch(cell)):
+            cell = hours[1]
+        if iso := iso_moment(cell) or iso_moment(cell := range_start(cell)):
             clock[index], offset[index] = iso
-            continue
-        day, clock[index], offset[index] = split_moment(cell)
-        if not day:
-            undated[index] = True
-        elif readings(day) and clock[index] <= DAY:
-            day_of[index] = days.setdefault(day, index)
         else:
-            raise cells.refusal(index, complaint)
-
-    dated = trained.dated if trained else bool(undated.sum() * 2 <= np.isfinite(clock).sum())
-    if dated and undated.any():
-        raise cells.refusal(int(undated.argmax()), "is a time with no date, in a column of dates")
-    if not dated and not trained and (odd := np.isfinite(clock) & ~undated).any():
-        raise cells.refusal(int(odd.argmax()), "has a date, in a column of times of day")
-    orders, midnight = _orders(cells, days, trained), np.zeros(len(clock))
-    for day, index in days.items():
-        midnight[index] = readings(day)["" if "" in readings(day) else orders[0]]
-    clock += midnight[day_of]
-    for text in cells.table.missing.texts:
-        if code := iso_moment(compact_date(text) or text):  # a day stands for all of its times
-            clock[(clock == code[0]) | (clock - clock % DAY == code[0])] = np.nan
-    if not dated:
-        clock, offset = np.where(undated, clock, clock % DAY), np.zeros_like(offset)
-    order = orders[0] if len(orders) == 1 else ""  # 01/01/2023 and 01/01/2024 teach no order
-    return Times(clock[cells.codes], (clock - offset)[cells.codes]), DateStyle(order, dated)
+            day, clock[index], offset[index] = split_moment(cell)
+            if not day:
+                undated[index] = True
+            elif readings(day) and clock[index] <= DAY:
+                day_of[index] = days.setdefault(day, index)
+            else:
+                raise cells.refusal(index, complaint)
+        is_utc[index] = names_utc(cell)
+    return _Written(clock, offset, is_utc, undated, days, day_of)
 
 
 def iso_text(clock: float, style: DateStyle, with_time: bool = True) -> str:
@@ -153,15 +220,9 @@ def _may_start_with_year(days: list[str]) -> bool:
         return False
     if on_month_edge:
         return True
-    return bool(rivals) and _MUCH_EVENER * _unevenness(year_first) < min(map(_unevenness, rivals))
+    return bool(rivals) and _MUCH_EVENER * unevenness(year_first) < min(map(unevenness, rivals))
 
 
 def _is_sorted(times: Floats) -> bool:
     steps = np.diff(times)
     return bool((steps >= 0).all() or (steps <= 0).all())
-
-
-def _unevenness(times: Floats) -> float:
-    """The longest step between the times over the usual one: about 1 for a regular series."""
-    steps = np.diff(np.unique(times))
-    return float(steps.max() / np.median(steps)) if len(steps) else 1.0

@@ -5,13 +5,12 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from qgp.tables.parsing.periods import MONTH_NAMES, MONTHS, period_of
 from qgp.tables.table import Cell
 
 EPOCH = dt.datetime(1970, 1, 1)
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:size]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
-_SHORT_MONTH = f"(?:{'|'.join(name[:3] for name in _MONTH_NAMES.split())})"
+_SHORT_MONTH = f"(?:{'|'.join(name[:3] for name in MONTH_NAMES.split())})"
 _CLOCK = re.compile(
     r"(?:^t?|(?<=\d)t|,? (?:at )?)(\d{1,3}):([0-5]\d)(?::((?:[0-5]\d|60)(?:[.,]\d+)?))? ?([ap]\.?m\.?)?"
     r" ?(?:z|utc|gmt)?(?:([-+])([01]?\d)(?::?([0-5]\d))?)?$"
@@ -24,8 +23,6 @@ _ISO = re.compile(
 )
 _COMPACT = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?(?:\.0)?")
 _NUMERIC = re.compile(r"(\d{1,4})([-/.年]) ?(\d{1,2})(?:\2|月) ?(\d{1,4})[.日]?")
-_MONTH_OF_YEAR = re.compile(r"((?:1[6-9]|2[01])\d\d)(?:[-/](0[1-9]|1[0-2])|[- ]?q([1-4]))")
-_MONTH_THEN_YEAR = re.compile(r"(0?[1-9]|1[0-2])/((?:19|20)\d\d)")
 _NAMED = re.compile(
     r"(?:(\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?)?([a-z]{3,9})\.?[-/ ]?"
     r"(?:(\d\d?)(?:st|nd|rd|th)?[-/, ]+)?,? ?(\d{4}|\d\d)"
@@ -38,15 +35,17 @@ _LOOKS_LIKE = re.compile(
     rf"|(?i:{_SHORT_MONTH}-\d\d|\d\d?-{_SHORT_MONTH}))(?:$|[ T,]|[-+_:]\d\d[-.:]\d\d)"
 )
 # The same, in any arrangement: the name of a month, and nothing else but numbers and the words of a time.
-_MONTH = re.compile(rf"(?<![a-z])(?:{'|'.join(_MONTHS)})(?![a-z])")
+_MONTH = re.compile(rf"(?<![a-z])(?:{'|'.join(MONTHS)})(?![a-z])")
 _NUMBERS_ALONE = re.compile(r"[\W_]*\d+(?:[\W_]+\d+)+(?: ?[ap]m)?[\W_]*")
 _LEADING_CLOCK = re.compile(r"^\d\d?:\d\d(?::\d\d)?,? ")
+_RANGE = re.compile(r"(.+?)(?: (?:-+|to|bis) | ?[–—] ?|(?<=[\dZ])/(?=\d{4}-\d\d-))(.+)")
+_ZONE_NAME = re.compile(r" \([A-Z]{3,4}\)$")  # which grid operators add on the days that the clocks change
 LONGEST_MOMENT = 64
 
 
 def share_of_dates(sample: Sequence[Cell]) -> float:
     texts = [cell for cell in sample if isinstance(cell, str) and len(cell) <= LONGEST_MOMENT]
-    return sum(_looks_like_date(text) or _is_date(text) for text in texts) / max(len(sample), 1)
+    return sum(_looks_like_date(text) or _is_date(range_start(text)) for text in texts) / max(len(sample), 1)
 
 
 def compact_date(cell: Cell) -> str | None:
@@ -54,6 +53,15 @@ def compact_date(cell: Cell) -> str | None:
     match = _COMPACT.fullmatch(str(cell))
     text = f"{match[1]}T{match[2] or '00'}" if match else ""
     return text if text and iso_moment(text) else None
+
+
+def range_start(text: str) -> str:
+    """The start of a range such as "01.05.2023 00:00 - 01.05.2023 01:00". Other text stays as it is."""
+    if match := _RANGE.fullmatch(text):
+        start, end = (_ZONE_NAME.sub("", part) for part in match.groups())
+        if split_moment(start)[0] and _is_date(start) and _is_date(end):
+            return start
+    return text
 
 
 def _looks_like_date(text: str) -> bool:
@@ -111,15 +119,13 @@ def readings(day: str) -> dict[str, float]:
             fields = {"dmy": (last, int(middle), int(first)), "mdy": (last, int(first), int(middle))}
             if len(last) < 3:
                 fields["ymd"] = first, int(middle), int(last)
-    elif match := _MONTH_OF_YEAR.fullmatch(day):
-        fields[""] = match[1], int(match[2]) if match[2] else 3 * int(match[3]) - 2, 1
-    elif match := _MONTH_THEN_YEAR.fullmatch(day):
-        fields[""] = match[2], int(match[1]), 1
-    elif (match := _NAMED.fullmatch(day)) and match[2] in _MONTHS:
+    elif period := period_of(day):
+        return {"": (period.start - EPOCH).total_seconds()}
+    elif (match := _NAMED.fullmatch(day)) and match[2] in MONTHS:
         before, month, after, year = match.groups()
         # "Jan 05" may be a day as well as a month, so a short year needs its day.
         if not (before and after) and (before or after or len(year) == 4):
-            fields[""] = year, _MONTHS[month], int(before or after or 1)
+            fields[""] = year, MONTHS[month], int(before or after or 1)
     midnights = {order: _midnight(*parts) for order, parts in fields.items()}
     return {order: midnight for order, midnight in midnights.items() if midnight is not None}
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from qgp.core.data import Bools, Floats
 from qgp.core.state import stored
-from qgp.tables.missing import is_missing
+from qgp.tables.missing import MISSING_WORDS, MissingCodes, is_missing
 from qgp.tables.notices import shown
 from qgp.tables.parsing.cells import ACCOUNTING_ZERO, PLAIN_TYPES, Cells, read_cells, spread
 from qgp.tables.parsing.numerals import (
@@ -41,12 +41,16 @@ class NumberStyle:
     decimal: "." or ","; empty if no cell showed it.
     grouped: whether the other mark stood between thousands.
     multipliers: whether K, M, B and T stood for thousands, millions and so on.
+    fractions: whether it was a sheet's percentages, which are stored as 0.25 for 25%.
+    zero: the values that training was told mean 0.
     """
 
     decimal: str = ""
     grouped: bool = False
     unit: str = ""
     multipliers: bool = False
+    fractions: bool = False
+    zero: tuple[str, ...] = ()
 
     def reads(self, seen: str) -> str:
         """The decimal mark of a cell such as "1,234", whose sign is `seen`; empty if that is left open."""
@@ -71,9 +75,15 @@ def plain_numbers(
                 is_doubtful |= trained is not None and trained.reads(mark) == _other(mark)
                 values = None if is_doubtful and _settle(table, name, mark, trained) != mark else numbers
                 break
-    if values is None or np.isinf(values := _without_codes(table, values)).any():
+    if values is None:
         return None
-    return values, NumberStyle(mark if (values > np.floor(values)).any() else "")
+    zero = _zero_codes(table, trained)
+    if zero.words & MISSING_WORDS and np.isnan(values).any():  # a dash that means 0 was taken for a gap
+        return None
+    if np.isinf(values := _decoded(table, name, values, trained)).any():
+        return None
+    decimal = mark if (values > np.floor(values)).any() else ""
+    return values, NumberStyle(decimal, fractions=table.percentages(name) is not None, zero=zero.texts)
 
 
 def read_numbers(
@@ -91,8 +101,12 @@ def parse_numbers(
     """Read every cell in the column's one style. `advice` ends a complaint about a cell."""
     values = np.full(len(cells.values), np.nan)
     written: dict[int, Numeral] = {}
+    zero = _zero_codes(cells.table, trained)
+    zeros = {
+        at for at, cell in enumerate(cells.values) if zero and isinstance(cell, str) and cell.strip() in zero
+    }
     for index, cell in enumerate(cells.values):
-        if cell is None or is_missing(cell):
+        if cell is None or index in zeros or is_missing(cell):
             continue
         if booleans and (truth := str(cell).lower()) in ("true", "false"):
             values[index] = truth == "true"
@@ -101,7 +115,9 @@ def parse_numbers(
         elif INFINITY.fullmatch(str(cell)):
             raise cells.refusal(index, "is not a finite number")
         elif ACCOUNTING_ZERO.match(str(cell)):
-            raise cells.refusal(index, "may be a zero in an accounting format. Write 0, or empty the cell")
+            raise cells.refusal(
+                index, "may be a zero in an accounting format. If so, set the option zero to '-'"
+            )
         elif isinstance(cell, str | bool):
             raise cells.refusal(index, f"is not a number{_remedy(cells, index)}{advice}")
         else:
@@ -109,6 +125,9 @@ def parse_numbers(
     multipliers = trained.multipliers if trained else mixes_multipliers(written.values())
     if multipliers:
         written = {index: parts.multiplied() for index, parts in written.items()}
+    fractions = trained.fractions if trained else cells.table.percentages(cells.name) is not None
+    if fractions:
+        written = {index: parts.as_fraction() for index, parts in written.items()}
     unit = _unit(cells, written, ~np.isnan(values), trained, advice)
     mark = _decimal_mark(cells, written, trained)
     for index, parts in written.items():
@@ -116,7 +135,9 @@ def parse_numbers(
         if math.isinf(values[index]):
             raise cells.refusal(index, "is not a finite number")
     grouped = bool(mark) and any(_other(mark) in parts.digits for parts in written.values())
-    return _without_codes(cells.table, values)[cells.codes], NumberStyle(mark, grouped, unit, multipliers)
+    style = NumberStyle(mark, grouped, unit, multipliers, fractions, zero.texts)
+    values = _decoded(cells.table, cells.name, values[cells.codes], trained)
+    return np.where(np.isin(cells.codes, list(zeros)), 0.0, values), style
 
 
 def _remedy(cells: Cells, index: int) -> str:
@@ -125,7 +146,8 @@ def _remedy(cells: Cells, index: int) -> str:
         return ""
     if cells.codes[0] == index and cells.table.source.lines is not None and (cells.codes == index).sum() == 1:
         return ". If this row holds units or more headings, remove it"
-    return ". If it stands for no value, list it in missing"
+    cell = shown(cells.values[index])
+    return f". If it stands for no value, list it in missing; if for 0, set the option zero to {cell}"
 
 
 def check_size(table: Table, name: str, values: Floats) -> None:
@@ -133,13 +155,19 @@ def check_size(table: Table, name: str, values: Floats) -> None:
         raise table.refusal(int(huge.argmax()), name, f"is too large: numbers must lie within ±{LARGEST:g}")
 
 
-def _without_codes(table: Table, values: Floats) -> Floats:
-    """NaN for the numbers that `missing` names, which as cells may have had a unit or a decimal comma."""
-    if not table.missing:
-        return values
-    written = [bare_number(text) for text in table.missing.texts]
-    codes = [*table.missing.numbers, *(number for number in written if number is not None)]
-    return np.where(np.isin(values, codes), np.nan, values)
+def _zero_codes(table: Table, trained: NumberStyle | None) -> MissingCodes:
+    return MissingCodes((*trained.zero, *table.zero.texts)) if trained and trained.zero else table.zero
+
+
+def _decoded(table: Table, name: str, values: Floats, trained: NumberStyle | None) -> Floats:
+    """The values (rows,) on training's scale, with 0 or NaN for those that `zero` or `missing` names."""
+    if trained and trained.unit == "%" and (fractions := table.percentages(name)) is not None:
+        values = np.where(fractions, np.round(100 * values, 12), values)  # or 0.07 is 7.000000000000001
+    for codes, meant in ((table.missing, np.nan), (_zero_codes(table, trained), 0.0)):
+        if codes:  # as cells, they may have had a unit or a decimal comma
+            written = [number for number in map(bare_number, codes.texts) if number is not None]
+            values = np.where(np.isin(values, [*codes.numbers, *written]), meant, values)
+    return values
 
 
 def _unit(
@@ -220,7 +248,7 @@ def _settle(table: Table, name: str, seen: str, trained: NumberStyle | None) -> 
         return table.source.decimal
     if marks := {_mark_of_table(table), trained.reads(seen) if trained else ""} - {""}:
         return marks.pop() if len(marks) == 1 else ""  # neither overrules the other
-    if seen != "." or table.source.semicolons:
+    if seen != "." or table.source.semicolons or (trained and trained.decimal == ","):
         return ""
     # Beside 950, a column whose points all have three digits after them more likely means 1234 by 1.234.
     sample = cells_of(table.select(spread(np.arange(table.rows))).column(name))

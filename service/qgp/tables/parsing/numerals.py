@@ -57,6 +57,10 @@ class Numeral(NamedTuple):
             return self
         return self._replace(power=_POWERS[match[2]], unit=(match[1] or "") + (match[3] or ""))
 
+    def as_fraction(self) -> "Numeral":
+        """The same, with 25% read as 0.25."""
+        return self._replace(power="e-2", unit="") if self.unit == "%" and not self.power else self
+
 
 def mixes_multipliers(numerals: Iterable[Numeral]) -> bool:
     """Whether K, M, B and T are multipliers here. One of them throughout is a unit, such as kelvin."""

@@ -2,12 +2,15 @@
 
 It holds a sheet as one rectangle, with a copy of each cell's text. So two far corners, or one long
 text in every cell, make a small file ask for more memory than there is. It also takes an error cell,
-or a formula that was never calculated, for an empty one.
+or a formula that was never calculated, for an empty one, and a percentage for a bare fraction.
 """
 
 import io
 import re
 import zlib
+from array import array
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from string import digits
 from typing import BinaryIO
@@ -18,13 +21,18 @@ from qgp.errors import InputError
 from qgp.tables.files import HEAD_ROWS
 from qgp.tables.limits import Limits
 from qgp.tables.notices import Notice
+from qgp.tables.readers.percentages import percent_styles, sheet_parts
 
 _CHUNK = 2**17
 _ERROR_TYPE = re.compile(rb"""(<(?:\w+:)?c\s(?:[^<>]*\s)?t=["'])e(?=["'])""")
 
 
-def open_workbook(file: BinaryIO, limits: Limits) -> tuple[bytes, list[Notice]]:
-    """A workbook that is within the limits, with its error cells turned into text; and its warnings."""
+Percentages = Mapping[int, Sequence[int]]
+"""The rows of a sheet's percentages, by their column. Both count from 1."""
+
+
+def open_workbook(file: BinaryIO, limits: Limits) -> tuple[bytes, dict[str, Percentages], list[Notice]]:
+    """A workbook within the limits, with its error cells as text; each sheet's percentages; its warnings."""
     try:
         with ZipFile(file) as archive:
             parts = archive.infolist()
@@ -34,7 +42,14 @@ def open_workbook(file: BinaryIO, limits: Limits) -> tuple[bytes, list[Notice]]:
                 with archive.open(part) as xml:
                     _parser(texts).ParseFile(xml)
             others = [part for part in parts if not _is_shared(part)]
-            sheets = {part: _scan_sheet(archive, part, texts.lengths, limits) for part in others}
+            styles = percent_styles(archive)
+            sheets = {
+                part: _scan_sheet(archive, part, _Sheet(texts.lengths, styles), limits) for part in others
+            }
+            of_part = {part.filename: sheet.percentages for part, sheet in sheets.items()}
+            percentages: dict[str, Percentages] = {
+                name: of_part.get(part, {}) for name, part in sheet_parts(archive).items()
+            }
             with_errors = [part for part, sheet in sheets.items() if sheet.has_errors]
             file.seek(0)
             content = _errors_as_text(archive, with_errors) if with_errors else file.read()
@@ -45,6 +60,7 @@ def open_workbook(file: BinaryIO, limits: Limits) -> tuple[bytes, list[Notice]]:
         EOFError,
         OSError,
         LookupError,
+        OverflowError,
         RuntimeError,
         ValueError,
         zlib.error,
@@ -60,7 +76,7 @@ def open_workbook(file: BinaryIO, limits: Limits) -> tuple[bytes, list[Notice]]:
         for sheet in sheets.values()
         if sheet.uncalculated
     ]
-    return content, warnings[:1]
+    return content, percentages, warnings[:1]
 
 
 def not_a_workbook() -> InputError:
@@ -89,7 +105,9 @@ class _SharedTexts:
 class _Sheet:
     """The furthest value and the amount of text. A row or cell with no address follows the one before."""
 
-    def __init__(self, shared_lengths: list[int]) -> None:
+    def __init__(self, shared_lengths: list[int], percent_styles: set[str]) -> None:
+        self.percentages: dict[int, array[int]] = defaultdict(lambda: array("q"))
+        self._percent_styles = percent_styles
         self.rows = self.columns = self.text_bytes = 0
         self.is_sheet = self.has_errors = False
         self.uncalculated = ""  # the address of the first formula with no value
@@ -107,6 +125,8 @@ class _Sheet:
             self._row = int(address[len(letters) :] or self._row)
         elif tag in ("v", "is"):
             self.rows, self.columns = max(self.rows, self._row), max(self.columns, self._column)
+            if self._cell.get("s", "0") in self._percent_styles and self._cell.get("t", "n") == "n":
+                self.percentages[self._column].append(self._row)
         elif tag == "row":
             self._row, self._column = int(attributes.get("r", self._row + 1)), 0
         elif tag == "sheetData":
@@ -127,9 +147,8 @@ class _Sheet:
             self.uncalculated = self._awaited = ""
 
 
-def _scan_sheet(archive: ZipFile, part: ZipInfo, shared_lengths: list[int], limits: Limits) -> _Sheet:
+def _scan_sheet(archive: ZipFile, part: ZipInfo, sheet: _Sheet, limits: Limits) -> _Sheet:
     """Any part may be a sheet, whatever its name. Reading it to its end proves the size that it declares."""
-    sheet = _Sheet(shared_lengths)
     parser: expat.XMLParserType | None = _parser(sheet)
     with archive.open(part) as file:
         while chunk := file.read(_CHUNK):

@@ -13,7 +13,7 @@ from qgp.tables.files import DELIMITERS, LONGEST_LINE, SPACE, line_too_long
 from qgp.tables.missing import is_missing
 from qgp.tables.parsing.moments import share_of_dates
 from qgp.tables.parsing.numerals import is_number, share_of_numbers
-from qgp.tables.readers.header import find_header, is_comment
+from qgp.tables.readers.header import Rows, find_header, header_below_titles, is_comment
 
 _SCORED = 2**12  # characters; on a long cell, the scorer's time grows with their square
 _ONE_COLUMN = ";"  # a single column has no delimiter, but a parser wants one
@@ -34,6 +34,28 @@ class Dialect:
             return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.padded, strict=strict)
         trimmed = (line.replace("\t", " ").strip() + "\n" for line in lines)
         return csv.reader(trimmed, delimiter=" ", skipinitialspace=True, strict=strict)
+
+    def find_header(self, head: Rows) -> int:
+        """The index of the header among a file's first rows."""
+        place = find_header(head)
+        if self.delimiter != SPACE or _is_even(head, place) or (lower := header_below_titles(head)) is None:
+            return place
+        return lower
+
+    def records(
+        self, lines: Iterable[str], first: int | None = None
+    ) -> Iterator[tuple[list[str], list[str]]]:
+        """Each row with its own lines. Given the `first` row's number, quotes are checked as in `rows`."""
+        taken: list[str] = []
+
+        def watched() -> Iterator[str]:
+            for line in lines:
+                taken.append(line)
+                yield line
+
+        for row in self.split(watched()) if first is None else self.rows(watched(), first):
+            yield row, taken.copy()
+            taken.clear()
 
     def rows(self, lines: Iterable[str], first: int) -> Iterator[list[str]]:
         """The rows, numbered from `first`, with none swallowed by a quote that was left open."""
@@ -81,13 +103,21 @@ def _best_delimiter(head: Sequence[str]) -> str:
     return max(candidates, key=lambda candidate: scores[candidate].Q or 0).delimiter or _ONE_COLUMN
 
 
+def _is_even(head: Rows, place: int) -> bool:
+    """Whether the rows below this header are equally long, and the first of them holds a number."""
+    body = [row for row in head[place + 1 :] if "".join(row)]
+    widths = set(map(len, body))
+    fits = len(widths) == 1 and abs(min(widths) - len(head[place])) <= 1
+    return fits and any(is_missing(cell) or is_number(cell) for cell in body[0])
+
+
 def _is_aligned(head: Sequence[str]) -> bool:
     """Whether blanks part the columns. Blanks alone prove little, as "12 kg" and "zone 1" are cells."""
     lines = [line for line in head if line.strip()]
     rows = [next(Dialect(SPACE).split([line])) for line in lines]
     if len(rows) < 2:
         return False
-    place = find_header(rows)
+    place = Dialect(SPACE).find_header(rows)
     header, body = rows[place], rows[place + 1 :]
     unquoted = "".join(lines[place].split('"')[::2])
     if len(header) < 2 or any(sign in unquoted for sign in DELIMITERS) or not body:

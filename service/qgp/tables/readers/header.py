@@ -13,6 +13,7 @@ Rows = Sequence[Sequence[str]]
 
 _COMMENT = re.compile(r"#+( |$)")
 _DETAIL_ROWS = 8  # that a block of export details may take
+_MOST_LEVELS = 4  # of names above one another
 
 
 def find_header(head: Rows) -> int:
@@ -38,6 +39,47 @@ def find_header(head: Rows) -> int:
             return start + (row + 1 if is_new else header)
     is_above = _is_wide_title(head[header:], filled[header:]) or _is_uneven_title(head[header:])
     return start + header + is_above
+
+
+def header_below_titles(head: Rows) -> int | None:
+    """The header of columns that blanks part, where a title has as many cells as it has words.
+
+    So the table is followed up from its last row, for as long as one of its columns holds numbers.
+    """
+    places = [place for place, row in enumerate(head) if "".join(row).strip()]
+    width = len(head[places[-1]]) if places else 0
+    numeric = set(range(width))
+    for place in reversed(places):
+        row = head[place]
+        numeric = {at for at in numeric if len(row) == width and (is_missing(row[at]) or is_number(row[at]))}
+        if not numeric:
+            is_data = [title == row or 2 * sum(map(is_number, title)) > len(title) for title in head[:place]]
+            return place if place != places[-1] and _is_words(row) and not any(is_data) else None
+    return None
+
+
+def stacked_names(rows: Rows) -> tuple[list[str], int] | None:
+    """The names of a header of several rows, and how many those are; None for an ordinary one.
+
+    pandas writes a row for each level of names, such as a price and its ticker, and then a row with the
+    first column's name alone. A level that is the same in every column says nothing, and is left out.
+    """
+    for count, row in enumerate(rows[: _MOST_LEVELS + 1]):
+        if count > 1 and row and row[0].strip() and not "".join(row[1:]).strip():
+            break
+    else:
+        return None
+    below = [each[1:] for each in rows[count + 1 :]]
+    levels = [[cell.strip() for cell in each[1:]] for each in rows[:count]]
+    if not _is_words(row) or not all(len(each) == len(levels[0]) for each in levels):
+        return None
+    if not all(_heads_numbers([level, *below]) for level in levels):
+        return None
+    for level in levels:
+        for at in range(1, len(level)):
+            level[at] = level[at] or level[at - 1]  # a sheet merges the cells of one name
+    telling = [level for level in levels if len(set(level)) > 1] or levels[:1]
+    return [row[0], *map(" ".join, zip(*telling, strict=True))], count + 1
 
 
 def is_comment(text: str) -> bool:

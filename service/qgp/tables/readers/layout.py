@@ -22,13 +22,15 @@ _SUMMARY = re.compile(r"(?:grand )?(?:totals?|totale|sum|summe|gesamt|合计|合
 
 @dataclass(frozen=True)
 class Header:
-    """line: counted from 1. is_given: whether the user named that line, rather than it being found.
+    """line, first_row: its own line, and that of the first row to read, counted from 1.
 
+    is_given: whether the user named its line, rather than it being found.
     is_short: whether it was one name short, so that an empty one was put in front.
     """
 
     names: Sequence[str]
     line: int
+    first_row: int
     is_given: bool
     is_short: bool = False
 

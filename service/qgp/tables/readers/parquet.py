@@ -1,5 +1,7 @@
 """Parquet files. The footer gives the size before anything is unpacked."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO, NoReturn
 
@@ -18,19 +20,49 @@ from qgp.tables.readers.layout import check_lengths
 from qgp.tables.table import Column, Table, check_name
 
 _BATCH = 2**14
+_BUFFER = 2**21  # bytes of a column to read at once
 
 
 def read_parquet(file: BinaryIO, options: FileOptions, limits: Limits) -> Table:
-    try:
+    if options.lines is not None:
+        raise InputError("lines applies to CSV files and workbooks, and this file is Parquet.")
+    with _refusing_damage():
         table = _read(file, limits)
+    for name in table.names:
+        check_lengths(table, name)
+    return table
+
+
+def parquet_batches(file: BinaryIO, most_rows: int, most_cells: int) -> Iterator[tuple[Any, float]]:
+    """A file's rows in Arrow's batches, with flat memory, and the share of the rows that each one ends."""
+    with _refusing_damage(), _opened(file, buffer_size=_BUFFER, pre_buffer=False) as reader:
+        done = 0
+        for batch in reader.iter_batches(min(most_rows, most_cells // reader.metadata.num_columns + 1)):
+            done += len(batch)
+            yield batch, done / reader.metadata.num_rows
+
+
+def parquet_bytes(batch: Any) -> bytes:
+    """One of those batches as a file of its own."""
+    content = pa.BufferOutputStream()
+    pyarrow.parquet.write_table(pa.Table.from_batches([batch]), content)
+    return bytes(content.getvalue())
+
+
+def _opened(file: BinaryIO, **settings: Any) -> Any:
+    # In nanoseconds, an old kind of timestamp after 2262 would wrap round.
+    return pyarrow.parquet.ParquetFile(file, coerce_int96_timestamp_unit="us", **settings)
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
     except (InputError, MemoryError):  # Arrow's MemoryError is an ArrowException too
         raise
     except (pa.ArrowException, OSError, ValueError):
         message = "The file is not valid Parquet: it is of another kind, damaged, cut short or encrypted."
         raise InputError(message, "invalid_file") from None
-    for name in table.names:
-        check_lengths(table, name)
-    return table
 
 
 def _read(file: Any, limits: Limits) -> Table:
@@ -49,12 +81,7 @@ def _read(file: Any, limits: Limits) -> Table:
     if not flat:
         raise InputError("The file has no column of numbers, text or dates.", "invalid_file")
     batches, size = [], 0
-    reader = pyarrow.parquet.ParquetFile(
-        file,
-        metadata=footer,
-        read_dictionary=_coded(groups, flat),
-        coerce_int96_timestamp_unit="us",  # in nanoseconds, a time after 2262 would wrap round
-    )
+    reader = _opened(file, metadata=footer, read_dictionary=_coded(groups, flat))
     for batch in reader.iter_batches(_BATCH, columns=flat):
         unpacked = sum(map(_unpacked_bytes, batch.columns))
         limits.check_unpacked(size := size + unpacked)
@@ -138,10 +165,21 @@ def _simple(array: Any) -> Any:
     if getattr(kind, "extension_name", "") == "arrow.uuid":
         ids = [None if each is None else str(each) for each in array.to_pylist()]
         return pa.chunked_array([ids], pa.string())
+    if pa.types.is_decimal(kind) and (whole := _whole_numbers(array)) is not None:
+        return whole
     text = array.cast(pa.string())
     text.validate(full=True)
     # By way of text, a single-precision 0.1 becomes the 0.1 that another format would give.
     return text.cast(pa.float64()) if pa.types.is_floating(kind) or pa.types.is_decimal(kind) else text
+
+
+def _whole_numbers(decimals: Any) -> Any:
+    """Decimals that may be ids, with every digit: as integers or as text. None if one has a fraction."""
+    with suppress(pa.ArrowInvalid):
+        return decimals.cast(pa.int64())
+    with suppress(pa.ArrowInvalid):
+        return decimals.cast(pa.decimal256(76, 0)).cast(pa.string())
+    return None
 
 
 @dataclass(frozen=True)

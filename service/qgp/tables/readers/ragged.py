@@ -44,7 +44,7 @@ def read_ragged(
     cells: list[str] = []
     short: list[int] = []
     longest = 0
-    for number, row in enumerate(dialect.rows(remembered(), header.line + 1), header.line + 1):
+    for number, row in enumerate(dialect.rows(remembered(), header.first_row), header.first_row):
         if len(row) != width and not "".join(row).strip():
             row = []
         elif len(row) != width and (advice := _fault(row, width, dialect)):

@@ -1,6 +1,7 @@
 """xlsx workbooks, by fastexcel."""
 
 import datetime as dt
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, BinaryIO
@@ -15,11 +16,12 @@ from qgp.tables.files import HEAD_ROWS, FileOptions
 from qgp.tables.limits import Limits
 from qgp.tables.missing import is_missing
 from qgp.tables.notices import Notice, listed, shown
-from qgp.tables.readers.archive import not_a_workbook, open_workbook
+from qgp.tables.readers.archive import Percentages, not_a_workbook, open_workbook
 from qgp.tables.readers.column import clock_text, numbers_in, seconds_in
-from qgp.tables.readers.header import find_header, no_header
+from qgp.tables.readers.header import find_header, no_header, stacked_names
 from qgp.tables.readers.layout import Header, assemble
-from qgp.tables.table import Source, Table, folded
+from qgp.tables.readers.sections import advised, chosen_lines, lines_advice
+from qgp.tables.table import Source, Table, folded, stripped
 
 _EARLY = r"^(189|19[0-4])\d-\d\d-\d\d "  # a time or a duration as the reader writes it, or an old date
 _LONGEST_TIME = dt.timedelta(days=41)  # under 1,000 hours; a column that goes further holds dates
@@ -28,9 +30,9 @@ _STORED = r"^-?\d+(\.\d{1,9})?$"  # a stored number as the reader writes it
 
 
 def read_xlsx(file: BinaryIO, options: FileOptions, limits: Limits) -> Table:
-    content, warnings = open_workbook(file, limits)
+    content, percentages, warnings = open_workbook(file, limits)
     try:
-        table = _read(fastexcel.read_excel(content), options, limits)
+        table = _read(fastexcel.read_excel(content), percentages, options, limits)
     except BaseException as error:
         # A panic in the reader's Rust is no `Exception`, and has no class to import.
         if isinstance(error, fastexcel.FastExcelError) or type(error).__name__ == "PanicException":
@@ -39,31 +41,59 @@ def read_xlsx(file: BinaryIO, options: FileOptions, limits: Limits) -> Table:
     return replace(table, warnings=(*table.warnings, *warnings))
 
 
-def _read(book: fastexcel.ExcelReader, options: FileOptions, limits: Limits) -> Table:
+def _read(
+    book: fastexcel.ExcelReader, percentages: dict[str, Percentages], options: FileOptions, limits: Limits
+) -> Table:
     sheet = _choose(book, options.sheet)
     texts = sheet.to_arrow().columns
-    skipped = min((options.header or 1) - 1, sheet.height)
-    head = [
-        [cell or "" for cell in row]
-        for row in zip(*(text[skipped : skipped + HEAD_ROWS].to_pylist() for text in texts), strict=True)
-    ]
-    if options.header and not (head and any(head[0])):
-        raise no_header(options.header, "sheet row")
-    place = 0 if options.header else find_header(head)
-    header = Header(head[place], skipped + place + 1, is_given=bool(options.header))
-    arrays = _restored(book, sheet, [text[header.line :] for text in texts], header.line)
+    header, last = _header(texts, options)
+    skip = min(header.first_row - 1, len(texts[0]))
+    texts = [text[skip:last] for text in texts]
     others = [name for name in book.sheet_names if name != sheet.name]
     choice = f" The option sheet chooses another: {listed(others)}." if others else ""
+    marked = percentages.get(sheet.name, {})
     source = Source(
-        lines=np.arange(header.line, len(texts[0])) + 1,
+        lines=np.arange(len(texts[0])) + header.first_row,
         line_word="sheet row",
         hint=f" The sheet is {shown(sheet.name)}.{choice}",
+        advice=lines_advice(lambda: _rows(texts), len(texts[0]), header.line, header.first_row),
+        percentages={
+            stripped(name): np.array(marked[info.absolute_index + 1])
+            for name, info in zip(header.names, sheet.selected_columns, strict=True)
+            if info.absolute_index + 1 in marked
+        },
     )
-    table = assemble(header, [pa.chunked_array([array]) for array in arrays], source, limits)
+    arrays = _restored(book, sheet, texts, skip)
+    with advised(source.advice):
+        table = assemble(header, [pa.chunked_array([array]) for array in arrays], source, limits)
     if others and options.sheet is None:
         notice = Notice(code="other_sheets", message=f"Only the sheet {shown(sheet.name)} was read.{choice}")
         return replace(table, warnings=(*table.warnings, notice))
     return table
+
+
+def _header(texts: list[Any], options: FileOptions) -> tuple[Header, int]:
+    """The header, and the last sheet row to read."""
+    last = min(options.line_range[1], len(texts[0]))
+    skipped = min((options.header or 1) - 1, last)
+    head = list(_rows([text[skipped : min(skipped + HEAD_ROWS, last)] for text in texts]))
+    if options.header and not (head and any(head[0])):
+        raise no_header(options.header, "sheet row")
+    place = 0 if options.header else find_header(head)
+    names, depth = stacked_names(head[place:]) or (head[place], 1)
+    line, first = skipped + place + 1, skipped + place + depth + 1
+    if options.lines is not None:
+        found = line
+        line, first, _ = chosen_lines(_rows([text[first - 1 :] for text in texts]), line, first, options)
+        if line != found:
+            names = [text[line - 1].as_py() or "" for text in texts]
+    return Header(names, line, first, is_given=bool(options.header)), last
+
+
+def _rows(texts: list[Any]) -> Iterator[Sequence[str]]:
+    for start in range(0, len(texts[0]), HEAD_ROWS):
+        columns = (text[start : start + HEAD_ROWS].fill_null("").to_pylist() for text in texts)
+        yield from zip(*columns, strict=True)
 
 
 def _choose(book: fastexcel.ExcelReader, wanted: str | None) -> fastexcel.ExcelSheet:
@@ -94,7 +124,9 @@ def _restored(
     def load(chosen: list[int], **options: Any) -> dict[int, Any]:
         if not chosen:
             return {}
-        loaded = book.load_sheet(sheet.name, header_row=None, skip_rows=skip, use_columns=chosen, **options)
+        loaded = book.load_sheet(
+            sheet.name, header_row=None, skip_rows=skip, n_rows=len(texts[0]), use_columns=chosen, **options
+        )
         return dict(zip(chosen, loaded.to_arrow().columns, strict=True))
 
     def holding(pattern: str, how_many: Any = pc.any) -> list[int]:

@@ -108,7 +108,7 @@ class Encoder:
         """The inputs (rows, d) of a table that has names, and warnings about rows unlike training's."""
         table = table.with_missing(self.missing)
         is_few = table.rows <= _FEW_ROWS and table.selected is None and not table.missing
-        is_few = is_few and not self.columns.names
+        is_few = is_few and not self.columns.names and not table.zero
         cells: list[Any] = []
         unusual: list[tuple[int, Feature]] = []
         for place, feature in self._used:
@@ -183,7 +183,7 @@ def _warning(code: str, names: list[str], rows: Bools, table: Table) -> Notice:
 
 def _ordinary(feature: Feature, column: Column | None) -> list[Any] | None:
     """The input of a short JSON column of numbers in range, or of known levels. Otherwise None."""
-    if type(column) is not list:
+    if type(column) is not list or feature.number_style.zero:
         return None
     if feature.inputs == ("value",):
         for cell in column:

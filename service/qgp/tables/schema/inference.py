@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,14 +12,14 @@ from qgp.errors import InputError
 from qgp.tables.missing import is_missing
 from qgp.tables.notices import Notice, counted, shown
 from qgp.tables.parsing.categories import count_levels, merge_slips
-from qgp.tables.parsing.cells import Cells, read_cells
+from qgp.tables.parsing.cells import Cells, read_cells, spreadsheet_errors
 from qgp.tables.parsing.dates import DAY, DateStyle, Times, parse_dates
 from qgp.tables.parsing.moments import compact_date, share_of_dates
 from qgp.tables.parsing.numbers import NumberStyle, check_size, parse_numbers, plain_numbers
 from qgp.tables.parsing.numerals import bare_number, share_of_numbers
 from qgp.tables.parsing.sentinels import sentinel_warnings
 from qgp.tables.schema.features import Feature, calendar
-from qgp.tables.table import Cell, Table
+from qgp.tables.table import Cell, CellError, Table
 
 MAX_LEVELS = 10_000
 _ID_SHARE = 0.9  # levels per row
@@ -46,6 +47,20 @@ def infer(table: Table, name: str, categorical: bool = False) -> Inferred:
     """Text that mostly looks like numbers or dates is read as such or refused, unless it is `categorical`."""
     if categorical:
         return _category(read_cells(table, name), may_be_id=False)
+    try:
+        return _infer(table, name)
+    except CellError:
+        # A spreadsheet makes #NAME? of a title such as "-ism". In a column of no use, that does no harm.
+        sound = np.flatnonzero(~spreadsheet_errors(table, name))
+        if table.rows / 2 < len(sound) < table.rows:
+            with suppress(CellError):
+                if (found := _infer(table.select(sound), name)).feature.type == "ignored":
+                    nothing = np.full(table.rows, np.nan)
+                    return replace(found, position=nothing, instant=nothing)
+        raise
+
+
+def _infer(table: Table, name: str) -> Inferred:
     if plain := plain_numbers(table, name):
         return _number(table, name, *plain)
     cells = read_cells(table, name)
@@ -54,6 +69,10 @@ def infer(table: Table, name: str, categorical: bool = False) -> Inferred:
         return _ignored(table, name, "is empty")
     if _mostly(share_of_dates, by_row, by_value):
         return _datetime(table, name, *parse_dates(cells, advice=_ADVICE))
+    if table.zero:  # its words are numbers among numbers, and levels among other words
+        by_row, by_value = (
+            [cell for cell in each if cell not in table.zero] or each for each in (by_row, by_value)
+        )
     if _mostly(share_of_numbers, by_row, by_value):
         return _number(table, name, *parse_numbers(cells, advice=_ADVICE))
     return _category(cells, may_be_id=True)
