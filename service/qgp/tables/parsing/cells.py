@@ -10,6 +10,7 @@ import numpy as np
 
 from qgp.core.data import Bools, Ints
 from qgp.errors import InputError
+from qgp.stopping import stoppable
 from qgp.tables.missing import MissingCodes, is_missing
 from qgp.tables.table import Cell, Column, Table, is_text, stripped
 
@@ -48,7 +49,7 @@ class Cells:
 def check_cells(table: Table, name: str) -> Cells:
     """A column's cells as they were sent, once each is known to be a cell and within the limits."""
     cells = Cells(table, name, *_distinct(table, name))
-    for index, value in enumerate(cells.values):
+    for index, value in enumerate(stoppable(cells.values)):
         if isinstance(value, str):
             if len(value) > table.limits.max_cell_length:
                 where = table.where(int(np.argmax(cells.codes == index)), name)
@@ -66,7 +67,7 @@ def read_cells(table: Table, name: str) -> Cells:
     values = cells.values
     if table.missing:
         values[:] = [None if _trimmed(value) in table.missing else value for value in values]
-    for index, value in enumerate(values):
+    for index, value in enumerate(stoppable(values)):
         if isinstance(value, str):
             if value.endswith("  ") and ACCOUNTING_ZERO.match(value):
                 continue

@@ -11,6 +11,7 @@ import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.state import stored
+from qgp.stopping import stoppable
 from qgp.tables.missing import is_missing
 from qgp.tables.parsing.cells import Cells
 from qgp.tables.parsing.moments import (
@@ -125,7 +126,7 @@ def _take_apart(cells: Cells, hour_ranges: bool, advice: str) -> _Written:
     is_utc, undated = np.zeros((2, count), bool)
     days: dict[str, int] = {}
     complaint = f"is not a date or time, such as 2027-01-05 or 2027-01-05T10:30:00{advice}"
-    for index, cell in enumerate(cells.values):
+    for index, cell in enumerate(stoppable(cells.values)):
         if is_missing(cell):
             continue
         cell = compact_date(cell) or cell

@@ -14,6 +14,7 @@ import numpy as np
 
 from qgp.core.data import Bools, Floats
 from qgp.core.state import stored
+from qgp.stopping import stoppable
 from qgp.tables.missing import MISSING_WORDS, MissingCodes, is_missing
 from qgp.tables.notices import shown
 from qgp.tables.parsing.cells import ACCOUNTING_ZERO, PLAIN_TYPES, Cells, read_cells, spread
@@ -105,7 +106,7 @@ def parse_numbers(
     zeros = {
         at for at, cell in enumerate(cells.values) if zero and isinstance(cell, str) and cell.strip() in zero
     }
-    for index, cell in enumerate(cells.values):
+    for index, cell in enumerate(stoppable(cells.values)):
         if cell is None or index in zeros or is_missing(cell):
             continue
         if booleans and (truth := str(cell).lower()) in ("true", "false"):
