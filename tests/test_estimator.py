@@ -1,17 +1,21 @@
 import pickle
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import make_scorer, mean_pinball_loss
+from sklearn.metrics import d2_pinball_score, make_scorer, mean_pinball_loss
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
+import qgp
 from qgp import QuantileGP
+from qgp.models.storage import Export
+from tests.fixtures.stored_models import FOLDER
 from tests.models.fitting import TAU, ask, fit, shops, wave
 from tests.tables.reading import codes, refused
 
@@ -120,3 +124,69 @@ def test_the_rows_of_a_forecast_get_the_same_answers_from_predict(given):
     x, medians = model.forecast(2, 0.5)
     np.testing.assert_allclose(medians, [10, 10, 30, 30], atol=1.5)
     np.testing.assert_allclose(model.predict(x, 0.5), medians)
+    with pytest.warns(qgp.EstimatorWarning, match="checked only that far"):
+        assert model.forecast(200).quantiles.shape == (400,)
+
+
+@pytest.fixture(scope="module")
+def shop():
+    x, y = shops()
+    frame = pd.DataFrame(x)
+    return QuantileGP("qgp", quantiles=0.9, lower=np.int64(-9)).fit(frame, y), frame, np.array(y)
+
+
+def test_training_s_and_answers_warnings_come_under_one_category_at_the_caller_s_line(shop, tmp_path):
+    estimator, frame, y = shop
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        QuantileGP("qgp").fit(frame, y)
+        loaded = qgp.load(estimator.export(tmp_path / "shop.qgp"))
+        loaded.predict(frame[:2].assign(size=[frame["size"].median(), 1e3]))
+    assert [each.message.code for each in caught] == ["ignored_column", "ignored_column", "extrapolation"]
+    assert {(each.category, each.filename) for each in caught} == {(qgp.EstimatorWarning, __file__)}
+    assert pickle.loads(pickle.dumps(caught[-1].message)).rows == [1]
+    assert all(issubclass(each, qgp.QgpWarning) for each in (qgp.EstimatorWarning, qgp.ServerWarning))
+
+
+def test_its_answers_are_slices_of_one_distribution_with_the_client_s_names(shop):
+    estimator, frame, y = shop
+    found = estimator.intervals(frame, 0.8)
+    np.testing.assert_allclose(np.column_stack(found), estimator.predict(frame, [0.1, 0.5, 0.9]))
+    np.testing.assert_allclose(estimator.cdf(frame, found.upper), 0.9)
+    np.testing.assert_allclose(estimator.cdf(frame.assign(y=found.lower)), 0.1)
+    keys, quantiles = totals = estimator.totals(frame[:6], by="shop")
+    assert (totals.keys, totals.quantiles.shape) == (keys, (len(quantiles),))
+    assert isinstance(estimator.summary(frame), qgp.client.Summary)
+
+    weight = np.arange(len(y)) % 3
+    scores = estimator.evaluate(frame, y, 0.9, by=1, sample_weight=weight)
+    assert scores.pinball == pytest.approx(
+        [mean_pinball_loss(y, found.upper, alpha=0.9, sample_weight=weight)]
+    )
+    assert [each.value for each in scores.groups] == sorted(set(frame["shop"]))
+
+
+def test_its_score_is_the_share_of_pinball_loss_saved(shop):
+    estimator, frame, y = shop
+    expected = d2_pinball_score(y, estimator.predict(frame), alpha=0.9)
+    assert estimator.score(frame, y) == pytest.approx(expected, abs=1e-3)
+    half = estimator.score(frame[::2], y[::2])
+    assert estimator.score(frame, y, sample_weight=1 - np.arange(len(y)) % 2) == pytest.approx(half)
+    assert estimator.score(frame, np.where(np.arange(len(y)) % 2, np.nan, y)) == pytest.approx(half)
+    assert estimator.score(frame, estimator.predict(frame)) == 1
+
+
+@pytest.mark.parametrize("training_rows", [True, False])
+def test_an_export_gives_the_same_answers_and_can_be_updated_if_it_has_its_rows(
+    shop, tmp_path, training_rows
+):
+    estimator, frame, _ = shop
+    path = pickle.loads(pickle.dumps(estimator)).export(tmp_path / "a.qgp", training_rows=training_rows)
+    loaded = qgp.load(path)
+    np.testing.assert_array_equal(loaded.predict(frame, TAU), estimator.predict(frame, TAU))
+    export = Export.from_bytes(loaded.export(tmp_path / "b.qgp").read_bytes())
+    assert (export.lineage is not None, export.options["lower"], loaded.lower) == (training_rows, -9, -9)
+
+
+def test_an_estimator_from_an_earlier_release_can_be_exported(tmp_path):
+    estimator = pickle.loads((FOLDER / "estimator-v1.pickle").read_bytes())
+    assert qgp.load(estimator.export(tmp_path / "old.qgp")).diagnostics_ == estimator.diagnostics_

@@ -1,0 +1,183 @@
+"""`QuantileGP`: the service's models with no server, in scikit-learn's conventions."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import orjson
+
+from qgp.core.methods import Hyperparameters, MethodSettings
+from qgp.errors import InputError
+from qgp.estimator.answers import Answers, issue
+from qgp.estimator.arguments import Columns, as_table, as_target, listed, named, with_spare_column
+from qgp.estimator.conventions import BaseEstimator, RegressorMixin
+from qgp.models import Model, TrainOptions, prepare
+from qgp.models.storage import Export
+from qgp.models.updating.lineage import Lineage
+from qgp.tables.notices import shown
+from qgp.tables.shapes import category_columns
+
+_UNKNOWN_ORIGIN = {"options": None, "version": None, "parent": None, "fit_seconds": 0.0}
+
+
+class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Conditional quantiles that never cross, at any levels, from one fit.
+
+    X is a data frame, a two-dimensional array, or records or columns as in JSON. Its cells may be
+    numbers, text, booleans, dates or missing. Columns are matched by name if they have names.
+    The warnings of training and of answers are issued as `qgp.EstimatorWarning`.
+
+    Parameters
+    ----------
+    method : "auto", "qgp", "hqgp" or "sparse_qgp".
+    quantiles : the level or levels that `predict` gives when it is not told; the median by default.
+    features, categorical : the columns to use, and the number columns to treat as categories,
+        by name or by position from 0. By default, a frame's columns of the type "category" are categories.
+    lower, upper : bounds that every answer respects.
+    seed : the same data and seed give the same model.
+    kernel, hyperparameters, support_points, noise_locations : settings of the paper's methods.
+    missing : further cell values that mean "missing", such as -200.
+    time, group : the column that orders the rows, and the column or columns that name a row's subject
+        or series, by name or by position. Ranges and diagnostics are then for later rows, or new groups.
+    horizon : with `time`, how many steps ahead the diagnostics are pooled.
+
+    Attributes
+    ----------
+    diagnostics_ : held-out loss and coverage, the kind of "validation", and each feature's relevance.
+    warnings_ : what training dropped or ignored, as dicts with "code" and "message".
+    n_features_in_, feature_names_in_ : the columns of X; the names only if it had them.
+    """
+
+    def __init__(
+        self,
+        method: str = "auto",
+        *,
+        quantiles: float | Sequence[float] = 0.5,
+        features: Sequence[str | int] | None = None,
+        categorical: Sequence[str | int] | None = None,
+        lower: float | None = None,
+        upper: float | None = None,
+        seed: int = 0,
+        kernel: str | None = None,
+        hyperparameters: Mapping[str, Any] | None = None,
+        support_points: int | None = None,
+        noise_locations: int | None = None,
+        missing: Sequence[str | float] | None = None,
+        time: str | int | None = None,
+        group: Columns | None = None,
+        horizon: int | None = None,
+    ) -> None:
+        self.method = method
+        self.quantiles = quantiles
+        self.features = features
+        self.categorical = categorical
+        self.lower = lower
+        self.upper = upper
+        self.seed = seed
+        self.kernel = kernel
+        self.hyperparameters = hyperparameters
+        self.support_points = support_points
+        self.noise_locations = noise_locations
+        self.missing = missing
+        self.time = time
+        self.group = group
+        self.horizon = horizon
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, event: Any = None) -> Self:
+        """Fit to y (rows,). Weights are relative importances, not counts; a row with no y is dropped.
+
+        groups: (rows,), each row's subject or series, where that is no column of X.
+        event: (rows,), true where y was seen, and false where the true value is only known to be above y.
+        """
+        table = as_table(X)
+        y = as_target(y)
+        if table.rows == 1:
+            raise InputError("X has 1 sample, which is too few to fit.", "too_few_rows")
+        options, names, has_names = self._options(table.names), table.names, table.shape == "named"
+        if self.categorical is None:
+            categories = [name for name in category_columns(X, names) if name != options.time]
+            options = replace(options, categorical=categories)
+        if groups is not None and options.group:
+            raise InputError("Give either the parameter group, which names columns of X, or groups.")
+        table, weight_name = with_spare_column(table, sample_weight, "sample_weight")
+        table, group_name = with_spare_column(table, groups, "groups")
+        table, event_name = with_spare_column(table, event, "event")
+        options = replace(options, weight=weight_name, group=group_name or options.group, event=event_name)
+        training = prepare(table.with_missing(self.missing), y, options)
+        started = time.perf_counter()
+        self._model, lineage = Lineage(training).fitted()
+        self._lineage: Lineage | None = lineage
+        self._origin: dict[str, Any] = _UNKNOWN_ORIGIN | {
+            "options": _as_given(options, self.missing),
+            "version": lineage.version,
+            "fit_seconds": time.perf_counter() - started,
+        }
+        self._names = names
+        self.diagnostics_, self.warnings_ = self._model.diagnostics, list(self._model.warnings)
+        self.n_features_in_ = len(names)
+        self.__dict__.pop("feature_names_in_", None)
+        if has_names:
+            self.feature_names_in_ = np.array(names, object)
+        issue(self.warnings_)
+        return self
+
+    def export(self, path: str | os.PathLike[str], *, training_rows: bool = True) -> Path:
+        """Write the model to one file, for `qgp.load` or a server's import.
+
+        Without `training_rows` it is smaller and cannot be updated, but it still holds some of them.
+        """
+        export = Export(self._fitted(), **self._origin, lineage=self._lineage if training_rows else None)
+        file = Path(path).expanduser()
+        file.write_bytes(export.to_bytes())
+        return file
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickles hold the versioned state rather than the project's classes, so they outlive upgrades."""
+        return {
+            key: value.to_state() if isinstance(value, Model | Lineage) else value
+            for key, value in vars(self).items()
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(vars(QuantileGP()) | state)  # an older pickle lacks the newer parameters
+        if "_model" in state:
+            self._model = Model.from_state(state["_model"])
+            self._lineage = Lineage.from_state(state["_lineage"]) if state.get("_lineage") else None
+            self._origin = state.get("_origin", _UNKNOWN_ORIGIN)
+            self.diagnostics_ = self._model.diagnostics
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _options(self, names: Sequence[str]) -> TrainOptions:
+        known = [field.name for field in fields(Hyperparameters)]
+        for name in set(self.hyperparameters or ()) - set(known):
+            raise InputError(f"hyperparameters has {shown(name)}, but takes only {', '.join(known)}.")
+        fixed = None if self.hyperparameters is None else Hyperparameters(**self.hyperparameters)
+        kernel: Any = self.kernel
+        return TrainOptions(
+            method=self.method,
+            features=named(self.features, names),
+            categorical=named(self.categorical, names),
+            lower=self.lower,
+            upper=self.upper,
+            seed=self.seed,
+            time=None if self.time is None else named([self.time], names)[0],
+            group=listed(self.group, names),
+            horizon=self.horizon,
+            settings=MethodSettings(kernel, fixed, self.support_points, self.noise_locations),
+        )
+
+
+def _as_given(options: TrainOptions, missing: Any) -> Any:
+    """The training fields as a server records them: in JSON's values, and without those left out."""
+    given = asdict(options) | {"missing": missing}
+    given |= given.pop("settings")
+    given = {name: value for name, value in given.items() if value is not None}
+    return orjson.loads(orjson.dumps(given, default=lambda value: np.asarray(value).tolist()))
