@@ -138,7 +138,8 @@ def test_a_ticker_s_header_rows_give_one_name_to_a_column(format):
 )
 def test_levels_of_names_are_joined_where_they_differ(tmp_path, levels, names):
     frame = pd.DataFrame(1.5, MONTHS.rename("Date"), pd.MultiIndex.from_product(levels))
-    assert table_of(tmp_path, frame.to_csv()).names == ("Date", *names)
+    for line_end in ("\n", ",\n", "\r\r\n"):
+        assert table_of(tmp_path, frame.to_csv().replace("\n", line_end)).names == ("Date", *names)
 
 
 @pytest.mark.parametrize(

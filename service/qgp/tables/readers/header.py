@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from qgp.errors import InputError
 from qgp.tables.missing import is_missing
@@ -64,22 +64,20 @@ def stacked_names(rows: Rows) -> tuple[list[str], int] | None:
     pandas writes a row for each level of names, such as a price and its ticker, and then a row with the
     first column's name alone. A level that is the same in every column says nothing, and is left out.
     """
-    for count, row in enumerate(rows[: _MOST_LEVELS + 1]):
-        if count > 1 and row and row[0].strip() and not "".join(row[1:]).strip():
-            break
-    else:
+    places = list(islice((at for at, row in enumerate(rows) if "".join(row).strip()), _MOST_LEVELS + 1))
+    last = next((at for at in places[2:] if not "".join(rows[at][1:]).strip()), None)
+    if last is None or not _is_words(rows[last]):
         return None
-    below = [each[1:] for each in rows[count + 1 :]]
-    levels = [[cell.strip() for cell in each[1:]] for each in rows[:count]]
-    if not _is_words(row) or not all(len(each) == len(levels[0]) for each in levels):
+    below = [row[1:] for row in rows[last + 1 :]]
+    levels = [[cell.strip() for cell in rows[at][1:]] for at in places if at < last]
+    if not all(len(level) == len(levels[0]) and _heads_numbers([level, *below]) for level in levels):
         return None
-    if not all(_heads_numbers([level, *below]) for level in levels):
-        return None
-    for level in levels:
-        for at in range(1, len(level)):
-            level[at] = level[at] or level[at - 1]  # a sheet merges the cells of one name
-    telling = [level for level in levels if len(set(level)) > 1] or levels[:1]
-    return [row[0], *map(" ".join, zip(*telling, strict=True))], count + 1
+    for at in range(1, len(levels[0])):
+        if levels[-1][at]:  # a sheet merges the cells of an upper level's name
+            for level in levels:
+                level[at] = level[at] or level[at - 1]
+    telling = [level for level in levels if len(set(level) - {""}) > 1] or levels[:1]
+    return [rows[last][0], *map(" ".join, zip(*telling, strict=True))], last + 1
 
 
 def is_comment(text: str) -> bool:
