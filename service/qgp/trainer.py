@@ -37,7 +37,7 @@ class Reporter:
         self.fraction = 0.0
 
     def __call__(self, fraction: float, stage: str) -> None:
-        self.fraction = float(fraction)
+        self.fraction = max(self.fraction, float(fraction))  # an update whose plan proves stale starts again
         if stage != self._stage or time.monotonic() - self._sent_at > 0.25:
             self._stage, self._sent_at = stage, time.monotonic()
             print(json.dumps({"fraction": self.fraction, "stage": stage}), file=self._channel, flush=True)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from qgp.core import methods
 from qgp.core.config import AutoConfig
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior
@@ -29,3 +30,8 @@ def differences(function, point):
 GROUPED = Hyperprior(CONFIG.general_kernel._replace(group_terms=CONFIG.group_terms), BASIS, TIES)
 BY_GROUP = ByGroup(np.arange(50) % 7, 50)
 GROUPED_DATA = replace(DATA, group_scale=_RNG.uniform(0.5, 2, 50)).under(BY_GROUP)
+
+
+def trained(*arguments, **options):
+    """The fit, without its plan."""
+    return methods.train(*arguments, **options)[1]

@@ -4,17 +4,18 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from qgp.core import methods
 from qgp.core.censoring import completion
 from qgp.core.censoring.tobit import Tobit
 from qgp.core.config import AutoConfig
-from qgp.core.data import Dataset, silent
+from qgp.core.data import Dataset
 from qgp.core.distributions import Gaussian, Rounded
 from qgp.core.fit import TAU
+from qgp.core.run import Run
 from qgp.core.scoring.censored import Scoring, follow_up
 from qgp.core.scoring.diagnostics import summarise
 from qgp.core.scoring.kaplan_meier import kaplan_meier, levels_of
 from qgp.core.scoring.scores import pinball_loss
+from tests.core.small import trained
 
 ALL = np.s_[:]
 
@@ -94,7 +95,7 @@ def test_the_first_model_finds_the_log_and_is_near_the_maximum_likelihood_line()
 @pytest.mark.slow
 def test_a_fit_finds_the_true_quantiles_and_its_scores_foretell_the_real_ones():
     data, new = durations(800), np.linspace(-0.9, 0.9, 50)[:, None]
-    fit = methods.fit("auto", data)
+    fit = trained("auto", data)
     quantiles = fit.predictor.predict(new).quantiles(TAU)
     assert np.abs(np.log(quantiles) - new - 0.5 * stats.norm.ppf(TAU)).mean() < 0.07
     said = summarise(data, fit)
@@ -108,18 +109,14 @@ def test_a_fit_finds_the_true_quantiles_and_its_scores_foretell_the_real_ones():
 
 @pytest.mark.slow
 def test_drawn_values_lie_above_their_bounds_on_the_grid_and_copies_share_theirs(monkeypatch):
-    monkeypatch.setattr(completion, "_TEACHING_ROWS", 100)
-    rng, fitted = np.random.default_rng(0), []
+    monkeypatch.setattr(completion, "TEACHING_ROWS", 100)
+    rng = np.random.default_rng(0)
     x = rng.uniform(0, 1, 150)
     once = cut(x, rng.poisson(np.exp(1 + x)) * 5.0, rng.integers(2, 9, 150) * 5.0)
     twice = once.take(np.r_[0:150, 0:150])
 
-    def method(data, *arguments):
-        fitted.append(data.y)
-        return methods.auto.fit(data, *arguments)
-
-    completion.fit_censored(method, twice, rng, silent, AutoConfig())
-    y = fitted[-1]
+    first = completion.Completion.start(twice, None, Run())
+    y = first.redrawn(trained("auto", first.teaching_rows())).table().y
     assert np.array_equal(y[:150], y[150:])
     assert np.array_equal(y[twice.seen], twice.y[twice.seen])
     assert (y[~twice.seen] > twice.y[~twice.seen]).all()

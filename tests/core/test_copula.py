@@ -4,6 +4,7 @@ import pytest
 from qgp.core import methods
 from qgp.core.data import Dataset
 from qgp.core.distributions.copula import CopulaByRow, FactorCopula, low_rank
+from tests.core.small import trained
 
 
 def test_scores_are_standard_normal_with_the_loadings_correlations(rng):
@@ -26,7 +27,7 @@ def test_the_low_rank_factor_is_exact_for_few_rows(rng):
 def test_independent_rows_share_the_error_of_the_mean(method, rng):
     """The mean of many new rows is about as unsure as that of the 50 training rows, and not as 1/√2000."""
     x = rng.uniform(size=2050)
-    predictor = methods.fit(method, Dataset.of(x[:50], 4 * x[:50] + rng.normal(size=50))).predictor
+    predictor = trained(method, Dataset.of(x[:50], 4 * x[:50] + rng.normal(size=50))).predictor
     scores = predictor.copula(x[50:, None]).draw(500, rng)
     assert scores.std() == pytest.approx(1, abs=0.02)
     assert scores.mean(axis=0).std() == pytest.approx(50**-0.5, rel=0.35)

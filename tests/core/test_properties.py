@@ -9,6 +9,7 @@ import pytest
 from qgp.core import methods
 from qgp.core.data import UNSEEN, Dataset
 from qgp.core.state import dump, load
+from tests.core.small import trained
 
 TAU = np.array([1e-9, 0.1, 0.5, np.nextafter(0.5, 1), 0.9, 1 - 1e-9])
 
@@ -22,7 +23,7 @@ def table(rows=60, columns=2, noise=0.2):
 
 
 def quantiles(method, data, x=None, tau=(0.1, 0.5, 0.9)):
-    return methods.fit(method, data).predictor.predict(data.x if x is None else x).quantiles(tau)
+    return trained(method, data).predictor.predict(data.x if x is None else x).quantiles(tau)
 
 
 def centre_and_spread(model, x):
@@ -55,7 +56,7 @@ def hard_tables():
 @pytest.mark.parametrize("name", hard_tables())
 def test_the_invariants_hold_on_hard_tables(method, name):
     data, steps = hard_tables()[name], []
-    fit = methods.fit(method, data, progress=lambda fraction, stage: steps.append(fraction))
+    fit = trained(method, data, progress=lambda fraction, stage: steps.append(fraction))
     odd = np.outer([np.nan, 1e300, -1e300, 0.123], np.ones(len(data.levels)))
     x = np.r_[data.x[:20], np.where(data.levels > 0, UNSEEN, odd)]
     distribution = fit.predictor.predict(x)
@@ -97,7 +98,7 @@ def test_quantiles_ignore_a_change_of_unit_in_x(method, scale, shift):
 def test_noise_is_learned_from_repeats_at_three_places(method):
     x = np.repeat([0.0, 1.0, 2.0], 80)
     y = np.random.default_rng(0).normal(5 * x**2, 2)
-    centre, spread = centre_and_spread(methods.fit(method, Dataset.of(x, y)).predictor, [[0], [1], [2]])
+    centre, spread = centre_and_spread(trained(method, Dataset.of(x, y)).predictor, [[0], [1], [2]])
     assert centre == pytest.approx([0, 5, 20], abs=0.5)
     assert spread == pytest.approx(2, rel=0.2)
 
@@ -105,7 +106,7 @@ def test_noise_is_learned_from_repeats_at_three_places(method):
 def test_a_far_row_is_no_narrower_than_the_edge(method):
     rng = np.random.default_rng(0)
     x = np.linspace(-1, 1, 120)
-    model = methods.fit(method, Dataset.of(x, np.maximum(x, 0) * rng.normal(size=120))).predictor
+    model = trained(method, Dataset.of(x, np.maximum(x, 0) * rng.normal(size=120))).predictor
     quiet, edge, *far = centre_and_spread(model, [[-0.5], [1], [3], [1e6]])[1]
     assert min(far) >= 0.99 * edge
     assert method in ("qgp", "sparse_qgp") or quiet < edge / 20
@@ -115,7 +116,7 @@ def test_categories_and_gaps_carry_information(method):
     rng = np.random.default_rng(0)
     x = np.c_[rng.integers(3, size=150), np.where(rng.random(150) < 0.3, np.nan, rng.normal(size=150))]
     y = np.array([0, 4, 1])[x[:, 0].astype(int)] + 2 * np.isnan(x[:, 1]) + rng.normal(0, 0.2, 150)
-    model = methods.fit(method, Dataset(x, y, np.ones(150), np.array([3, 0]))).predictor
+    model = trained(method, Dataset(x, y, np.ones(150), np.array([3, 0]))).predictor
     centre, spread = centre_and_spread(model, [[0, 0], [1, 0], [2, 0], [2, np.nan], [UNSEEN, 0]])
     assert centre[:4] == pytest.approx([0, 4, 1, 3], abs=0.2)
     assert spread[4] > 3 * spread[0]
@@ -125,7 +126,7 @@ def test_weights_tilt_the_distribution(method):
     rng = np.random.default_rng(0)
     heavy = np.arange(200) % 2 == 0
     data = Dataset.of(rng.uniform(size=200), np.where(heavy, 10.0, 0.0) + rng.normal(size=200))
-    model = methods.fit(method, replace(data, weight=np.where(heavy, 1.8, 0.2))).predictor
+    model = trained(method, replace(data, weight=np.where(heavy, 1.8, 0.2))).predictor
     predicted = model.predict(np.array([[0.5]]))
     if method == "auto":
         assert predicted.cdf(np.array([5.0])) == pytest.approx(0.1, abs=0.04)
@@ -134,5 +135,5 @@ def test_weights_tilt_the_distribution(method):
 
 
 def test_relevance_finds_the_column_that_matters(method):
-    relevance = methods.fit(method, table(columns=4)).relevance
+    relevance = trained(method, table(columns=4)).relevance
     assert relevance[0] > 5 * relevance[1:].max()

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from qgp.errors import InputError
-from qgp.models import Model, TrainingSet, TrainOptions, prepare
+from qgp.models import Model, TrainOptions, prepare
+from qgp.models.updating.lineage import Lineage
 from qgp.tables import from_python
 from tests.models.fitting import days, fit, warning
 
@@ -89,7 +90,7 @@ def test_each_new_group_has_a_code_of_its_own_and_no_warning():
 
 def test_a_group_of_several_columns_is_their_combination():
     x = {"shop": list("aabbc") * 2, "item": list("xyxzx") * 2}
-    training = TrainingSet.from_state(prepared(x, group=["shop", "item"]).to_state())
+    training = Lineage.from_state(Lineage(prepared(x, group=["shop", "item"])).to_state()).training
     assert training.encoder.levels.tolist() == [3, 3, 5]
     np.testing.assert_array_equal(encoded(training, x)[0], training.x)
     new = encoded(training, {"shop": list("adda"), "item": list("zxyz")})[0]
@@ -129,7 +130,7 @@ def test_diagnostics_say_how_they_were_got(roles, validation, more, y):
 def test_a_model_stored_with_no_validation_was_checked_by_leaving_one_out():
     state = fit([1, 2, 3, 4, 5], [7] * 5).to_state()
     del state["diagnostics"]["validation"]
-    assert Model.from_state(state).diagnostics["validation"] == "leave_one_out"
+    assert Model.from_state(state | {"format_version": 2}).diagnostics["validation"] == "leave_one_out"
 
 
 def test_a_horizon_that_the_history_cannot_check_is_said_to_be_cut():

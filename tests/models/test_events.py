@@ -5,8 +5,9 @@ import pytest
 
 from qgp import QuantileGP
 from qgp.errors import InputError
-from qgp.models import Model, TrainingSet, TrainOptions, prepare
+from qgp.models import Model, TrainOptions, prepare
 from qgp.models.training.verdict import judge
+from qgp.models.updating.lineage import Lineage
 from qgp.tables import from_python
 from tests.models.fitting import TAU, ask, days, fit, warning, wave
 
@@ -33,7 +34,7 @@ def prepared(closed, **options):
     "words", [(True, False), (1, 0), (1.0, 0.0), ("TRUE", "false"), ("Yes", "no"), ("1", "0")]
 )
 def test_any_yes_and_no_are_read_and_the_column_is_no_feature(words):
-    queued = TrainingSet.from_state(prepared(list(words) * 10).to_state())
+    queued = Lineage.from_state(Lineage(prepared(list(words) * 10)).to_state()).training
     assert queued.seen.tolist() == [True, False] * 10
     assert (queued.event, queued.encoder.names) == ("closed", ("size",))
 

@@ -41,7 +41,7 @@ def test_contributions_are_those_of_the_shap_package(columns, tolerance):
 @pytest.mark.parametrize("players", [1, 2, 6, 7, 40, 2000])
 def test_a_row_costs_a_bounded_number_of_predictions_and_a_sum_is_split_exactly(players):
     background = np.random.default_rng(0).normal(size=(shapley.background_rows(players, 1000), players))
-    plan, row = shapley.Plan.of(players, len(background)), np.arange(players) / players
+    plan, row = shapley.Blends.of(players, len(background)), np.arange(players) / players
     assert len(plan.source) <= shapley.PREDICTIONS
     blends = np.where(plan.known, row, background[plan.source])
     found = plan.values(*(each.sum(axis=-1, keepdims=True) for each in (blends, background, row)))

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from qgp.core.methods import METHODS, MethodSettings
-from qgp.models import TrainingSet, TrainOptions, prepare, train
+from qgp.models import TrainOptions, prepare, train
+from qgp.models.updating.lineage import Lineage
 from qgp.tables import from_json
 from tests.models.fitting import ask, fit, shops, warning, wave
 from tests.tables.reading import codes, refused
@@ -129,6 +130,6 @@ def test_diagnostics_are_by_feature():
 
 def test_a_training_set_survives_its_state():
     before = prepared(method="sparse_qgp", categorical=["b"], settings=MethodSettings(support_points=3))
-    after = TrainingSet.from_state(before.to_state())
+    after = Lineage.from_state(Lineage(before).to_state()).training
     assert (after.features, after.settings) == (before.features, before.settings)
     np.testing.assert_array_equal(ask(train(after), X), ask(train(before), X))

@@ -10,15 +10,18 @@ from qgp import QuantileGP
 from qgp.core.methods import METHODS
 from qgp.core.state import PARTS
 from qgp.errors import ConflictError
-from qgp.models import Model, TrainingSet, TrainOptions, prepare, train
+from qgp.models import Model, TrainOptions, prepare, train
 from qgp.models.migrations import MIGRATIONS
-from qgp.models.migrations.versions import FORMAT_VERSION, restored
+from qgp.models.migrations.versions import FORMAT_VERSION, restored, stamped
 from qgp.models.storage import Export
 from qgp.models.storage.packing import unpack
+from qgp.models.updating.lineage import Lineage
 from qgp.models.updating.outcomes import SCORED, NewRows, Outcomes
 from qgp.tables import from_json
-from tests.fixtures.stored_models import FOLDER, ROWS, TAU, example
+from tests.fixtures.stored_lineages import CASES
+from tests.fixtures.stored_models import EXAMPLES, FOLDER, ROWS, TAU, example
 from tests.models.fitting import ask, fit
+from tests.models.living import trained
 
 
 def is_plain(value):
@@ -66,7 +69,7 @@ def test_a_model_stored_by_any_version_gives_its_answers(name):
 
 @pytest.mark.parametrize("name", fixtures("queued-*.joblib"))
 def test_a_training_set_queued_by_any_version_is_fitted(name):
-    model = train(TrainingSet.from_state(stored(name)))
+    model = train(Lineage.from_state(stored(name)).training)
     check_answers(name, lambda x, tau: ask(model, x, tau))
 
 
@@ -87,13 +90,17 @@ def test_a_model_exported_by_any_version_answers_and_is_updated_with_its_outcome
     assert export.lineage.extended([outcomes]).fitted()[0].rows == export.model.rows + 10
 
 
-def test_every_part_is_in_a_fixture_of_this_format():
-    states = [
-        *map(stored, fixtures(f"*-v{FORMAT_VERSION}.joblib")),
-        unpack((FOLDER / f"export-v{FORMAT_VERSION}.qgp").read_bytes()),
-        unpack(joblib.load(FOLDER / f"outcomes-v{FORMAT_VERSION}.blobs")["inputs"]),
-    ]
-    assert {part["part"] for state in states for part in parts_of(state)} == set(PARTS)
+@pytest.mark.slow
+def test_every_part_is_in_a_fixture_or_in_a_plan():
+    """Fixtures count as they are once migrated. A stored plan may be dropped, so plans are made afresh."""
+    parts = [Model.from_state(stored(name)) for name in MODELS]
+    parts += [Lineage.from_state(stored(name)) for name in fixtures("queued-*.joblib")]
+    parts += [Export.from_bytes(path.read_bytes()) for path in FOLDER.glob("export-*.qgp")]
+    parts += [restored(NewRows, unpack(joblib.load(path)["inputs"])) for path in FOLDER.glob("*.blobs")]
+    parts += [trained(rows(count, 0), **options).lineage for rows, count, options in CASES.values()]
+    for x, y, options, _ in (EXAMPLES[name]() for name in ("rules", "humps")):
+        parts.append(Lineage(prepare(from_json(x), y, options)).fitted()[1])
+    assert {part["part"] for each in parts for part in parts_of(stamped(each))} == set(PARTS)
 
 
 def test_every_earlier_format_has_a_migration():
@@ -148,7 +155,7 @@ def test_a_constant_model_survives_and_a_newer_format_is_refused():
 
 
 def test_a_training_set_that_waited_through_an_upgrade_says_so():
-    state = prepare(from_json([1, 2, 3, 4, 5]), [2, 4, 5, 7, 9], TrainOptions()).to_state()
-    assert TrainingSet.from_state(state).y.tolist() == [2, 4, 5, 7, 9]
+    state = Lineage(prepare(from_json([1, 2, 3, 4, 5]), [2, 4, 5, 7, 9], TrainOptions())).to_state()
+    assert Lineage.from_state(state).training.y.tolist() == [2, 4, 5, 7, 9]
     with pytest.raises(ConflictError, match="train the model again"):
-        TrainingSet.from_state(state | {"format_version": FORMAT_VERSION + 1})
+        Lineage.from_state(state | {"format_version": FORMAT_VERSION + 1})

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from qgp.core.learners import warped_gp
+from qgp.core import methods
 from qgp.core.methods import METHODS
 from qgp.core.methods.auto.widening import Shortfall
 from qgp.errors import InputError, LimitError
+from qgp.models.migrations import versions
 from qgp.models.storage import Export
 from qgp.models.updating.lineage import Lineage
 from qgp.models.updating.outcomes import read_outcomes
@@ -74,7 +75,7 @@ def test_an_update_reads_a_row_as_it_was_trained_on_it(roles, holes):
 def test_an_update_keeps_the_kernel_and_is_as_good_as_a_refit(method, monkeypatch):
     old, new, test = line(200, 0), line(20, 1), line(2000, 2)
     first, refit = trained(old, method=method), trained(pd.concat([old, new]), method=method)
-    monkeypatch.setattr(warped_gp, "_pilots", None)
+    monkeypatch.setattr(methods, "search", None)
     child = first.updated(new)
     assert not child.model.diagnostics["update"]["retuned"]
     assert loss(child, test) == pytest.approx(loss(refit, test), rel=0.02)
@@ -133,7 +134,7 @@ def test_ranges_that_keep_falling_short_are_widened(parent):
 def test_a_drift_in_too_few_rows_waits_for_more(parent):
     child = parent.updated(line(19, 1, shift=9))
     assert "drift_pending" in child.codes
-    assert child.updated(line(40, 2, shift=4)).lineage.eras == (400,)
+    assert child.updated(line(40, 2, shift=4)).lineage.regimes == (400,)
 
 
 @pytest.mark.slow
@@ -174,9 +175,30 @@ def test_a_target_that_never_varied_may_begin_to():
     assert np.ptp(ask(child.model, [0.9], [0.01, 0.99])) > 0
 
 
-def test_another_version_tunes_afresh(parent):
-    model, _ = replace(parent.extended(line(5, 1)), version="0.0.1").fitted()
-    assert "0.0.1" in model.diagnostics["update"]["reason"]
+def test_only_another_version_of_the_plan_tunes_afresh(parent, monkeypatch):
+    monkeypatch.setattr(versions, "qgp_version", lambda: "99.0")
+    assert "retuned" not in parent.updated(line(5, 1)).codes
+    state = parent.extended(line(5, 1)).to_state()
+    state["plan"] |= {"version": 99, "found": {"part": "unheard_of"}}
+    model, lineage = Lineage.from_state(state).fitted()
+    assert "another kind of plan" in model.diagnostics["update"]["reason"]
+    assert lineage.plan.version == methods.PLAN_VERSION
+
+
+def test_an_update_measures_its_own_relevance():
+    old, new = (line(count, seed).assign(town="a") for count, seed in ((200, 0), (60, 1)))
+    old.loc[::2, "town"], new.loc[::4, "town"] = "b", "c"
+    new.loc[::4, "y"] += 4
+    parent = trained(old)
+    lineage = replace(parent.extended(new), plan=parent.lineage.plan, regimes=(), reason=None)
+    before, after = (each.diagnostics["relevance"]["town"] for each in (parent.model, lineage.fitted()[0]))
+    assert after > before + 0.05
+
+
+def test_an_update_whose_plan_is_stale_searches_and_says_why(parent):
+    child = parent.updated(line(5, 1).assign(x=[None, 0.1, 0.2, 0.3, 0.4]))
+    assert "how its columns are encoded" in child.model.diagnostics["update"]["reason"]
+    assert child.lineage.tuned_rows == 405
 
 
 def test_rows_that_are_sent_again_are_warned_of(parent):

@@ -10,6 +10,8 @@ from typing import Literal, NamedTuple
 from qgp.core.series import SeriesConfig
 
 Correlation = Literal["squared_exponential", "matern12", "matern32", "matern52"]
+KernelForm = Literal["general_kernel", "smooth_kernel", "layered_kernel", "paper_kernel"]
+"""The kernels' priors, by their names in `AutoConfig`."""
 
 
 class LogNormal(NamedTuple):
@@ -111,8 +113,6 @@ class AutoConfig:
 
     # ---- Rows
 
-    # A lighter row has no say, and the squares of such weights would vanish.
-    least_weight: float = 1e-9
     # The scale and the residuals' shape are learned on this many held-out rows; more only cost time.
     held_out_rows: int = 40_000
     # The stack, the calibration and the diagnostics have few parameters, and need fewer.
@@ -163,7 +163,7 @@ class AutoConfig:
     cycle_evidence: float = 9.0
     cycle_share: float = 0.02
     cycles_per_column: int = 3
-    # A special day must stand out by so many standard errors, as about 430 are tried. Each costs a column.
+    # A special day must stand out by so many standard errors, in ranks. Each costs the GP a column.
     special_day_score: float = 4.0
     special_days: int = 10
     # So many columns, each this closely correlated with another, are replaced by at most so many components.
@@ -254,8 +254,8 @@ class AutoConfig:
     # The most Newton steps: from the hyperprior's mean, and from a pilot.
     cold_steps: int = 25
     warm_steps: int = 12
-    # With fewer rows than this per effective parameter, tuning flatters the held-out errors, and is
-    # repeated without each fold, on at most `fold_tuning_rows` rows.
+    # With fewer rows than this per effective parameter, the optimism of held-out errors is measured,
+    # by tuning again without each fold, on at most `fold_tuning_rows` rows.
     rows_per_parameter: int = 12
     fold_tuning_rows: int = 600
 
@@ -273,6 +273,8 @@ class AutoConfig:
     # Up to here the GP is exact, at about the cost of a sparse one.
     exact_rows: int = 2000
     noise_free_exact_rows: int = 5000
+    # An update may pass those by this factor, which doubles the cost, before it needs a new search.
+    exact_growth: float = 1.25
     inducing_points: int = 1000
     noisy_inducing_points: int = 250
     # The variance uses this many rows or features, which bounds a model's size and a prediction's cost.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,10 @@ UNSEEN = -1.0
 """The code of a category that training did not have."""
 
 
+class StalePlanError(Exception):
+    """The rows have changed too much for a plan. The message says how, and follows "since"."""
+
+
 def silent(fraction: float, stage: str) -> None:
     """The `Progress` that tells nobody."""
 
@@ -27,6 +32,16 @@ def silent(fraction: float, stage: str) -> None:
 def span(progress: Progress, start: float, end: float, stage: str | None = None) -> Progress:
     """The progress of a step that runs from `start` to `end` of the whole."""
     return lambda fraction, inner: progress(min(start + fraction * (end - start), end), stage or inner)
+
+
+def split(progress: Progress, *shares: float) -> list[Progress]:
+    """The progress of steps that follow each other, and take these shares of the time."""
+    ends = np.minimum(np.cumsum([0, *shares]) / (sum(shares) or 1), 1).tolist()
+    return [span(progress, start, end) for start, end in pairwise(ends)]
+
+
+def named(progress: Progress, stage: str) -> Progress:
+    return span(progress, 0, 1, stage)
 
 
 @stored("roles")
@@ -41,7 +56,7 @@ class Roles:
     calendar: the cycles and the weekday of `time`; or, without one, of all the `dates`.
     dates: without a `time`, the days since 1970 of each date, which might have been one.
     horizon: how many steps ahead the diagnostics are pooled.
-    era: in an updated model whose outcomes have jumped, the number that `qgp.core.monitoring.regimes` adds.
+    regime: once outcomes have jumped, the number that `qgp.core.monitoring.regimes` adds.
     """
 
     group: int | None = None
@@ -50,7 +65,7 @@ class Roles:
     calendar: tuple[int, ...] = ()
     dates: tuple[int, ...] = ()
     horizon: int | None = None
-    era: int | None = None
+    regime: int | None = None
 
     def groups(self, x: Floats) -> Ints:
         """Each row's code. With no group, all rows are one."""

@@ -25,7 +25,7 @@ def background_rows(players: int, available: int) -> int:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Blends:
     """The m blends of a row with a background row to predict, and how their answers make Shapley values.
 
     known: (m, players), where a blend has the row's own values. source: (m,), its background row.
@@ -37,7 +37,7 @@ class Plan:
     weights: sparse.csr_array
 
     @classmethod
-    def of(cls, players: int, background: int) -> "Plan":
+    def of(cls, players: int, background: int) -> "Blends":
         """The same for every row and call. For few players it is exact, and otherwise it samples orders."""
         return (_all_coalitions if _is_exact(players, background) else _sampled_orders)(players, background)
 
@@ -51,21 +51,21 @@ def _is_exact(players: int, available: int) -> bool:
     return bool((2**players - 2) * min(available, _LEAST_BACKGROUND) <= PREDICTIONS)
 
 
-def _all_coalitions(players: int, background: int) -> Plan:
+def _all_coalitions(players: int, background: int) -> Blends:
     known = (np.arange(2**players)[:, None] >> np.arange(players) & 1).astype(bool)
     others = known.sum(axis=1, keepdims=True) - known
     share = 1 / (players * special.comb(players - 1, others))  # of orders, with just these others before
     weights = np.where(known, share, -share).T
     of_blends = weights[:, 1:-1].repeat(background, axis=1) / background
     of_background = weights[:, :1].repeat(background, axis=1) / background
-    return Plan(
+    return Blends(
         known[1:-1].repeat(background, axis=0),
         np.tile(np.arange(background), len(known) - 2),
         sparse.csr_array(np.c_[of_blends, of_background, weights[:, -1]]),
     )
 
 
-def _sampled_orders(players: int, background: int) -> Plan:
+def _sampled_orders(players: int, background: int) -> Blends:
     """Each order walks from a background row to the row, so its steps add up to their difference.
 
     Each is followed by its reverse, which makes the values exact where no more than two columns interact.
@@ -81,4 +81,4 @@ def _sampled_orders(players: int, background: int) -> Plan:
     before, after = (np.take_along_axis(walk, turn + step, 1).ravel() for step in (0, 1))
     player, share = np.tile(np.arange(players), 2 * len(turn)), np.full(turn.size, 1 / len(turn))
     weights = sparse.csr_array((np.r_[share, -share], (player, np.r_[after, before])))
-    return Plan(known, source.repeat(players - 1), weights)
+    return Blends(known, source.repeat(players - 1), weights)

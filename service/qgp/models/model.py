@@ -10,7 +10,7 @@ import numpy as np
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.distributions import Clipped, Distribution, Gaussian
 from qgp.core.distributions.copula import FactorCopula
-from qgp.core.distributions.slices import Moments, moments, quantiles_above
+from qgp.core.distributions.slices import Means, moments, quantiles_above
 from qgp.core.fit import Predictor
 from qgp.core.scoring.diagnostics import TAU
 from qgp.core.state import State, stored
@@ -88,8 +88,7 @@ class Model(Description):
 
     @classmethod
     def from_state(cls, state: State) -> "Model":
-        model = restored(cls, state)
-        return replace(model, diagnostics=with_validation(model.diagnostics))
+        return restored(cls, state)
 
     def quantiles(
         self,
@@ -139,7 +138,7 @@ class Model(Description):
         if self.sample_seen is not None:  # a mean takes in the upper tail, whatever τ was asked for
             reach = np.c_[above, self._quantiles(asked.x, TAU[-1:])]
             warnings += self._follow_up_warnings(reach, max(levels.max(), TAU[-1]), asked.kept)
-        placed = Moments(*map(asked.in_place, (mean, deviation, below, above)))
+        placed = Means(*map(asked.in_place, (mean, deviation, below, above)))
         return Summary(levels, *placed, warnings)
 
     def explain(
@@ -412,11 +411,6 @@ class Model(Description):
             "little of what follows. Such quantiles rest on the assumed shape of the tail."
         )
         return [about_rows("extreme_elapsed", message, rare, numbering)] if rare.any() else []
-
-
-def with_validation(diagnostics: dict[str, Any]) -> dict[str, Any]:
-    """Diagnostics that do not say how they were got are from when there was only one way."""
-    return {"validation": "leave_one_out"} | diagnostics if diagnostics else diagnostics
 
 
 def _seed_of(x: Floats) -> int:

@@ -8,7 +8,7 @@ from qgp.core.ensemble.stacking import Stack
 
 def equal_stack(candidates, y):
     outcomes = Outcomes(y, np.ones(len(y)), np.array([-np.inf, np.inf]))
-    return Stack(candidates, outcomes, np.ones(len(candidates)), np.zeros(len(candidates)))
+    return Stack(candidates, outcomes, np.ones(len(candidates)))
 
 
 def test_stacking_blends_opposite_errors_and_drops_what_adds_nothing(rng):
@@ -36,7 +36,7 @@ def test_the_blend_is_held_above_the_floor_and_not_each_candidate(rng):
     level = np.where(np.arange(2000) % 2, 1.0, 10.0)[:, None]
     y, true = level[:, 0] + 0.1 * rng.normal(size=2000), level + 0.1 * SCORES
     high, wild = true + np.where(level < 5, true, 0.05), np.where(level < 5, -9, true - 0.05)
-    stack = Stack([high, wild], Outcomes(y, np.ones(2000), np.array([0, np.inf])), np.ones(2), np.zeros(2))
+    stack = Stack([high, wild], Outcomes(y, np.ones(2000), np.array([0, np.inf])), np.ones(2))
     assert stack.solve(np.ones(2, bool))[0] == pytest.approx([10 / 11, 1 / 11], abs=0.02)
 
 
@@ -44,16 +44,3 @@ def test_a_spared_member_stays_however_little_it_gains(rng):
     stack = equal_stack([np.tile(SCORES + shift, (300, 1)) for shift in (0, 0.01)], rng.normal(size=300))
     assert stack.prune(np.arange(2), 0.1).min() == 0
     assert stack.prune(np.arange(2), 0.1, spared=[0, 1]).min() > 0.2
-
-
-def test_hindsight_costs_a_candidate_its_lead_only_where_errors_go_together(rng):
-    runs = np.arange(2000) // 100
-    y = rng.normal(size=20)[runs]
-    candidates = [0.2 * y[:, None] + 0.8 * SCORES, np.tile(SCORES, (len(y), 1))]
-
-    def weight_of_first(clusters):
-        outcomes = Outcomes(y, np.ones(len(y)), np.array([-np.inf, np.inf]), clusters)
-        return Stack(candidates, outcomes, np.ones(2), np.array([0.01, 0])).solve(np.ones(2, bool))[0][0]
-
-    assert weight_of_first(None) > 0.9
-    assert weight_of_first(runs) < 0.1

@@ -14,15 +14,16 @@ def test_undoing_a_row_gives_the_errors_of_a_fit_without_it(rng, monkeypatch):
     data = Observations(x, np.sin(2 * x[:, 0]) + 0.3 * rng.normal(size=400), rng.uniform(0.5, 2, 400))
 
     def fitted(own):
-        gp = sparse.SparseGP(KERNEL, own, x[-60:], 900).condition(GENERAL.explicit_family)
-        return gp, own.t - gp.held_out(LeaveOneOut(len(own), len(own))).mean
+        gp = sparse.SparseGP.condition(KERNEL, own, x[-60:], 900, GENERAL.explicit_family)
+        held_out = gp.held_out(LeaveOneOut(len(own), len(own)))
+        return held_out.influence, own.t - held_out.mean
 
-    (gp, errors), changes, misses = fitted(data), [], []
+    (influence, errors), changes, misses = fitted(data), [], []
     for row in range(12):
         near = np.argsort(np.linalg.norm(x - x[row], axis=1))[1:9]
         without = np.insert(fitted(data[np.arange(400) != row])[1], row, np.nan)[near]
         changes.append(errors[near] - without)
-        misses.append(gp.influence.undone(errors[near][None], np.array([row]), near[None])[0] - without)
+        misses.append(influence.undone(errors[near][None], np.array([row]), near[None])[0] - without)
     assert np.linalg.norm(misses) < 0.35 * np.linalg.norm(changes)
 
 

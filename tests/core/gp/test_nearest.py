@@ -5,7 +5,7 @@ from qgp.core.data import silent
 from qgp.core.gp.influence import Influence
 from qgp.core.gp.kernels import SOFTENING
 from qgp.core.gp.kriging import Kriging
-from qgp.core.gp.nearest import fit_nearest_neighbour_gp
+from qgp.core.gp.nearest import search_metric
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior
 from qgp.core.gp.search import NeighbourSearch
@@ -47,7 +47,8 @@ def test_the_nearest_neighbour_gp_is_kept_only_where_neighbours_know_something()
 
     def fit(residual):
         data = Observations(x, residual, np.ones(3000))
-        return fit_nearest_neighbour_gp(data, none, kernel, rng, CONFIG, silent)
+        metric = search_metric(data, none, kernel, rng, CONFIG, silent)
+        return metric and metric.fit(data, CONFIG)
 
     assert fit(noise) is None
     found = fit(detail + 0.5 * noise).held_out(x, LeaveOneOut(3000, 300), none)

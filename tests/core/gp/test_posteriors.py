@@ -18,9 +18,9 @@ WITH_GROUPS = GROUPED.kernel(GROUPED.mean)
 
 
 def test_exact_leave_one_out_equals_a_refit():
-    mean, variance = ExactGP(KERNEL, DATA, 50).held_out(EACH_ROW)
+    mean, variance = ExactGP.condition(KERNEL, DATA, 50).held_out(EACH_ROW).moments
     for row in 0, 17, 49:
-        refit = ExactGP(KERNEL, DATA[np.arange(50) != row], 50).posterior.at(DATA.x[[row]])
+        refit = ExactGP.condition(KERNEL, DATA[np.arange(50) != row], 50).posterior.at(DATA.x[[row]])
         assert np.ravel(refit) == pytest.approx([mean[row], variance[row]], abs=1e-8)
 
 
@@ -28,25 +28,27 @@ def test_exact_leave_one_out_equals_a_refit():
 def test_repeated_x_without_noise_can_be_factorised_at_any_length(log_rate):
     parameters = np.r_[-40, GENERAL.mean[1:4], 0, log_rate, log_rate, 0, log_rate, log_rate]
     data = Observations(np.tile(DATA.x, (12, 1)), np.tile(DATA.t, 12), np.ones(600))
-    held_out = ExactGP(GENERAL.kernel(parameters), data, 900).held_out(LeaveOneOut(600, 50))
+    held_out = ExactGP.condition(GENERAL.kernel(parameters), data, 900).held_out(LeaveOneOut(600, 50))
     assert held_out.mean == pytest.approx(DATA.t, abs=0.01)
 
 
 @pytest.mark.parametrize("rank", [50, 20])
 def test_leaving_a_group_out_equals_a_refit_without_it(rank):
-    mean, variance = ExactGP(WITH_GROUPS, GROUPED_DATA, rank).held_out(BY_GROUP)
+    mean, variance = ExactGP.condition(WITH_GROUPS, GROUPED_DATA, rank).held_out(BY_GROUP).moments
     for group in 0, 6:
         held = BY_GROUP.groups == group
-        refit = ExactGP(WITH_GROUPS, GROUPED_DATA[~held], np.sum(~held[:rank])).posterior.at(DATA.x[held])
+        refit = ExactGP.condition(WITH_GROUPS, GROUPED_DATA[~held], np.sum(~held[:rank])).posterior.at(
+            DATA.x[held]
+        )
         assert refit.mean == pytest.approx(mean[held], abs=1e-8)
         assert refit.variance == pytest.approx(variance[held], abs=1e-8)
 
 
 def test_a_forecast_from_each_origin_equals_a_refit_on_the_rows_before_it():
-    mean = ExactGP(KERNEL, DATA, 50).held_out(FORWARD).mean
+    mean = ExactGP.condition(KERNEL, DATA, 50).held_out(FORWARD).mean
     for origin in FORWARD.origins:
         pairs = FORWARD.origin == origin
-        refit = ExactGP(KERNEL, DATA[origin >= TIME], 50).posterior.at(DATA.x[LATER[pairs]])
+        refit = ExactGP.condition(KERNEL, DATA[origin >= TIME], 50).posterior.at(DATA.x[LATER[pairs]])
         assert refit.mean == pytest.approx(mean[pairs], abs=1e-8)
 
 
@@ -63,8 +65,8 @@ def test_a_forecast_from_each_origin_equals_a_refit_on_the_rows_before_it():
 def test_the_sparse_gp_on_every_row_is_the_exact_one(kernel, data, validation, monkeypatch):
     monkeypatch.setattr(sparse, "_explicit_precision", lambda gram, moment, variances, family: 1 / variances)
     data = data.under(validation)
-    projected = sparse.SparseGP(kernel, data, data.x, 900).condition(GENERAL.explicit_family)
-    exact = ExactGP(kernel, data, 900)
+    projected = sparse.SparseGP.condition(kernel, data, data.x, 900, GENERAL.explicit_family)
+    exact = ExactGP.condition(kernel, data, 900)
     assert projected.held_out(validation).mean == pytest.approx(exact.held_out(validation).mean, abs=1e-5)
     new = data.x + 0.1
     assert projected.posterior.at(new).mean == pytest.approx(exact.posterior.at(new).mean, abs=1e-5)
@@ -77,6 +79,6 @@ def test_inducing_points_are_neither_the_rows_that_are_checked_nor_those_with_no
 
 
 def test_the_posterior_covariance_has_the_latent_variance_on_its_diagonal():
-    posterior, new = ExactGP(KERNEL, DATA, 50).posterior, DATA.x[:9] + 0.3
+    posterior, new = ExactGP.condition(KERNEL, DATA, 50).posterior, DATA.x[:9] + 0.3
     latent = posterior.at(new).variance - posterior.least_variance
     assert np.diag(posterior.covariance_against(new)(new)) == pytest.approx(latent, abs=1e-8)

@@ -1,7 +1,10 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from qgp.core.config import KernelForm
 from qgp.core.gp import bands
 from qgp.core.gp import evidence as evidence_module
 from qgp.core.gp.evidence import Evidence, Patch
@@ -9,9 +12,10 @@ from qgp.core.gp.groups import within_group
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior, pooled
 from qgp.core.gp.tuning import tune
-from qgp.core.learners.warped_gp.kept import FORMS
 from qgp.core.preprocessing.basis import Basis
 from tests.core.small import BASIS, CONFIG, DATA, GENERAL, GROUPED, GROUPED_DATA, TIES, differences
+
+FORMS = get_args(KernelForm)
 
 
 def evidence(prior, parameters, *patches):

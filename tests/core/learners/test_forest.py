@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from qgp.core import methods
 from qgp.core.data import Dataset
 from qgp.core.learners.forest.trees import Grower
 from qgp.core.scoring.diagnostics import TAU, summarise
 from qgp.core.scoring.scores import pinball_loss
+from tests.core.small import trained
 
 
 def test_a_tree_cuts_at_the_step_and_sends_each_row_to_the_leaf_that_it_grew_in(rng):
@@ -31,7 +31,7 @@ def tariff(rows, rng):
 def test_sharp_rules_are_learned_and_the_scores_hold_on_new_rows(rng):
     (x, _, y), (new, price, new_y) = tariff(1500, rng), tariff(5000, rng)
     data = Dataset.of(x, y)
-    fit = methods.fit("auto", data)
+    fit = trained("auto", data)
     loss = pinball_loss(new_y[:, None], fit.predictor.predict(new).quantiles(TAU), TAU).mean()
     true_quantiles = price[:, None] + np.quantile(new_y - price, TAU)
     assert loss < 1.25 * pinball_loss(new_y[:, None], true_quantiles, TAU).mean()
@@ -41,5 +41,5 @@ def test_sharp_rules_are_learned_and_the_scores_hold_on_new_rows(rng):
 @pytest.mark.slow
 def test_a_smooth_table_does_not_pay_for_a_forest(rng):
     x = rng.normal(size=(600, 3))
-    fit = methods.fit("auto", Dataset.of(x, x.sum(axis=1) + 0.3 * rng.normal(size=600)))
+    fit = trained("auto", Dataset.of(x, x.sum(axis=1) + 0.3 * rng.normal(size=600)))
     assert {member["learner"] for member in fit.hyperparameters["members"]} == {"warped_gp"}

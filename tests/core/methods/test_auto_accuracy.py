@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from qgp.core import methods
 from qgp.core.data import Dataset
 from qgp.core.scoring.scores import pinball_loss
+from tests.core.small import trained
 
 TAU = np.array([0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95])
 
@@ -50,7 +50,7 @@ def simulate(kind, rows, seed):
 
 
 def quantiles(data, x, method="auto", tau=TAU):
-    return methods.fit(method, data).predictor.predict(x).quantiles(tau)
+    return trained(method, data).predictor.predict(x).quantiles(tau)
 
 
 def loss(data, found):
@@ -69,7 +69,7 @@ def test_quantiles_are_nearly_as_good_as_the_true_ones(kind):
 
 def test_a_table_too_large_for_the_exact_gp_is_as_accurate():
     new = simulate("skewed", 4000, 1)
-    fit = methods.fit("auto", simulate("skewed", 12_000, 0))
+    fit = trained("auto", simulate("skewed", 12_000, 0))
     assert fit.hyperparameters["members"][0]["support_points"] <= 1000
     found = fit.predictor.predict(new.x).quantiles(TAU)
     assert loss(new, found) < 1.01 * loss(new, QUANTILE_FUNCTIONS["skewed"](new.x, TAU))
@@ -77,14 +77,14 @@ def test_a_table_too_large_for_the_exact_gp_is_as_accurate():
 
 def test_the_valley_between_two_humps_stays_nearly_empty():
     new = simulate("two humps", 200, 1)
-    found = methods.fit("auto", simulate("two humps", 600, 0)).predictor.predict(new.x)
+    found = trained("auto", simulate("two humps", 600, 0)).predictor.predict(new.x)
     middle = signal(new.x)[:, 0]
     assert np.mean(found.cdf(middle + 0.7) - found.cdf(middle - 0.7)) < 0.08  # a Gaussian puts 0.27 there
 
 
 def test_a_spike_is_exact_with_a_few_hundred_rows():
     x = np.array([[0.9, 0, 0], [-0.9, 0, 0]])
-    found = methods.fit("auto", simulate("often zero", 300, 0)).predictor.predict(x)
+    found = trained("auto", simulate("often zero", 300, 0)).predictor.predict(x)
     mostly, seldom = found.quantiles([1e-6, 0.25, 0.75])
     assert mostly.tolist() == [0, 0, 0]
     assert seldom[0] == 0 < seldom[1]
@@ -205,7 +205,7 @@ def test_intervals_are_calibrated_where_there_is_next_to_no_noise():
 
 def test_progress_names_its_stages_and_rises_in_many_steps():
     steps = []
-    methods.fit("auto", simulate("often zero", 2500, 0), progress=lambda *step: steps.append(step))
+    trained("auto", simulate("often zero", 2500, 0), progress=lambda *step: steps.append(step))
     fractions, stages = zip(*steps, strict=True)
     assert np.diff(fractions).min() >= 0
     assert len(set(fractions)) > 20

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy import special
 
-from qgp.core import methods
 from qgp.core.data import Dataset, Roles
 from qgp.core.scoring.diagnostics import TAU, summarise
 from qgp.core.state import dump, load
+from tests.core.small import trained
 
 pytestmark = pytest.mark.slow
 
@@ -25,7 +25,7 @@ def panel(y, horizon=None):
 @cache
 def random_walks():
     y = np.random.default_rng(0).normal(size=(SERIES, DAYS)).cumsum(axis=1)
-    return y, methods.fit("auto", panel(y))
+    return y, trained("auto", panel(y))
 
 
 def ahead(steps, series=0):
@@ -47,7 +47,7 @@ def test_a_lone_random_walks_first_steps_are_as_sharp_as_the_truth():
     for seed in range(4):
         y = np.random.default_rng(seed).normal(size=700).cumsum()
         data = Dataset(np.arange(700.0)[:, None], y, np.ones(700), np.array([0]), Roles(time=0))
-        found.append(widths(methods.fit("auto", data).predictor, 699.0 + steps[:, None]))
+        found.append(widths(trained("auto", data).predictor, 699.0 + steps[:, None]))
     assert np.mean(found, axis=0) == pytest.approx(2 * 1.645 * steps**0.5, rel=0.15)
 
 
@@ -80,7 +80,7 @@ def test_a_gap_in_the_past_is_narrow_and_a_new_series_is_wide():
 def test_counts_with_many_zeros_stay_counts_and_are_covered(rng):
     y = rng.poisson(np.array([0.1, 0.3, 1, 2])[:, None], (4, 400)) * 1.0
     future = panel(y).take(panel(y).x[:, 0] >= 300)
-    quantiles = methods.fit("auto", panel(y[:, :300])).predictor.predict(future.x).quantiles([0.05, 0.9])
+    quantiles = trained("auto", panel(y[:, :300])).predictor.predict(future.x).quantiles([0.05, 0.9])
     assert (quantiles == np.maximum(quantiles.round(), 0)).all()
     assert np.mean(future.y < quantiles[:, 1]) - 0.03 < 0.9 < np.mean(future.y <= quantiles[:, 1]) + 0.03
 
@@ -89,7 +89,7 @@ def test_counts_with_many_zeros_stay_counts_and_are_covered(rng):
 @pytest.mark.parametrize("shape", [(1, 8), (3, 9), (30, 8), (1, 70)])
 def test_short_series_give_ordered_answers(shape, horizon, rng):
     data = panel(rng.normal(size=shape).cumsum(axis=1), horizon)
-    fit = methods.fit("auto", data)
+    fit = trained("auto", data)
     quantiles = fit.predictor.predict(np.array([[-5, 0], [3, 0], [3, -1], [99, 0], [1e6, -2.0]])).quantiles(
         TAU
     )

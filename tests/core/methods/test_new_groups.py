@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy import special
 
-from qgp.core import methods
 from qgp.core.data import Dataset, Roles
 from qgp.core.scoring.diagnostics import TAU, summarise
 from qgp.core.scoring.scores import pinball_loss
 from qgp.core.state import dump, load
+from tests.core.small import trained
 
 pytestmark = pytest.mark.slow
 
@@ -40,7 +40,7 @@ def fitted(count=60, named=True):
         data = Dataset(x, y, np.ones(len(y)), np.array([0, 0, count]), Roles(group=2))
     else:
         data = Dataset.of(x[:, :2], y)
-    return data, methods.fit("auto", data)
+    return data, trained("auto", data)
 
 
 def scores(fit, x, y):
@@ -98,7 +98,7 @@ def test_groups_of_any_sizes_give_ordered_answers(sizes, kind, rng):
     y = x[:, 0] + rng.normal(size=len(sizes))[group]
     y = {"smooth": y, "zeros": np.maximum(y, np.median(y)), "counts": np.round(2 * y)}[kind]
     data = Dataset(x, y, np.ones(len(y)), np.array([0, len(sizes)]), Roles(group=1))
-    fit = methods.fit("auto", data)
+    fit = trained("auto", data)
     quantiles = fit.predictor.predict(np.array([[0.0, 0], [0, -1], [np.nan, -2]])).quantiles(TAU)
     assert np.isfinite([*quantiles.ravel(), *summarise(data, fit)["pinball"]]).all()
     assert (np.diff(quantiles) >= 0).all()

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from qgp.core import methods
 from qgp.core.data import Dataset
 from qgp.core.scoring.diagnostics import TAU, summarise
 from qgp.core.scoring.scores import pinball_loss
+from tests.core.small import trained
 
 pytestmark = pytest.mark.slow
 
@@ -18,7 +18,7 @@ def test_another_seed_hardly_moves_the_quantiles_of_a_small_table():
     level = x[:, 0] + np.sin(2 * x[:, 1]) * x[:, 2] + 0.5 * np.abs(x[:, 3])
     level += 0.3 * np.sin(3 * x[:, 5]) * x[:, 4]
     y = np.exp(0.3 * level + 0.15 * np.exp(0.3 * x[:, 4]) * rng.standard_t(5, size=1400))
-    fits = [methods.fit("auto", Dataset.of(x[:1100], y[:1100]), seed=seed) for seed in (0, 1)]
+    fits = [trained("auto", Dataset.of(x[:1100], y[:1100]), seed=seed) for seed in (0, 1)]
     first, second = (fit.predictor.predict(x[1100:]).quantiles(np.array([0.1, 0.5, 0.9])) for fit in fits)
     assert np.median(np.abs(first - second) / np.ptp(first, axis=1, keepdims=True)) < 0.02
 
@@ -30,7 +30,7 @@ def test_detail_beyond_the_inducing_points_is_kept_and_scored_as_new_rows_find_i
     a, b, c = x.T
     y = 2 * np.sin(7 * a + 3 * c) * np.sin(6 * b) + np.sin(9 * a * c - 8 * b) + 0.2 * rng.normal(size=7000)
     data = Dataset.of(x[:3000], y[:3000])
-    fit = methods.fit("auto", data, seed=seed)
+    fit = trained("auto", data, seed=seed)
     assert fit.hyperparameters["members"][0]["local"]
     loss = pinball_loss(y[3000:, None], fit.predictor.predict(x[3000:]).quantiles(TAU), TAU).mean()
     assert np.mean(summarise(data, fit)["pinball"]) == pytest.approx(loss, rel=0.06)

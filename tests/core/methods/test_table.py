@@ -6,6 +6,7 @@ from qgp.core.data import Dataset
 from qgp.core.methods import Hyperparameters, MethodSettings
 from qgp.core.state import dump, load
 from qgp.errors import InputError
+from tests.core.small import trained
 
 
 def fixing(**values):
@@ -41,7 +42,7 @@ def test_a_restored_predictor_gives_the_same_numbers(method):
     rng = np.random.default_rng(0)
     x = np.c_[rng.normal(size=60), rng.integers(3, size=60)]
     data = Dataset(x, x.sum(axis=1) + rng.normal(size=60), np.ones(60), np.array([0, 3]))
-    predictor, tau = methods.fit(method, data).predictor, [0.1, 0.5, 0.9]
+    predictor, tau = trained(method, data).predictor, [0.1, 0.5, 0.9]
     restored = load(type(predictor), dump(predictor))
     assert np.array_equal(restored.predict(x).quantiles(tau), predictor.predict(x).quantiles(tau))
 
@@ -51,5 +52,5 @@ def test_a_restored_predictor_gives_the_same_numbers(method):
 def test_the_extremes_of_fixed_hyperparameters_fit(method, values):
     x = np.random.default_rng(0).uniform(-1, 1, (60, 2))
     settings = MethodSettings(hyperparameters=Hyperparameters(*values))
-    fit = methods.fit(method, Dataset.of(x, np.sin(3 * x[:, 0])), settings)
+    fit = trained(method, Dataset.of(x, np.sin(3 * x[:, 0])), settings)
     assert np.isfinite(fit.scored.distribution.quantiles([1e-9, 0.5, 1 - 1e-9])).all()

@@ -7,7 +7,16 @@ from scipy import special
 
 from qgp.core.data import silent
 from qgp.core.ensemble.levels import SCORES
-from qgp.core.series import Backtest, Forecaster, Panel, SeriesConfig, fit_series, plan_backtest
+from qgp.core.series import (
+    Backtest,
+    Forecaster,
+    Observed,
+    Panel,
+    SeriesConfig,
+    fit_series,
+    plan_backtest,
+    search_series,
+)
 
 NEW_YEAR_2018 = 17_532.0
 
@@ -50,7 +59,11 @@ def fit(rows, y, weight=None, **choices):
     rng, config, scale = np.random.default_rng(0), SeriesConfig(**choices), y.std()
     backtest = plan_backtest(rows.time, rows.series, None, rng, config)
     weight = np.ones(len(y)) if weight is None else weight
-    forecaster, forward = fit_series(rows, y / scale, weight, backtest, SCORES, rng, silent, config)
+    observed = Observed(rows, y / scale, weight, np.arange(len(y)))
+    plan = search_series(observed, np.random.default_rng(1), silent, config)
+    forecaster, forward = fit_series(
+        observed, plan, backtest, SCORES, np.random.default_rng(1), silent, config
+    )
     return Fit(forecaster, backtest, [table * scale for table in forward], scale)
 
 

@@ -1,76 +1,58 @@
-"""Fitting censored rows by stochastic EM: draw each unseen y from a model, above its bound, and fit again."""
+"""A censored table in which each unseen y is replaced by a draw of the true one."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from itertools import pairwise
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from qgp.core.censoring.draws import Draws
 from qgp.core.censoring.tobit import Tobit
-from qgp.core.config import AutoConfig
-from qgp.core.data import Dataset, Floats, Ints, Progress, Roles, span
+from qgp.core.data import Dataset, Floats, Ints, Roles
 from qgp.core.distributions import ByRow, Distribution
-from qgp.core.fit import TAU, Fit, HeldOut
-from qgp.core.numerics.arrays import weighted_quantiles
-from qgp.core.preprocessing.repeats import originals
+from qgp.core.fit import Fit
+from qgp.core.preprocessing.repeats import distinct_rows
+from qgp.core.run import Run
 
-Method = Callable[[Dataset, np.random.Generator, Progress, AutoConfig], Fit]
-
-_TEACHING_ROWS = 20_000  # that the models before the last are fitted on
-_ROUNDS = 2  # of fits between the first model and the last; each removes most of what that model got wrong
-_COMPLETING_TIME, _TOBIT_TIME = 0.6, 0.1  # the share of a fit that completes the rows, and of that
+TEACHING_ROWS = 20_000
+"""That the models which make the draws are fitted on."""
 
 
-def fit_censored(
-    method: Method, data: Dataset, rng: np.random.Generator, progress: Progress, config: AutoConfig
-) -> Fit:
-    """The method's fit to a table in which each censored y is replaced by a draw of the true one."""
-    if len(data.y) < config.small_censored_rows:
-        config = replace(config, column_segments=config.censored_segments)
-    completing = span(progress, 0, _COMPLETING_TIME, "completing censored rows")
-    completing(0, "")
-    distinct, place = _distinct_shuffled(data, rng)
-    y = _complete(method, distinct, rng, completing, config)[place]
-    fit = method(replace(data, y=y, seen=None), rng, span(progress, _COMPLETING_TIME, 1), config)
+@dataclass(frozen=True)
+class Completion:
+    """y: of the distinct rows, among which each row of `data` has its `place`. Copies must stay copies.
 
-    def with_baseline(scored: HeldOut) -> HeldOut:
-        """The default one would take censored values at their word."""
-        baseline = np.tile(weighted_quantiles(y, data.weight, TAU), (len(scored.rows), 1))
-        return scored if scored.baseline is not None else replace(scored, baseline=baseline)
+    taught: the first of those rows. power: that of the first model's warp.
+    """
 
-    others = {name: with_baseline(each) for name, each in fit.others.items()}
-    return replace(fit, scored=with_baseline(fit.scored), others=others)
+    data: Dataset
+    place: Ints
+    taught: Dataset
+    draws: Draws
+    power: float
+    y: Floats
 
+    @classmethod
+    def start(cls, data: Dataset, power: float | None, run: Run) -> "Completion":
+        """With draws from a `Tobit` model. Given no `power`, that chooses one."""
+        rng = run.rng()
+        distinct, _, place = distinct_rows(data, rng)
+        # A row is completed from all the others, later ones and those of its group included.
+        distinct = replace(distinct.ignoring([data.roles.clock]), roles=Roles(calendar=data.roles.calendar))
+        taught = distinct.take(slice(TEACHING_ROWS))
+        tobit = Tobit.fit(taught, rng, run.config, power)
+        draws = Draws(distinct, tobit.influence(taught), rng, run.config)
+        return cls(
+            data, place, taught, draws, tobit.warp.power, draws.complete(tobit.held_out, tobit.predict)
+        )
 
-def _distinct_shuffled(data: Dataset, rng: np.random.Generator) -> tuple[Dataset, Ints]:
-    """Each row once, and each row's place among those. Copies must get one draw, to stay copies."""
-    assert data.seen is not None
-    original = originals(np.c_[data.x, data.seen], data.y)
-    weight = np.bincount(original, data.weight, len(original))
-    in_order = np.lexsort([weight, data.seen, data.y, *data.x.T])
-    kept = rng.permutation(in_order[original[in_order] == in_order])
-    place = np.empty(len(original), int)
-    place[kept] = np.arange(len(kept))
-    return replace(data.take(kept), weight=weight[kept] / weight[kept].mean()), place[original]
+    def teaching_rows(self) -> Dataset:
+        return replace(self.taught, y=self.y[: len(self.taught.y)], seen=None)
 
+    def redrawn(self, fit: Fit) -> "Completion":
+        """From a fit to the `teaching_rows`."""
+        return replace(self, y=self.draws.complete(_of_all_rows(fit, self.taught), fit.predictor.predict))
 
-def _complete(
-    method: Method, data: Dataset, rng: np.random.Generator, progress: Progress, config: AutoConfig
-) -> Floats:
-    # A row is completed from all the others, later ones and those of its group included.
-    roles = Roles(calendar=data.roles.calendar)
-    data = replace(data.ignoring([data.roles.clock]), roles=roles)
-    taught = data.take(slice(_TEACHING_ROWS))
-    config = replace(config, scored_rows=_TEACHING_ROWS, dependence_score=np.inf)
-    tobit = Tobit.fit(taught, rng, config)
-    draws = Draws(data, tobit.influence(taught), rng, config)
-    y = draws.complete(tobit.held_out, tobit.predict)
-    for start, end in pairwise(np.linspace(_TOBIT_TIME, 1, _ROUNDS + 1).tolist()):
-        completed = replace(taught, y=y[:_TEACHING_ROWS], seen=None)
-        fit = method(completed, rng, span(progress, start, end), config)
-        y = draws.complete(_of_all_rows(fit, taught), fit.predictor.predict)
-    return y
+    def table(self) -> Dataset:
+        return replace(self.data, y=self.y[self.place], seen=None)
 
 
 def _of_all_rows(fit: Fit, data: Dataset) -> Distribution:

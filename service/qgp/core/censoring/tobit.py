@@ -15,7 +15,7 @@ from qgp.core.data import Bools, Dataset, Floats, Ints
 from qgp.core.distributions import QuantileTable
 from qgp.core.ensemble.levels import SCORES
 from qgp.core.numerics.arrays import TINY
-from qgp.core.preprocessing.inputs import Inputs, fit_inputs
+from qgp.core.preprocessing.inputs import Inputs, fit_inputs, search_inputs
 from qgp.core.preprocessing.warps import Warp
 
 _SWEEPS = 12  # of EP and of the variances together, after which the quantiles hardly move
@@ -50,18 +50,24 @@ class Tobit:
     posterior: _Posterior
 
     @classmethod
-    def fit(cls, data: Dataset, rng: np.random.Generator, config: AutoConfig) -> "Tobit":
-        """To shuffled, distinct rows."""
+    def fit(
+        cls, data: Dataset, rng: np.random.Generator, config: AutoConfig, power: float | None = None
+    ) -> "Tobit":
+        """To shuffled, distinct rows. Given no `power`, it takes the warp that suits them best."""
         assert data.seen is not None
-        inputs, x = fit_inputs(data, np.arange(len(data.y)), config)
+        inputs, x = fit_inputs(data, search_inputs(data, config), np.arange(len(data.y)), config)
         frequencies = rng.standard_normal((x.shape[1], _WAVES)) / np.sqrt(max(x.shape[1], 1))
         design = _design(inputs, frequencies, x)
         starts = [1, 1 + x.shape[1], design.shape[1] - 2 * _WAVES]
         kind = np.searchsorted(starts, np.arange(design.shape[1]), side="right")
-        warps = [Warp.fit(data.y, power) for power in (1.0, *config.powers)]
+        warps = [Warp.fit(data.y, each) for each in ((1.0, *config.powers) if power is None else [power])]
         warps = [replace(warp, cap=warp.cap + _REACH * (warp.cap - warp.knee)) for warp in warps]
         first = slice(_CHOOSING_ROWS)
-        warp = max(warps, key=lambda each: _held_out_likelihood(design[first], kind, data.take(first), each))
+        warp = warps[0]
+        if power is None:
+            warp = max(
+                warps, key=lambda each: _held_out_likelihood(design[first], kind, data.take(first), each)
+            )
         posterior = _propagate(design, kind, warp.forward(data.y), data.seen, data.weight)
         return cls(inputs, warp, frequencies, posterior)
 

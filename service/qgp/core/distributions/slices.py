@@ -9,7 +9,7 @@ from qgp.core.distributions.atoms import OPEN_UNIT_INTERVAL
 from qgp.core.distributions.base import Distribution
 
 
-class Moments(NamedTuple):
+class Means(NamedTuple):
     """mean, deviation: (n,). mean_below, mean_above: (n, k), the mean of Q(u) below and above each level."""
 
     mean: Floats
@@ -18,14 +18,14 @@ class Moments(NamedTuple):
     mean_above: Floats
 
 
-def moments(distribution: Distribution, tau: Floats) -> Moments:
+def moments(distribution: Distribution, tau: Floats) -> Means:
     """In closed form, so that point masses and the far tails count in full."""
     quantiles = distribution.quantiles(np.r_[tau, 0.5])
     quantiles, median = quantiles[:, :-1], quantiles[:, -1]
     first, second = distribution.partial_moments(np.tile(np.r_[tau, 1], (len(median), 1)), median)
     below, whole = first[:, :-1], first[:, -1:]
     # Next to 0 or 1, a tail's mass has no digits left. The quantile still bounds its mean.
-    return Moments(
+    return Means(
         median + whole[:, 0],
         np.sqrt(np.maximum(second[:, -1] - whole[:, 0] ** 2, 0)),
         np.minimum(median[:, None] + below / tau, quantiles),

@@ -37,18 +37,16 @@ class Member(Protocol):
 class Fitted:
     """A member, and its candidates' quantiles at the validation's scored rows, which they did not see.
 
-    optimism: the share by which tuning on those same rows has narrowed their errors.
+    degrees_of_freedom: those of its tuning, which a learner that builds on it inherits.
     prior_weight: what stacking gives each of its candidates, beside others, when the errors say little.
-    name: by which an update knows whether it got any weight; by default, its learner's.
     leads: whether it follows a series' last rows, and so knows more of the first steps than of later ones.
     """
 
     member: Member
     validation: Validation
     quantiles: list[Floats]
-    optimism: float = 0.0
+    degrees_of_freedom: float = 0.0
     prior_weight: float = 1.0
-    name: str = ""
     leads: bool = False
 
 

@@ -20,7 +20,7 @@ _COMPARED = np.abs(SCORES[:, None] - [-1.9, -1.5, -1.1, -0.6, 0, 0.6, 1.1, 1.5, 
 _WILD = 10  # times the 95th percentile of the errors
 _HOPELESS = 10  # times the best loss; such a candidate would only spoil the optimiser's scale
 # The pull toward the prior weights, in typical errors of one row, so that it fades as rows are added. It is
-# the design effect, and at least this: held-out errors flatter whichever candidate was tuned the most.
+# the design effect, and at least this: with less, weights follow the luck of a small table.
 _LEAST_SHRINKAGE = 2.0
 _MANY_DECADES = 1000  # the ninth decile of y over its first
 _LEAST_SIZE = 0.1
@@ -52,16 +52,7 @@ def _stack_of(fitted: Sequence[Fitted], outcomes: Outcomes) -> tuple["Stack", In
     member = np.repeat(range(len(fitted)), [len(each.quantiles) for each in fitted])
     tables = [table[: len(outcomes.y)] for each in fitted for table in each.quantiles]
     prior = np.array([each.prior_weight for each in fitted])[member]
-    return Stack(tables, _with_small_rows_heard(outcomes, tables), prior, _hindsight(fitted)[member]), member
-
-
-def _hindsight(fitted: Sequence[Fitted]) -> Floats:
-    """For each member, the optimism that it has over a lead.
-
-    Kernels and their inputs are chosen on all rows, so in a backtest they know the turns that a series took.
-    """
-    leads = np.array([each.leads for each in fitted])
-    return np.where(leads | ~leads.any(), 0.0, max(each.optimism for each in fitted))
+    return Stack(tables, _with_small_rows_heard(outcomes, tables), prior), member
 
 
 def _with_small_rows_heard(outcomes: Outcomes, candidates: list[Floats]) -> Outcomes:
@@ -102,14 +93,9 @@ class Stack:
     """The loss of convex weights on candidates, each (m, levels), with a pull toward the `prior` ones.
 
     The blend is held within the outcomes' limits, as an answer is; the candidates themselves are not.
-
-    hindsight: the share by which each candidate's errors would be too small if rows were independent.
-        Where errors go together, a parameter can fit a whole run of them, so it grows by the design effect.
     """
 
-    def __init__(
-        self, candidates: list[Floats], outcomes: Outcomes, prior: Floats, hindsight: Floats
-    ) -> None:
+    def __init__(self, candidates: list[Floats], outcomes: Outcomes, prior: Floats) -> None:
         y, (floor, cap) = outcomes.y[:, None], outcomes.limits
         compared = np.array([candidate[:, _COMPARED] for candidate in candidates])
         answered = y - np.clip(compared, floor, cap)
@@ -123,10 +109,9 @@ class Stack:
         self._error_range = [((y - limit) * scale).repeat(len(_COMPARED)) for limit in (cap, floor)]
         self._tau = np.tile(LEVELS[_COMPARED], len(y))
         self._rows = len(y)
-        is_below = answered[self._pinball(self._errors)[0].argmin()] < 0
-        design_effect = outcomes.design_effect(is_below.mean(axis=1))
-        self._errors *= 1 + design_effect * hindsight[:, None]
         self._loss_alone = self._pinball(self._errors)[0]
+        is_below = answered[self._loss_alone.argmin()] < 0
+        design_effect = outcomes.design_effect(is_below.mean(axis=1))
         self._shrinkage = max(design_effect, _LEAST_SHRINKAGE) / prior
 
     def _pinball(self, errors: Floats) -> tuple[Floats, Floats]:

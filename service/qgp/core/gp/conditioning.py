@@ -27,12 +27,12 @@ class Solver:
     ) -> Conditioned:
         kernel = prior.kernel(parameters)
         if self.inducing is None:
-            return ExactGP(kernel, data, self.rank)
+            return ExactGP.condition(kernel, data, self.rank)
         # The first rows judge the nearest-neighbour GP, so like new rows they must lie on no inducing point.
         # The last have no target encoding to speak of. Of grouped rows, only the first are a fair sample.
         first = len(data) // 3 if data.groups is None else 0
         points = inducing_points(data.x[first:], self.inducing)
-        return SparseGP(kernel, data, points, self.rank).condition(prior.explicit_family, progress)
+        return SparseGP.condition(kernel, data, points, self.rank, prior.explicit_family, progress)
 
 
 def blurred(mean: Floats, latent: Floats) -> Floats:

@@ -68,7 +68,7 @@ class Kernel:
     terms: tuple[Term, ...]
     explicit_variances: Floats
     noise: float
-    group_terms: tuple[Term, ...] = ()
+    group_terms: tuple[Term, ...]
 
     @cached_property
     def variance(self) -> float:

@@ -1,6 +1,6 @@
 """The nearest-neighbour GP, which recovers the detail that inducing points smooth away."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -78,26 +78,44 @@ class NearestNeighbourGP:
         return Correction(shift * self.unit, np.log(variance), np.log(error + 1e-3))
 
     def is_sound(self) -> bool:
-        rows = len(self.search.points)  # none in what an update keeps
-        has_neighbours = 0 < self.count <= min(rows or self.count, _MOST_NEIGHBOURS)
-        return has_neighbours and have_length(rows, self.residual, self.noise)
+        rows = len(self.search.points)
+        return 0 < self.count <= min(rows, _MOST_NEIGHBOURS) and have_length(rows, self.residual, self.noise)
 
 
-def fit_nearest_neighbour_gp(
+@stored("metric")
+@dataclass(frozen=True)
+class Metric:
+    """What is tuned of a `NearestNeighbourGP`: the `matrix` (d, k) that projects rows, and `variances`."""
+
+    matrix: Floats
+    variances: Floats
+
+    def fit(self, residuals: Observations, config: AutoConfig) -> NearestNeighbourGP:
+        search = NeighbourSearch.under(residuals.x, self.matrix, config.search_dimensions)
+        unit = _unit(residuals)
+        residual, noise = (residuals.t / unit).astype(np.float32), residuals.noise.astype(np.float32)
+        return NearestNeighbourGP(search, config.neighbours, self.variances, SOFTENING, residual, noise, unit)
+
+
+def _unit(residuals: Observations) -> float:
+    return float(np.abs(residuals.t).mean() * DEVIATIONS_PER_MEAN_SIZE + TINY)
+
+
+def search_metric(
     residuals: Observations,
     influence: Influence,
     kernel: Kernel,
     rng: np.random.Generator,
     config: AutoConfig,
     progress: Progress,
-) -> NearestNeighbourGP | None:
-    """To the held-out `residuals` of a GP with that kernel; None if neighbours say nothing that it did not.
+) -> Metric | None:
+    """For the held-out `residuals` of a GP with that kernel; None if neighbours say nothing that it did not.
 
     That is judged at the end on the first rows, which the metric is not tuned to predict.
     """
     affordable = int((len(residuals) / config.rows_per_metric_parameter) ** 0.5)
     columns = kernel.leading_columns(min(affordable, config.regression_columns))
-    unit = float(np.abs(residuals.t).mean() * DEVIATIONS_PER_MEAN_SIZE + TINY)
+    unit = _unit(residuals)
     data = Observations(residuals.x.take(columns, axis=1), residuals.t / unit, residuals.noise)
     checked = min(len(data) // 4, config.neighbour_check_rows)
 
@@ -112,13 +130,10 @@ def fit_nearest_neighbour_gp(
             return None
         progress(done / _ROUNDS, "")
 
-    search, residual, noise = learner.search(), data.t.astype(np.float32), data.noise.astype(np.float32)
-    fitted = NearestNeighbourGP(
-        search, config.neighbours, learner.variances, SOFTENING, residual, noise, unit
+    metric = Metric(np.eye(residuals.x.shape[1])[:, columns] @ learner.search().metric, learner.variances)
+    correction = metric.fit(residuals, config).held_out(
+        residuals.x, LeaveOneOut(len(data), checked), influence
     )
     before = residuals.t[:checked]
-    after = before - fitted.held_out(data.x, LeaveOneOut(len(data), checked), influence).shift
-    if np.abs(after).sum() > (1 - config.neighbour_gain / 2) * np.abs(before).sum():
-        return None
-    on_all_columns = np.eye(residuals.x.shape[1])[:, columns] @ search.metric
-    return replace(fitted, search=replace(search, metric=on_all_columns))
+    helps = np.abs(before - correction.shift).sum() <= (1 - config.neighbour_gain / 2) * np.abs(before).sum()
+    return metric if helps else None

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from qgp.core.data import Floats, Progress, silent
+from qgp.core.gp.influence import Influence
 from qgp.core.gp.kernels import Kernel
 from qgp.core.numerics.linalg import squared_norms, unpack_lower
 from qgp.core.numerics.parallel import by_blocks
@@ -31,6 +32,21 @@ class Moments(NamedTuple):
 
     def followed_by(self, more: "Moments") -> "Moments":
         return Moments(np.r_[self.mean, more.mean], np.r_[self.variance, more.variance])
+
+
+class LeftOut(NamedTuple):
+    """The `Moments` of rows that were held out.
+
+    influence: from a GP that leaves detail for neighbours to find: what each row did to the others' errors.
+    """
+
+    mean: Floats
+    variance: Floats
+    influence: Influence | None = None
+
+    @property
+    def moments(self) -> Moments:
+        return Moments(self.mean, self.variance)
 
 
 @stored("posterior")
@@ -130,6 +146,6 @@ class Conditioned(Protocol):
     @property
     def posterior(self) -> Posterior: ...
 
-    def held_out(self, validation: Validation, progress: Progress = silent) -> Moments:
+    def held_out(self, validation: Validation, progress: Progress = silent) -> LeftOut:
         """At each of the validation's rows, given only the rows that may inform it."""
         ...

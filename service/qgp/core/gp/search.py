@@ -44,7 +44,10 @@ class NeighbourSearch:
         """Keep that many principal axes of x @ metric."""
         sample = (x[:_AXES_ROWS] - x[:_AXES_ROWS].mean(axis=0)) @ metric
         axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :kept]
-        metric = metric @ axes
+        return cls.under(x, metric @ axes, dimensions)
+
+    @classmethod
+    def under(cls, x: Floats, metric: Floats, dimensions: int) -> "NeighbourSearch":
         return cls(metric, _single(x @ metric), dimensions, _SLACK)
 
     @cached_property

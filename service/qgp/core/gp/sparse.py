@@ -4,19 +4,20 @@ It is a Bayesian linear regression whose features are the explicit basis functio
 each inducing point. A fit takes O(nm²) time and O(m²) memory.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
 import numpy as np
 from scipy import linalg
 
-from qgp.core.data import Bools, Floats, Ints, Progress, silent
+from qgp.core.data import Floats, Ints, Progress, silent
 from qgp.core.gp.groups import whitened_chunks
 from qgp.core.gp.influence import DIRECTIONS, Influence
 from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
-from qgp.core.gp.posterior import Moments, Posterior
+from qgp.core.gp.posterior import LeftOut, Moments, Posterior
 from qgp.core.numerics.arrays import blocks
 from qgp.core.numerics.linalg import (
     cholesky_in_place,
@@ -28,6 +29,7 @@ from qgp.core.numerics.linalg import (
     times_lower,
 )
 from qgp.core.numerics.parallel import by_blocks, each
+from qgp.core.preprocessing.basis import Rows
 from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.validation import Forward, LeaveOneOut, Validation
 
@@ -48,108 +50,45 @@ def inducing_points(x: Floats, count: int) -> Floats:
     return x[np.sort(first)[:count]]
 
 
-class SparseGP:
-    """Call `condition` before anything else. The variance uses the first `rank` features.
+@dataclass(frozen=True)
+class _Regression:
+    """The rows as the regression sees them: `width` explicit features, then one for each of the `points`."""
 
-    influence: of the rows that `held_out` has left out one at a time.
-    """
+    kernel: Kernel
+    data: Observations
+    points: Floats
 
-    posterior: Posterior
-    influence: Influence
+    @property
+    def width(self) -> int:
+        return len(self.kernel.explicit_variances)
 
-    def __init__(self, kernel: Kernel, data: Observations, points: Floats, rank: int) -> None:
-        self._kernel, self._data, self._points = kernel, data, points
-        self._width = len(kernel.explicit_variances)
-        self._size = self._width + len(points)
-        self._rank = min(rank, self._size)
-        self._against = kernel.against(kernel.basis(points))
-        self._row_precision = 1 / (kernel.noise * data.noise + kernel.jitter)
+    @property
+    def size(self) -> int:
+        return self.width + len(self.points)
 
-    def condition(self, explicit_family: Ints, progress: Progress = silent) -> "SparseGP":
-        """The prior variance of each family of explicit functions is estimated again, now from every row."""
-        kernel, width, x = self._kernel, self._width, self._data.x
-        self._by_part = self._statistics_by_part(progress)
-        gram, moment = self._total(np.ones(len(self._by_part), bool))
-        precision = _explicit_precision(gram, moment, kernel.explicit_variances, explicit_family)
-        self._precision = np.r_[precision, np.zeros(len(self._points))]
-        self._weights, self._root = ridge(gram, moment, self._precision)
-        self.posterior = Posterior(
-            kernel,
-            points=self._points,
-            weights=self._weights[width:],
-            slopes=self._weights[:width],
-            rank=self._rank,
-            root=pack_lower(self._root[: self._rank, : self._rank]),
-            least_variance=kernel.least_variance,
-            box=np.array([x.min(axis=0), x.max(axis=0)]),
-        )
-        return self
+    @cached_property
+    def row_precision(self) -> Floats:
+        return 1 / (self.kernel.noise * self.data.noise + self.kernel.jitter)
 
-    def held_out(self, validation: Validation, progress: Progress = silent) -> Moments:
-        if isinstance(validation, LeaveOneOut):
-            mean, latent = self._leave_one_out(validation.rows, progress)
-        else:
-            mean, latent = self._by_folds(validation, progress)
-        if isinstance(validation, Forward):
-            return Moments.flat(mean)
-        return Moments(mean, latent + self.posterior.least_variance)
+    @cached_property
+    def _against(self) -> Callable[[Rows], Floats]:
+        return self.kernel.against(self.kernel.basis(self.points))
 
-    def _by_folds(self, validation: Validation, progress: Progress) -> tuple[Floats, Floats]:
-        """A regression's statistics are sums over its rows, so each fold needs only another solve."""
-        mean, latent = np.zeros((2, len(validation.rows)))
-        folds = np.unique(validation.fold)
-        for done, fold in enumerate(folds, 1):
-            gram, moment = self._total(validation.informs[fold])
-            factor = cholesky_in_place(gram + np.diag(self._precision))
-            weights = linalg.cho_solve((factor, True), moment, check_finite=False)
-            held = np.flatnonzero(validation.fold == fold)
-            for block in blocks(len(held), _BLOCK):
-                features = self._features(validation.rows[held[block]])
-                mean[held[block]] = features @ weights
-                if not isinstance(validation, Forward):
-                    leading = slice(self._rank)
-                    latent[held[block]] = column_squares(
-                        solve(factor[leading, leading], features[:, leading].T)
-                    )
-            progress(done / len(folds), "")
-        return mean, latent
-
-    def _leave_one_out(self, rows: Ints, progress: Progress) -> tuple[Floats, Floats]:
-        """A row's error grows by one over one minus its leverage, as in any linear regression."""
-        directions = np.random.default_rng(0).normal(size=(DIRECTIONS, self._size)) / np.sqrt(DIRECTIONS)
-
-        def of_block(block: slice) -> Floats:
-            t, precision = self._data.t[rows[block]], self._row_precision[rows[block]]
-            features = self._features(rows[block])
-            error = t - features @ self._weights
-            rooted = times_lower(self._root, features.T)
-            leading = column_squares(rooted[: self._rank])
-            whole = leading + column_squares(rooted[self._rank :])
-            rest = np.maximum(1 - whole * precision, _LEAST_REST)
-            latent = leading / np.maximum(1 - leading * precision, _LEAST_REST)
-            return np.vstack([error / rest, latent, rest, directions @ rooted])
-
-        found = by_blocks(of_block, (3 + DIRECTIONS, len(rows)), _BLOCK, progress)
-        (error, latent, rest), projected = found[:3], found[3:]
-        pull, reach = projected * self._row_precision[rows] * error, projected / rest
-        self.influence = Influence(np.ascontiguousarray(pull.T), np.ascontiguousarray(reach.T))
-        return self._data.t[rows] - error, latent
-
-    def _features(self, rows: slice | Ints) -> Floats:
-        expanded = self._kernel.basis(self._data.x[rows])
-        features = np.empty((len(expanded.x), self._size))
-        features[:, : self._width] = expanded.explicit
+    def features(self, rows: slice | Ints) -> Floats:
+        expanded = self.kernel.basis(self.data.x[rows])
+        features = np.empty((len(expanded.x), self.size))
+        features[:, : self.width] = expanded.explicit
         for few in blocks(len(features), _CACHE_BLOCK):
-            features[few, self._width :] = self._against(expanded[few])
+            features[few, self.width :] = self._against(expanded[few])
         return features
 
-    def _statistics_by_part(self, progress: Progress) -> list[tuple[Floats, Floats]]:
+    def statistics_by_part(self, progress: Progress) -> list[tuple[Floats, Floats]]:
         """For each part, FᵀPF and FᵀPt, for the features F and noise precision P."""
-        parts = np.zeros(len(self._data), int) if self._data.parts is None else self._data.parts
+        parts = np.zeros(len(self.data), int) if self.data.parts is None else self.data.parts
         statistics: list[tuple[Floats, Floats]] = []
         done = 0
         for part in range(parts.max() + 1):
-            gram, moment = np.zeros((self._size, self._size)), np.zeros(self._size)
+            gram, moment = np.zeros((self.size, self.size)), np.zeros(self.size)
             for own_gram, own_moment, rows in each(
                 self._statistics, self._blocks(np.flatnonzero(parts == part))
             ):
@@ -162,37 +101,130 @@ class SparseGP:
 
     def _blocks(self, rows: Ints) -> Iterator[tuple[Ints, Floats | None]]:
         """Blocks of these rows. Those of groups come as `whitened_chunks` gives them."""
-        if self._data.groups is not None:
-            return whitened_chunks(self._kernel, self._data, rows)
+        if self.data.groups is not None:
+            return whitened_chunks(self.kernel, self.data, rows)
         return ((rows[block], None) for block in blocks(len(rows), _GRAM_BLOCK))
 
     def _statistics(self, block: tuple[Ints, Floats | None]) -> tuple[Floats, Floats, int]:
         """Of a block's features and targets, scaled so that their noise is standard normal; and its rows."""
         rows, inverse_factor = block
-        features = self._features(rows.ravel())
+        features = self.features(rows.ravel())
         if inverse_factor is None:
-            root = np.sqrt(self._row_precision[rows])
+            root = np.sqrt(self.row_precision[rows])
             features *= root[:, None]
-            t = root * self._data.t[rows]
+            t = root * self.data.t[rows]
         else:
             features = (inverse_factor @ features.reshape(*rows.shape, -1)).reshape(rows.size, -1)
-            t = (inverse_factor @ self._data.t[rows, None]).ravel()
+            t = (inverse_factor @ self.data.t[rows, None]).ravel()
         return features.T @ features, t @ features, rows.size
 
-    def _total(self, used: Bools) -> tuple[Floats, Floats]:
-        """The statistics of the `used` parts, with the prior precision of the inducing points' weights."""
-        gram, moment = np.zeros((self._size, self._size)), np.zeros(self._size)
-        for part_gram, part_moment in compress(self._by_part, used):
+    def total(self, statistics: Iterable[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+        """The sum of some parts' statistics, with the prior precision of the inducing points' weights."""
+        gram, moment = np.zeros((self.size, self.size)), np.zeros(self.size)
+        for part_gram, part_moment in statistics:
             gram += part_gram
             moment += part_moment
-        gram[self._width :, self._width :] += self._inducing_covariance
-        gram.flat[:: self._size + 1] *= 1 + _DIAGONAL_JITTER
+        gram[self.width :, self.width :] += self._inducing_covariance
+        gram.flat[:: self.size + 1] *= 1 + _DIAGONAL_JITTER
         return gram, moment
 
     @cached_property
     def _inducing_covariance(self) -> Floats:
-        jitter = _INDUCING_JITTER * self._kernel.variance * np.eye(len(self._points))
-        return self._against(self._kernel.basis(self._points)) + jitter
+        jitter = _INDUCING_JITTER * self.kernel.variance * np.eye(len(self.points))
+        return self._against(self.kernel.basis(self.points)) + jitter
+
+
+@dataclass(frozen=True)
+class SparseGP:
+    """The regression's `weights`, their prior `precision`, and the `root` of their covariance."""
+
+    regression: _Regression
+    by_part: list[tuple[Floats, Floats]]
+    precision: Floats
+    weights: Floats
+    root: Floats
+    posterior: Posterior
+
+    @classmethod
+    def condition(
+        cls,
+        kernel: Kernel,
+        data: Observations,
+        points: Floats,
+        rank: int,
+        family: Ints,
+        progress: Progress = silent,
+    ) -> "SparseGP":
+        """The prior variance of each `family` of explicit functions is estimated again, now from every row.
+
+        The variance uses the first `rank` features.
+        """
+        regression = _Regression(kernel, data, points)
+        by_part = regression.statistics_by_part(progress)
+        gram, moment = regression.total(by_part)
+        of_explicit = _explicit_precision(gram, moment, kernel.explicit_variances, family)
+        precision = np.r_[of_explicit, np.zeros(len(points))]
+        weights, root = ridge(gram, moment, precision)
+        posterior = Posterior(
+            kernel,
+            points=points,
+            weights=weights[regression.width :],
+            slopes=weights[: regression.width],
+            rank=min(rank, regression.size),
+            root=pack_lower(root[:rank, :rank]),
+            least_variance=kernel.least_variance,
+            box=np.array([data.x.min(axis=0), data.x.max(axis=0)]),
+        )
+        return cls(regression, by_part, precision, weights, root, posterior)
+
+    def held_out(self, validation: Validation, progress: Progress = silent) -> LeftOut:
+        if isinstance(validation, LeaveOneOut):
+            return self._leave_one_out(validation.rows, progress)
+        mean, latent = self._by_folds(validation, progress)
+        if isinstance(validation, Forward):
+            return LeftOut(*Moments.flat(mean))
+        return LeftOut(mean, latent + self.posterior.least_variance)
+
+    def _by_folds(self, validation: Validation, progress: Progress) -> tuple[Floats, Floats]:
+        """A regression's statistics are sums over its rows, so each fold needs only another solve."""
+        mean, latent = np.zeros((2, len(validation.rows)))
+        folds, leading = np.unique(validation.fold), slice(self.posterior.rank)
+        for done, fold in enumerate(folds, 1):
+            gram, moment = self.regression.total(compress(self.by_part, validation.informs[fold]))
+            factor = cholesky_in_place(gram + np.diag(self.precision))
+            weights = linalg.cho_solve((factor, True), moment, check_finite=False)
+            held = np.flatnonzero(validation.fold == fold)
+            for block in blocks(len(held), _BLOCK):
+                features = self.regression.features(validation.rows[held[block]])
+                mean[held[block]] = features @ weights
+                if not isinstance(validation, Forward):
+                    latent[held[block]] = column_squares(
+                        solve(factor[leading, leading], features[:, leading].T)
+                    )
+            progress(done / len(folds), "")
+        return mean, latent
+
+    def _leave_one_out(self, rows: Ints, progress: Progress) -> LeftOut:
+        """A row's error grows by one over one minus its leverage, as in any linear regression."""
+        regression, rank = self.regression, self.posterior.rank
+        t, precision = regression.data.t[rows], regression.row_precision[rows]
+        directions = np.random.default_rng(0).normal(size=(DIRECTIONS, regression.size)) / np.sqrt(DIRECTIONS)
+
+        def of_block(block: slice) -> Floats:
+            features = regression.features(rows[block])
+            error = t[block] - features @ self.weights
+            rooted = times_lower(self.root, features.T)
+            leading = column_squares(rooted[:rank])
+            whole = leading + column_squares(rooted[rank:])
+            rest = np.maximum(1 - whole * precision[block], _LEAST_REST)
+            latent = leading / np.maximum(1 - leading * precision[block], _LEAST_REST)
+            return np.vstack([error / rest, latent, rest, directions @ rooted])
+
+        found = by_blocks(of_block, (3 + DIRECTIONS, len(rows)), _BLOCK, progress)
+        (error, latent, rest), projected = found[:3], found[3:]
+        pull, reach = projected * precision * error, projected / rest
+        influence = Influence(np.ascontiguousarray(pull.T), np.ascontiguousarray(reach.T))
+        return LeftOut(t - error, latent + self.posterior.least_variance, influence)
 
 
 def _explicit_precision(gram: Floats, moment: Floats, variances: Floats, explicit_family: Ints) -> Floats:

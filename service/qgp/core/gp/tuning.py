@@ -23,7 +23,7 @@ _AFTER_GOOD, _AFTER_POOR, _AFTER_FAILED = 0.4, 3, 6
 
 @dataclass(frozen=True)
 class Tuned:
-    """degrees_of_freedom: how many parameters the data fixed, not the prior. They flatter held-out errors."""
+    """degrees_of_freedom: how many parameters the data fixed, not the prior. They cause optimism."""
 
     parameters: Floats
     degrees_of_freedom: float

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from qgp.core.choices import Memory
 from qgp.core.config import AutoConfig
-from qgp.core.data import Floats, Ints, Progress, span
+from qgp.core.data import Floats, Ints, Progress
 from qgp.core.distributions import Distribution, PointMass
 from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.gp.conditioning import Solver, blurred
@@ -54,25 +53,38 @@ class Events:
     weight: Floats
     validation: Validation
 
+    @property
+    def observations(self) -> Observations:
+        t = (self.event - self.event.mean()) / self.event.std()
+        return Observations(self.x, t, np.ones_like(t)).under(self.validation)
+
+
+@stored("hurdle_plan")
+@dataclass(frozen=True)
+class HurdlePlan:
+    value: float
+    parameters: Floats
+
+
+def search_hurdle(events: Events, prior: Hyperprior, config: AutoConfig, progress: Progress) -> HurdlePlan:
+    sample = events.observations[: config.hurdle_tuning_rows]
+    return HurdlePlan(
+        events.value, tune(prior, [sample], prior.mean, config.hurdle_steps, progress).parameters
+    )
+
 
 def fit_hurdle(
-    events: Events, prior: Hyperprior, config: AutoConfig, progress: Progress, memory: Memory
+    events: Events, plan: HurdlePlan, prior: Hyperprior, config: AutoConfig
 ) -> tuple[Hurdle, Floats]:
     """The hurdle, and its held-out log odds at the validation's rows."""
-    t = (events.event - events.event.mean()) / events.event.std()
-    data = Observations(events.x, t, np.ones_like(t)).under(events.validation)
-    sample = data[: config.hurdle_tuning_rows]
-    parameters = memory.once(
-        f"hurdle at {events.value}",
-        lambda: tune(prior, [sample], prior.mean, config.hurdle_steps, span(progress, 0, 0.4)).parameters,
-    )
+    data = events.observations
     inducing = None if len(data) <= config.hurdle_exact_rows else config.hurdle_inducing_points
     solver = Solver(inducing, config.variance_rank)
-    gp = solver.condition(prior, parameters, data.weighted(events.weight), span(progress, 0.4, 0.8))
+    gp = solver.condition(prior, plan.parameters, data.weighted(events.weight))
 
     kernel, rows = gp.posterior.kernel, events.validation.rows
     columns = kernel.leading_columns(config.regression_columns)
-    mean, variance = gp.held_out(events.validation)
+    mean, variance = gp.held_out(events.validation).moments
     inputs = np.c_[blurred(mean, variance - kernel.irreducible_variance), events.x[rows][:, columns]]
     outcomes = Outcomes(events.event[rows], events.weight[rows], np.array([0, 1]), events.validation.clusters)
     regression, held_out = log_odds(inputs, 1, outcomes)

@@ -12,6 +12,7 @@ from qgp.core.data import Bools, Floats, Ints, Progress
 from qgp.core.ensemble.levels import SCORES, with_tails
 from qgp.core.ensemble.members import Fitted
 from qgp.core.gp.search import Nearest, NeighbourSearch
+from qgp.core.learners.optimism import enlarged, independent_rows
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import WarpedGP
 from qgp.core.numerics.arrays import TINY, blocks, have_length
@@ -75,44 +76,61 @@ class NeighbourQuantiles:
         return counts_fit and have_length(rows, self.y, self.weight)
 
 
-def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[Fitted]:
+@stored("neighbours_plan")
+@dataclass(frozen=True)
+class NeighboursPlan:
+    """Rows are compared under `metric` (d, k); or, with none, by ranks times `sensitivity` (d,).
+
+    degrees_of_freedom: those of the GPs that found these, as in `optimism`.
+    """
+
+    metric: Floats | None
+    sensitivity: Floats
+    degrees_of_freedom: float
+
+    def fit(self, problem: Problem, progress: Progress) -> list[Fitted]:
+        progress(0, "finding neighbours")
+        member, fitted = self._member(problem), []
+        for validation in problem.validations:
+            if any(np.sum(fold.training < len(member.y)) <= member.searched for fold in validation.folds()):
+                continue
+            z = member.project(problem.basis(problem.x[problem.scored_rows(validation)]))
+            quantiles = member.among(member.search.held_out(z, member.searched, validation))
+            outcomes = problem.outcomes(validation)
+            error = outcomes.y - quantiles[0][:, len(SCORES) // 2]
+            optimism = self.degrees_of_freedom / independent_rows(problem, outcomes, error)
+            fitted.append(Fitted(member, validation, enlarged(quantiles, outcomes.y, optimism)))
+        return fitted
+
+    def _member(self, problem: Problem) -> NeighbourQuantiles:
+        config = problem.config
+        kept = slice(config.neighbour_quantile_rows)
+        x = problem.x[kept]
+        if self.metric is None:
+            x = np.concatenate([problem.basis(x[rows]).ranks for rows in blocks(len(x), _BLOCK)])
+            metric = np.diag(self.sensitivity[problem.places] / self.sensitivity.max())
+            multiples = config.neighbour_multiples
+            counts = sorted({min(int(each * len(x) ** 0.5), config.most_neighbours) for each in multiples})
+        else:
+            metric, counts = self.metric[problem.places], [config.neighbours]
+        return NeighbourQuantiles(
+            NeighbourSearch.fit(x, metric, config.search_dimensions, config.search_dimensions),
+            on_ranks=self.metric is None,
+            y=problem.target.dithered[kept],
+            weight=problem.weight[kept],
+            counts=tuple(counts),
+            searched=counts[-1],
+            scores=SCORES,
+            rows_beyond=config.rows_beyond_level / 2,  # the stack smooths these tails, so they may go further
+        )
+
+
+def search(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[NeighboursPlan]:
     """Neighbours are found in the columns that the best GP found to matter."""
     gps = [each.member for each in earlier if isinstance(each.member, WarpedGP)]
     if not gps or len(problem) < problem.config.neighbour_quantile_least_rows:
         return []
-    if not problem.memory.wants("neighbours"):
-        return []
     progress(0, "finding neighbours")
-    member, fitted = _member(problem, gps[0]), []
-    for validation in problem.validations:
-        if any(np.sum(fold.training < len(member.y)) <= member.searched for fold in validation.folds()):
-            continue
-        z = member.project(problem.basis(problem.x[problem.scored_rows(validation)]))
-        quantiles = member.among(member.search.held_out(z, member.searched, validation))
-        fitted.append(Fitted(member, validation, quantiles))
-    return fitted
-
-
-def _member(problem: Problem, gp: WarpedGP) -> NeighbourQuantiles:
-    """Under the nearest-neighbour GP's metric if there is one, and otherwise by rank."""
-    config = problem.config
-    kept = slice(config.neighbour_quantile_rows)
-    x = problem.x[kept]
-    if gp.nearest:
-        metric, counts = gp.nearest.search.metric, [config.neighbours]
-    else:
-        x = np.concatenate([problem.basis(x[rows]).ranks for rows in blocks(len(x), _BLOCK)])
-        sensitivity = gp.posterior.kernel.sensitivity
-        metric = np.diag(sensitivity / sensitivity.max())
-        multiples = config.neighbour_multiples
-        counts = sorted({min(int(each * len(x) ** 0.5), config.most_neighbours) for each in multiples})
-    return NeighbourQuantiles(
-        NeighbourSearch.fit(x, metric, config.search_dimensions, config.search_dimensions),
-        on_ranks=not gp.nearest,
-        y=problem.target.dithered[kept],
-        weight=problem.weight[kept],
-        counts=tuple(counts),
-        searched=counts[-1],
-        scores=SCORES,
-        rows_beyond=config.rows_beyond_level / 2,  # the stack smooths these tails, so they may go further
-    )
+    metric = gps[0].nearest.search.metric if gps[0].nearest else None
+    freedom = max(each.degrees_of_freedom for each in earlier)
+    return [NeighboursPlan(metric, gps[0].posterior.kernel.sensitivity, freedom)]

@@ -1,18 +1,20 @@
 """What every learner is given."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from qgp.core.choices import Memory
-from qgp.core.config import AutoConfig, KernelPrior
+from qgp.core.config import AutoConfig, KernelForm
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.ensemble.horizons import Horizon
 from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.gp.priors import Hyperprior
 from qgp.core.monitoring.regimes import recency
 from qgp.core.preprocessing.basis import Basis
+from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.preprocessing.target import Target
+from qgp.core.run import Run
 from qgp.core.validation import ByGroup, Forward, Sampled, Validation
 
 _FLOAT32_BYTES = 4
@@ -25,7 +27,7 @@ class Problem:
     basis, ties: as in `Hyperprior`.
     validation: governs tuning, and the members for rows of its kind.
     forward: if the rows have a time; later rows then need members of their own.
-    memory: what a learner found when it last had most of these rows. It may use that, or ignore it.
+    places: (d,), where each column of x is among those that the plan was made for. Flags come and go.
     """
 
     data: Dataset
@@ -35,12 +37,20 @@ class Problem:
     ties: Ints
     validation: Sampled
     forward: Forward | None
-    config: AutoConfig
-    rng: np.random.Generator
-    memory: Memory = field(default_factory=Memory)
+    places: Ints
+    run: Run
 
     def __len__(self) -> int:
         return len(self.x)
+
+    @property
+    def config(self) -> AutoConfig:
+        return self.run.config
+
+    @cached_property
+    def keys(self) -> Ints:
+        """By which a plan knows a row again."""
+        return row_keys(np.c_[self.data.x, self.data.y])
 
     @property
     def weight(self) -> Floats:
@@ -63,7 +73,8 @@ class Problem:
         numbers = self.config.storage_bytes / _FLOAT32_BYTES + self.data.x.size + len(self)
         return int(numbers / numbers_per_row)
 
-    def hyperprior(self, form: KernelPrior) -> Hyperprior:
+    def hyperprior(self, name: KernelForm) -> Hyperprior:
+        form = getattr(self.config, name)
         if isinstance(self.validation, ByGroup):
             form = form._replace(group_terms=self.config.group_terms)
         return Hyperprior(form, self.basis, self.ties)
@@ -77,7 +88,7 @@ class Problem:
         first = slice(count or self.config.scored_rows)
         rows, clusters = validation.rows[first], validation.clusters
         weight = self.weight[rows] * validation.weight[first]
-        if validation is not self.forward:  # whose own weights allow for eras
+        if not isinstance(validation, Forward):  # whose own weights allow for regimes
             weight *= recency(self.data, rows)
         clusters = None if clusters is None else clusters[first]
         return Outcomes(self.target.dithered[rows], weight, self.target.limits, clusters)

@@ -13,7 +13,7 @@ from qgp.core.ensemble.members import Fitted
 from qgp.core.learners.problem import Problem
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.preprocessing.encoding import OneHotEncoder
-from qgp.core.series import Backtest, Forecaster, Panel, fit_series
+from qgp.core.series import Backtest, Forecaster, ForecasterPlan, Observed, Panel, fit_series, search_series
 from qgp.core.state import stored
 
 
@@ -49,24 +49,41 @@ class _ForecastErrors:
         return self.forecaster.joint_scores(self.panel, count, rng)
 
 
-def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[Fitted]:
-    forward = problem.forward
-    if forward is None:
-        return []
-    data, config, roles = problem.data, problem.config, problem.data.roles
-    others = data.ignoring([roles.group, roles.time, roles.clock, *roles.calendar])
-    encoder = OneHotEncoder.fit(others.x, others.levels, config)
-    used = encoder if len(encoder.numbers.source) or len(encoder.flag_source) else None
+@stored("series_plan")
+@dataclass(frozen=True)
+class SeriesPlan:
+    forecaster: ForecasterPlan
 
-    order = np.argsort(forward.origin, kind="stable")
-    backtest = Backtest(forward.rows[order], forward.origin[order], forward.recency[order])
-    panel, y = _panel(roles, used, data.x), problem.target.y
-    forecaster, quantiles = fit_series(
-        panel, y, problem.weight, backtest, SCORES, problem.rng, progress, config.series, problem.memory
-    )
-    scored = np.argsort(order)[: config.scored_rows]
-    member, held_out = Series(roles, used, forecaster), [table[scored] for table in quantiles]
-    return [Fitted(member, forward, held_out, prior_weight=config.series_prior_weight, leads=True)]
+    def fit(self, problem: Problem, progress: Progress) -> list[Fitted]:
+        forward, config = problem.forward, problem.config
+        assert forward is not None
+        encoder, rows = _observed(problem)
+        order = np.argsort(forward.origin, kind="stable")
+        backtest = Backtest(forward.rows[order], forward.origin[order], forward.recency[order])
+        forecaster, quantiles = fit_series(
+            rows, self.forecaster, backtest, SCORES, problem.run.rng("series"), progress, config.series
+        )
+        scored = np.argsort(order)[: config.scored_rows]
+        member, held_out = (
+            Series(problem.data.roles, encoder, forecaster),
+            [table[scored] for table in quantiles],
+        )
+        return [Fitted(member, forward, held_out, prior_weight=config.series_prior_weight, leads=True)]
+
+
+def search(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[SeriesPlan]:
+    if problem.forward is None:
+        return []
+    _, rows = _observed(problem)
+    return [SeriesPlan(search_series(rows, problem.run.rng("series"), progress, problem.config.series))]
+
+
+def _observed(problem: Problem) -> tuple[OneHotEncoder | None, Observed]:
+    data, roles = problem.data, problem.data.roles
+    others = data.ignoring([roles.group, roles.time, roles.clock, *roles.calendar])
+    encoder = OneHotEncoder.fit(others.x, others.levels, problem.config)
+    used = encoder if len(encoder.numbers.source) or len(encoder.flag_source) else None
+    return used, Observed(_panel(roles, used, data.x), problem.target.y, problem.weight, problem.keys)
 
 
 def _panel(roles: Roles, encoder: OneHotEncoder | None, x: Floats) -> Panel:

@@ -1,61 +1,103 @@
-"""The one table of methods: what each accepts, and how to fit it."""
+"""The one table of methods: what each accepts, and its search and its fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from numbers import Integral
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
-from qgp.core.censoring.completion import fit_censored
-from qgp.core.data import Dataset, Ints, Progress, silent
+from qgp.core.data import Dataset, Ints, Progress, StalePlanError, silent, split
 from qgp.core.fit import Fit
 from qgp.core.gp.ard.tuning import Hyperparameters
 from qgp.core.methods import auto
-from qgp.core.methods.paper.training import fit_hqgp, fit_qgp, fit_sparse_qgp
+from qgp.core.methods.auto import censored
+from qgp.core.methods.paper import training as paper
 from qgp.core.methods.settings import KernelName, MethodSettings
+from qgp.core.run import Run, Trials
+from qgp.core.state import stored
 from qgp.errors import FitError, InputError
 
 __all__ = [
     "KERNELS",
     "METHODS",
     "METHOD_TABLE",
+    "PLAN_VERSION",
     "Hyperparameters",
     "KernelName",
     "Method",
     "MethodSettings",
+    "Plan",
     "check",
     "fit",
+    "search",
+    "train",
 ]
+
+PLAN_VERSION = 1
+"""Raise it when a part of a plan changes its fields or their meaning, as it does with a kernel's form.
+
+A stored plan of another version is dropped unread, so plans need no migrations.
+"""
 
 MAX_EXACT_ROWS = 5000
 """An exact GP on so many rows takes minutes, and 200 MB."""
 
 
+@stored("plan")
+@dataclass(frozen=True)
+class Plan:
+    """All that was chosen or tuned. With the rows, it fixes the model."""
+
+    version: int
+    method: str
+    settings: MethodSettings
+    seed: int
+    found: auto.AutoPlan | censored.CensoredPlan | paper.PaperPlan
+
+
 @dataclass(frozen=True)
 class MethodEntry:
-    """small_rows: the most with which a fit takes seconds and not minutes.
+    """`fit` takes what `search` has found.
+
+    small_rows: the most with which training takes seconds and not minutes.
     settings: the fields of `MethodSettings` that it takes.
     """
 
-    fit: Callable[[Dataset, MethodSettings, np.random.Generator, Progress], Fit]
+    search: Callable[[Dataset, MethodSettings, Run, Progress], Any]
+    fit: Callable[[Dataset, Any, Run, Progress], Fit]
     small_rows: int
     settings: tuple[str, ...] = ()
     is_exact: bool = False
 
 
-def _fit_auto(data: Dataset, _: MethodSettings, rng: np.random.Generator, progress: Progress) -> Fit:
-    if data.seen is None:
-        return auto.fit(data, rng, progress)
-    return fit_censored(auto.fit, data, rng, progress, auto.DEFAULTS)
+def _search_auto(
+    data: Dataset, _: MethodSettings, run: Run, progress: Progress
+) -> auto.AutoPlan | censored.CensoredPlan:
+    return auto.search(data, run, progress) if data.seen is None else censored.search(data, run, progress)
+
+
+def _fit_auto(
+    data: Dataset, plan: auto.AutoPlan | censored.CensoredPlan, run: Run, progress: Progress
+) -> Fit:
+    if isinstance(plan, censored.CensoredPlan):
+        return (
+            auto.fit(data, plan.completed, run, progress)
+            if data.seen is None
+            else censored.fit(data, plan, run, progress)
+        )
+    if data.seen is not None:
+        raise StalePlanError("these are its first censored rows")
+    return auto.fit(data, plan, run, progress)
 
 
 _OF_KERNEL = "kernel", "hyperparameters"
 METHOD_TABLE = {
-    "auto": MethodEntry(_fit_auto, 5000),
-    "qgp": MethodEntry(fit_qgp, 500, _OF_KERNEL, is_exact=True),
-    "hqgp": MethodEntry(fit_hqgp, 500, (*_OF_KERNEL, "noise_locations"), is_exact=True),
-    "sparse_qgp": MethodEntry(fit_sparse_qgp, 2000, (*_OF_KERNEL, "support_points")),
+    "auto": MethodEntry(_search_auto, _fit_auto, 5000),
+    "qgp": MethodEntry(paper.search_qgp, paper.fit, 500, _OF_KERNEL, is_exact=True),
+    "hqgp": MethodEntry(paper.search_hqgp, paper.fit, 500, (*_OF_KERNEL, "noise_locations"), is_exact=True),
+    "sparse_qgp": MethodEntry(paper.search_sparse_qgp, paper.fit, 2000, (*_OF_KERNEL, "support_points")),
 }
 METHODS: tuple[str, ...] = tuple(METHOD_TABLE)
 KERNELS: tuple[str, ...] = get_args(KernelName)
@@ -105,18 +147,50 @@ def _check_fixed(fixed: Hyperparameters, columns: int) -> None:
             raise InputError(f"hyperparameters.{name} must be from {low:g} to {high:g}, not {value}")
 
 
-def fit(
+def train(
     method: str,
     data: Dataset,
     settings: MethodSettings | None = None,
     seed: int = 0,
     progress: Progress = silent,
-) -> Fit:
-    """Fit a method. The same arguments give the same model."""
+) -> tuple[Plan, Fit]:
+    """Search, then fit. The same arguments give the same plan and model."""
+    trials, (searching, fitting) = Trials(), split(progress, 0.9, 0.1)
+    plan = search(method, data, settings, seed, searching, trials)
+    return plan, fit(data, plan, fitting, trials)
+
+
+def search(
+    method: str,
+    data: Dataset,
+    settings: MethodSettings | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+    trials: Trials | None = None,
+) -> Plan:
     settings = settings or MethodSettings()
     check(method, settings, len(data.y), data.levels)
+    with _naming_failures(method, settings):
+        found = METHOD_TABLE[method].search(data, settings, Run(seed, trials=trials or Trials()), progress)
+    return Plan(PLAN_VERSION, method, settings, seed, found)
+
+
+def fit(data: Dataset, plan: Plan, progress: Progress = silent, trials: Trials | None = None) -> Fit:
+    """To the rows that were searched, or to more of their kind. Raises `StalePlanError` if it cannot.
+
+    trials: only those of the search that made this plan, on this same `data`.
+    """
+    check(plan.method, plan.settings, len(data.y), data.levels)
+    with _naming_failures(plan.method, plan.settings):
+        return METHOD_TABLE[plan.method].fit(
+            data, plan.found, Run(plan.seed, trials=trials or Trials()), progress
+        )
+
+
+@contextmanager
+def _naming_failures(method: str, settings: MethodSettings) -> Iterator[None]:
     try:
-        return METHOD_TABLE[method].fit(data, settings, np.random.default_rng(seed), progress)
+        yield
     except np.linalg.LinAlgError as error:
         advice = "; raise hyperparameters.noise_variance" if settings.hyperparameters else ""
         raise FitError(f"method {method} could not factorise its kernel matrix ({error}){advice}") from error

@@ -1,7 +1,7 @@
-"""Eras: the stretches of rows between jumps in level or spread, which a model's updates have found.
+"""Regimes: the stretches of rows between jumps in level or spread, which a model's updates have found.
 
-A row's era is one more number column, so every learner can tell what changed and keep what did not. New rows
-are of the latest era, and its errors count most when the model is stacked, calibrated and scored.
+A row's regime is one more column, so every learner can tell what changed and keep what did not. New rows
+are of the latest regime, whose errors count most when the model is stacked, calibrated and scored.
 """
 
 from dataclasses import dataclass, replace
@@ -14,16 +14,16 @@ from qgp.core.distributions.copula import Copula
 from qgp.core.fit import Fit, HeldOut, Predictor
 from qgp.core.state import stored
 
-_EARLIER_SHARE = 0.3  # the most that the errors of all earlier eras count, beside those of the latest
+_EARLIER_SHARE = 0.3  # the most that the errors of all earlier regimes count, beside those of the latest
 
 
-@stored("latest_era")
+@stored("latest_regime")
 @dataclass(frozen=True)
-class InLatestEra:
-    """A predictor that was fitted `with_eras`, for rows that come without."""
+class InLatestRegime:
+    """A predictor that was fitted `with_regimes`, for rows that come without."""
 
     predictor: Predictor
-    era: float
+    regime: float
 
     def predict(self, x: Floats) -> Distribution:
         return self.predictor.predict(self._dated(x))
@@ -32,17 +32,21 @@ class InLatestEra:
         return self.predictor.copula(self._dated(x))
 
     def _dated(self, x: Floats) -> Floats:
-        return np.concatenate([x, np.full((len(x), 1), self.era)], axis=1)
+        return np.concatenate([x, np.full((len(x), 1), self.regime)], axis=1)
 
 
-def with_eras(data: Dataset, era: Ints) -> Dataset:
-    roles = replace(data.roles, era=data.x.shape[1])
-    return replace(data, x=np.c_[data.x, era], levels=np.r_[data.levels, 0], roles=roles)
+def with_regimes(data: Dataset, regime: Ints | None) -> Dataset:
+    if regime is None:
+        return data
+    roles = replace(data.roles, regime=data.x.shape[1])
+    return replace(data, x=np.c_[data.x, regime], levels=np.r_[data.levels, 0], roles=roles)
 
 
-def in_latest_era(fit: Fit, data: Dataset) -> Fit:
-    """From a fit to rows `with_eras`, one for rows with the user's columns alone."""
-    column = data.roles.era
+def in_latest_regime(fit: Fit, data: Dataset) -> Fit:
+    """From a fit to rows `with_regimes`, one for rows with the user's columns alone."""
+    column = data.roles.regime
+    if column is None:
+        return fit
 
     def reweighted(scored: HeldOut) -> HeldOut:
         if scored.horizons:  # a backtest has its own weights
@@ -52,7 +56,7 @@ def in_latest_era(fit: Fit, data: Dataset) -> Fit:
 
     return replace(
         fit,
-        predictor=InLatestEra(fit.predictor, float(data.x[:, column].max())),
+        predictor=InLatestRegime(fit.predictor, float(data.x[:, column].max())),
         scored=reweighted(fit.scored),
         others={name: reweighted(each) for name, each in fit.others.items()},
         relevance=fit.relevance[:column],
@@ -63,11 +67,11 @@ def in_latest_era(fit: Fit, data: Dataset) -> Fit:
 
 
 def recency(data: Dataset, rows: Ints) -> Floats:
-    """How much each of these rows' errors says of the next ones: 1 in the latest era, and less before."""
-    if data.roles.era is None:
+    """How much each of these rows' errors says of the next ones: 1 in the latest regime, and less before."""
+    if data.roles.regime is None:
         return np.ones(len(rows))
-    era = data.x[:, data.roles.era]
-    is_latest = era[rows] == era.max()
+    regime = data.x[:, data.roles.regime]
+    is_latest = regime[rows] == regime.max()
     if is_latest.all() or not is_latest.any():
         return np.ones(len(rows))
     return np.where(is_latest, 1.0, min(_EARLIER_SHARE * is_latest.sum() / (~is_latest).sum(), 1.0))

@@ -1,10 +1,10 @@
 """All that `auto` does to x, as one step."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from qgp.core.choices import Memory
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.numerics.arrays import blocks
@@ -25,7 +25,7 @@ class Inputs:
     target_encodings: tuple[TargetEncoding, ...]
     encoder: OneHotEncoder
     basis: Basis
-    derived: tuple[Derived, ...] = ()
+    derived: tuple[Derived, ...]
 
     def __call__(self, x: Floats) -> Floats:
         if further := self.derived + self.target_encodings:
@@ -33,18 +33,33 @@ class Inputs:
         return self.encoder(x)
 
 
-def fit_inputs(
-    data: Dataset, order: Ints | Floats, config: AutoConfig, memory: Memory | None = None
-) -> tuple[Inputs, Floats]:
-    """The map, and the shuffled training rows' encoded matrix, in which no row has used its own y.
+@stored("input_plan")
+@dataclass(frozen=True)
+class InputPlan:
+    """The `derived` columns, those of x that they have `replaced`, and the categories with no flags."""
 
-    order: (n,); a row's encoding may use the y of the rows that are higher in it.
-    """
-    flagless = crowded_out(data, config)
-    encodings, values = fit_target_encodings(data, order, flagless, config)
-    derived, replaced = _derived(data, config, memory or Memory())
-    own = data.ignoring(replaced + flagless)
-    raw = np.concatenate([own.x, *(columns(data.x) for columns in derived), *values], axis=1)
+    derived: tuple[Derived, ...]
+    replaced: tuple[int, ...]
+    flagless: tuple[int, ...]
+
+
+class Encoded(NamedTuple):
+    """The map, and the training rows' encoded matrix, in which no row has used its own y."""
+
+    inputs: Inputs
+    x: Floats
+
+
+def search_inputs(data: Dataset, config: AutoConfig) -> InputPlan:
+    derived, replaced = find_derived(data, config)
+    return InputPlan(derived, tuple(replaced), tuple(crowded_out(data, config)))
+
+
+def fit_inputs(data: Dataset, plan: InputPlan, order: Ints | Floats, config: AutoConfig) -> Encoded:
+    """To shuffled rows. A row's encoding may use the y of the rows that are higher in `order` (n,)."""
+    encodings, values = fit_target_encodings(data, order, list(plan.flagless), config)
+    own = data.ignoring(plan.replaced + plan.flagless)
+    raw = np.concatenate([own.x, *(columns(data.x) for columns in plan.derived), *values], axis=1)
     levels = np.pad(own.levels, (0, raw.shape[1] - data.x.shape[1]))
     encoder = OneHotEncoder.fit(raw, levels, config)
     x = np.concatenate([encoder(raw[rows]) for rows in blocks(len(raw), _BLOCK)])
@@ -53,11 +68,4 @@ def fit_inputs(
     # The flag of a level that training lacks needs a basis function too: its prior is that level's doubt.
     sample = np.r_[encoder.with_all_flags(x[0]), x[: config.knot_rows]]
     basis = Basis.fit(sample, int(np.clip(affordable, 2, config.column_segments)))
-    return Inputs(encodings, encoder, basis, derived), x
-
-
-def _derived(data: Dataset, config: AutoConfig, memory: Memory) -> tuple[tuple[Derived, ...], list[int]]:
-    earlier = memory.earlier
-    derived, replaced = (earlier["derived"], earlier["replaced"]) if earlier else find_derived(data, config)
-    memory.made |= {"derived": derived, "replaced": replaced}
-    return derived, replaced
+    return Encoded(Inputs(encodings, encoder, basis, plan.derived), x)

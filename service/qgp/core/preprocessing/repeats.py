@@ -4,12 +4,18 @@ A copy left in training makes its twin look easy to predict. But where x and y b
 values, equal rows are separate observations, and each must count.
 """
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
 from qgp.core.data import Dataset, Floats, Ints
+from qgp.core.numerics.arrays import quantised
+from qgp.core.preprocessing.outliers import truncated
 
 _MIN_DISTINCT = 10  # with fewer distinct rows than this, equal rows are the whole evidence
 _AGREEMENT = 0.9  # the share of repeated x with one y alone, above which chance is no explanation
+_LEAST_WEIGHT = 1e-9  # a lighter row has no say, and the squares of such weights would vanish
 
 
 def row_keys(x: Floats) -> Ints:
@@ -47,5 +53,28 @@ def originals(x: Floats, y: Floats) -> Ints:
 def shuffled_originals(data: Dataset, original: Ints, rng: np.random.Generator) -> Ints:
     """The rows that are no copy. They are sorted first, so that the order in which they came has no say."""
     weight = np.bincount(original, data.weight, len(original))
-    in_order = np.lexsort([weight, data.y, *data.x.T])
+    seen = [] if data.seen is None else [data.seen]
+    in_order = np.lexsort([weight, *seen, data.y, *data.x.T])
     return rng.permutation(in_order[original[in_order] == in_order])
+
+
+class Distinct(NamedTuple):
+    """data: each row of a table once, with its copies' weight. Any first few of them are a fair sample.
+
+    rows: where each of those is in the table. place: where each row of the table is among those.
+    """
+
+    data: Dataset
+    rows: Ints
+    place: Ints
+
+
+def distinct_rows(data: Dataset, rng: np.random.Generator) -> Distinct:
+    original = originals(data.x if data.seen is None else np.c_[data.x, data.seen], data.y)
+    rows = shuffled_originals(data, original, rng)
+    weight = np.maximum(np.bincount(original, data.weight)[rows], _LEAST_WEIGHT)
+    place = np.empty(len(original), int)
+    place[rows] = np.arange(len(rows))
+    return Distinct(
+        replace(data.take(rows), weight=truncated(quantised(weight, bits=40))), rows, place[original]
+    )

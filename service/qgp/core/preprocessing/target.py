@@ -24,6 +24,7 @@ class Target:
     y: Floats
     dithered: Floats
     limits: Floats
+    scaler: "TargetScaler"
 
 
 @stored("target_scaler")
@@ -51,10 +52,8 @@ class TargetScaler:
         return Clipped(distribution, floor, np.inf if self.cap is None else self.cap)
 
 
-def fit_target(
-    all_y: Floats, rest: Bools, rng: np.random.Generator, config: AutoConfig
-) -> tuple[TargetScaler, Target]:
-    """The scaler and the target of the `rest`: the rows that are on no point mass."""
+def fit_target(all_y: Floats, rest: Bools, rng: np.random.Generator, config: AutoConfig) -> Target:
+    """That of the `rest`: the rows that are on no point mass."""
     y = all_y[rest]
     floor, cap = support.limits(all_y, config)
     if y.min() >= 0:  # a point mass below 0 is then a code, such as −1 for unknown
@@ -71,9 +70,9 @@ def fit_target(
 
     standardised = scaler.forward(tame)
     if grid is None:
-        return scaler, Target(standardised, standardised, scaler.forward(np.array([floor, cap])))
+        return Target(standardised, standardised, scaler.forward(np.array([floor, cap])), scaler)
     dithered = scaler.forward(support.dither(tame, grid, rng))
-    return scaler, Target(standardised, dithered, np.array([-np.inf, np.inf]))
+    return Target(standardised, dithered, np.array([-np.inf, np.inf]), scaler)
 
 
 def _if_finite(limit: float) -> float | None:

@@ -161,12 +161,10 @@ class SeriesConfig:
     """What the series have in common is tuned on about this many rows."""
     least_tuning_rows: int = 400
     """A series in that sample keeps this many, so that its slow terms still show."""
-    tuning_steps: int = 10
-    """Newton steps. More change the forecasts very little."""
-    retuning_steps: int = 5
+    tuning_steps: int = 9
+    """Newton steps of a search. A fit takes one more, and further ones change the forecasts very little."""
+    retuning_steps: int = 4
     """For the second warp, which starts from the first's variances."""
-    update_steps: int = 1
-    """From the variances that an earlier fit found on most of the same rows."""
     adapting_steps: int = 2
     """For each series on all its rows, if the sample left any out."""
     chunk_rows: int = 20_000
@@ -200,12 +198,12 @@ class SeriesConfig:
 
     It falls with the root of a longer series' length.
     """
-    common_cue_spread: float = 0.25
-    """How much a cue, such as the horizon, may change the errors' size before forward errors show it."""
-    own_cue_spread: float = 0.2
+    common_covariate_spread: float = 0.25
+    """How much a covariate, such as the horizon, may change the errors' size before any show it."""
+    own_covariate_spread: float = 0.2
     """The same for one series alone."""
     scale_features: int = 12
-    """The most telling features are cues too."""
+    """The most telling features are covariates too."""
     largest_error: float = 6.0
     """In typical errors. A larger one counts as this toward the size, and is left to the tails."""
     lasting_bias: float = 0.1

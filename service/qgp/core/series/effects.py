@@ -9,7 +9,7 @@ import numpy as np
 from qgp.core.data import Floats, Ints
 from qgp.core.series import dates
 from qgp.core.series.config import SeriesConfig
-from qgp.core.series.holidays import Holidays, find_holidays
+from qgp.core.series.holidays import Holidays
 from qgp.core.series.panel import Panel
 from qgp.core.series.seasons import are_affordable, harmonics_of, waves
 from qgp.core.series.timeline import Timeline
@@ -112,7 +112,12 @@ def _month_lengths(clock: Floats, step: int) -> Iterator[Group]:
 
 
 def choose_effects(
-    panel: Panel, y: Floats, timeline: Timeline, periods: tuple[float, ...], config: SeriesConfig
+    panel: Panel,
+    y: Floats,
+    timeline: Timeline,
+    periods: tuple[float, ...],
+    holidays: Holidays,
+    config: SeriesConfig,
 ) -> Effects:
     """The panel must be in order of series and then time."""
     features = _telling_features(panel, y)[: config.most_features]
@@ -121,14 +126,13 @@ def choose_effects(
     bends = np.flatnonzero((np.diff(knots, axis=1) > 0).sum(axis=1) > 2)[: config.most_curves]
     harmonics = tuple(harmonics_of(period, periods, timeline, config.most_harmonics) for period in periods)
     has_weekends = periods[:1] == (1.0,) and dates.WEEK in periods and panel.clock is not None
-    has_days = timeline.tick < 2 or not timeline.regular
     return Effects(
         timeline=timeline,
         periods=periods,
         harmonics=harmonics,
         crossed=_crossings(periods, config),
         weekend=min(harmonics[0], config.own_harmonics) if has_weekends else 0,
-        holidays=find_holidays(panel, y, config) if has_days else Holidays(),
+        holidays=holidays,
         several=bool(panel.series.max() > 0),
         features=features,
         curved=features[bends],

@@ -1,124 +1,153 @@
-"""Fitting the series learner: find the structure once, then tune and backtest it under each warp."""
+"""The series learner's search, for seasons, calendar days and variances; and its fit, with a backtest."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from qgp.core.choices import Memory
-from qgp.core.data import Floats, Progress
+from qgp.core.data import Floats, Ints, Progress, StalePlanError
 from qgp.core.series.backtest import Backtest
-from qgp.core.series.company import Company
 from qgp.core.series.config import SeriesConfig
-from qgp.core.series.cues import Cues
+from qgp.core.series.correlation import CrossCorrelation
+from qgp.core.series.covariates import ScaleCovariates
 from qgp.core.series.effects import choose_effects
-from qgp.core.series.forecaster import Forecaster, Member
-from qgp.core.series.history import Design, thin
+from qgp.core.series.forecaster import Candidate, Forecaster
+from qgp.core.series.history import Regressors, thin
+from qgp.core.series.holidays import Holidays, find_holidays
 from qgp.core.series.panel import Panel
+from qgp.core.series.plan import ForecasterPlan, WarmStart
 from qgp.core.series.priors import SharedPrior
 from qgp.core.series.replay import Replay
 from qgp.core.series.seasons import find_periods
 from qgp.core.series.spread import fit_spread
-from qgp.core.series.target import Target
+from qgp.core.series.target import ScaledTarget
 from qgp.core.series.terms import choose_terms
 from qgp.core.series.timeline import Timeline
-from qgp.core.series.tuning import Priors, Tuned, tune
-from qgp.core.series.warps import Warp, choose_warps
+from qgp.core.series.tuning import Priors, Variances, tune, tuning_sample
+from qgp.core.series.warps import SeriesWarp, choose_warps
+
+
+@dataclass(frozen=True)
+class Observed:
+    """Rows with their y, which is of about unit deviation. `keys` (n,) tell a row again among more."""
+
+    panel: Panel
+    y: Floats
+    weight: Floats
+    keys: Ints
+
+    def in_order(self, rng: np.random.Generator, config: SeriesConfig) -> "Observed":
+        """By series and then time. Rows of one moment are shuffled, so their order says nothing."""
+        order = np.lexsort((rng.random(len(self.y)), self.panel.time, self.panel.series))
+        order = order[thin(self.panel.series[order], config.most_series_rows, rng)]
+        weight = self.weight[order]
+        return Observed(self.panel.take(order), self.y[order], weight / weight.mean(), self.keys[order])
+
+
+def search_series(
+    observed: Observed, rng: np.random.Generator, progress: Progress, config: SeriesConfig
+) -> ForecasterPlan:
+    progress(0.0, "finding seasons")
+    warps, rows = choose_warps(observed.y, config), observed.in_order(rng, config)
+    panel, tamed = rows.panel, warps[-1].forward(rows.y)
+    timeline = Timeline.of(panel, config)
+    periods, holidays = find_periods(panel, tamed, timeline, config), Holidays()
+    if panel.clock is not None and (timeline.tick < 2 or not timeline.regular):
+        holidays = find_holidays(panel.clock, panel.series, tamed, config)
+
+    regressors, priors = _structure(panel, tamed, periods, holidays, config)
+    sample, none = tuning_sample(panel.series, rng, config), np.zeros(len(panel))
+    tuned = Variances(
+        np.tile(priors.own.centre, (panel.series.max() + 1, 1)), priors.shared.centre, none, 0.0
+    )
+    starts: list[WarmStart] = []
+    for done, warp in enumerate(warps):
+        progress((done + 0.1) / len(warps), "tuning the series")
+        target = ScaledTarget.of(panel, warp.forward(rows.y), rows.weight, config)
+        steps = config.retuning_steps if starts else config.tuning_steps
+        tuned = tune(regressors, target, priors, replace(tuned, extra=none), sample, steps, 0, config)
+        starts.append(WarmStart.of(warp.kind, tuned, priors, rows.keys))
+    return ForecasterPlan(periods, holidays, tuple(starts))
 
 
 def fit_series(
-    panel: Panel,
-    y: Floats,
-    weight: Floats,
+    observed: Observed,
+    plan: ForecasterPlan,
     backtest: Backtest,
     scores: Floats,
     rng: np.random.Generator,
     progress: Progress,
     config: SeriesConfig,
-    memory: Memory | None = None,
 ) -> tuple[Forecaster, list[Floats]]:
     """The forecaster, and each of its one or two candidates' (pairs, scores) quantiles in the backtest.
 
-    y: (n,), of about unit deviation. scores: the normal scores of the levels that quantiles are wanted at.
+    scores: the normal scores of the levels that quantiles are wanted at.
     """
-    progress(0.0, "finding seasons")
-    memory = memory or Memory()
-    pairs, outcomes = panel.take(backtest.rows), y[backtest.rows]
-    importance = backtest.weight * weight[backtest.rows]
-    backtest = replace(backtest, weight=importance / importance.mean())
-    warps = choose_warps(y, config)
-    # Rows of one moment are shuffled, so that the table's own order can say nothing.
-    order = np.lexsort((rng.random(len(y)), panel.time, panel.series))
-    order = order[thin(panel.series[order], config.most_series_rows, rng)]
-    panel, y, weight = panel.take(order), y[order], weight[order] / weight[order].mean()
+    warps, starts = choose_warps(observed.y, config), {each.warp: each for each in plan.starts}
+    if any(warp.kind not in starts for warp in warps):
+        raise StalePlanError("its target now needs another warp")
+    rows = observed.in_order(rng, config)
+    panel = rows.panel
+    regressors, priors = _structure(panel, warps[-1].forward(rows.y), plan.periods, plan.holidays, config)
+    sample = tuning_sample(panel.series, rng, config)
 
-    design, priors = _structure(panel, warps[-1].forward(y), config, memory)
-    pairs_design = Design(pairs, design.terms, design.effects)
-    task = _Task(design, priors, Company.of(panel), backtest, pairs_design, outcomes, scores, config)
+    importance = backtest.weight * observed.weight[backtest.rows]
+    backtest = replace(backtest, weight=importance / importance.mean())
+    pairs = Regressors(observed.panel.take(backtest.rows), regressors.terms, regressors.effects)
+    outcomes = observed.y[backtest.rows]
+    task = _Task(regressors, priors, CrossCorrelation.of(panel), backtest, pairs, outcomes, scores, config)
     fitted = []
-    tuned = None
     for done, warp in enumerate(warps):
-        progress((done + 0.1) / len(warps), "fitting the series")
-        target = Target.of(panel, warp.forward(y), weight, config)
-        if kept := _recalled(memory.earlier.get(f"series {warp.kind}"), priors, len(target.units)):
-            tuned = tune(
-                design, target, priors, kept, rng, replace(config, retuning_steps=config.update_steps)
-            )
-        else:
-            tuned = tune(design, target, priors, tuned, rng, config)
-        memory.made[f"series {warp.kind}"] = tuned.own, tuned.shared, tuned.correlation
+        progress(done / len(warps), "fitting the series")
+        target = ScaledTarget.of(panel, warp.forward(rows.y), rows.weight, config)
+        start = starts[warp.kind].variances(priors, len(target.units), rows.keys)
+        tuned = tune(regressors, target, priors, start, sample, 1, config.adapting_steps, config)
         fitted.append(task.member(warp, target, tuned))
 
     members, quantiles = zip(*fitted, strict=True)
     margin = config.feature_reach * np.ptp(panel.x, axis=0)
     lowest, highest = panel.x.min(axis=0) - margin, panel.x.max(axis=0) + margin
-    return Forecaster(design.terms, design.effects, lowest, highest, members), list(quantiles)
+    return Forecaster(regressors.terms, regressors.effects, lowest, highest, members), list(quantiles)
 
 
-def _recalled(earlier: tuple[Floats, Floats, float] | None, priors: Priors, series: int) -> Tuned | None:
-    """The variances of an earlier fit, if it had the same terms. A new series begins as a typical one."""
-    if earlier is None:
-        return None
-    own, shared, correlation = earlier
-    if own.shape[1:] != priors.own.centre.shape or shared.shape != priors.shared.centre.shape:
-        return None
-    of_new = np.tile(np.median(own, axis=0), (max(series - len(own), 0), 1))
-    return Tuned(np.r_[own, of_new], shared, np.empty(0), correlation)
-
-
-def _structure(panel: Panel, y: Floats, config: SeriesConfig, memory: Memory) -> tuple[Design, Priors]:
+def _structure(
+    panel: Panel, y: Floats, periods: tuple[float, ...], holidays: Holidays, config: SeriesConfig
+) -> tuple[Regressors, Priors]:
     timeline = Timeline.of(panel, config)
-    periods = memory.once("periods", lambda: find_periods(panel, y, timeline, config))
-    effects = choose_effects(panel, y, timeline, periods, config)
+    effects = choose_effects(panel, y, timeline, periods, holidays, config)
     terms, own = choose_terms(timeline, periods, effects.features, int(panel.series.max()) + 1, config)
-    return Design(panel, terms, effects), Priors(own, SharedPrior.of(effects, panel, config))
+    return Regressors(panel, terms, effects), Priors(own, SharedPrior.of(effects, panel, config))
 
 
 @dataclass(frozen=True)
 class _Task:
     """What the members have in common. `pairs` and `outcomes` are the backtest's rows and their y."""
 
-    design: Design
+    regressors: Regressors
     priors: Priors
-    company: Company
+    across: CrossCorrelation
     backtest: Backtest
-    pairs: Design
+    pairs: Regressors
     outcomes: Floats
     scores: Floats
     config: SeriesConfig
 
-    def member(self, warp: Warp, target: Target, tuned: Tuned) -> tuple[Member, Floats]:
+    def member(self, warp: SeriesWarp, target: ScaledTarget, tuned: Variances) -> tuple[Candidate, Floats]:
         """The member, and its quantiles in the backtest."""
-        replay = Replay(self.design, target, tuned, self.priors, self.company.redundancy(tuned.correlation))
+        replay = Replay(
+            self.regressors, target, tuned, self.priors, self.across.redundancy(tuned.correlation)
+        )
         forecasts = replay.backtest(self.pairs, self.backtest.origin)
         posterior, levels = replay.finish()
 
-        cues = Cues.of(self.design, target, float(forecasts.lag.max()), self.config)
+        covariates = ScaleCovariates.of(self.regressors, target, float(forecasts.lag.max()), self.config)
         values = (warp.forward(self.outcomes) - target.centre) / target.unit
         pairs = self.pairs.panel
-        spread = fit_spread(pairs, values, forecasts, self.backtest, cues, levels, self.scores, self.config)
-        loadings = self.company.loadings(replay.shocks, self.config)
-        member = Member(warp, target.centre, target.unit, posterior, spread, loadings, loss=0.0)
+        spread = fit_spread(
+            pairs, values, forecasts, self.backtest, covariates, levels, self.scores, self.config
+        )
+        loadings = self.across.loadings(replay.shocks, self.config)
+        member = Candidate(warp, target.centre, target.unit, posterior, spread, loadings, loss=0.0)
         quantiles = member.quantiles(pairs, forecasts)
         return replace(member, loss=self._pinball(quantiles)), quantiles
 

@@ -12,10 +12,10 @@ from qgp.core.numerics.arrays import blocks
 from qgp.core.series.effects import Effects
 from qgp.core.series.joint import draw_scores
 from qgp.core.series.panel import Panel
-from qgp.core.series.posterior import Moments, Posterior
+from qgp.core.series.posterior import Forecasts, StatePosterior
 from qgp.core.series.spread import Spread
 from qgp.core.series.terms import Terms
-from qgp.core.series.warps import Warp
+from qgp.core.series.warps import SeriesWarp
 from qgp.core.state import stored
 
 BATCH_ROWS = 10_000
@@ -24,21 +24,21 @@ BATCH_ROWS = 10_000
 
 @stored("series_member")
 @dataclass(frozen=True)
-class Member:
+class Candidate:
     """One candidate: warp(y) = centre + unit · (the posterior's forecast, with the spread's errors).
 
     loadings: (series, factors), for joint draws. loss: the mean pinball loss in the backtest.
     """
 
-    warp: Warp
+    warp: SeriesWarp
     centre: float
     unit: float
-    posterior: Posterior
+    posterior: StatePosterior
     spread: Spread
     loadings: Floats
     loss: float
 
-    def quantiles(self, panel: Panel, moments: Moments) -> Floats:
+    def quantiles(self, panel: Panel, moments: Forecasts) -> Floats:
         warped = self.centre + self.unit * self.spread.quantiles(panel, moments)
         return np.maximum.accumulate(self.warp.inverse(warped), axis=1)
 
@@ -55,7 +55,7 @@ class Forecaster:
     effects: Effects
     lowest: Floats
     highest: Floats
-    members: tuple[Member, ...]
+    members: tuple[Candidate, ...]
     answers: bool = True
 
     def candidates(self, panel: Panel) -> list[Floats]:
@@ -94,11 +94,11 @@ class Forecaster:
         }
 
     @property
-    def _answering(self) -> tuple[Member, ...]:
+    def _answering(self) -> tuple[Candidate, ...]:
         return self.members if self.answers else ()
 
     @property
-    def _best(self) -> Member:
+    def _best(self) -> Candidate:
         return min(self.members, key=lambda member: member.loss)
 
     def _held(self, panel: Panel) -> Panel:

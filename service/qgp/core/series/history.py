@@ -16,7 +16,7 @@ KEPT_ROWS = 20_000
 """Up to this many rows keep their columns. More would fill the memory, so theirs are built as needed."""
 
 
-class Design:
+class Regressors:
     """Rows, with their basis for the terms and their columns for the effects."""
 
     def __init__(self, panel: Panel, terms: Terms, effects: Effects) -> None:

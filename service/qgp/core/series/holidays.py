@@ -4,15 +4,17 @@ A rule gives each day a code, equal on like days: the same date, the fourth Thur
 before Easter. A holiday is a rule and a code whose days stand out from their neighbours.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
 from qgp.core.data import Floats, Ints
+from qgp.core.numerics.arrays import normal_scores
 from qgp.core.series import dates
 from qgp.core.series.config import SeriesConfig
-from qgp.core.series.panel import Panel, sum_by
+from qgp.core.series.panel import sum_by
 from qgp.core.state import stored
 
 NO_CODE = -1
@@ -52,7 +54,7 @@ def _day_of_month(days: Ints) -> Ints:
     return days + 1 - dates.first_day(dates.month_of(days + 1))
 
 
-RULES = {
+RULES: dict[str, Callable[[Ints], Ints]] = {
     "date": _date,
     "date on a workday": lambda days: _on_workdays(days, _date(days)),
     "date on a weekend": lambda days: np.where(dates.weekday(days) >= dates.SATURDAY, _date(days), NO_CODE),
@@ -64,6 +66,8 @@ RULES = {
     "last weekday": _last_weekday,
     "easter": _from_easter,
     "day of the month": _day_of_month,
+    "days after a month's first": lambda days: days - dates.first_day(dates.month_of(days)),
+    "days before a month's last": lambda days: dates.first_day(dates.month_of(days) + 1) - 1 - days,
 }
 """Stored models name these rules, so none may change its meaning."""
 
@@ -84,13 +88,16 @@ class Holidays:
         return np.asarray(flags.reshape(len(self.rules), len(days)).T[place], float)
 
 
-def find_holidays(panel: Panel, y: Floats, config: SeriesConfig) -> Holidays:
-    """Take the most striking code, remove its effect, and repeat while any is beyond chance."""
-    if panel.clock is None:
+def find_holidays(
+    clock: Floats, series: Ints, y: Floats, config: SeriesConfig, by_rank: bool = False
+) -> Holidays:
+    """Take the most striking code, remove its effect, and repeat while any is beyond chance.
+
+    by_rank: whether days count by their ranks, so that a few wild ones are never enough.
+    """
+    if len(np.unique(dates.whole_days(clock))) < config.least_days_for_holidays:
         return Holidays()
-    days, surprise = _daily_surprises(panel, panel.clock, y)
-    if len(days) < config.least_days_for_holidays:
-        return Holidays()
+    days, surprise = _daily_surprises(clock, series, y)
     # Codes of all rules are numbered together, with 0 for none.
     stride = dates.MONTHS * dates.WEEK * 5 + 1
     codes = np.array([rule(days) + 1 for rule in RULES.values()])
@@ -102,7 +109,7 @@ def find_holidays(panel: Panel, y: Floats, config: SeriesConfig) -> Holidays:
 
     chosen: list[int] = []
     while len(chosen) < config.most_holidays:
-        values = np.tile(surprise, len(RULES))
+        values = np.tile(normal_scores(surprise) if by_rank else surprise, len(RULES))
         means = sum_by(codes.ravel(), values, size) / np.maximum(counts, 1)
         scatter = sum_by(codes.ravel(), values**2, size) - counts * means**2
         # Days that disagree count against a code, so that one storm does not make a holiday.
@@ -113,19 +120,20 @@ def find_holidays(panel: Panel, y: Floats, config: SeriesConfig) -> Holidays:
         best = int(np.argmax(beyond_chance * counts * means**2))
         chosen.append(best)
         usable[best] = False
-        surprise = surprise - means[best] * (codes[best // stride] == best)
+        is_holiday = codes[best // stride] == best
+        surprise[is_holiday] -= surprise[is_holiday].mean()
     names = list(RULES)
     return Holidays(
         tuple(names[code // stride] for code in chosen), tuple(code % stride - 1 for code in chosen)
     )
 
 
-def _daily_surprises(panel: Panel, clock: Floats, y: Floats) -> tuple[Ints, Floats]:
+def _daily_surprises(clock: Floats, series: Ints, y: Floats) -> tuple[Ints, Floats]:
     """The days with rows, and how far each lies from its weekday's norm, in robust deviations."""
-    rows = np.maximum(np.bincount(panel.series), 1)
-    centred = y - (sum_by(panel.series, y, len(rows)) / rows)[panel.series]
-    size = sum_by(panel.series, np.abs(centred), len(rows)) / rows
-    standard = centred / np.maximum(size, 1e-12)[panel.series]
+    rows = np.maximum(np.bincount(series), 1)
+    centred = y - (sum_by(series, y, len(rows)) / rows)[series]
+    size = sum_by(series, np.abs(centred), len(rows)) / rows
+    standard = centred / np.maximum(size, 1e-12)[series]
     days, place, counts = np.unique(dates.whole_days(clock), return_inverse=True, return_counts=True)
     surprise = sum_by(place, standard, len(days)) / counts
     for weekday in range(dates.WEEK):

@@ -5,23 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from qgp.core.data import Floats
-from qgp.core.series.company import Company
+from qgp.core.series.correlation import CrossCorrelation
 from qgp.core.series.effects import Effects
 from qgp.core.series.history import blocks_of, chunks
 from qgp.core.series.kalman import Filter
 from qgp.core.series.panel import NEW_SERIES, Panel
-from qgp.core.series.posterior import Posterior, triangle_places
+from qgp.core.series.posterior import StatePosterior, triangle_places
 from qgp.core.series.terms import Terms
 
 CHUNK_ROWS = 2000
 """Rows simulated at once, which bounds the memory that their series' filters take."""
+
+CHUNK_STATES = 2**22
+"""Numbers in the filters of one chunk. Each draw of each series has a state of its own."""
 
 
 def draw_scores(
     panel: Panel,
     terms: Terms,
     effects: Effects,
-    posterior: Posterior,
+    posterior: StatePosterior,
     loadings: Floats,
     count: int,
     rng: np.random.Generator,
@@ -32,12 +35,13 @@ def draw_scores(
     panel = panel.take(order).with_one_new_series()
     # A new series' first shock is its level, which is its own.
     opening = (panel.series == NEW_SERIES) & (np.diff(series, prepend=-1) != 0)
-    company = Company.of(replace(panel, series=series))
-    scores = _shocks(company, loadings[panel.series] * ~opening[:, None], count, rng)
+    across = CrossCorrelation.of(replace(panel, series=series))
+    scores = _shocks(across, loadings[panel.series] * ~opening[:, None], count, rng)
     shared_errors = rng.standard_normal((posterior.root.shape[1], count))
     places = triangle_places(len(terms.rates))
 
-    for chunk in chunks(series, CHUNK_ROWS):
+    rows_at_once = min(CHUNK_ROWS, max(CHUNK_STATES // (len(terms.rates) * count), 1))
+    for chunk in chunks(series, rows_at_once):
         rows, errors = panel.take(chunk), scores[chunk]
         _, starts, local = np.unique(series[chunk], return_index=True, return_inverse=True)
         codes = rows.series[starts]
@@ -53,15 +57,15 @@ def draw_scores(
     return scores[np.argsort(order)]
 
 
-def _shocks(company: Company, loadings: Floats, count: int, rng: np.random.Generator) -> Floats:
+def _shocks(across: CrossCorrelation, loadings: Floats, count: int, rng: np.random.Generator) -> Floats:
     """(n, count), from each row's (n, factors) loadings.
 
     A series meets the factors only once at each moment, so that its own shocks stay independent.
     """
     shocks = rng.standard_normal((len(loadings), count))
-    loadings = loadings[company.rows]
-    shocks[company.rows] *= np.sqrt(np.maximum(1 - (loadings**2).sum(axis=1, keepdims=True), 0))
+    loadings = loadings[across.rows]
+    shocks[across.rows] *= np.sqrt(np.maximum(1 - (loadings**2).sum(axis=1, keepdims=True), 0))
     for column in loadings.T:
-        factor = rng.standard_normal((company.moment.max() + 1, count))
-        shocks[company.rows] += column[:, None] * factor[company.moment]
+        factor = rng.standard_normal((across.moment.max() + 1, count))
+        shocks[across.rows] += column[:, None] * factor[across.moment]
     return shocks

@@ -12,7 +12,7 @@ from qgp.core.state import stored
 
 
 @dataclass(frozen=True)
-class Moments:
+class Forecasts:
     """(n,) each. fresh: the variance that would be left if the row just before were known.
 
     lag: the time since the series' last known row.
@@ -26,7 +26,7 @@ class Moments:
 
 @stored("series_posterior")
 @dataclass(frozen=True)
-class Posterior:
+class StatePosterior:
     """Each series' filter after its latest row, and the shared regression. The last series is any new one.
 
     last, units, noise, fresh: (series,). variances, mean: (series, D), as in `Filter`.
@@ -47,7 +47,9 @@ class Posterior:
     root: Floats
     absorbed: Floats
 
-    def moments(self, panel: Panel, basis: Floats, columns: Floats, rates: Floats) -> tuple[Moments, Floats]:
+    def moments(
+        self, panel: Panel, basis: Floats, columns: Floats, rates: Floats
+    ) -> tuple[Forecasts, Floats]:
         """From the terms' (n, D) basis and the effects' (n, p) columns.
 
         Also returns how each row moves with the shared regression's error, (n, q).
@@ -70,7 +72,7 @@ class Posterior:
             variance[rows] -= (known * own).sum(axis=1)
             doubt[rows] -= own @ self.absorbed[code]
         variance = np.maximum(variance, 0) + self.noise[series] + (doubt**2).sum(axis=1)
-        return Moments(mean, variance, np.minimum(self.fresh[series], variance), lag), doubt
+        return Forecasts(mean, variance, np.minimum(self.fresh[series], variance), lag), doubt
 
 
 def triangle_places(size: int) -> Ints:

@@ -9,7 +9,7 @@ from qgp.core.numerics import linalg
 from qgp.core.series.config import SeriesConfig
 from qgp.core.series.effects import Effects
 from qgp.core.series.panel import Panel
-from qgp.core.series.terms import TermPrior
+from qgp.core.series.terms import VariancePrior, numbered
 
 LONGEST_STEP = 3.0
 """In log variance. The likelihood is far from quadratic over more."""
@@ -33,7 +33,7 @@ class Slopes:
         return logs + (doubt @ self.gradient[..., None])[..., 0], doubt
 
 
-def step_together(logs: Floats, slopes: Slopes, prior: TermPrior) -> tuple[Floats, Floats]:
+def step_together(logs: Floats, slopes: Slopes, prior: VariancePrior) -> tuple[Floats, Floats]:
     """The next (series, terms + 1) log variances, and what the series have in common."""
     wanted, doubt = slopes.proposal(logs)
     between = prior.between if len(logs) > 1 else np.zeros_like(prior.between)
@@ -43,7 +43,7 @@ def step_together(logs: Floats, slopes: Slopes, prior: TermPrior) -> tuple[Float
     return _limited(common + _times(precisions, wanted - common) @ between, logs, prior.centre), common
 
 
-def step_each(logs: Floats, slopes: Slopes, prior: TermPrior, common: Floats) -> Floats:
+def step_each(logs: Floats, slopes: Slopes, prior: VariancePrior, common: Floats) -> Floats:
     """The next (series, terms + 1) log variances, with what they have in common held."""
     wanted, doubt = slopes.proposal(logs)
     precisions = np.linalg.inv(prior.between + doubt)
@@ -69,9 +69,10 @@ class Solution:
 
 @dataclass(frozen=True)
 class SharedPrior:
-    """group: (p,), each shared column's group. centre, covariance: of the groups' log variances."""
+    """group: (p,), each shared column's group. names, centre, covariance: of the groups' log variances."""
 
     group: Ints
+    names: tuple[str, ...]
     centre: Floats
     covariance: Floats
 
@@ -82,6 +83,7 @@ class SharedPrior:
         kin = np.equal.outer(families, families)
         return cls(
             group=np.repeat(np.arange(len(groups)), [group.columns.shape[1] for group in groups]),
+            names=numbered(families.tolist()),
             centre=np.log([getattr(config.effect_priors, group.kind) * group.factor for group in groups]),
             covariance=config.kind_spread**2 * kin + config.effect_spread**2 * np.eye(len(groups)),
         )

@@ -9,9 +9,9 @@ from qgp.core.data import Floats, Ints
 from qgp.core.numerics.arrays import TINY
 from qgp.core.series.backtest import Backtest
 from qgp.core.series.config import SeriesConfig
-from qgp.core.series.cues import CONSTANT, STALE, Cues
+from qgp.core.series.covariates import CONSTANT, STALE, ScaleCovariates
 from qgp.core.series.panel import NEW_SERIES, Panel, sum_by
-from qgp.core.series.posterior import Moments
+from qgp.core.series.posterior import Forecasts
 from qgp.core.state import stored
 
 MEAN_ABSOLUTE = float(np.sqrt(2 / np.pi))
@@ -26,27 +26,27 @@ SCORING_STEPS = 8
 @stored("series_spread")
 @dataclass(frozen=True)
 class Spread:
-    """quantile = mean + deviation · exp(cues · coefficients) · table.
+    """quantile = mean + deviation · exp(covariates · coefficients) · table.
 
     common: the coefficients for all series. own: (series, ...), each one's besides.
-    tables: (knots, scores), between which a row's is interpolated by its cue of shape.
-    newcomer: (scores,), the table for a new series, which no cue scales.
+    tables: (knots, scores), between which a row's is interpolated by its covariate of shape.
+    newcomer: (scores,), the table for a new series, which no covariate scales.
     """
 
-    cues: Cues
+    covariates: ScaleCovariates
     common: Floats
     own: Floats
     knots: Floats
     tables: Floats
     newcomer: Floats
 
-    def quantiles(self, panel: Panel, moments: Moments) -> Floats:
+    def quantiles(self, panel: Panel, moments: Forecasts) -> Floats:
         """(n, scores), in the units of `moments`."""
-        common, own = self.cues.of_size(panel, moments)
+        common, own = self.covariates.of_size(panel, moments)
         log_factor = (common * self.common).sum(axis=1) + (own * self.own[panel.series]).sum(axis=1)
         new = panel.series == NEW_SERIES
         scale = np.sqrt(moments.variance) * np.where(new, 1, np.exp(log_factor))
-        table = _hats(self.cues.of_shape(moments, scale), self.knots) @ self.tables
+        table = _hats(self.covariates.of_shape(moments, scale), self.knots) @ self.tables
         table[new] = self.newcomer
         return np.asarray(moments.mean[:, None] + scale[:, None] * table)
 
@@ -59,9 +59,9 @@ def _hats(values: Floats, knots: Floats) -> Floats:
 def fit_spread(
     panel: Panel,
     values: Floats,
-    moments: Moments,
+    moments: Forecasts,
     backtest: Backtest,
-    cues: Cues,
+    covariates: ScaleCovariates,
     levels: Floats,
     scores: Floats,
     config: SeriesConfig,
@@ -72,11 +72,13 @@ def fit_spread(
     """
     errors = (values - moments.mean) / np.sqrt(moments.variance)
     worth = _worth(moments, backtest)
-    common_cues, own_cues = cues.of_size(panel, moments)
-    common, own = _fit_size(np.abs(errors), worth, common_cues, own_cues, panel.series, cues, config)
-    factor = np.exp(common_cues @ common + (own_cues * own[panel.series]).sum(axis=1))
+    common_columns, own_columns = covariates.of_size(panel, moments)
+    common, own = _fit_size(
+        np.abs(errors), worth, common_columns, own_columns, panel.series, covariates, config
+    )
+    factor = np.exp(common_columns @ common + (own_columns * own[panel.series]).sum(axis=1))
     errors = errors / factor
-    if cues.floor is None:
+    if covariates.floor is None:
         errors -= _chance_bias(errors, backtest, config)
 
     tau = special.ndtr(scores)
@@ -85,16 +87,16 @@ def fit_spread(
     student /= special.stdtrit(config.tail_freedom, special.ndtr(1))
     overall = _table(errors, worth, tau, student, config.table_trust)
     count, trust = config.horizon_tables, config.horizon_table_trust
-    if cues.floor is not None:
+    if covariates.floor is not None:
         count, trust = config.floor_tables, config.floor_table_trust
-    shape = cues.of_shape(moments, np.sqrt(moments.variance) * factor)
+    shape = covariates.of_shape(moments, np.sqrt(moments.variance) * factor)
     knots = np.unique(np.quantile(shape, np.linspace(config.outer_knot, 1 - config.outer_knot, count)))
     tables = [_table(errors, worth * hat, tau, overall, trust) for hat in _hats(shape, knots).T]
     newcomer = _table(levels, np.ones(len(levels)), tau, student, config.newcomer_trust)
-    return Spread(cues, common, own, knots, np.array(tables), newcomer)
+    return Spread(covariates, common, own, knots, np.array(tables), newcomer)
 
 
-def _worth(moments: Moments, backtest: Backtest) -> Floats:
+def _worth(moments: Forecasts, backtest: Backtest) -> Floats:
     """(m,): what each pair is worth in independent errors, if the latest tenth count in full.
 
     Only the fresh part of a pair's error is not also its neighbours', and that part recurs at each origin
@@ -107,16 +109,22 @@ def _worth(moments: Moments, backtest: Backtest) -> Floats:
 
 
 def _fit_size(
-    sizes: Floats, worth: Floats, common: Floats, own: Floats, series: Ints, cues: Cues, config: SeriesConfig
+    sizes: Floats,
+    worth: Floats,
+    common: Floats,
+    own: Floats,
+    series: Ints,
+    covariates: ScaleCovariates,
+    config: SeriesConfig,
 ) -> tuple[Floats, Floats]:
-    """A ridge gamma regression of the errors' sizes on the cues, by Fisher scoring of each part in turn."""
-    count, information = len(cues.centres), worth / SIZE_VARIANCE
+    """A ridge gamma regression of the errors' sizes on the covariates, by Fisher scoring of each part."""
+    count, information = len(covariates.centres), worth / SIZE_VARIANCE
     expected = np.zeros(common.shape[1])
     expected[CONSTANT] = np.log(config.usual_widening)
-    steps = max(cues.timeline.span / cues.timeline.gap, config.short_series)
+    steps = max(covariates.timeline.span / covariates.timeline.gap, config.short_series)
     expected[STALE] = config.short_widening * np.sqrt(config.short_series / steps)
 
-    common_ridge, own_ridge = config.common_cue_spread**-2, config.own_cue_spread**-2
+    common_ridge, own_ridge = config.common_covariate_spread**-2, config.own_covariate_spread**-2
     common_gram = (common.T * information) @ common + common_ridge * np.eye(common.shape[1])
     own_grams = np.tile(own_ridge * np.eye(own.shape[1]), (count, 1, 1))
     for i, j in np.ndindex(own_grams.shape[1:]):

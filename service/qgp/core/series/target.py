@@ -17,7 +17,7 @@ LEAST_UNLIKENESS = 0.05
 
 
 @dataclass(frozen=True)
-class Target:
+class ScaledTarget:
     """values, weight: (n,). The values are (warped y − centre) / unit.
 
     units: (series,), the size of each series' steps, by which its priors and shared effects are scaled.
@@ -34,7 +34,7 @@ class Target:
     crowded: bool
 
     @classmethod
-    def of(cls, panel: Panel, warped: Floats, weight: Floats, config: SeriesConfig) -> "Target":
+    def of(cls, panel: Panel, warped: Floats, weight: Floats, config: SeriesConfig) -> "ScaledTarget":
         """The panel must be in order of series and then time."""
         units = _step_sizes(panel, warped)
         centre, unit = float(warped.mean()), float(np.exp(np.log(units).mean()))
@@ -56,7 +56,7 @@ class Target:
         """(n,), each row's noise variance."""
         return np.asarray(variances[series, NOISE] / self.weight + self.least_noise)
 
-    def take(self, rows: Ints, series: Ints) -> "Target":
+    def take(self, rows: Ints, series: Ints) -> "ScaledTarget":
         return replace(self, values=self.values[rows], weight=self.weight[rows], units=self.units[series])
 
 

@@ -62,12 +62,13 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class TermPrior:
+class VariancePrior:
     """What is expected of the C terms and the noise, as log variances in squares of a series' unit.
 
     mixing: (C, D), which turns the terms' variances into the columns'.
     lasting: (C,), whether a term moves a series' level for good.
     centre, covariance: (C + 1, ...), of the log variances that the series have in common.
+    names: (C + 1,), by which a plan knows each term again.
     between: the covariance of one series' departure from those.
     """
 
@@ -76,6 +77,7 @@ class TermPrior:
     centre: Floats
     covariance: Floats
     between: Floats
+    names: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class _Term:
 
 def choose_terms(
     timeline: Timeline, periods: tuple[float, ...], features: Ints, series: int, config: SeriesConfig
-) -> tuple[Terms, TermPrior]:
+) -> tuple[Terms, VariancePrior]:
     """Very many series get fewer harmonics and slopes of their own, so that the model stays small."""
     most = config.own_harmonics
     while True:
@@ -161,7 +163,7 @@ def _season(
     return terms
 
 
-def _prior(terms: list[_Term], mixing: Floats, config: SeriesConfig) -> TermPrior:
+def _prior(terms: list[_Term], mixing: Floats, config: SeriesConfig) -> VariancePrior:
     """Variances rise and fall together: all of them, all that change over time, and those of a family.
 
     So a series with no trend at all can drop every trend at little cost.
@@ -184,4 +186,10 @@ def _prior(terms: list[_Term], mixing: Floats, config: SeriesConfig) -> TermPrio
     )
     centre = np.log([*(term.variance for term in terms), config.noise_prior])
     lasting = np.isin(family[:NOISE], ["level", "line", "walk", "trend"])
-    return TermPrior(mixing, lasting, centre, covariance, between)
+    names = numbered([*(f"{term.family} of {min(term.shares)[0]}" for term in terms), "noise"])
+    return VariancePrior(mixing, lasting, centre, covariance, between, names)
+
+
+def numbered(kinds: list[str]) -> tuple[str, ...]:
+    """Each with its place among those of its kind."""
+    return tuple(f"{kind} {kinds[:place].count(kind)}" for place, kind in enumerate(kinds))

@@ -6,25 +6,25 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from qgp.core.data import Floats, Ints
-from qgp.core.series.company import Company
 from qgp.core.series.config import SeriesConfig
-from qgp.core.series.history import Design, blocks_of, chunks, thin
+from qgp.core.series.correlation import CrossCorrelation
+from qgp.core.series.history import Regressors, blocks_of, chunks, thin
 from qgp.core.series.kalman import Factor, Filter
 from qgp.core.series.panel import sum_by
 from qgp.core.series.priors import SharedPrior, Slopes, step_each, step_together
 from qgp.core.series.smoothing import Smoothed, curvature, smooth
-from qgp.core.series.target import Target, in_units
-from qgp.core.series.terms import LEVEL, NOISE, TermPrior
+from qgp.core.series.target import ScaledTarget, in_units
+from qgp.core.series.terms import LEVEL, NOISE, VariancePrior
 
 
 @dataclass(frozen=True)
 class Priors:
-    own: TermPrior
+    own: VariancePrior
     shared: SharedPrior
 
 
 @dataclass(frozen=True)
-class Tuned:
+class Variances:
     """own: (series, terms + 1) and shared: (groups,), log variances. extra: (n,), outliers' added noise.
 
     correlation: the mean one between two series' shocks at a moment.
@@ -39,13 +39,15 @@ class Tuned:
 class _Part:
     """Some series' rows, with their blocks built once for many passes. `extra` is the outliers' noise."""
 
-    def __init__(self, design: Design, target: Target, mixing: Floats, rows: Ints) -> None:
-        self.panel, self.mixing = design.panel.take(rows), mixing
+    def __init__(
+        self, regressors: Regressors, target: ScaledTarget, mixing: Floats, rows: Ints, extra: Floats
+    ) -> None:
+        self.panel, self.mixing = regressors.panel.take(rows), mixing
         self.codes, self.series = np.unique(self.panel.series, return_inverse=True)
         self.target = target.take(rows, self.codes)
-        self.blocks = blocks_of(self.panel.time, self.series, design.basis(rows), design.terms.rates)
-        self.columns = in_units(design.columns(rows), self.target.units[self.series])
-        self.extra: Floats = np.zeros(len(rows))
+        self.blocks = blocks_of(self.panel.time, self.series, regressors.basis(rows), regressors.terms.rates)
+        self.columns = in_units(regressors.columns(rows), self.target.units[self.series])
+        self.extra = extra[rows]
         self.factors: list[Factor] = []
 
     def whiten(self, logs: Floats, values: Floats) -> Floats:
@@ -85,30 +87,27 @@ class _Part:
 
 
 def tune(
-    design: Design,
-    target: Target,
+    regressors: Regressors,
+    target: ScaledTarget,
     priors: Priors,
-    start: Tuned | None,
-    rng: np.random.Generator,
+    start: Variances,
+    sample: Ints,
+    steps: int,
+    adapting_steps: int,
     config: SeriesConfig,
-) -> Tuned:
-    """Tune on a sample of the rows. If that left any out, adapt each series on all of its own.
-
-    `start` is the result under another warp, from which fewer steps are needed.
-    """
-    part = _Part(design, target, priors.own.mixing, _sample(design.panel.series, rng, config))
+) -> Variances:
+    """Take Newton steps on the `sample`. If that left rows out, adapt each series on all of its own."""
+    part = _Part(regressors, target, priors.own.mixing, sample, start.extra)
     prior = replace(priors.own, centre=priors.own.centre.copy())
     prior.centre[LEVEL] = np.log(np.mean(target.values**2) + target.least_noise)
-    own = np.tile(prior.centre, (len(part.codes), 1)) if start is None else start.own[part.codes]
+    own, shared, correlation = start.own[part.codes], start.shared, start.correlation
     own[:, LEVEL] = prior.centre[LEVEL]
-    shared = priors.shared.centre if start is None else start.shared
-    correlation = 0.0 if start is None else start.correlation
-    company = Company.of(part.panel)
+    across = CrossCorrelation.of(part.panel)
 
     values = np.column_stack([part.target.values, part.columns])
-    for left in reversed(range(config.tuning_steps if start is None else config.retuning_steps)):
+    for left in reversed(range(steps)):
         whitened = part.whiten(own, values)
-        repeats = company.redundancy(correlation)
+        repeats = across.redundancy(correlation)
         gram = whitened.T @ whitened / repeats
         shared = priors.shared.step(shared, gram)
         solution = priors.shared.solve(shared, gram)
@@ -116,30 +115,32 @@ def tune(
         mix = block_diag(1.0, solution.root / np.sqrt(repeats))
         mix[1:, 0] = -solution.mean
         whitened = whitened @ mix
-        correlation = company.correlation(whitened[:, 0])
+        correlation = across.correlation(whitened[:, 0])
         found = part.smooth(whitened)
         own, common = step_together(own, part.slopes(own, found), prior)
         if left < config.outlier_steps:
             part.mark_outliers(found, config)
-    if len(part.panel) == len(design.panel):
-        return Tuned(own, shared, part.extra, correlation)
 
     everyone = np.tile(common, (len(target.units), 1))
     everyone[part.codes] = own
-    extra = np.zeros(len(design.panel))
-    for rows in chunks(design.panel.series, config.chunk_rows):
-        part = _Part(design, target, prior.mixing, rows)
+    extra = start.extra.copy()
+    extra[sample] = part.extra
+    if len(sample) == len(extra) or not adapting_steps:
+        return Variances(everyone, shared, extra, correlation)
+
+    for rows in chunks(regressors.panel.series, config.chunk_rows):
+        part = _Part(regressors, target, prior.mixing, rows, extra)
         residuals = part.target.values - part.columns @ solution.mean
         own = everyone[part.codes]
-        for _ in range(config.adapting_steps):
+        for _ in range(adapting_steps):
             found = part.smooth(part.whiten(own, residuals[:, None]))
             own = step_each(own, part.slopes(own, found), prior, common)
             part.mark_outliers(found, config)
         everyone[part.codes], extra[rows] = own, part.extra
-    return Tuned(everyone, shared, extra, correlation)
+    return Variances(everyone, shared, extra, correlation)
 
 
-def _sample(series: Ints, rng: np.random.Generator, config: SeriesConfig) -> Ints:
+def tuning_sample(series: Ints, rng: np.random.Generator, config: SeriesConfig) -> Ints:
     """About `tuning_rows` rows: of all series if they are few, else of a random choice."""
     if len(series) <= config.tuning_rows:
         return np.arange(len(series))

@@ -12,7 +12,7 @@ from qgp.core.state import stored
 
 @stored("series_warp")
 @dataclass(frozen=True)
-class Warp:
+class SeriesWarp:
     """g(y) = kind((y − centre) / scale). Past `edge`, the inverse goes on as a line and cannot explode."""
 
     kind: Literal["none", "root", "log", "asinh"]
@@ -40,19 +40,19 @@ class Warp:
         return self.centre + self.scale * standard
 
 
-def choose_warps(y: Floats, config: SeriesConfig) -> list[Warp]:
+def choose_warps(y: Floats, config: SeriesConfig) -> list[SeriesWarp]:
     """No warp, and one that tames large values if y has any."""
-    plain = Warp("none")
+    plain = SeriesWarp("none")
     if y.min() > 0:
         if y.max() < config.least_range_for_log * y.min():
             return [plain]
-        return [plain, Warp("log", edge=float(np.log(config.most_growth * y.max())))]
+        return [plain, SeriesWarp("log", edge=float(np.log(config.most_growth * y.max())))]
     if y.min() == 0:
-        return [plain, Warp("root")]
+        return [plain, SeriesWarp("root")]
     low, centre, high = np.quantile(y, [0.1, 0.5, 0.9])
     # A normal y has 2.56 deviations between these quantiles.
     if high == low or y.std() < config.heavy_tails * (high - low) / 2.56:
         return [plain]
     scale = float(high - low) / 2
     edge = np.arcsinh(config.most_growth * np.abs(y - centre).max() / scale)
-    return [plain, Warp("asinh", float(centre), scale, float(edge))]
+    return [plain, SeriesWarp("asinh", float(centre), scale, float(edge))]

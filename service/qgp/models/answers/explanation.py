@@ -43,17 +43,17 @@ class Explainer:
         quantiles, of_background = self._quantiles(x, tau), self._quantiles(self._background, tau)
         contributions = np.zeros((*quantiles.shape, self._shares.shape[1]))
         if len(self._shares):
-            plan = shapley.Plan.of(len(self._shares), len(self._background))
+            recipe = shapley.Blends.of(len(self._shares), len(self._background))
             for row, block in ((row, block) for row in range(len(x)) for block in _levels(tau)):
-                blends = self._blends(plan, x[row], tau[block])
-                values = plan.values(blends, of_background[:, block], quantiles[row, block])
+                blends = self._blends(recipe, x[row], tau[block])
+                values = recipe.values(blends, of_background[:, block], quantiles[row, block])
                 contributions[row, block] = values.T @ self._shares
         return of_background.mean(axis=0), contributions, quantiles
 
-    def _blends(self, plan: shapley.Plan, row: Floats, tau: Floats) -> Floats:
-        quantiles = np.empty((len(plan.source), len(tau)))
+    def _blends(self, recipe: shapley.Blends, row: Floats, tau: Floats) -> Floats:
+        quantiles = np.empty((len(recipe.source), len(tau)))
         for block in row_blocks(len(quantiles)):
-            x = np.where(plan.known[block][:, self._player], row, self._background[plan.source[block]])
+            x = np.where(recipe.known[block][:, self._player], row, self._background[recipe.source[block]])
             quantiles[block] = self._quantiles(x, tau)
         return quantiles
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from qgp.core.data import Floats, Ints
 from qgp.errors import InputError
-from qgp.models.answers.chunks import carry_on
 from qgp.models.description import Description
+from qgp.stopping import carry_on
 from qgp.tables.notices import Notice, counted, shown
 from qgp.tables.parsing.bad_cells import ColumnReader, good_rows
 from qgp.tables.parsing.numbers import LARGEST

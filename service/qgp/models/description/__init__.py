@@ -1,6 +1,6 @@
 """What a model knows of its table, which its training and its answers share."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from qgp.core.data import Bools, Floats
@@ -38,12 +38,12 @@ class Description:
     warnings: tuple[Notice, ...]
     sample_x: Floats
     sample_y: Floats
-    history: History | None = field(default=None, kw_only=True)
-    event: str | None = field(default=None, kw_only=True)
-    sample_seen: Bools | None = field(default=None, kw_only=True)
-    follow_up: float | None = field(default=None, kw_only=True)
-    weight_column: str | None = field(default=None, kw_only=True)
-    weight_unit: float = field(default=1.0, kw_only=True)
+    history: History | None
+    event: str | None
+    sample_seen: Bools | None
+    follow_up: float | None
+    weight_column: str | None
+    weight_unit: float
 
     @property
     def features(self) -> tuple[Feature, ...]:

@@ -6,7 +6,7 @@ A migration describes a released format, so it uses nothing of the current code 
 from collections.abc import Callable
 
 from qgp.core.state import State
-from qgp.models.migrations import from_format_1
+from qgp.models.migrations import from_format_1, from_format_2
 
-MIGRATIONS: dict[int, Callable[[State], State]] = {1: from_format_1.migrate}
+MIGRATIONS: dict[int, Callable[[State], State]] = {1: from_format_1.migrate, 2: from_format_2.migrate}
 """By the version that each reads."""

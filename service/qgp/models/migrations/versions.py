@@ -4,12 +4,13 @@ from functools import cache
 from importlib import metadata
 from typing import TypeVar
 
+from qgp.core.methods import PLAN_VERSION
 from qgp.core.state import State, dump, load, unreadable
 from qgp.models.migrations import MIGRATIONS
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @cache
@@ -34,4 +35,13 @@ def restored(kind: type[T], state: State) -> T:
             state = MIGRATIONS[earlier](state)
         except KeyError as error:
             raise unreadable(f"The model does not follow format {earlier}, at {error}.") from error
-    return load(kind, state)
+    return load(kind, _without_foreign_plan(state))
+
+
+def _without_foreign_plan(state: State) -> State:
+    """A plan has a version of its own. One of another is dropped, and the next update searches afresh."""
+    if isinstance(lineage := state.get("lineage"), dict):
+        return state | {"lineage": _without_foreign_plan(lineage)}
+    if isinstance(plan := state.get("plan"), dict) and plan.get("version") != PLAN_VERSION:
+        return state | {"plan": None}
+    return state

@@ -61,7 +61,7 @@ def try_out(model: Model) -> None:
 
 
 def check_lineage(lineage: Lineage, model: Model) -> None:
-    """Its rows must be the model's. A fault in its choices could only fail an update's job."""
+    """Its rows must be the model's. A fault in its plan could only fail an update's job."""
     training, levels, roles = lineage.training, model.encoder.levels, model.encoder.roles
     x, codes = training.x, np.nan_to_num(training.x[:, levels > 0])
     seen = [] if training.seen is None else [training.seen]

@@ -9,8 +9,8 @@ from qgp.core import methods
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints, Progress, silent
 from qgp.core.fit import TAU, Fit, HeldOut, Horizons
-from qgp.core.methods import MethodSettings
-from qgp.core.monitoring.regimes import InLatestEra, in_latest_era, with_eras
+from qgp.core.methods import MethodSettings, Plan
+from qgp.core.monitoring.regimes import InLatestRegime, in_latest_regime, with_regimes
 from qgp.core.scoring.diagnostics import summarise
 from qgp.models.description import Description
 from qgp.models.description.dependent_rows import dependence_warnings, horizon_warnings
@@ -23,26 +23,38 @@ from qgp.tables.schema.encoder import Encoder
 from qgp.tables.schema.inference import is_constant
 
 
-def train(training_set: TrainingSet, progress: Progress = silent, era: Ints | None = None) -> Model:
-    """Fit the method that was asked for. The same training set gives the same model.
+def train(training: TrainingSet, progress: Progress = silent) -> Model:
+    """Fit the method that was asked for. The same training set gives the same model."""
+    return search_and_fit(training, None, progress)[0]
 
-    era: (rows,), if an update has found jumps among them; see `qgp.core.monitoring.regimes`.
+
+def search_and_fit(
+    training: TrainingSet, regime: Ints | None, progress: Progress
+) -> tuple[Model, Plan | None]:
+    """A target that never varies needs no plan.
+
+    regime: (rows,), if an update has found jumps among them; see `qgp.core.monitoring.regimes`.
     """
-    given, encoder = training_set, training_set.encoder
-    data = Dataset(given.x, given.y, given.weight, encoder.levels, encoder.roles, given.seen)
-    if is_constant(data.y):
-        fit = _constant_fit(data, given.history)
-    elif era is None:
-        fit = methods.fit(given.method, data, given.settings, given.seed, progress)
-    else:
-        dated = with_eras(data, era)
-        fit = in_latest_era(
-            methods.fit(given.method, dated, _for_eras(given.settings), given.seed, progress), dated
-        )
+    if is_constant(training.y):
+        return _model(training, _constant_fit(training.data, training.history)), None
+    data = with_regimes(training.data, regime)
+    settings = training.settings if regime is None else _for_regimes(training.settings)
+    plan, found = methods.train(training.method, data, settings, training.seed, progress)
+    return _model(training, in_latest_regime(found, data)), plan
+
+
+def fit(training: TrainingSet, plan: Plan, regime: Ints | None, progress: Progress) -> Model:
+    """With no search. Raises `StalePlanError` if the plan does not suit the rows."""
+    data = with_regimes(training.data, regime)
+    return _model(training, in_latest_regime(methods.fit(data, plan, progress), data))
+
+
+def _model(given: TrainingSet, fit: Fit) -> Model:
+    encoder = given.encoder
     diagnostics: dict[str, Any] = {
-        **summarise(data, fit, given.lower, given.upper),
+        **summarise(given.data, fit, given.lower, given.upper),
         "relevance": _relevance(encoder, fit.relevance),
-        "inputs": _input_names(encoder) + ["(era)"] * isinstance(fit.predictor, InLatestEra),
+        "inputs": _input_names(encoder) + ["(regime)"] * isinstance(fit.predictor, InLatestRegime),
         "hyperparameters": fit.hyperparameters,
     }
     described = {field.name: getattr(given, field.name) for field in fields(Description)}
@@ -54,8 +66,8 @@ def train(training_set: TrainingSet, progress: Progress = silent, era: Ints | No
     return Model(**described, diagnostics=diagnostics, predictor=fit.predictor)
 
 
-def _for_eras(settings: MethodSettings) -> MethodSettings:
-    """Where the user has fixed each column's length, the era's is 1."""
+def _for_regimes(settings: MethodSettings) -> MethodSettings:
+    """Where the user has fixed each column's length, the regime's is 1."""
     fixed = settings.hyperparameters
     if fixed is None or not isinstance(fixed.lengths, list) or len(fixed.lengths) == 1:
         return settings

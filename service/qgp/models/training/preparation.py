@@ -7,7 +7,6 @@ import numpy as np
 
 from qgp.core import methods
 from qgp.core.data import Bools, Floats, Ints
-from qgp.core.scoring.censored import follow_up
 from qgp.errors import InputError
 from qgp.models.description.arguments import check_whole, locate_y, read_y
 from qgp.models.description.dependent_rows import (
@@ -19,12 +18,10 @@ from qgp.models.description.dependent_rows import (
     with_members,
 )
 from qgp.models.description.events import check_seen, read_seen
-from qgp.models.description.history import History
 from qgp.models.description.weights import dropped_warnings, read_weights
 from qgp.models.training.options import TrainOptions, event_column, feature_names, named_columns
-from qgp.models.training.training_set import TrainingSet
+from qgp.models.training.training_set import TrainingSet, fields_of_rows, sample_rows
 from qgp.tables.notices import Notice, about_rows, counted, listed, shown, so_many
-from qgp.tables.parsing.cells import spread
 from qgp.tables.parsing.dates import DAY
 from qgp.tables.parsing.numbers import LARGEST
 from qgp.tables.parsing.sentinels import sentinel_warnings
@@ -35,9 +32,6 @@ from qgp.tables.schema.summaries import check_summaries, numbering_warnings
 from qgp.tables.table import Table
 
 MIN_ROWS = 5
-_SAMPLE_ROWS = 1000
-_SAMPLE_CELLS = 100_000
-_LIGHTEST = 1e-9  # of the heaviest weight; a row below it has no say, and would only strain the solvers
 
 
 def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
@@ -78,41 +72,28 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         why *= len(kept) < table.rows
         message = f"The table has {counted(len(kept), 'row')}{why}, but a fit needs at least {MIN_ROWS}."
         raise InputError(message, "too_few_rows")
-    weight_unit = float(weight.max() * np.mean(weight[kept] / weight.max()))
-    values, weight = values[kept], np.maximum(weight[kept] / weight.max(), _LIGHTEST)
+    values, weight = values[kept], weight[kept]
     seen = None if event is None else _seen(table.select(kept), event, values)
-    limit = np.inf if seen is None else follow_up(values, seen, weight)[0]
     if is_constant(values):
         message = f"The target {shown(target)} is {values[0]:.15g} in every row, so every quantile is too."
         warnings.append(Notice(code="constant_target", message=message))
 
-    sample = spread(np.arange(len(kept)), min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(names) + 1))
+    sample = sample_rows(len(kept), len(names))
     encoder, x, sample_x, of_features = _encoded(table.select(kept), names, categorical, columns, sample)
     check_groups(x, encoder.roles, columns.group)
     methods.check(options.method, options.settings, len(kept), encoder.levels)
     return TrainingSet(
         method=options.method,
         target=target,
-        rows=len(kept),
-        encoder=encoder,
         target_style=style,
         lower=None if options.lower is None else float(options.lower),
         upper=None if options.upper is None else float(options.upper),
         warnings=(*warnings, *of_features),
-        sample_x=sample_x,
-        sample_y=values[sample],
-        history=None if columns.time is None else History.of(x, values, encoder.roles),
         event=event,
-        sample_seen=None if seen is None else seen[sample],
-        follow_up=limit if np.isfinite(limit) else None,
         weight_column=weight_column,
-        weight_unit=weight_unit,
-        x=x,
-        y=values,
-        weight=weight / weight.mean(),
         seed=int(options.seed),
         settings=options.settings,
-        seen=seen,
+        **fields_of_rows(encoder, x, values, weight, seen, sample_x),
     )
 
 

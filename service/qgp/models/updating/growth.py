@@ -6,20 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
-from qgp.core.scoring.censored import follow_up
-from qgp.models.description.history import History
-from qgp.models.training.training_set import TrainingSet
+from qgp.models.training.training_set import TrainingSet, fields_of_rows, sample_rows
 from qgp.models.updating.outcomes import NewRows, level_columns
 from qgp.tables.parsing.categories import meaning
-from qgp.tables.parsing.cells import spread
 from qgp.tables.parsing.dates import DAY, Times
 from qgp.tables.schema.encoder import Encoder
 from qgp.tables.schema.features import Feature, calendar
 from qgp.tables.schema.inference import MAX_LEVELS
 from qgp.tables.schema.roles import RoleColumns, combinations
-
-_SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 100_000
-_LIGHTEST = 1e-9
 
 
 def has_group(encoder: Encoder, rows: NewRows) -> Bools:
@@ -51,29 +45,14 @@ def grown(training: TrainingSet, batches: Sequence[NewRows]) -> TrainingSet:
 
     y = np.concatenate([training.y, *(batch.y for batch in batches)])
     weight = np.concatenate([training.weight, *(batch.weight for batch in batches)])
-    weight = np.maximum(weight, _LIGHTEST * weight.max())
     seen = np.concatenate(
         [np.ones(old, bool) if training.seen is None else training.seen, *(b.seen for b in batches)]
     )
-    limit = np.inf if seen.all() else follow_up(y, seen, weight)[0]
     events = [training.event, *(batch.event for batch in batches if not batch.seen.all())]
-    sample = spread(np.arange(len(y)), min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(widened) + 1))
-    return replace(
-        training,
-        rows=len(y),
-        encoder=encoder,
-        event=next(filter(None, events), None),
-        sample_x=np.column_stack([each[sample] for each in positions]),
-        sample_y=y[sample],
-        sample_seen=None if seen.all() else seen[sample],
-        follow_up=limit if np.isfinite(limit) else None,
-        history=training.history and History.of(x, y, encoder.roles),
-        weight_unit=training.weight_unit * float(weight.mean()),
-        x=x,
-        y=y,
-        weight=weight / weight.mean(),
-        seen=None if seen.all() else seen,
-    )
+    sample = sample_rows(len(y), len(widened))
+    sample_x = np.column_stack([each[sample] for each in positions])
+    of_rows = fields_of_rows(encoder, x, y, training.weight_unit * weight, seen, sample_x)
+    return replace(training, event=next(filter(None, events), None), **of_rows)
 
 
 def _with_levels(

@@ -1,4 +1,4 @@
-"""What a model hands on to its updates: its rows, its fit's choices, and its latest errors."""
+"""What a model hands on to its updates: its rows, its plan, and its latest errors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from qgp.core import methods
-from qgp.core.choices import Choice, Choices, keeping
 from qgp.core.config import AutoConfig
-from qgp.core.data import Bools, Floats, Ints, Progress, silent
+from qgp.core.data import Bools, Floats, Ints, Progress, StalePlanError, silent
+from qgp.core.methods import Plan
 from qgp.core.methods.auto.widening import Shortfall, widened
 from qgp.core.preprocessing.repeats import row_keys
-from qgp.core.state import TAG, State, stored
+from qgp.core.state import State, stored
 from qgp.errors import InputError
 from qgp.models.description.events import check_takes_event
 from qgp.models.migrations.versions import qgp_version, restored, stamped
 from qgp.models.model import Model
-from qgp.models.training.fitting import train
+from qgp.models.training.fitting import fit, search_and_fit
 from qgp.models.training.training_set import TrainingSet
 from qgp.models.updating.growth import grown, has_group
 from qgp.models.updating.monitor import Sequenced, scores_of
@@ -26,7 +26,7 @@ from qgp.tables.notices import Notice, counted, listed
 from qgp.tables.schema.inference import is_constant
 
 _GROWTH = 1.5  # of the rows since the last tuning, at which the next is due. Then tuning costs little in all.
-_ERA_ROWS = 20  # fewer tell too little of a new level and spread
+_REGIME_ROWS = 20  # fewer tell too little of a new level and spread
 _WATCHED_ROWS = 20_000  # the latest errors, in which a jump is looked for
 _REPEATED_SHARE = 0.5  # of the new rows. If more are old ones, the whole table was probably sent again.
 
@@ -36,30 +36,33 @@ _REPEATED_SHARE = 0.5  # of the new rows. If more are old ones, the whole table 
 class Lineage:
     """A job's input, and once it is `fitted`, what is kept beside the model.
 
-    choices: made by qgp `version`, at a tuning on `tuned_rows` rows. With none, the next fit tunes.
-    eras: where each era after the first begins: at a time, or else at a row.
+    plan: from a search on `tuned_rows` rows. With none, the next fit searches.
+    regimes: where each regime after the first begins: at a time, or else at a row.
     errors: the bytes of the last rows, as `Scored` by the models that had not seen them.
     shortfall: how far the ranges of those models fell short.
-    new_rows, reason: in an update, how many rows it adds, and why it tunes, if it does.
+    new_rows, reason: in an update, how many rows it adds, and why it searches, if it does.
     """
 
     training: TrainingSet
-    choices: tuple[Choice, ...] = ()
-    version: str = ""
+    plan: Plan | None = None
     tuned_rows: int = 0
-    eras: tuple[float, ...] = ()
+    regimes: tuple[float, ...] = ()
     errors: Ints = field(default_factory=lambda: np.empty(0, np.uint8))
     shortfall: Shortfall = field(default_factory=Shortfall)
     new_rows: int = 0
     reason: str | None = None
+
+    @property
+    def version(self) -> str:
+        """That of the qgp which fits it."""
+        return qgp_version()
 
     def to_state(self) -> State:
         return stamped(self)
 
     @classmethod
     def from_state(cls, state: State) -> "Lineage":
-        """A training set alone is a lineage that has yet to begin."""
-        return restored(cls, state) if state.get(TAG) == "lineage" else cls(TrainingSet.from_state(state))
+        return restored(cls, state)
 
     def extended(self, batches: Sequence[Outcomes], limits: Limits = DEFAULT_LIMITS) -> "Lineage":
         """The input of an update, or the `InputError` that says why there can be none."""
@@ -75,13 +78,13 @@ class Lineage:
 
         errors = np.concatenate([self.errors.view(SCORED), scored])[-_WATCHED_ROWS - len(scored) :]
         start, of_jump = self._jump(training, errors)
-        eras = self.eras if start is None else (*self.eras, start)
+        regimes = self.regimes if start is None else (*self.regimes, start)
         reason = self._reason(training, start is not None)
         return replace(
             self,
             training=replace(training, warnings=(*warnings, *of_jump)),
-            choices=() if reason else self.choices,
-            eras=eras,
+            plan=None if reason else self.plan,
+            regimes=regimes,
             errors=errors[-_WATCHED_ROWS if start is None else len(errors) :].view(np.uint8),
             shortfall=self.shortfall.after(scores_of(scored)) if old.method == "auto" else self.shortfall,
             new_rows=len(scored),
@@ -90,18 +93,23 @@ class Lineage:
 
     def fitted(self, progress: Progress = silent) -> tuple[Model, "Lineage"]:
         """The model, and the lineage to keep with it."""
-        reason = self.reason
-        if self.choices and self.version != qgp_version():
-            reason = f"it was last tuned by qgp {self.version}"
-        with keeping(choices := Choices(() if reason else self.choices)):
-            model = train(self.training, progress, self._eras_of(self.training, self.eras))
-        if choices.were_lost:
-            reason = "the new rows change how its columns are encoded"
-        tuned_rows = self.training.rows if reason or not self.new_rows else self.tuned_rows
-        kept = replace(self, choices=choices.made, version=qgp_version(), tuned_rows=tuned_rows, reason=None)
-        return self._as_update(model, reason, tuned_rows) if self.new_rows else model, kept
+        regime, reason = self._regimes_of(self.training, self.regimes), self.reason
+        if self.plan:
+            try:
+                return self._as_update(
+                    fit(self.training, self.plan, regime, progress), None, self.tuned_rows
+                ), self
+            except StalePlanError as error:
+                reason = str(error)
+        model, plan = search_and_fit(self.training, regime, progress)
+        kept = replace(self, plan=plan, tuned_rows=self.training.rows, reason=None)
+        if plan and not reason:
+            reason = "it was last tuned by a version of qgp that made another kind of plan"
+        return self._as_update(model, reason, kept.tuned_rows), kept
 
     def _as_update(self, model: Model, reason: str | None, tuned_rows: int) -> Model:
+        if not self.new_rows:
+            return model
         factor, warnings = self.shortfall.factor, list(model.warnings)
         if reason:
             warnings.append(Notice(code="retuned", message=f"The model was tuned afresh, since {reason}."))
@@ -117,7 +125,7 @@ class Lineage:
             "retuned": reason is not None,
             "reason": reason,
             "tuned_rows": tuned_rows,
-            "jumps": len(self.eras),
+            "jumps": len(self.regimes),
             "widening": factor,
         }
         return replace(model, diagnostics=model.diagnostics | {"update": update}, warnings=tuple(warnings))
@@ -129,30 +137,28 @@ class Lineage:
             return f"its rows have grown from {self.tuned_rows:,} to {training.rows:,} since the last tuning"
         if is_constant(self.training.y) and not is_constant(training.y):
             return "its target has begun to vary"
-        if (training.seen is None) != (self.training.seen is None):
-            return "these are its first censored rows"
         return None
 
     def _jump(self, training: TrainingSet, errors: Scored) -> tuple[float | None, list[Notice]]:
-        """Where a new era begins, if the errors have drifted. They are those of the table's last rows."""
+        """Where a new regime begins, if the errors have drifted. They are those of the table's last rows."""
         sequenced = Sequenced.of(self.training, errors)
         if (alarm := sequenced.test.alarm()) is None:
             return None, []
         keys = _order_keys(training)
         start = float(keys[len(keys) - len(errors) + sequenced.order[alarm.since]])
-        latest, begun = keys[keys >= start], max(self.eras, default=keys.min())
+        latest, begun = keys[keys >= start], max(self.regimes, default=keys.min())
         found = f"Outcomes have drifted ({alarm.cause}) in the last {counted(len(latest), 'row')}"
         if start <= begun:  # as rows that were sent late may have
             return None, []
-        if len(latest) < _ERA_ROWS or len(np.unique(latest)) < AutoConfig.least_moments:
+        if len(latest) < _REGIME_ROWS or len(np.unique(latest)) < AutoConfig.least_moments:
             message = f"{found}, which are too few to learn from. Ranges may not hold until a later update."
             return None, [Notice(code="drift_pending", message=message)]
         message = f"{found}. Level, spread and diagnostics now follow those rows."
         return start, [Notice(code="jump", message=message)]
 
     @staticmethod
-    def _eras_of(training: TrainingSet, eras: tuple[float, ...]) -> Ints | None:
-        return np.searchsorted(eras, _order_keys(training), side="right") if eras else None
+    def _regimes_of(training: TrainingSet, regimes: tuple[float, ...]) -> Ints | None:
+        return np.searchsorted(regimes, _order_keys(training), side="right") if regimes else None
 
 
 def _order_keys(training: TrainingSet) -> Floats:

@@ -94,59 +94,67 @@ class Forest:
         return has_nodes and has_rows and are_indices(self.trees.column, len(self.ties))
 
 
-def fit(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[Fitted]:
+@stored("forest_plan")
+@dataclass(frozen=True)
+class ForestPlan:
+    """The best GP's warp, and its `sensitivity` (d,): columns that matter are tried more often."""
+
+    power: float
+    sensitivity: Floats
+
+    def fit(self, problem: Problem, progress: Progress) -> list[Fitted]:
+        progress(0, "growing trees")
+        return [_grow(problem, self, problem.config.forest_rows, problem.config.forest_rounds)]
+
+
+def search(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[ForestPlan]:
     """A few trees on few rows come first. Only a table that they help pays for the rest."""
     config = problem.config
     rivals = [each for each in earlier if each.validation is problem.validation]
     gps = [each.member for each in rivals if isinstance(each.member, WarpedGP)]
     if not gps or len(problem) < config.forest_least_rows:
         return []
-    if not problem.memory.wants("forest"):
-        return []
     progress(0, "growing trees")
-    if problem.memory.earlier:  # it has passed the trial before
-        return [_grow(problem, gps[0], config.forest_rows, config.forest_rounds)]
-    trial = _grow(problem, gps[0], config.forest_trial_rows, config.forest_trial_rounds)
+    plan = ForestPlan(gps[0].warp.power, gps[0].posterior.kernel.sensitivity)
+    trial = _grow(problem, plan, config.forest_trial_rows, config.forest_trial_rounds)
     outcomes = problem.outcomes(problem.validation, len(trial.quantiles[0]))
     least_gain = config.forest_trial_gain * min(len(problem) / config.forest_rows, 1)
-    if stacking_gain(rivals, trial, outcomes) < least_gain:
-        return []
-    progress(0.2, "growing trees")
-    return [_grow(problem, gps[0], config.forest_rows, config.forest_rounds)]
+    return [plan] if stacking_gain(rivals, trial, outcomes) >= least_gain else []
 
 
-def _grow(problem: Problem, gp: WarpedGP, rows: int, rounds: int) -> Fitted:
-    """On the first rows, with the GP's warp. Columns that the GP found to matter are tried more often."""
-    config, x = problem.config, problem.x[:rows]
-    t = winsorised(gp.warp.forward(problem.target.dithered[:rows]))
-    kept_out = _kept_out(problem, len(x), rounds)
+def _grow(problem: Problem, plan: ForestPlan, rows: int, rounds: int) -> Fitted:
+    """On the first rows."""
+    config, x, rng = problem.config, problem.x[:rows], problem.run.rng("forest")
+    warp = Warp.fit(problem.target.y, plan.power)
+    t = winsorised(warp.forward(problem.target.dithered[:rows]))
+    kept_out = _kept_out(problem, len(x), rounds, rng)
     bags = np.ones((rounds * _BAGS, len(x)), bool)
     bags[kept_out, np.arange(len(x))[:, None]] = False
 
-    sensitivity = gp.posterior.kernel.sensitivity
+    sensitivity = plan.sensitivity[problem.places]
     chance = (sensitivity + sensitivity.mean()) * (np.ptp(x, axis=0) > 0) / np.sqrt(
         np.bincount(problem.ties)[problem.ties]
     ) + TINY
     grower = Grower(x, t, chance, config.forest_columns, config.leaf_rows)
-    trees, row, leaf = grower.grow(bags, problem.rng)
+    trees, row, leaf = grower.grow(bags, rng)
     weight, nodes = problem.weight[row], len(trees.left)
     means = np.bincount(leaf, weight * t[row], nodes) / (np.bincount(leaf, weight, nodes) + TINY)
-    samples = row[_samples(leaf, t[row], weight, nodes, problem.rng)].astype(np.int32)
+    samples = row[_samples(leaf, t[row], weight, nodes, rng)].astype(np.int32)
 
     unseen = trees.leaves(x, kept_out)
     residual = t - means[unseen].mean(axis=1)
     means, t, residual = (each.astype(np.float32) for each in (means, t, residual))
     unseen_flags, level = np.flatnonzero(~problem.x.any(axis=0)), config.forest_least_level
-    forest = Forest(trees, means, samples, gp.warp, t, residual, unseen_flags, problem.ties, SCORES, level)
+    forest = Forest(trees, means, samples, warp, t, residual, unseen_flags, problem.ties, SCORES, level)
     return Fitted(forest, problem.validation, forest.among(unseen[: config.scored_rows]))
 
 
-def _kept_out(problem: Problem, rows: int, rounds: int) -> Ints:
+def _kept_out(problem: Problem, rows: int, rounds: int, rng: np.random.Generator) -> Ints:
     """For each row, the tree (rows, rounds) of each round that does not see it, or its group."""
     validation = problem.validation
     labels = validation.groups[:rows] if isinstance(validation, ByGroup) else np.arange(rows)
     distinct, unit = np.unique(labels, return_inverse=True)
-    parts = np.array([problem.rng.permutation(len(distinct)) % _BAGS for _ in range(rounds)])
+    parts = np.array([rng.permutation(len(distinct)) % _BAGS for _ in range(rounds)])
     return np.asarray(parts.T[unit] + _BAGS * np.arange(rounds))
 
 

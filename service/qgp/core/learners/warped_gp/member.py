@@ -54,14 +54,13 @@ class Scale:
     columns: Ints
     regression: Additive
     cap: float
-    seen_variance: float | None = None
+    seen_variance: float
 
     def __call__(self, summary: Floats, x: Floats) -> Floats:
         inputs = np.concatenate([summary, x.take(self.columns, axis=1)], axis=1)
         scale = np.exp(self.regression(inputs) + summary[:, LOG_VARIANCE] / 2)
-        if self.seen_variance is not None:
-            unseen = np.maximum(np.exp(summary[:, LOG_VARIANCE]) - self.seen_variance, 0)
-            scale = np.maximum(scale, np.sqrt(unseen) / DEVIATIONS_PER_MEAN_SIZE)
+        unseen = np.maximum(np.exp(summary[:, LOG_VARIANCE]) - self.seen_variance, 0)
+        scale = np.maximum(scale, np.sqrt(unseen) / DEVIATIONS_PER_MEAN_SIZE)
         return np.asarray(np.minimum(scale, self.cap))
 
 
@@ -80,8 +79,8 @@ class WarpedGP:
     scale: Scale
     shapes: tuple[ShapeTable, ...]
     raw: ShapeTable | None
-    horizon: Horizon | None = None
-    least_mean: float | None = None
+    horizon: Horizon | None
+    least_mean: float | None
 
     def __call__(self, rows: Rows) -> list[Floats]:
         summary = self._summary(rows)

@@ -1,8 +1,12 @@
 """A pilot: a GP with equal noise, tuned on small patches, and cheap enough for each warp and kernel."""
 
+from dataclasses import dataclass
+from typing import cast
+
 import numpy as np
 
-from qgp.core.data import Floats, Progress, span
+from qgp.core.config import KernelForm
+from qgp.core.data import Floats, Progress
 from qgp.core.ensemble.members import Fitted
 from qgp.core.gp.conditioning import Solver
 from qgp.core.gp.observations import Observations
@@ -11,7 +15,7 @@ from qgp.core.gp.posterior import Moments, Posterior
 from qgp.core.gp.priors import Hyperprior
 from qgp.core.gp.tuning import Tuned, tune
 from qgp.core.learners.problem import Problem
-from qgp.core.learners.warped_gp.member import LOG_VARIANCE, MEAN, summarise
+from qgp.core.learners.warped_gp.member import LOG_VARIANCE, MEAN, WarpedGP, summarise
 from qgp.core.learners.warped_gp.residuals import Mean, fit_residuals
 from qgp.core.numerics.arrays import blocks
 from qgp.core.preprocessing.outliers import winsorised
@@ -24,68 +28,74 @@ _FEW_VALUES = 12  # the piecewise-linear basis already tells so few values apart
 _SIGNIFICANT = 4.0  # standard errors; many columns are tested
 
 
+@dataclass(frozen=True)
 class Pilot:
-    """`fitted` is its member under the problem's validation.
+    """data: all the rows, with y warped. summary: held out, at the first of them.
 
-    data: all the rows, with y warped.
+    fitted: its member under the problem's validation.
     unexplained: the share of t's variance that is left in the held-out errors.
     """
 
-    def __init__(
-        self, problem: Problem, prior: Hyperprior, warp: Warp, start: Floats, progress: Progress
-    ) -> None:
-        self.problem, self.prior, self.warp = problem, prior, warp
-        self.data = warped_rows(problem, warp)
+    form: KernelForm
+    prior: Hyperprior
+    warp: Warp
+    data: Observations
+    tuned: Tuned
+    summary: Floats
+    fitted: Fitted
+    unexplained: float
 
-        self.tuned = self._tune(start, span(progress, 0, 0.5))
-        posterior, held_out = self._condition(span(progress, 0.5, 0.7))
-        seen = self.data[: len(held_out.mean)]
-        column = code_column(seen.x, seen.t - held_out.mean) if seen.groups is None else None
-        if column is not None:
-            again = self._tune(prior.sharpened(self.tuned.parameters, column), span(progress, 0.7, 0.8))
-            if again.loss < self.tuned.loss:
-                self.tuned = again
-                posterior, held_out = self._condition(span(progress, 0.8, 0.9))
-
-        validation = problem.validation.among(slice(problem.config.pilot_rows))
-        judged = self.data[: len(validation.rows)]
-        self._summary = summarise(held_out.followed_by(posterior.at(judged.x[len(seen) :])))
-        self._member, quantiles = fit_residuals(problem, validation, Mean(warp, posterior), self._summary)
-        self.fitted = Fitted(self._member, validation, quantiles)
-        squares = (judged.t - self._summary[:, MEAN]) ** 2 / judged.noise
-        self.unexplained = float(np.minimum(squares, _WILD_SQUARE * np.quantile(squares, 0.95)).mean())
-
-    def row_noise(self, progress: Progress) -> tuple[Floats, Floats]:
+    def row_noise(self, problem: Problem, progress: Progress) -> tuple[Floats, Floats]:
         """Two factors (n,) of each row's noise variance: one from the scale, and one for being an outlier."""
-        config, member, x = self.problem.config, self._member, self.data.x
-        of_rest = summarise(member.posterior.at(x[len(self._summary) :], progress))
-        summary = np.r_[self._summary, of_rest]
+        config, member, x = problem.config, cast(WarpedGP, self.fitted.member), self.data.x
+        summary = np.r_[self.summary, summarise(member.posterior.at(x[len(self.summary) :], progress))]
         scale = np.concatenate([member.scale(summary[rows], x[rows]) for rows in blocks(len(x), _BLOCK)])
         log_factor = config.noise_power * (np.log(scale) - summary[:, LOG_VARIANCE] / 2)
         log_factor = np.clip(log_factor - log_factor.mean(), -config.noise_log_range, config.noise_log_range)
         distance = (self.data.t - summary[:, MEAN]) / (config.outlier_scales * scale)
         return np.exp(log_factor), np.maximum(distance**2, self.data.noise)
 
-    def _tune(self, start: Floats, progress: Progress) -> Tuned:
-        config = self.problem.config
-        affords_all = len(self.data) <= config.pilot_tuning.total
-        sample = patches(self.data, config.pilot_tuning if affords_all else config.sampled_pilot_tuning)
-        return tune(self.prior, sample, start, config.cold_steps, progress)
 
-    def _condition(self, progress: Progress) -> tuple[Posterior, Moments]:
-        """The posterior given the first rows, and its held-out moments at those."""
-        config = self.problem.config
-        if len(self.data) <= config.exact_rows:
-            count, inducing = len(self.data), None
-        elif len(self.data) <= config.noise_free_exact_rows:
-            count, inducing = config.pilot_exact_rows, None
-        else:
-            count, inducing = config.pilot_rows, config.pilot_inducing_points
-        data = self.data.weighted(self.problem.weight)[:count]
-        gp = Solver(inducing, config.variance_rank).condition(
-            self.prior, self.tuned.parameters, data, progress
-        )
-        return gp.posterior, gp.held_out(self.problem.validation.among(slice(count)))
+def run_pilot(
+    problem: Problem, form: KernelForm, warp: Warp, start: Floats | None, progress: Progress
+) -> Pilot:
+    """Tuning begins at `start`, or else at the hyperprior's mean."""
+    config, prior, data = problem.config, problem.hyperprior(form), warped_rows(problem, warp)
+    affords_all = len(data) <= config.pilot_tuning.total
+    sample = patches(data, config.pilot_tuning if affords_all else config.sampled_pilot_tuning)
+    tuned = tune(prior, sample, prior.mean if start is None else start, config.cold_steps, progress)
+    posterior, held_out = _condition(problem, prior, tuned, data)
+
+    seen = data[: len(held_out.mean)]
+    column = code_column(seen.x, seen.t - held_out.mean) if seen.groups is None else None
+    if column is not None:
+        again = tune(prior, sample, prior.sharpened(tuned.parameters, column), config.cold_steps)
+        if again.loss < tuned.loss:
+            tuned, (posterior, held_out) = again, _condition(problem, prior, again, data)
+
+    validation = problem.validation.among(slice(config.pilot_rows))
+    judged = data[: len(validation.rows)]
+    summary = summarise(held_out.followed_by(posterior.at(judged.x[len(seen) :])))
+    fitted = fit_residuals(problem, validation, Mean(warp, posterior), summary)
+    squares = (judged.t - summary[:, MEAN]) ** 2 / judged.noise
+    unexplained = float(np.minimum(squares, _WILD_SQUARE * np.quantile(squares, 0.95)).mean())
+    return Pilot(form, prior, warp, data, tuned, summary, fitted, unexplained)
+
+
+def _condition(
+    problem: Problem, prior: Hyperprior, tuned: Tuned, data: Observations
+) -> tuple[Posterior, Moments]:
+    """The posterior given the first rows, and its held-out moments at those."""
+    config = problem.config
+    if len(data) <= config.exact_rows:
+        count, inducing = len(data), None
+    elif len(data) <= config.noise_free_exact_rows:
+        count, inducing = config.pilot_exact_rows, None
+    else:
+        count, inducing = config.pilot_rows, config.pilot_inducing_points
+    first = data.weighted(problem.weight)[:count]
+    gp = Solver(inducing, config.variance_rank).condition(prior, tuned.parameters, first)
+    return gp.posterior, gp.held_out(problem.validation.among(slice(count))).moments
 
 
 def warped_rows(problem: Problem, warp: Warp) -> Observations:

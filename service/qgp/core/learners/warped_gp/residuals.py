@@ -8,10 +8,12 @@ from qgp.core.config import AutoConfig
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.ensemble.horizons import Horizon
 from qgp.core.ensemble.levels import LEVELS, with_tails
+from qgp.core.ensemble.members import Fitted
 from qgp.core.gp.conditioning import blurred
 from qgp.core.gp.nearest import NearestNeighbourGP
 from qgp.core.gp.posterior import Posterior
 from qgp.core.learners.glm import log_scale
+from qgp.core.learners.optimism import enlarged, independent_rows
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import LOG_VARIANCE, MEAN, Scale, WarpedGP
 from qgp.core.learners.warped_gp.shapes import ShapePrior, ShapeTable, by_key, student
@@ -31,18 +33,19 @@ class Mean:
 
     warp: Warp
     posterior: Posterior
+    degrees_of_freedom: float = 0.0
     nearest: NearestNeighbourGP | None = None
     horizon: Horizon | None = None
 
 
-def fit_residuals(
-    problem: Problem, validation: Validation, mean: Mean, summary: Floats
-) -> tuple[WarpedGP, list[Floats]]:
+def fit_residuals(problem: Problem, validation: Validation, mean: Mean, summary: Floats) -> Fitted:
     """The member and its held-out quantiles, from the held-out `summary` at the validation's rows."""
     config, kernel = problem.config, mean.posterior.kernel
     outcomes = problem.outcomes(validation, len(summary))
     deviation = np.exp(summary[:, LOG_VARIANCE] / 2)
     error = mean.warp.forward(outcomes.y) - summary[:, MEAN]
+    optimism = mean.degrees_of_freedom / independent_rows(problem, outcomes, error)
+    error *= 1 + optimism  # the scale is for new rows
     latent = np.zeros(len(error)) if mean.horizon else deviation**2 - kernel.irreducible_variance
     key = blurred(summary[:, MEAN], latent)
 
@@ -62,7 +65,7 @@ def fit_residuals(
         return WarpedGP(mean.warp, mean.posterior, mean.nearest, scale, shapes, raw, mean.horizon, least_mean)
 
     member, scored = member_from(slice(None)), slice(config.scored_rows)
-    location, spread = summary[scored, MEAN], held_out_scale[scored]
+    location, spread = summary[scored, MEAN], held_out_scale[scored] / (1 + optimism)
     quantiles = member.candidates(location, spread)
     # A window of the tables may hold one cluster alone, so dependent rows get tables made without theirs.
     for held in outcomes.folds():
@@ -71,7 +74,7 @@ def fit_residuals(
         unseen = member_from(~held).candidates(location[held[scored]], spread[held[scored]])
         for table, values in zip(quantiles, unseen, strict=True):
             table[held[scored]] = values
-    return member, quantiles
+    return Fitted(member, validation, enlarged(quantiles, outcomes.y, optimism), mean.degrees_of_freedom)
 
 
 def _least_mean(target: Target, warp: Warp) -> float | None:

@@ -1,89 +1,86 @@
-"""The default method: prepare the table, fit the learners, stack their held-out quantiles, calibrate.
+"""The default method. `search` makes every choice, and `fit` turns rows and those choices into a model.
 
-That is done for each kind of row that the model will meet: rows like the training rows, and perhaps rows
-of new groups, or later rows.
+A model has a conditional distribution for each kind of row that it will meet: rows like the training rows,
+and perhaps later rows, or rows of new groups. `conditional` searches for and fits each of those.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from qgp.core.choices import open_memory
-from qgp.core.config import AutoConfig
-from qgp.core.data import Dataset, Ints, Progress, span
+from qgp.core.data import Dataset, Progress, split
 from qgp.core.fit import Fit
 from qgp.core.learners.lookup import fit_lookup
-from qgp.core.methods.auto.groups import fit_new_groups
+from qgp.core.methods.auto import conditional
+from qgp.core.methods.auto.conditional import ConditionalPlan
+from qgp.core.methods.auto.groups import new_groups_kind, new_groups_task
 from qgp.core.methods.auto.later import later_routes, plan_forward, scored_by_horizon
 from qgp.core.methods.auto.model import AutoModel, Route
 from qgp.core.methods.auto.reports import describe, held_out, relevance
-from qgp.core.methods.auto.routes import NewGroup, NewSubject
-from qgp.core.methods.auto.training import Training
-from qgp.core.numerics.arrays import quantised
+from qgp.core.methods.auto.task import Task
 from qgp.core.numerics.parallel import own_threads
 from qgp.core.preprocessing.dependence import Dependence, find_dependence
-from qgp.core.preprocessing.outliers import truncated
-from qgp.core.preprocessing.repeats import originals, row_keys, shuffled_originals
+from qgp.core.preprocessing.repeats import distinct_rows
+from qgp.core.run import Run
+from qgp.core.state import stored
 from qgp.core.validation import LeaveOneOut
 
-DEFAULTS = AutoConfig()
+
+@stored("auto_plan")
+@dataclass(frozen=True)
+class AutoPlan:
+    """usual: for rows like the training rows, and for later ones."""
+
+    dependence: Dependence
+    usual: ConditionalPlan
+    new_groups: ConditionalPlan | None
 
 
 @own_threads()
-def fit(data: Dataset, rng: np.random.Generator, progress: Progress, config: AutoConfig = DEFAULTS) -> Fit:
+def search(table: Dataset, run: Run, progress: Progress) -> AutoPlan:
     progress(0, "encoding")
-    data, kept, copies = _distinct_shuffled(data, rng, config)
-    roles = data.roles
-    memory = open_memory("auto")
-    dependence = memory.once(
-        "dependence", lambda: find_dependence(data, config) if roles.time is None else Dependence()
-    )
-    kind = _new_groups_kind(data, dependence)
-    forward = None if roles.time is None else plan_forward(data, rng, config)
+    data = run.trials.keep(table, distinct_rows(table, run.rng())).data
+    dependence = find_dependence(data, run.config) if data.roles.time is None else Dependence()
+    kind = new_groups_kind(data, dependence)
+    of_usual, of_groups = split(progress, 1, 0.8 if kind else 0)
 
-    halfway = 0.55 if kind else 0.97
-    training = Training(data, LeaveOneOut(len(data.y), config.held_out_rows), forward, rng, config)
-    usual, *ahead = training.run(span(progress, 0.02, halfway))
-    main, scores = usual, held_out(usual, data, kept)
-    routes, others = [], {}
+    usual = conditional.search(_usual_task(data, run), run, of_usual)
+    if kind is None:
+        return AutoPlan(dependence, usual, None)
+    task, _ = new_groups_task(data, kind, run)
+    return AutoPlan(dependence, usual, conditional.search(task, run, of_groups))
+
+
+@own_threads()
+def fit(table: Dataset, plan: AutoPlan, run: Run, progress: Progress) -> Fit:
+    progress(0, "encoding")
+    distinct = run.trials.take(table, lambda: distinct_rows(table, run.rng()))
+    data, config = distinct.data, run.config
+    kind = new_groups_kind(data, plan.dependence)
+    of_usual, of_groups, of_rest = split(progress, 1, 0.8 if kind else 0, 0.05)
+
+    usual, *ahead = conditional.fit(_usual_task(data, run), plan.usual, run, of_usual)
+    # The diagnostics are those of the `main` kind of row: the one that the user's roles ask about.
+    main, scores, others = usual, held_out(usual, data, distinct.rows), {}
+    routes: list[Route] = []
     if ahead:
         main, routes = ahead[0], later_routes(ahead[0], data)
-        scores = scored_by_horizon(held_out(main, data, kept), main, data, config)
-    elif kind:
-        new, of_new = fit_new_groups(data, kind.groups(data.x), rng, config, span(progress, halfway, 0.97))
-        of_new, routes = replace(of_new, rows=kept[of_new.rows]), [Route(kind, new.conditional)]
-        if roles.group is None:
+        scores = scored_by_horizon(held_out(main, data, distinct.rows), main, data, config)
+    elif kind and plan.new_groups:
+        task, order = new_groups_task(data, kind, run)
+        (new,) = conditional.fit(task, plan.new_groups, run, of_groups)
+        of_new, routes = held_out(new, task.data, distinct.rows[order]), [Route(kind, new.conditional)]
+        if data.roles.group is None:
             others = {"new_groups": of_new}
         else:
             main, scores, others = new, of_new, {"known_groups": scores}
 
-    progress(0.97, "diagnostics")
-    model = AutoModel(usual.conditional, fit_lookup(data, copies, config), tuple(routes))
-    moves = memory.once("relevance", lambda: relevance(usual.conditional, data.x))
-    return Fit(model, scores, moves, describe(main.conditional), others, dependence)
+    of_rest(0, "diagnostics")
+    model = AutoModel(usual.conditional, fit_lookup(data, np.bincount(distinct.place), config), tuple(routes))
+    moves = relevance(usual.conditional, data.x)
+    return Fit(model, scores, moves, describe(main.conditional), others, plan.dependence)
 
 
-def _distinct_shuffled(
-    data: Dataset, rng: np.random.Generator, config: AutoConfig
-) -> tuple[Dataset, Ints, Ints]:
-    """Each row once, with its copies' weight; its place in `data`; and how many times it came."""
-    original = originals(data.x, data.y)
-    weight = np.maximum(np.bincount(original, data.weight, len(original)), config.least_weight)
-    kept = shuffled_originals(data, original, rng)
-    return (
-        replace(data.take(kept), weight=truncated(quantised(weight[kept], bits=40))),
-        kept,
-        np.bincount(original)[kept],
-    )
-
-
-def _new_groups_kind(data: Dataset, dependence: Dependence) -> NewGroup | NewSubject | None:
-    """How to tell the rows of new groups, if they need a fit of their own."""
-    if data.roles.time is not None:
-        return None
-    if data.roles.group is not None:
-        return NewGroup(data.roles)
-    if not dependence.subject:
-        return None
-    columns = np.array(dependence.subject)
-    return NewSubject(columns, np.unique(row_keys(data.x[:, columns])))
+def _usual_task(data: Dataset, run: Run) -> Task:
+    forward = None if data.roles.time is None else plan_forward(data, run.rng("backtest"), run.config)
+    return Task(data, LeaveOneOut(len(data.y), run.config.held_out_rows), forward)

@@ -3,24 +3,34 @@
 import numpy as np
 
 from qgp.core.config import AutoConfig
-from qgp.core.data import Dataset, Ints, Progress
-from qgp.core.fit import HeldOut
-from qgp.core.methods.auto.reports import held_out
-from qgp.core.methods.auto.training import Training, Validated
+from qgp.core.data import Dataset, Ints
+from qgp.core.methods.auto.routes import Kind, NewGroup, NewSubject
+from qgp.core.methods.auto.task import Task
+from qgp.core.preprocessing.dependence import Dependence
+from qgp.core.preprocessing.repeats import row_keys
+from qgp.core.run import Run
 from qgp.core.validation import ByGroup
 
 
-def fit_new_groups(
-    data: Dataset, labels: Ints, rng: np.random.Generator, config: AutoConfig, progress: Progress
-) -> tuple[Validated, HeldOut]:
-    """From shuffled rows, whose `labels` are equal within a group."""
-    distinct, groups = np.unique(labels, return_inverse=True)
-    groups = rng.permutation(len(distinct))[groups]
-    order = _whole_groups_first(groups, config)
+def new_groups_kind(data: Dataset, dependence: Dependence) -> Kind | None:
+    """How to tell the rows of new groups, if they need a fit of their own."""
+    if data.roles.time is not None:
+        return None
+    if data.roles.group is not None:
+        return NewGroup(data.roles)
+    if not dependence.subject:
+        return None
+    columns = np.array(dependence.subject)
+    return NewSubject(columns, np.unique(row_keys(data.x[:, columns])))
+
+
+def new_groups_task(data: Dataset, kind: Kind, run: Run) -> tuple[Task, Ints]:
+    """From shuffled rows. The task has them in an order of its own, which is also returned."""
+    distinct, groups = np.unique(kind.groups(data.x), return_inverse=True)
+    groups = run.rng("groups").permutation(len(distinct))[groups]
+    order = _whole_groups_first(groups, run.config)
     features = data.ignoring(_names_of_groups(data, groups)).take(order)
-    validation = ByGroup(groups[order], config.held_out_rows)
-    (validated,) = Training(features, validation, None, rng, config).run(progress)
-    return validated, held_out(validated, features, order)
+    return Task(features, ByGroup(groups[order], run.config.held_out_rows)), order
 
 
 def _whole_groups_first(groups: Ints, config: AutoConfig) -> Ints:

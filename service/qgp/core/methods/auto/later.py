@@ -11,9 +11,9 @@ from qgp.core.ensemble.levels import SCORES
 from qgp.core.ensemble.members import Ensemble
 from qgp.core.fit import HeldOut, Horizons
 from qgp.core.learners.series import Series
+from qgp.core.methods.auto.conditional import Validated
 from qgp.core.methods.auto.model import Route
 from qgp.core.methods.auto.routes import Later, NewGroup
-from qgp.core.methods.auto.training import Validated
 from qgp.core.monitoring.regimes import recency
 from qgp.core.series import Backtest, find_step, plan_backtest
 from qgp.core.validation import Forward
@@ -25,23 +25,23 @@ def plan_forward(data: Dataset, rng: np.random.Generator, config: AutoConfig) ->
     steps = _steps(data, moments[:1], moments[-1:])[0]
     reach = None if roles.horizon is None else float(min(roles.horizon / steps, 1) * np.ptp(moments))
     backtest = plan_backtest(time, roles.groups(data.x), reach, rng, config.series)
-    if roles.era is not None:
-        backtest = _within_eras(backtest, data, reach, rng, config)
+    if roles.regime is not None:
+        backtest = _within_regimes(backtest, data, reach, rng, config)
     order = rng.permutation(len(backtest.rows))
     return Forward(time, backtest.rows[order], backtest.origin[order], backtest.weight[order])
 
 
-def _within_eras(
+def _within_regimes(
     backtest: Backtest, data: Dataset, reach: float | None, rng: np.random.Generator, config: AutoConfig
 ) -> Backtest:
-    """No forecast crosses a jump, which is now known. The latest era gets origins of its own."""
-    time, era = data.x[:, data.roles.time], data.x[:, data.roles.era]
-    starts = np.array([time[era == each].min() for each in np.unique(era)])
+    """No forecast crosses a jump, which is now known. The latest regime gets origins of its own."""
+    time, regime = data.x[:, data.roles.time], data.x[:, data.roles.regime]
+    starts = np.array([time[regime == each].min() for each in np.unique(regime)])
     is_within = starts.searchsorted(backtest.origin, "right") == starts.searchsorted(
         time[backtest.rows], "right"
     )
     earlier = is_within & (time[backtest.rows] < starts[-1])
-    latest = np.flatnonzero(era == era.max())
+    latest = np.flatnonzero(regime == regime.max())
     reach = float(min(reach or config.series.horizon_share * np.ptp(time), np.ptp(time[latest])))
     own = plan_backtest(time[latest], data.roles.groups(data.x)[latest], reach, rng, config.series)
     rows = np.r_[backtest.rows[earlier], latest[own.rows]]

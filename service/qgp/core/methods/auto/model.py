@@ -78,7 +78,7 @@ class AutoModel:
 
     conditional: Conditional
     lookup: Lookup | None
-    routes: tuple[Route, ...] = ()
+    routes: tuple[Route, ...]
 
     def predict(self, x: Floats) -> Distribution:
         if not self.routes or not len(x):

@@ -12,7 +12,7 @@ from scipy import special
 from qgp.core.data import Floats
 from qgp.core.fit import Predictor
 from qgp.core.methods.auto.model import AutoModel, Conditional
-from qgp.core.monitoring.regimes import InLatestEra
+from qgp.core.monitoring.regimes import InLatestRegime
 from qgp.core.state import stored
 
 _LEVEL = 0.9  # of the range that is judged
@@ -56,7 +56,7 @@ def widened(predictor: Predictor, factor: float) -> Predictor:
     def wider(conditional: Conditional) -> Conditional:
         return replace(conditional, calibration=conditional.calibration.widened(factor - 1))
 
-    if isinstance(predictor, InLatestEra):
+    if isinstance(predictor, InLatestRegime):
         return replace(predictor, predictor=widened(predictor.predictor, factor))
     if not isinstance(predictor, AutoModel):
         return predictor

@@ -1,13 +1,11 @@
-"""Fitting `qgp`, `hqgp` and `sparse_qgp`: tune on a sample, then condition on every row."""
+"""`qgp`, `hqgp` and `sparse_qgp`: a search tunes on a sample, and a fit conditions on every row."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qgp.core.choices import Memory, open_memory
-from qgp.core.config import AutoConfig
-from qgp.core.data import Dataset, Floats, Ints, Progress, span
+from qgp.core.data import Dataset, Floats, Ints, Progress, StalePlanError, named, split
 from qgp.core.fit import Fit, HeldOut
 from qgp.core.gp.ard.kernel import ArdKernel, spread
 from qgp.core.gp.ard.noise import NoiseField
@@ -15,10 +13,11 @@ from qgp.core.gp.ard.posterior import exact, exact_held_out, projected, projecte
 from qgp.core.gp.ard.tuning import Hyperparameters, Objective, climb, search
 from qgp.core.methods.paper.model import BLOCK, PaperModel
 from qgp.core.methods.settings import MethodSettings
-from qgp.core.preprocessing.dependence import find_dependence
-from qgp.core.preprocessing.outliers import truncated
+from qgp.core.preprocessing.dependence import Dependence, find_dependence
 from qgp.core.preprocessing.points import PointEncoder, Points, Scaler
-from qgp.core.preprocessing.repeats import originals, shuffled_originals
+from qgp.core.preprocessing.repeats import Distinct, distinct_rows
+from qgp.core.run import Run
+from qgp.core.state import stored
 
 _SUPPORT_POINTS = 500
 _EXACT_TUNING_ROWS = 2000
@@ -28,127 +27,121 @@ _SPARSE_TUNING_SUPPORT = 1000
 _TUNING_WORK = 3e8  # pairs of rows times columns, in one step; it thins the sample of a wide table
 _HELD_OUT_ROWS = 5000
 _RELEVANCE_ROWS = 200
-_LEAST_WEIGHT = 1e-12  # noise variances are divided by weights
+_TUNING = "tuning the kernel"
+
+
+@stored("paper_plan")
+@dataclass(frozen=True)
+class PaperPlan:
+    """spacing: for `sparse_qgp`, the kernel under which its `support_points` are spread."""
+
+    kernel: ArdKernel
+    noise_variance: float
+    dependence: Dependence
+    field: NoiseField | None = None
+    spacing: ArdKernel | None = None
+    support_points: int = 0
 
 
 @dataclass(frozen=True)
-class _Problem:
-    """A dataset with each row's copies merged into it, since they would pass for noise-free evidence.
+class _Rows:
+    """A table with each row's copies merged into it, since they would pass for noise-free evidence."""
 
-    rows: the rows that are no copy, shuffled, so that any first few are a sample.
-    weight: for every row of `data`, its own and its copies', with mean 1 over `rows` and none above √n.
-    """
-
-    data: Dataset
-    rows: Ints
-    weight: Floats
+    distinct: Distinct
     encoder: PointEncoder
     scaler: Scaler
-    kernel: ArdKernel
-    fixed: Hyperparameters
-    memory: Memory
 
     @classmethod
-    def of(cls, data: Dataset, settings: MethodSettings, rng: np.random.Generator) -> "_Problem":
-        original = originals(data.x, data.y)
-        rows = shuffled_originals(data, original, rng)
-        weight = np.bincount(original, data.weight, len(original)).astype(float)
-        weight[rows] = np.maximum(truncated(weight[rows]), _LEAST_WEIGHT).round(12)
-        encoder, name = PointEncoder.of(data), settings.kernel or "squared_exponential"
-        kernel = ArdKernel(name, 1.0, np.ones(len(data.levels)), encoder.numbers, encoder.codes)
-        scaler = Scaler.of(data.y[rows], weight[rows])
-        memory, fixed = open_memory("paper"), settings.hyperparameters or Hyperparameters()
-        memory.follow_columns(encoder.numbers, encoder.codes, np.arange(len(encoder.codes), dtype=float))
-        return cls(data, rows, weight, encoder, scaler, kernel, fixed, memory)
+    def of(cls, table: Dataset, run: Run) -> "_Rows":
+        distinct = distinct_rows(table, run.rng())
+        return cls(distinct, PointEncoder.of(table), Scaler.of(distinct.data.y, distinct.data.weight))
 
-    def take(self, rows: Ints) -> tuple[Points, Floats, Floats]:
+    def __len__(self) -> int:
+        return len(self.distinct.rows)
+
+    def __getitem__(self, rows: Ints | slice) -> tuple[Points, Floats, Floats]:
         """The points, standardised y and weights of some rows."""
-        return self.encoder(self.data.x[rows]), self.scaler(self.data.y[rows]), self.weight[rows]
+        data = self.distinct.data
+        return self.encoder(data.x[rows]), self.scaler(data.y[rows]), data.weight[rows]
 
-    def objective(self, most_rows: int, support: Points | None = None) -> Objective:
-        pairs = _TUNING_WORK / max(len(self.data.levels), 1)
+    def objective(self, settings: MethodSettings, most_rows: int, support: Points | None = None) -> Objective:
+        columns, name = len(self.distinct.data.levels), settings.kernel or "squared_exponential"
+        kernel = ArdKernel(name, 1.0, np.ones(columns), self.encoder.numbers, self.encoder.codes)
+        pairs = _TUNING_WORK / max(columns, 1)
         affordable = pairs**0.5 if support is None else max(pairs / len(support), 2 * len(support))
-        points, y, weight = self.take(self.rows[: min(most_rows, int(affordable))])
-        return Objective(self.kernel, points, y, weight / weight.mean(), support)
+        points, y, weight = self[: min(most_rows, int(affordable))]
+        return Objective(kernel, points, y, weight / weight.mean(), support)
 
-    def finish(self, model: PaperModel, rows: Ints, latent: tuple[Floats, Floats], progress: Progress) -> Fit:
-        """`latent` is the held-out mean and variance at `rows`."""
-        progress(0.97, "measuring relevance")
-        relevance = model.relevance(self.data.x[self.rows[:_RELEVANCE_ROWS]])
-        held_out = model.distribution(self.encoder(self.data.x[rows]), *latent)
-        dependence = find_dependence(self.data.take(self.rows), AutoConfig())
-        return Fit(model, HeldOut(held_out, rows), relevance, model.hyperparameters(), dependence=dependence)
+    def support(self, spacing: ArdKernel, count: int, run: Run) -> Points:
+        return spread(spacing, self[:_SPARSE_TUNING_ROWS][0], count, run.rng("support"))
+
+    def plan(self, objective: Objective, parameters: Floats, run: Run) -> PaperPlan:
+        level, of_kernel, of_field = objective.split(parameters)
+        field = None if objective.field is None else objective.field.at(of_field)
+        dependence = find_dependence(self.distinct.data, run.config)
+        return PaperPlan(objective.kernel.at(of_kernel), float(np.exp(level)), dependence, field)
 
 
-def fit_qgp(data: Dataset, settings: MethodSettings, rng: np.random.Generator, progress: Progress) -> Fit:
+def search_qgp(table: Dataset, settings: MethodSettings, run: Run, progress: Progress) -> PaperPlan:
     """An exact GP with constant noise."""
-    problem = _Problem.of(data, settings, rng)
-    objective = problem.objective(_EXACT_TUNING_ROWS)
-    tuning = span(progress, 0, 0.85, "tuning the kernel")
-    parameters = problem.memory.once("parameters", lambda: search(objective, problem.fixed, tuning))
-    return _condition_exactly(problem, objective, parameters, progress)
+    rows, fixed = run.trials.keep(table, _Rows.of(table, run)), settings.hyperparameters or Hyperparameters()
+    objective = rows.objective(settings, _EXACT_TUNING_ROWS)
+    return rows.plan(objective, search(objective, fixed, named(progress, _TUNING)), run)
 
 
-def fit_hqgp(data: Dataset, settings: MethodSettings, rng: np.random.Generator, progress: Progress) -> Fit:
-    """An exact GP whose noise is a second GP. Both are tuned together, starting from `qgp`'s fit."""
-    problem = _Problem.of(data, settings, rng)
-    objective = problem.objective(_EXACT_TUNING_ROWS)
-
-    def tune() -> tuple[NoiseField, Floats]:
-        constant = search(objective, problem.fixed, span(progress, 0, 0.35, "tuning the kernel"))
-        field = NoiseField.flat(
-            problem.kernel, problem.encoder, objective.points, settings.noise_locations, rng
-        )
-        start, learning = np.r_[constant, field.parameters], span(progress, 0.35, 0.85, "learning the noise")
-        return field, climb(replace(objective, field=field), start, problem.fixed, learning)
-
-    field, parameters = problem.memory.once("field and parameters", tune)
-    return _condition_exactly(problem, replace(objective, field=field), parameters, progress)
+def search_hqgp(table: Dataset, settings: MethodSettings, run: Run, progress: Progress) -> PaperPlan:
+    """An exact GP whose noise is a second GP. Both are tuned together, starting from `qgp`'s parameters."""
+    rows, fixed = run.trials.keep(table, _Rows.of(table, run)), settings.hyperparameters or Hyperparameters()
+    objective, (tuning, learning) = rows.objective(settings, _EXACT_TUNING_ROWS), split(progress, 0.4, 0.6)
+    constant = search(objective, fixed, named(tuning, _TUNING))
+    count, rng = settings.noise_locations, run.rng("locations")
+    field = NoiseField.flat(objective.kernel, rows.encoder, objective.points, count, rng)
+    objective, start = replace(objective, field=field), np.r_[constant, field.parameters]
+    return rows.plan(objective, climb(objective, start, fixed, named(learning, "learning the noise")), run)
 
 
-def fit_sparse_qgp(
-    data: Dataset, settings: MethodSettings, rng: np.random.Generator, progress: Progress
-) -> Fit:
+def search_sparse_qgp(table: Dataset, settings: MethodSettings, run: Run, progress: Progress) -> PaperPlan:
     """The projected process. An exact pilot on a few rows gives the lengths that space its support."""
-    problem = _Problem.of(data, settings, rng)
-    # A row costs about a hundredth as much to stream as to tune on.
-    tuned = 0.95 / (1 + len(problem.rows) / (100 * _SPARSE_TUNING_ROWS))
-    tuning = span(progress, 0, tuned, "tuning the kernel")
-    pilot = problem.objective(_PILOT_ROWS)
-    start = problem.memory.once("start", lambda: search(pilot, problem.fixed, span(tuning, 0, 0.15)))
-    candidates = problem.take(problem.rows[:_SPARSE_TUNING_ROWS])[0]
-    count = settings.support_points or _SUPPORT_POINTS
-    support = spread(problem.kernel.at(pilot.split(start)[1]), candidates, count, rng)
-    objective = problem.objective(_SPARSE_TUNING_ROWS, support[:_SPARSE_TUNING_SUPPORT])
-    best = problem.memory.once("best", lambda: climb(objective, start, problem.fixed, span(tuning, 0.15, 1)))
-    level, of_kernel, _ = objective.split(best)
-    noise, reading = float(np.exp(level)), span(progress, tuned, 0.95, "conditioning on the rows")
+    rows, fixed = run.trials.keep(table, _Rows.of(table, run)), settings.hyperparameters or Hyperparameters()
+    pilot, (piloting, tuning) = (
+        rows.objective(settings, _PILOT_ROWS),
+        split(named(progress, _TUNING), 0.15, 0.85),
+    )
+    start = search(pilot, fixed, piloting)
+    spacing, count = pilot.kernel.at(pilot.split(start)[1]), settings.support_points or _SUPPORT_POINTS
+    support = run.trials.keep(spacing, rows.support(spacing, count, run))
+    objective = rows.objective(settings, _SPARSE_TUNING_ROWS, support[:_SPARSE_TUNING_SUPPORT])
+    plan = rows.plan(objective, climb(objective, start, fixed, tuning), run)
+    return replace(plan, spacing=spacing, support_points=count)
+
+
+def fit(table: Dataset, plan: PaperPlan, run: Run, progress: Progress) -> Fit:
+    rows = run.trials.take(table, lambda: _Rows.of(table, run))
+    if not np.array_equal(rows.encoder.codes, plan.kernel.codes):
+        raise StalePlanError("the new rows change how its columns are encoded")
+    conditioning, scoring = split(progress, 0.8, 0.2)
+
+    def with_noise(some: slice) -> tuple[Points, Floats, Floats]:
+        points, y, weight = rows[some]
+        return points, y, plan.noise_variance * np.exp(plan.field(points) if plan.field else 0) / weight
 
     def blocks() -> Iterator[tuple[Points, Floats, Floats]]:
-        for first in range(0, len(problem.rows), BLOCK):
-            reading(first / len(problem.rows), "")
-            points, y, weight = problem.take(problem.rows[first : first + BLOCK])
-            yield points, y, noise / weight
+        for first in range(0, len(rows), BLOCK):
+            conditioning(first / len(rows), "conditioning on the rows")
+            yield with_noise(slice(first, first + BLOCK))
 
-    posterior = projected(problem.kernel.at(of_kernel), support, blocks())
-    progress(0.95, "leaving rows out")
-    rows = problem.rows[:_HELD_OUT_ROWS]
-    points, y, weight = problem.take(rows)
-    latent = projected_held_out(posterior, points, y, noise / weight)
-    return problem.finish(
-        PaperModel(problem.encoder, problem.scaler, posterior, noise), rows, latent, progress
-    )
+    conditioning(0, "conditioning on the rows")
+    points, y, noise = with_noise(slice(_HELD_OUT_ROWS if plan.spacing else None))
+    if spacing := plan.spacing:
+        support = run.trials.take(spacing, lambda: rows.support(spacing, plan.support_points, run))
+        posterior = projected(plan.kernel, support, blocks())
+        latent = projected_held_out(posterior, points, y, noise)
+    else:
+        posterior = exact(plan.kernel, points, y, noise)
+        latent = exact_held_out(posterior, y, noise)
 
-
-def _condition_exactly(
-    problem: _Problem, objective: Objective, parameters: Floats, progress: Progress
-) -> Fit:
-    progress(0.85, "conditioning on the rows")
-    level, of_kernel, of_field = objective.split(parameters)
-    field = None if objective.field is None else objective.field.at(of_field)
-    points, y, weight = problem.take(problem.rows)
-    noise = np.exp(level + (0 if field is None else field(points))) / weight
-    posterior = exact(problem.kernel.at(of_kernel), points, y, noise)
-    progress(0.91, "leaving rows out")
-    model = PaperModel(problem.encoder, problem.scaler, posterior, float(np.exp(level)), field)
-    return problem.finish(model, problem.rows, exact_held_out(posterior, y, noise), progress)
+    scoring(0.8, "measuring relevance")
+    model = PaperModel(rows.encoder, rows.scaler, posterior, plan.noise_variance, plan.field)
+    scored = HeldOut(model.distribution(points, *latent), rows.distinct.rows[: len(y)])
+    relevance = model.relevance(rows.distinct.data.x[:_RELEVANCE_ROWS])
+    return Fit(model, scored, relevance, model.hyperparameters(), dependence=plan.dependence)

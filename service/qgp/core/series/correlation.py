@@ -1,4 +1,4 @@
-"""Series that have rows at the same moments, and how their shocks there go together.
+"""The correlation between series: how their shocks go together where they have rows at the same moments.
 
 A shock is a row's error one step ahead, in deviations.
 """
@@ -17,7 +17,7 @@ LARGEST_SHOCK = 4.0
 
 
 @dataclass(frozen=True)
-class Company:
+class CrossCorrelation:
     """rows: the first of each series at each of its moments. series, moment: their codes.
 
     others: how many other series have a row at a typical row's moment.
@@ -29,7 +29,7 @@ class Company:
     others: float
 
     @classmethod
-    def of(cls, panel: Panel) -> "Company":
+    def of(cls, panel: Panel) -> "CrossCorrelation":
         """The panel must be in order of series and then time."""
         rows = np.flatnonzero(np.r_[True, (np.diff(panel.series) != 0) | (np.diff(panel.time) != 0)])
         _, moment, counts = np.unique(panel.time[rows], return_inverse=True, return_counts=True)

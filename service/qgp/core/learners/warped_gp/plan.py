@@ -1,0 +1,122 @@
+"""The warped GP's plan, and its fit: condition on all rows, then learn from the held-out errors."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from qgp.core.config import KernelForm
+from qgp.core.data import Floats, Progress, StalePlanError, named, silent
+from qgp.core.ensemble.members import Fitted
+from qgp.core.gp.conditioning import Solver
+from qgp.core.gp.nearest import Metric
+from qgp.core.gp.observations import Observations
+from qgp.core.gp.posterior import Conditioned, LeftOut
+from qgp.core.learners.problem import Problem
+from qgp.core.learners.warped_gp.member import summarise
+from qgp.core.learners.warped_gp.noise import RowNoise, with_noise
+from qgp.core.learners.warped_gp.pilot import warped_rows
+from qgp.core.learners.warped_gp.residuals import Mean, fit_residuals
+from qgp.core.numerics.arrays import TINY
+from qgp.core.preprocessing.warps import Warp
+from qgp.core.state import stored
+
+# New rows are worth conditioning again if their noise must grow by this factor, and their squared errors are
+# this share of all rows'. A row passes on about a twentieth of its own. Lesser ones wait for the next search.
+_WILD_FACTOR, _WILD_SHARE = 9, 0.25
+_MEAN_SIZE_PER_MEDIAN = 1.18  # of a normal error
+
+
+@dataclass(frozen=True)
+class ConditionedMean:
+    """A GP on the problem's rows, which `data` has warped and with their noise."""
+
+    problem: Problem
+    warp: Warp
+    data: Observations
+    gp: Conditioned
+    held_out: LeftOut
+
+    @cached_property
+    def residuals(self) -> Observations:
+        """For a nearest-neighbour GP, at as many rows as the member may store."""
+        problem, held_out = self.problem, self.held_out.mean
+        # Neighbours share much of their noise level, so only its root is left to tell them apart.
+        data = replace(self.data, noise=np.sqrt(self.data.noise)).weighted(problem.weight)
+        numbers_per_row = min(data.x.shape[1], problem.config.metric_dimensions) + 2
+        data = data[: problem.storable_rows(numbers_per_row)]
+        # Past the held-out rows, one row has too little say in the mean for it to matter.
+        of_rest = self.gp.posterior.mean_at(data.x[len(held_out) :])
+        return replace(data, t=data.t - np.r_[held_out, of_rest][: len(data)])
+
+
+@stored("mean_plan")
+@dataclass(frozen=True)
+class MeanPlan:
+    """The warp's `power`, the kernel, and the rows' noise.
+
+    inducing: how many points; None for an exact GP, which can afford `most_rows`.
+    """
+
+    form: KernelForm
+    power: float
+    parameters: Floats
+    noise: RowNoise
+    inducing: int | None
+    most_rows: int | None
+
+    def condition(self, problem: Problem, progress: Progress) -> ConditionedMean:
+        if self.most_rows and len(problem) > self.most_rows:
+            raise StalePlanError("its rows are now too many for an exact GP")
+        config, prior = problem.config, problem.hyperprior(self.form)
+        solver, warp = Solver(self.inducing, config.variance_rank), Warp.fit(problem.target.y, self.power)
+        plain = warped_rows(problem, warp)
+        columns = prior.kernel(self.parameters).leading_columns(config.regression_columns)
+        is_new, varying, outlying = self.noise.at(problem, columns)
+        outlying = np.maximum(outlying, plain.noise)
+
+        def under(outlying: Floats, progress: Progress) -> ConditionedMean:
+            data = with_noise(plain, varying, outlying)
+            weighted = data.weighted(problem.weight).under(problem.validations[-1])
+            gp = solver.condition(prior, self.parameters, weighted, progress)
+            return ConditionedMean(problem, warp, data, gp, gp.held_out(problem.validation))
+
+        first = under(outlying, named(progress, "fitting the mean"))
+        needed = np.maximum(outlying, is_new * _outlying(first, varying))
+        wild = (needed / outlying)[needed >= _WILD_FACTOR * outlying]
+        are_harmless = config.outlier_scales**2 * wild.sum() < _WILD_SHARE * len(problem)
+        return first if are_harmless else under(needed, silent)
+
+
+@stored("warped_gp_plan")
+@dataclass(frozen=True)
+class WarpedGPPlan:
+    """metric: of the nearest-neighbour GP, if that helps. degrees_of_freedom: as in `optimism`."""
+
+    mean: MeanPlan
+    metric: Metric | None
+    degrees_of_freedom: float
+
+    def fit(self, problem: Problem, progress: Progress) -> list[Fitted]:
+        """A member for each of the problem's validations. They share one posterior."""
+        found = problem.run.trials.take(self.mean, lambda: self.mean.condition(problem, progress))
+        mean, correction = Mean(found.warp, found.gp.posterior, self.degrees_of_freedom), None
+        nearest = None
+        if self.metric and (influence := found.held_out.influence):
+            metric = replace(self.metric, matrix=self.metric.matrix[problem.places])
+            nearest = metric.fit(found.residuals, problem.config)
+            correction = nearest.held_out(problem.x, problem.validation, influence)
+        summary = summarise(found.held_out.moments, correction)
+        fitted = [fit_residuals(problem, problem.validation, replace(mean, nearest=nearest), summary)]
+        if (forward := problem.forward) and (horizon := problem.horizon):
+            summary = np.c_[summarise(found.gp.held_out(forward).moments), horizon.of(forward.horizon)]
+            fitted.append(fit_residuals(problem, forward, replace(mean, horizon=horizon), summary))
+        return fitted
+
+
+def _outlying(mean: ConditionedMean, varying: Floats) -> Floats:
+    """As `Pilot.row_noise` has it, for the rows that were held out; 0 for the others."""
+    held_out, rows = mean.held_out, slice(len(mean.held_out.mean))
+    size = np.abs(mean.data.t[rows] - held_out.mean) / np.sqrt(held_out.variance * varying[rows])
+    scale = _MEAN_SIZE_PER_MEDIAN * np.median(size) + TINY
+    return np.pad((size / (mean.problem.config.outlier_scales * scale)) ** 2, (0, len(varying) - len(size)))

@@ -1,0 +1,73 @@
+"""`auto` on censored rows, by stochastic EM: draw each unseen y above its bound, and fit again."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qgp.core.censoring.completion import TEACHING_ROWS, Completion
+from qgp.core.data import Dataset, Progress, named, silent, split
+from qgp.core.fit import TAU, Fit, HeldOut
+from qgp.core.methods import auto
+from qgp.core.numerics.arrays import weighted_quantiles
+from qgp.core.run import Run
+from qgp.core.state import stored
+
+_ROUNDS = 2  # of fits between the first model and the last; each removes most of what that model got wrong
+_STAGE = "completing censored rows"
+
+
+@stored("censored_plan")
+@dataclass(frozen=True)
+class CensoredPlan:
+    """The `power` of the first model's warp, and plans for the `rounds` and the `completed` rows."""
+
+    power: float
+    rounds: tuple[auto.AutoPlan, ...]
+    completed: auto.AutoPlan
+
+
+def search(data: Dataset, run: Run, progress: Progress) -> CensoredPlan:
+    teaching, final = _runs(data, run)
+    *reports, last = split(progress, *[0.3] * _ROUNDS, 0.4)
+    progress(0, _STAGE)
+    completion, rounds = Completion.start(data, None, teaching), []
+    for report in reports:
+        rows = completion.teaching_rows()
+        rounds.append(auto.search(rows, teaching, named(report, _STAGE)))
+        completion = completion.redrawn(auto.fit(rows, rounds[-1], teaching, silent))
+    completed = completion.table()
+    plan = CensoredPlan(completion.power, tuple(rounds), auto.search(completed, final, last))
+    run.trials.keep(plan, completed)
+    return plan
+
+
+def fit(data: Dataset, plan: CensoredPlan, run: Run, progress: Progress) -> Fit:
+    teaching, final = _runs(data, run)
+    *reports, last = split(progress, *[0.3] * len(plan.rounds), 0.4)
+
+    def complete() -> Dataset:
+        completion = Completion.start(data, plan.power, teaching)
+        for of_round, report in zip(plan.rounds, reports, strict=True):
+            rows = completion.teaching_rows()
+            completion = completion.redrawn(auto.fit(rows, of_round, teaching, named(report, _STAGE)))
+        return completion.table()
+
+    completed = run.trials.take(plan, complete)
+    found = auto.fit(completed, plan.completed, final, last)
+
+    def with_baseline(scored: HeldOut) -> HeldOut:
+        """The default one would take censored values at their word."""
+        baseline = np.tile(weighted_quantiles(completed.y, data.weight, TAU), (len(scored.rows), 1))
+        return scored if scored.baseline is not None else replace(scored, baseline=baseline)
+
+    others = {name: with_baseline(each) for name, each in found.others.items()}
+    return replace(found, scored=with_baseline(found.scored), others=others)
+
+
+def _runs(data: Dataset, run: Run) -> tuple[Run, Run]:
+    """For the rounds, which must hold out every row and look for no subjects; and for the last fit."""
+    config = run.config
+    if len(data.y) < config.small_censored_rows:
+        config = replace(config, column_segments=config.censored_segments)
+    teaching = replace(config, scored_rows=TEACHING_ROWS, dependence_score=np.inf)
+    return replace(run, config=teaching), replace(run, config=config)
