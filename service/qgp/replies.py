@@ -104,12 +104,23 @@ class Group(Scores):
     value: str | None
 
 
+class Difference(Reply):
+    """This model's pinball loss less another's, on the same rows. Below 0, this model is the better."""
+
+    against: str = Field(description="The id of the other model.")
+    mean: float = Field(description="Over the rows and the levels, in y's units.")
+    lower: float | None = Field(description="The ends of its 90% interval; null if the rows cannot tell.")
+    upper: float | None
+    pinball: list[float] = Field(description="The difference at each τ.")
+
+
 class Evaluation(Scores):
     model: str = Field(description="The id of the model that answered.")
     tau: list[float]
     groups: list[Group] | None = Field(
         default=None, description="With `by`: the scores for each of that column's values."
     )
+    difference: Difference | None = Field(default=None, description="With `against`.")
 
 
 class Recorded(Reply):

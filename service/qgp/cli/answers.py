@@ -204,6 +204,7 @@ def evaluate(
     period: Annotated[str | None, typer.Option(help="For a date in --by: day, week, month or year.")] = None,
     weight: Annotated[str | None, typer.Option(help="A column of relative importances.")] = None,
     event: Event = None,
+    against: Annotated[str | None, typer.Option(help="Another model, to compare losses with.")] = None,
     as_json: AsJson = False,
     url: ServerUrl = None,
     encoding: Encoding = None,
@@ -220,7 +221,15 @@ def evaluate(
     with connect(context, url) as client:
         rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
         scores = client.evaluate(
-            model, rows, target=target, tau=tau, by=by, period=period, weight=weight, event=event
+            model,
+            rows,
+            target=target,
+            tau=tau,
+            by=by,
+            period=period,
+            weight=weight,
+            event=event,
+            against=against,
         )
     typer.echo(scores.model_dump_json(indent=2) if as_json else reports.evaluation(scores, by))
 

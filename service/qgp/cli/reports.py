@@ -9,6 +9,7 @@ from qgp.cli.options import printable
 
 if TYPE_CHECKING:
     from qgp.client import Evaluation, ModelInfo, Monitor
+    from qgp.replies import Difference
 
 _MOST_FEATURES = 5
 
@@ -143,6 +144,15 @@ def monitor(report: "Monitor") -> str:
     return "\n\n".join(parts)
 
 
+def _difference(found: "Difference") -> str:
+    mean = f"Mean pinball loss, less that of {found.against}: {_number(found.mean)}"
+    if found.lower is None or found.upper is None:
+        return f"{mean}. These rows are too few to say how sure that is."
+    better = "This model is better" if found.upper < 0 else "The other is better"
+    verdict = "Neither is clearly better" if found.lower <= 0 <= found.upper else better
+    return f"{mean} (90% interval {_number(found.lower)} to {_number(found.upper)}). {verdict}."
+
+
 def evaluation(scores: "Evaluation", by: str | None) -> str:
     levels = zip(scores.tau, scores.coverage, scores.pinball, strict=True)
     rows = [(str(tau), f"{coverage:.3f}", _number(loss)) for tau, coverage, loss in levels]
@@ -150,6 +160,8 @@ def evaluation(scores: "Evaluation", by: str | None) -> str:
         f"{scores.rows:,} rows, CRPS {_number(scores.crps)}{_cut_off(scores.follow_up)}",
         _table([("tau", "coverage", "pinball"), *rows]),
     ]
+    if scores.difference:
+        parts.append(_difference(scores.difference))
     if by and scores.groups:
         header = (by, "rows", "crps", *(f"coverage@{tau}" for tau in scores.tau))
         groups = [

@@ -268,10 +268,12 @@ class Client:
         period: str | None = None,
         weight: str | None = None,
         event: str | None = None,
+        against: str | ModelInfo | None = None,
     ) -> Evaluation:
         """Pinball loss, coverage and CRPS, overall and for each value, or `period`, of the column `by`.
 
         `weight` and `event` name columns, as in `fit`. The model's own event column is used if x has it.
+        With `against`, another model, `difference` says which of the two is better, and how surely.
         """
         model = self.get(model)
         options = {
@@ -281,6 +283,7 @@ class Client:
         }
         # With these, the scores of batches could not be pooled.
         whole = {"period": period, "weight": weight, "event": event}
+        whole["against"] = against.id if isinstance(against, ModelInfo) else against
         width = None if model.event is not None or given(whole) else 1
         replies = self._ask(model, "evaluate", x, y, options | whole, width)
         return batches.pooled([Evaluation(**reply) for reply in replies])

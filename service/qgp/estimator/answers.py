@@ -23,6 +23,7 @@ from qgp.estimator.conventions import NotFittedError
 from qgp.models import Model
 from qgp.models.answers.evaluation import Period, scored_rows
 from qgp.models.answers.questions import OnError
+from qgp.models.comparison import difference
 from qgp.models.model import Levels
 from qgp.replies import Evaluation
 from qgp.results import Explanation, Forecast, Intervals, Summary, Totals
@@ -157,18 +158,22 @@ class Answers:
         period: Period | None = None,
         sample_weight: Any = None,
         event: Any = None,
+        against: "Answers | None" = None,
     ) -> Evaluation:
         """Pinball loss, coverage and CRPS, overall and for each value, or `period`, of the column `by`.
 
         quantiles: by default the levels of `diagnostics_`. sample_weight, event: (rows,), as in `fit`.
+        against: another fitted `QuantileGP`; `difference` then says which is better, and how surely.
         """
-        table = self._rows(X, groups)
+        if not isinstance(against, Answers | None):
+            raise InputError("against must be another fitted QuantileGP.")
+        table, outcomes = self._rows(X, groups), self._outcomes(y, target)
         by_name = None if by is None else named([by], table.names)[0]
         table, weight_name = with_spare_column(table, sample_weight, "sample_weight")
         table, event_name = with_spare_column(table, event, "event")
         answer = self._model.evaluate(
             table,
-            *self._outcomes(y, target),
+            *outcomes,
             None if quantiles is None else np.ravel(quantiles),
             by_name,
             period=period,
@@ -178,6 +183,10 @@ class Answers:
         )
         issue(answer.warnings)
         scores = vars(answer) | {"groups": None if answer.groups is None else list(answer.groups)}
+        if against is not None:
+            models = self._model, against._fitted()
+            found = difference(*models, table, *outcomes, answer.tau, weight=weight_name, event=event_name)
+            scores["difference"] = {"against": "", **found}
         return Evaluation.model_validate(scores | {"model": ""})  # only a server gives ids
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:

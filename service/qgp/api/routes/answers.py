@@ -1,6 +1,7 @@
 """Routes that ask a ready model. A new one is a function under `@answer`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from starlette.requests import Request
@@ -8,7 +9,7 @@ from starlette.responses import Response
 
 from qgp import charts
 from qgp.api.handling import work
-from qgp.api.routes.asking import MODEL_ERRORS, Size, answer, reply_with, respond, router
+from qgp.api.routes.asking import MODEL_ERRORS, Size, answer, read, reply_with, respond, router
 from qgp.api.schemas import replies
 from qgp.api.schemas.fields import (
     CdfFields,
@@ -29,7 +30,7 @@ from qgp.api.schemas.fields import (
 )
 from qgp.api.schemas.validation import read_query
 from qgp.api.specification import described
-from qgp.api.state import HEADERS, load_model, state_of
+from qgp.api.state import HEADERS, MODEL_ID, load_model, state_of
 from qgp.core.fit import TAU
 from qgp.core.shapley import PREDICTIONS
 from qgp.models import (
@@ -46,6 +47,7 @@ from qgp.models import (
 )
 from qgp.models.answers.csv_reply import RowAnswer, answer_csv, forecast_csv, totals_csv
 from qgp.models.answers.joint import draws_for, working_numbers
+from qgp.models.comparison import difference
 from qgp.tables import Limits, from_json
 
 __all__ = ["router"]
@@ -162,25 +164,31 @@ def forecast(model: Model, fields: ForecastFields, limits: Limits) -> Forecast:
     return model.forecast(fields.steps, fields.tau, fields.groups, limits=limits)
 
 
-def _evaluation_size(_: Model, fields: EvaluateFields) -> Size:
-    """Each row may be a group of its own, with a loss and a coverage for each τ."""
-    return Size(fields.x.rows, _CRPS_WIDTH + 2 * len(fields.tau or ()))
+@router.post(
+    "/models/{id}/evaluate", **described(replies.Evaluation, body=EvaluateFields, errors=MODEL_ERRORS)
+)
+async def evaluate(request: Request, id: ModelReference) -> Response:
+    """Pinball loss, coverage and CRPS on rows whose y is known, and the `difference` from another model."""
+    model_id, model, fields = await read(request, id, EvaluateFields)
+    against = None if fields.against is None else await load_model(request, fields.against)
+    request.scope[MODEL_ID] = model_id
+    # Each row may be a group of its own, with a loss and a coverage for each τ.
+    size = Size(fields.x.rows, _CRPS_WIDTH + 2 * len(fields.tau or ()))
+    return await respond(request, model_id, model, fields, partial(_evaluation, against), size, None)
 
 
-@answer(EvaluateFields, replies.Evaluation, _evaluation_size)
-def evaluate(model: Model, fields: EvaluateFields, limits: Limits) -> Evaluation:
-    """Pinball loss, coverage and CRPS on rows whose y is known."""
-    return model.evaluate(
-        fields.x,
-        fields.y,
-        fields.target,
-        fields.tau,
-        fields.by,
-        period=fields.period,
-        weight=fields.weight,
-        event=fields.event,
-        limits=limits,
+def _evaluation(
+    against: tuple[str, Model] | None, model: Model, fields: EvaluateFields, limits: Limits
+) -> Evaluation:
+    rows, weight, event = (fields.x, fields.y, fields.target), fields.weight, fields.event
+    scores = model.evaluate(
+        *rows, fields.tau, fields.by, period=fields.period, weight=weight, event=event, limits=limits
     )
+    if against is None:
+        return scores
+    other_id, other = against
+    found = difference(model, other, *rows, scores.tau, weight=weight, event=event)
+    return replace(scores, difference={"against": other_id, **found})
 
 
 @router.get(

@@ -225,6 +225,7 @@ class EvaluateFields(TargetFields):
     period: Period | None = Field(None, description="For a date in `by`: the length of a group.")
     weight: str | None = Field(None, description="A column of relative importances; 0 drops a row.")
     event: Event = None
+    against: str | None = Field(None, description="Another model's id or name, to compare losses with.")
 
 
 class QuantileQuery(Fields):

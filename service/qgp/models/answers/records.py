@@ -117,6 +117,7 @@ class Evaluation:
     groups: with `by`, the same for each of its values, as {"value", "rows", "pinball", "coverage", "crps"}.
     follow_up, highest_tau: with censored rows, the y at which losses are cut off, and the highest level at
         which coverage is checked.
+    difference: from another model; see `qgp.models.comparison`.
     """
 
     rows: int
@@ -128,3 +129,4 @@ class Evaluation:
     warnings: list[Notice]
     follow_up: float | None = None
     highest_tau: float | None = None
+    difference: dict[str, Any] | None = None
