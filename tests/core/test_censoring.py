@@ -36,7 +36,7 @@ def scores(distribution, y, limit):
     seen, y = y <= limit, np.minimum(y, limit)
     scoring = Scoring(y, np.ones(len(y)), np.zeros(len(y), int), seen, levels_of(distribution, y, seen))
     quantiles = distribution.quantiles(TAU)
-    found = scoring.pinball(ALL, quantiles, TAU), scoring.coverage(ALL, distribution, quantiles)
+    found = scoring.pinball(ALL, quantiles, TAU), scoring.coverage(ALL, distribution, quantiles, TAU)
     return *(each.mean(axis=0) for each in found), scoring.reach(0)
 
 

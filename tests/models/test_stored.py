@@ -92,12 +92,12 @@ def test_a_model_exported_by_any_version_answers_and_is_updated_with_its_outcome
 
 @pytest.mark.slow
 def test_every_part_is_in_a_fixture_or_in_a_plan():
-    """Fixtures count as they are once migrated. A stored plan may be dropped, so plans are made afresh."""
+    """Fixtures count once migrated. The `CASES`, from which each format's are written, run afresh."""
     parts = [Model.from_state(stored(name)) for name in MODELS]
     parts += [Lineage.from_state(stored(name)) for name in fixtures("queued-*.joblib")]
     parts += [Export.from_bytes(path.read_bytes()) for path in FOLDER.glob("export-*.qgp")]
     parts += [restored(NewRows, unpack(joblib.load(path)["inputs"])) for path in FOLDER.glob("*.blobs")]
-    parts += [trained(rows(count, 0), **options).lineage for rows, count, options in CASES.values()]
+    parts += [part for rows, count, options in CASES.values() for part in trained(rows(count, 0), **options)]
     for x, y, options, _ in (EXAMPLES[name]() for name in ("rules", "humps")):
         parts.append(Lineage(prepare(from_json(x), y, options)).fitted()[1])
     assert {part["part"] for each in parts for part in parts_of(stamped(each))} == set(PARTS)

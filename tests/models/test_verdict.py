@@ -10,7 +10,7 @@ ROWS = 2000
 def diagnostics(truth, claim, rows=ROWS):
     y, quantiles = truth.rvs(rows, random_state=0)[:, None], claim.ppf(TAU)
     shares = {"coverage": (y <= quantiles).mean(0).tolist(), "below": (y < quantiles).mean(0).tolist()}
-    return {"tau": TAU.tolist(), "baseline_pinball": [1.0] * len(TAU), **shares}
+    return {"tau": TAU.tolist(), "pinball": [1.0] * len(TAU), "baseline_pinball": [1.0] * len(TAU), **shares}
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ _TAU = [0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95]
 _BANDS = {"90%": 0.16, "80%": 0.29, "Middle 50%": 0.45}  # from the outside in, with each one's tint
 _BLUE, _INK, _GREY, _RULE = "#2457d6", "#172033", "#586479", "#e0e4ec"
 _HALF_BOX = 0.34
+_HEADROOM = 1.12  # of a chart that bands run off, so that its note stands clear of the rows
 # matplotlib fails if a margin or a tick leaves the years 1 to 9999. Beyond these, the axis counts years.
 _DRAWN_DATES = np.array(["1000", "8000"], "datetime64[s]")
 
@@ -74,7 +75,7 @@ def draw(model: Model, profile: Profile) -> str:
                 axes.xaxis.set_major_formatter(DateFormatter("%H:%M"))  # type: ignore[no-untyped-call]
         else:
             grid, x = np.array(profile.grid, float), np.array(profile.x, float)
-        _fan(axes, grid, fan)
+        _fan(axes, grid, fan, model.follow_up)
         if profile.y:
             _dots(axes, x, profile)
         still = profile.held and f" {profile.held}"
@@ -99,7 +100,7 @@ def draw_outlook(model: Model, outlook: Outlook) -> str:
             axes.plot(past, outlook.y, color=_INK, lw=0.9, label="History")
         elif len(past):
             axes.scatter(past, outlook.y, 6, _INK, alpha=0.4, lw=0, label="History")
-        _fan(axes, ahead, quantiles)
+        _fan(axes, ahead, quantiles, model.follow_up)
         series = ", ".join(map(str, outlook.series.values()))
         axes.set_title(_label(series, 28), loc="left", color=_INK, fontsize=10)
         return _label(time, 40) + _held(outlook.held)
@@ -121,13 +122,20 @@ def _svg(model: Model, paint: Callable[[Axes], str]) -> str:
     return svg.getvalue()
 
 
-def _fan(axes: Axes, grid: Positions, quantiles: Floats) -> None:
+def _fan(axes: Axes, grid: Positions, quantiles: Floats, follow_up: float | None) -> None:
+    """A band whose top is never reached runs off the chart, and such a median has no line."""
+    median = quantiles[:, _TAU.index(0.5)]
+    if (is_never := np.isnan(quantiles)).any():
+        top = _HEADROOM * np.nanmax(np.append(quantiles, follow_up or 1.0))
+        quantiles = np.where(is_never, top, quantiles)
+        axes.set_ylim(0, top)
+        axes.text(0.01, 0.98, "Some cases never end", transform=axes.transAxes, va="top", fontsize=9)
     for index, (label, tint) in enumerate(_BANDS.items()):
         colour = tuple(1 - tint * (1 - part) for part in to_rgb(_BLUE))
         axes.fill_between(
             grid, quantiles[:, index], quantiles[:, -1 - index], color=colour, lw=0, label=label
         )
-    axes.plot(grid, quantiles[:, _TAU.index(0.5)], color=_BLUE, lw=1.8, label="Median")
+    axes.plot(grid, median, color=_BLUE, lw=1.8, label="Median")
     axes.grid(axis="y", color=_RULE)
 
 

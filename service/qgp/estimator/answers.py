@@ -50,7 +50,7 @@ class Answers:
         elapsed: Any = None,
         on_error: OnError = "fail",
     ) -> Floats:
-        """Quantiles (rows,) at one level, or (rows, levels) at a list of levels.
+        """Quantiles (rows,) at one level, or (rows, levels) at a list of levels; NaN if one is never reached.
 
         groups: if `fit` had them. Without them, or a column `groups`, each row is of a new group.
         elapsed: a number, one for each row, or a column's name: answer given that y is above it.
@@ -200,10 +200,11 @@ class Answers:
         kept, weights, dropped = scored_rows(table, target, values, weight_name)
         answer = self._model.quantiles(table.select(kept), tau, limits=UNLIMITED)
         issue([*answer.warnings, *dropped])
+        quantiles = np.nan_to_num(answer.quantiles, nan=values[kept].max())  # where they are never reached
         constant = np.quantile(values[kept], tau, method="inverted_cdf", weights=weights)
         loss, baseline = (
             float(weights @ pinball_loss(values[kept, None], each, tau).sum(axis=1))
-            for each in (answer.quantiles, constant)
+            for each in (quantiles, constant)
         )
         return 1 - loss / baseline if baseline else float(loss == 0)
 

@@ -1,6 +1,5 @@
-"""A fitted model. Each answer is a slice of the one distribution that it gives a row."""
+"""A fitted model's answers. Each reads its question, has a `Slicer` find the numbers, and adds `Cautions`."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,27 +7,39 @@ from typing import Any
 import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
-from qgp.core.distributions import Clipped, Distribution, Gaussian
+from qgp.core.distributions import Distribution, Gaussian
 from qgp.core.distributions.copula import FactorCopula
-from qgp.core.distributions.slices import Means, moments, quantiles_above
+from qgp.core.distributions.slices import Means, levels_above
 from qgp.core.fit import Predictor
 from qgp.core.scoring.diagnostics import TAU
 from qgp.core.state import State, stored
-from qgp.errors import InputError
 from qgp.models.answers import future
-from qgp.models.answers.chunks import level_blocks, row_blocks
+from qgp.models.answers.cautions import (
+    NO_DRAW,
+    NO_MEAN,
+    NO_QUANTILE,
+    Cautions,
+    stand_in_warnings,
+    unending_total_warnings,
+)
 from qgp.models.answers.evaluation import (
     GroupScores,
     Period,
     ScoreSums,
-    read_groups,
+    read_groups_or_periods,
     read_keys,
-    read_periods,
     scored_rows,
 )
 from qgp.models.answers.explanation import Explainer, check_explained_rows
-from qgp.models.answers.joint import Joint, check_joint_rows, draw_warnings, draws_for, quantiles_of_sums
-from qgp.models.answers.questions import OnError, Question, Values, locate_elapsed, read_question
+from qgp.models.answers.joint import check_joint_rows, draw_warnings, draws_for
+from qgp.models.answers.questions import (
+    OnError,
+    Question,
+    Values,
+    locate_elapsed,
+    read_question,
+    without_infinity,
+)
 from qgp.models.answers.records import (
     Cdf,
     Evaluation,
@@ -40,6 +51,7 @@ from qgp.models.answers.records import (
     Summary,
     Totals,
 )
+from qgp.models.answers.slicing import Slicer
 from qgp.models.description import Description
 from qgp.models.description.arguments import (
     check_probability,
@@ -48,16 +60,14 @@ from qgp.models.description.arguments import (
     checked_tau,
     locate_y,
 )
-from qgp.models.description.events import follow_up_warnings, unchecked_warnings
+from qgp.models.description.events import unchecked_warnings
 from qgp.models.migrations.versions import restored, stamped
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
-from qgp.tables.notices import Notice, about_rows, so_many
+from qgp.tables.notices import Notice
 from qgp.tables.schema.summaries import check_summaries
-from qgp.tables.table import Table, folded
+from qgp.tables.table import Table
 
 Levels = float | Sequence[float] | Floats
-
-_MOMENT_ARRAYS = 8  # moments take about so many times the memory of quantiles
 
 
 @stored("constant")
@@ -106,14 +116,16 @@ class Model(Description):
         asked = self._question(
             table, on_error, None if elapsed is None else locate_elapsed(self, table, elapsed)
         )
-        warnings = asked.warnings + self._tau_warnings(levels)
+        cautions, passed, reached = self._cautions, None, levels
+        warnings = asked.warnings + cautions.of_tau(levels)
         if asked.values is None:
-            quantiles = self._quantiles(asked.x, levels)
-            warnings += self._follow_up_warnings(quantiles, levels.max(), asked.kept)
+            quantiles = self._slicer.quantiles(asked.x, levels)
         else:
-            quantiles, passed = self._quantiles_above(asked.x, levels, asked.values)
-            warnings += self._elapsed_warnings(passed, levels, asked.kept)
-            warnings += self._follow_up_warnings(quantiles, passed + (1 - passed) * levels.max(), asked.kept)
+            quantiles, passed = self._slicer.quantiles_above(asked.x, levels, asked.values)
+            reached = levels_above(passed, levels[None])
+            warnings += cautions.of_elapsed(asked, quantiles, passed, levels)
+        warnings += cautions.of_follow_up(quantiles, reached, asked.kept)
+        warnings += cautions.of_never(asked, quantiles, NO_QUANTILE, passed)
         return Quantiles(levels, asked.in_place(quantiles), warnings)
 
     def moments(
@@ -128,18 +140,13 @@ class Model(Description):
         levels, table = TAU if tau is None else checked_tau(tau, limits), self.encoder.by_name(table)
         check_reply(table.rows * (2 + 2 * len(levels)), limits)
         asked = self._question(table, on_error)
-        mean, deviation = np.empty((2, len(asked.x)))
-        below, above = np.empty((2, len(asked.x), len(levels)))
-        for rows, distribution in self.distributions(asked.x):
-            for block in level_blocks(len(levels), _MOMENT_ARRAYS * len(distribution)):
-                found = moments(distribution, levels[block])
-                mean[rows], deviation[rows], below[rows, block], above[rows, block] = found
-        warnings = asked.warnings + ([] if tau is None else self._tau_warnings(levels))
+        means = self._slicer.means(asked.x, levels)
+        warnings = asked.warnings + ([] if tau is None else self._cautions.of_tau(levels))
         if self.sample_seen is not None:  # a mean takes in the upper tail, whatever τ was asked for
-            reach = np.c_[above, self._quantiles(asked.x, TAU[-1:])]
-            warnings += self._follow_up_warnings(reach, max(levels.max(), TAU[-1]), asked.kept)
-        placed = Means(*map(asked.in_place, (mean, deviation, below, above)))
-        return Summary(levels, *placed, warnings)
+            reach = np.c_[means.mean_above, self._slicer.quantiles(asked.x, TAU[-1:])]
+            warnings += self._cautions.of_follow_up(reach, np.r_[levels, TAU[-1]], asked.kept)
+            warnings += self._cautions.of_never(asked, means.mean_above, NO_MEAN)
+        return Summary(levels, *Means(*map(asked.in_place, means)), warnings)
 
     def explain(
         self, table: Table, tau: Levels, *, on_error: OnError = "fail", limits: Limits = DEFAULT_LIMITS
@@ -149,16 +156,15 @@ class Model(Description):
         check_explained_rows(table.rows, limits)
         check_reply(table.rows * len(levels) * (len(self.features) + 1), limits)
         asked = self._question(table, on_error)
-        base, contributions, quantiles = Explainer(self, self._quantiles).explain(asked.x, levels)
+        base, contributions, quantiles, stand_in = Explainer(self, self._slicer.quantiles).explain(
+            asked.x, levels
+        )
+        warnings = asked.warnings + self._cautions.of_tau(levels)
+        warnings += self._cautions.of_follow_up(quantiles, levels, asked.kept)
+        warnings += self._cautions.of_never(asked, quantiles, NO_QUANTILE) + stand_in_warnings(stand_in)
+        names = list(self.encoder.names)
         return Explanation(
-            levels,
-            list(self.encoder.names),
-            base,
-            asked.in_place(contributions),
-            asked.in_place(quantiles),
-            asked.warnings
-            + self._tau_warnings(levels)
-            + self._follow_up_warnings(quantiles, levels.max(), asked.kept),
+            levels, names, base, asked.in_place(contributions), asked.in_place(quantiles), warnings
         )
 
     def forecast(
@@ -191,16 +197,16 @@ class Model(Description):
         keys, key = read_keys(table, by)
         check_reply(len(keys) * len(levels), limits)
         x, warnings = self.encode(table)
-        quantiles, alone = np.empty((len(keys), len(levels))), np.bincount(key)[key] == 1
-        quantiles[key[alone]] = self._quantiles(x[alone], levels)
-        if not alone.all():
-            draws, (summed, own) = draws_for(table.rows), np.unique(key[~alone], return_inverse=True)
-            quantiles[summed] = quantiles_of_sums(x[~alone], own, levels, draws, self._joint)
-            warnings += draw_warnings(levels, draws)
+        draws = draws_for(table.rows)
+        quantiles = self._slicer.totals(x, key, levels, draws)
+        warnings += draw_warnings(levels, draws) if len(keys) < table.rows else []
         if self.sample_seen is not None:
             highest = levels.max(keepdims=True)
-            warnings += self._follow_up_warnings(self._quantiles(x, highest), highest, table.selected)
-        return Totals(keys, levels, quantiles, warnings + self._tau_warnings(levels))
+            warnings += self._cautions.of_follow_up(
+                self._slicer.quantiles(x, highest), highest, table.selected
+            )
+        warnings += unending_total_warnings(quantiles) + self._cautions.of_tau(levels)
+        return Totals(keys, levels, without_infinity(quantiles), warnings)
 
     def intervals(
         self,
@@ -234,10 +240,8 @@ class Model(Description):
         measured = Values(self, *locate_y(table, y, target), "a centile needs a measurement")
         asked = self._question(table, on_error, measured)
         assert asked.values is not None
-        levels = np.empty(len(asked.x))
-        for rows, distribution in self.distributions(asked.x):
-            levels[rows] = distribution.cdf(asked.values[rows])
-        beyond = self._follow_up_warnings(asked.values[:, None], levels, asked.kept)
+        levels = self._slicer.cdf(asked.x, asked.values)
+        beyond = self._cautions.of_follow_up(asked.values[:, None], levels[:, None], asked.kept)
         return Cdf(asked.in_place(levels), asked.warnings + beyond)
 
     def samples(
@@ -259,16 +263,9 @@ class Model(Description):
         if joint:
             check_joint_rows(table.rows)
         asked = self._question(table, on_error)
-        rng = np.random.default_rng(_seed_of(asked.x) if seed is None else seed)
-        if joint and len(asked.x):
-            samples = self._joint(asked.x).samples(count, rng)
-        else:
-            samples = np.empty((len(asked.x), count))
-            for rows, distribution in self.distributions(asked.x):
-                for block in level_blocks(count, len(distribution)):
-                    samples[rows, block] = distribution.samples(block.stop - block.start, rng)
-        beyond = self._follow_up_warnings(samples, 0.0, asked.kept)
-        return Samples(asked.in_place(samples), asked.warnings + beyond)
+        samples = self._slicer.samples(asked.x, count, seed, joint)
+        warnings = asked.warnings + self._cautions.of_follow_up(samples, 0.0, asked.kept)
+        return Samples(asked.in_place(samples), warnings + self._cautions.of_never(asked, samples, NO_DRAW))
 
     def evaluate(
         self,
@@ -290,7 +287,7 @@ class Model(Description):
         kept, weights, dropped = scored_rows(table, column, values, weight)
         table = table.select(kept)
         seen, unmarked = self.read_event(table, event)
-        names, group = self._groups(table, by, period)
+        names, group = read_groups_or_periods(self.encoder, table, by, period)
         check_reply(len(names) * (2 * len(levels) + 2), limits)
         x, of_rows = self.encode(table)
         sums = self.scores(x, values[kept], levels, None if by is None else group, weight=weights, event=seen)
@@ -299,7 +296,7 @@ class Model(Description):
             **sums.means(),
             tau=levels.tolist(),
             groups=None if by is None else GroupScores(names, sums, len(levels)),
-            warnings=warnings + self._tau_warnings(levels),
+            warnings=warnings + self._cautions.of_tau(levels),
         )
 
     def scores(
@@ -325,14 +322,6 @@ class Model(Description):
         """Rows that hold a further column are laid out as in training, which named them x1, x2, ..."""
         return table if further in table.columns else self.encoder.by_name(table)
 
-    def _groups(self, table: Table, by: str | None, period: Period | None) -> tuple[list[str | None], Ints]:
-        if period is None:
-            return read_groups(table, by)
-        if by is None:
-            raise InputError("period groups the dates in a column, so it needs by, that column's name.")
-        dates = {folded(each.name): each.date_style for each in self.features if each.type == "datetime"}
-        return read_periods(table.with_missing(self.encoder.missing), by, period, dates.get(folded(by)))
-
     def _question(self, table: Table, on_error: OnError, values: Values | None = None) -> Question:
         asked = read_question(self, table, on_error, values)
         if not self.history or not len(asked.x):
@@ -345,36 +334,8 @@ class Model(Description):
         asked = self._question(table, "fail")
         return asked.x, asked.warnings
 
-    def _quantiles(self, x: Floats, levels: Floats) -> Floats:
-        if len(x) == 1:
-            return self._distribution(x).quantiles(levels)
-        quantiles = np.empty((len(x), len(levels)))
-        for rows, distribution in self.distributions(x):
-            for block in level_blocks(len(levels), len(distribution)):
-                quantiles[rows, block] = distribution.quantiles(levels[block])
-        return quantiles
-
-    def _quantiles_above(self, x: Floats, levels: Floats, floor: Floats) -> tuple[Floats, Floats]:
-        """Quantiles given that Y is above each row's `floor`, and the probability that it is not."""
-        quantiles, passed = np.empty((len(x), len(levels))), np.empty(len(x))
-        for rows, distribution in self.distributions(x):
-            passed[rows] = distribution.cdf(floor[rows])
-            for block in level_blocks(len(levels), len(distribution)):
-                quantiles[rows, block] = quantiles_above(distribution, floor[rows], levels[None, block])
-        return quantiles, passed
-
-    def _joint(self, x: Floats) -> Joint:
-        return Joint(x, self._distribution, self.predictor.copula(x))
-
     def distributions(self, x: Floats) -> Iterator[tuple[slice, Distribution]]:
-        return ((rows, self._distribution(x[rows])) for rows in row_blocks(len(x)))
-
-    def _distribution(self, x: Floats) -> Distribution:
-        distribution = self.predictor.predict(x)
-        if self.lower is None and self.upper is None:
-            return distribution
-        lower = -np.inf if self.lower is None else self.lower
-        return Clipped(distribution, lower, np.inf if self.upper is None else self.upper)
+        return self._slicer.distributions(x)
 
     def observed(self, table: Table, y: Any, target: str | None) -> tuple[Table, Table, str, Floats]:
         """The table by name; the table and column that hold y; and y, with NaN where it is missing."""
@@ -382,40 +343,10 @@ class Model(Description):
         holder, column = locate_y(table, y, target)
         return table, holder, column, self.read_target(holder, column)
 
-    def _tau_warnings(self, tau: Floats) -> list[Notice]:
-        levels, least = tau.tolist(), 1 / (self.rows + 1)
-        if least <= min(levels) and max(levels) <= 1 - least:
-            return []
-        worst = min(levels, key=lambda level: min(level, 1 - level))
-        message = (
-            f"tau {worst!r} is beyond what {self.rows:,} training rows can show, which is {least:.2g} from "
-            "either end. Such a quantile rests on the assumed shape of the tail."
-        )
-        return [Notice(code="extreme_tau", message=message)]
+    @property
+    def _slicer(self) -> Slicer:
+        return Slicer(self.predictor, self.lower, self.upper)
 
-    def _follow_up_warnings(
-        self, values: Floats, level: Floats | float, numbering: Ints | None
-    ) -> list[Notice]:
-        """About rows whose answers `values` (rows, k), which reach this `level`, training could not see."""
-        if self.sample_seen is None:
-            return []
-        levels, highest = np.broadcast_to(level, len(values)), self.diagnostics.get("highest_tau", 1.0)
-        return follow_up_warnings(self.follow_up, highest, values.max(axis=1), levels, numbering)
-
-    def _elapsed_warnings(self, passed: Floats, tau: Floats, numbering: Ints | None) -> list[Notice]:
-        """About rows whose highest quantile is extreme only because so much has `passed`."""
-        beyond, least = 1 - tau.max(), 1 / (self.rows + 1)
-        rare = (beyond * (1 - passed) < least) & (beyond >= least)
-        message = (
-            f"{so_many(rare, 'have')} already lasted so long that {self.rows:,} training rows can show "
-            "little of what follows. Such quantiles rest on the assumed shape of the tail."
-        )
-        return [about_rows("extreme_elapsed", message, rare, numbering)] if rare.any() else []
-
-
-def _seed_of(x: Floats) -> int:
-    """A digest of encoded rows, so the same for a table in any shape or file."""
-    digest = hashlib.sha256(str(x.shape).encode())
-    for rows in row_blocks(len(x)):
-        digest.update(np.nan_to_num(x[rows], nan=np.inf).tobytes())  # NaN has many bit patterns
-    return int.from_bytes(digest.digest())
+    @property
+    def _cautions(self) -> Cautions:
+        return Cautions(self, self._slicer, self.diagnostics.get("highest_tau", 1.0))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from qgp.core.config import AutoConfig
-from qgp.core.data import Dataset, Floats
+from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.distributions import Distribution
 from qgp.core.numerics.arrays import TINY, blocks, spread_evenly
 from qgp.core.preprocessing import support
@@ -14,17 +14,30 @@ from qgp.core.scoring.kaplan_meier import LevelCurve, levels_of
 
 _BLOCK = 4096  # rows that are predicted at once
 _BALANCING_PASSES = 3  # after which hardly any draw changes sides
+_LATEST_ROWS = 8  # fewer draws cannot cancel
+_FORECAST_INFLUENCE = 3  # beside a coefficient's 1, since one level moves every forecast
 
 
 class Draws:
-    """influence: (m, p), for the first m rows: how a change in each one's y moves a fit."""
+    """influence: (m, p), for the first m rows: how a change in each one's y moves a fit.
+
+    time: (n,), if the rows have one.
+    """
 
     def __init__(
-        self, data: Dataset, influence: Floats, rng: np.random.Generator, config: AutoConfig
+        self,
+        data: Dataset,
+        influence: Floats,
+        time: Floats | None,
+        rng: np.random.Generator,
+        config: AutoConfig,
     ) -> None:
         assert data.seen is not None
+        if time is not None:
+            influence = np.c_[influence, _on_forecasts(time[: len(influence)], data.weight[: len(influence)])]
+        self._time = time
         self._data, self._seen, self._influence, self._rng = data, data.seen, influence, rng
-        self._step = _grid_step(data.y, config)
+        self._step = grid_step(data.y, config)
 
     def complete(self, held_out: Distribution, predict: Callable[[Floats], Distribution]) -> Floats:
         """y with its censored values drawn. `held_out` is of the first m rows; `predict` serves the rest."""
@@ -38,19 +51,31 @@ class Draws:
         early, late = np.split(censored, [censored.searchsorted(len(held_out))])
         if len(early):
             own = held_out.take(early)
-            y[early] = _above(own, bound[early], curve, _balanced(self._chances(own), self._influence[early]))
+            y[early] = _above(
+                own, bound[early], curve, _balanced(self._chances(own, early), self._influence[early])
+            )
         for rows in (late[block] for block in blocks(len(late), _BLOCK)):
             own = predict(data.x[rows])
-            y[rows] = _above(own, bound[rows], curve, self._chances(own))
+            y[rows] = _above(own, bound[rows], curve, self._chances(own, rows))
         if self._step:
             steps = np.maximum(np.rint((y - data.y)[censored] / self._step), 1)
             y[censored] = data.y[censored] + self._step * steps
         return y
 
-    def _chances(self, distribution: Distribution) -> Floats:
-        """Uniform numbers, spread evenly among rows with a like median."""
-        by_median = np.argsort(distribution.quantiles(np.array([0.5]))[:, 0], kind="stable")
-        return spread_evenly(len(by_median), self._rng.random())[np.argsort(by_median)]
+    def _chances(self, distribution: Distribution, rows: Ints) -> Floats:
+        """Uniform numbers, spread evenly among rows with a like time, or else with a like median."""
+        along = distribution.quantiles(np.array([0.5]))[:, 0] if self._time is None else self._time[rows]
+        return spread_evenly(len(rows), self._rng.random())[np.argsort(np.argsort(along, kind="stable"))]
+
+
+def _on_forecasts(time: Floats, weight: Floats) -> Floats:
+    """Each row's influence (m, k) on the means of the latest half of the rows, the latest quarter, and so on.
+
+    A forecast starts from the level of the latest rows, which are the likeliest to be drawn.
+    """
+    shares = 0.5 ** np.arange(1, np.log2(len(time) / _LATEST_ROWS))
+    windows = weight[:, None] * (time[:, None] >= np.quantile(time, 1 - shares))
+    return np.asarray(_FORECAST_INFLUENCE * windows / np.linalg.norm(windows, axis=0))
 
 
 def _above(distribution: Distribution, bound: Floats, curve: LevelCurve, chance: Floats) -> Floats:
@@ -73,7 +98,7 @@ def _balanced(chance: Floats, influence: Floats) -> Floats:
     return np.asarray(special.ndtr(score))
 
 
-def _grid_step(y: Floats, config: AutoConfig) -> float:
+def grid_step(y: Floats, config: AutoConfig) -> float:
     """That of the even grid on which y lies, such as whole days; 0 if there is none."""
     grid = support.grid(y, config)
     if grid is None:

@@ -8,14 +8,14 @@ pull as the row itself does. That also gives each row's distribution from all th
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
+from qgp.core.censoring.regressors import Regressors, likelier_variances, posterior
 from qgp.core.config import AutoConfig
 from qgp.core.data import Bools, Dataset, Floats, Ints
 from qgp.core.distributions import QuantileTable
 from qgp.core.ensemble.levels import SCORES
 from qgp.core.numerics.arrays import TINY
-from qgp.core.preprocessing.inputs import Inputs, fit_inputs, search_inputs
 from qgp.core.preprocessing.warps import Warp
 
 _SWEEPS = 12  # of EP and of the variances together, after which the quantiles hardly move
@@ -26,7 +26,6 @@ _MOST_CHANGE = 5  # the factor by which the noise may move in one sweep
 # Of a coefficient, for a standardised y: the constant's, which is as good as no prior; and where the search
 # starts for the slopes', the piecewise-linear functions' and the waves'.
 _VARIANCES = 1e6, 0.02, 0.02, 0.001
-_WAVES = 50  # random Fourier features, which stand in for a smooth kernel and so for interactions
 _SHRUNK_INFLUENCE = 0.2  # of a function that this model does not use, since the next may
 _REACH = 10  # times the largest y: how far a warp holds before it goes on straight
 
@@ -44,9 +43,8 @@ class _Posterior:
 
 @dataclass(frozen=True)
 class Tobit:
-    inputs: Inputs
+    regressors: Regressors
     warp: Warp
-    frequencies: Floats
     posterior: _Posterior
 
     @classmethod
@@ -54,36 +52,52 @@ class Tobit:
         cls, data: Dataset, rng: np.random.Generator, config: AutoConfig, power: float | None = None
     ) -> "Tobit":
         """To shuffled, distinct rows. Given no `power`, it takes the warp that suits them best."""
-        assert data.seen is not None
-        inputs, x = fit_inputs(data, search_inputs(data, config), np.arange(len(data.y)), config)
-        frequencies = rng.standard_normal((x.shape[1], _WAVES)) / np.sqrt(max(x.shape[1], 1))
-        design = _design(inputs, frequencies, x)
-        starts = [1, 1 + x.shape[1], design.shape[1] - 2 * _WAVES]
-        kind = np.searchsorted(starts, np.arange(design.shape[1]), side="right")
+        regressors, design = Regressors.fit(data, rng, config)
         warps = [Warp.fit(data.y, each) for each in ((1.0, *config.powers) if power is None else [power])]
         warps = [replace(warp, cap=warp.cap + _REACH * (warp.cap - warp.knee)) for warp in warps]
-        first = slice(_CHOOSING_ROWS)
-        warp = warps[0]
-        if power is None:
-            warp = max(
-                warps, key=lambda each: _held_out_likelihood(design[first], kind, data.take(first), each)
+
+        def fitted(warp: Warp, rows: Dataset) -> "Tobit":
+            """To the first rows."""
+            assert rows.seen is not None
+            t = warp.forward(rows.y)
+            return cls(
+                regressors, warp, _propagate(design[: len(t)], regressors.kind, t, rows.seen, rows.weight)
             )
-        posterior = _propagate(design, kind, warp.forward(data.y), data.seen, data.weight)
-        return cls(inputs, warp, frequencies, posterior)
+
+        if power is not None:
+            return fitted(warps[0], data)
+        first = data.take(slice(_CHOOSING_ROWS))
+        return fitted(
+            max(warps, key=lambda each: first.weight @ fitted(each, first).log_likelihoods(first)), data
+        )
 
     @property
     def held_out(self) -> QuantileTable:
         """Of the training rows."""
         return self._table(self.posterior.held_mean, self.posterior.held_variance)
 
+    @property
+    def deviation(self) -> float:
+        """Of a typical row, under the warp."""
+        return float(np.sqrt(np.median(self.posterior.held_variance)))
+
+    def log_likelihoods(self, data: Dataset) -> Floats:
+        """Of each training row, held out. They are in y's own units, so that warps can be compared."""
+        assert data.seen is not None
+        warp, deviation = self.warp, np.sqrt(self.posterior.held_variance)
+        score = (warp.forward(data.y) - self.posterior.held_mean) / deviation
+        log_slope = (warp.power - 1) * np.log(np.maximum(warp.sign * data.y + warp.shift, TINY))
+        log_density = log_slope - np.log(warp.spread * deviation) - (score**2 + np.log(2 * np.pi)) / 2
+        return np.asarray(np.where(data.seen, log_density, special.log_ndtr(-score)))
+
     def predict(self, x: Floats) -> QuantileTable:
-        design = _design(self.inputs, self.frequencies, self.inputs(x))
+        design = self.regressors(x)
         doubt = np.square(design @ self.posterior.root.T).sum(axis=1)
         return self._table(design @ self.posterior.mean, doubt + self.posterior.noise)
 
     def influence(self, data: Dataset) -> Floats:
         """(n, p): how far a change in each row's y moves the coefficients, in their own deviations."""
-        design = _design(self.inputs, self.frequencies, self.inputs(data.x))
+        design = self.regressors(data.x)
         unit_columns = design / (np.linalg.norm(design, axis=0) + TINY)
         both = np.c_[design @ self.posterior.root.T, _SHRUNK_INFLUENCE * unit_columns]
         return np.asarray(data.weight[:, None] * both)
@@ -93,35 +107,13 @@ class Tobit:
         return QuantileTable(SCORES, values, np.zeros(2))
 
 
-def _design(inputs: Inputs, frequencies: Floats, x: Floats) -> Floats:
-    """Of encoded rows: a constant, x, the piecewise-linear basis and the waves."""
-    phases = x @ frequencies
-    return np.concatenate([inputs.basis(x).explicit, np.cos(phases), np.sin(phases)], axis=1)
-
-
-def _held_out_likelihood(design: Floats, kind: Ints, data: Dataset, warp: Warp) -> float:
-    """Its log, in y's own units, so that warps can be compared."""
-    assert data.seen is not None
-    t = warp.forward(data.y)
-    found = _propagate(design, kind, t, data.seen, data.weight)
-    deviation = np.sqrt(found.held_variance)
-    score = (t - found.held_mean) / deviation
-    log_slope = (warp.power - 1) * np.log(np.maximum(warp.sign * data.y + warp.shift, TINY)) - np.log(
-        warp.spread
-    )
-    log_density = log_slope - np.log(deviation) - (score**2 + np.log(2 * np.pi)) / 2
-    return float(data.weight @ np.where(data.seen, log_density, special.log_ndtr(-score)))
-
-
 def _propagate(design: Floats, kind: Ints, t: Floats, seen: Bools, weight: Floats) -> _Posterior:
     """kind: of each column of the design: 0 for the constant, and then those that share a prior variance."""
     prior, noise = np.array(_VARIANCES), 1.0
     precision = np.where(seen, 1.0, 0.5)  # the sites begin by taking every y at its word
     pull = precision * t
     for _ in range(_SWEEPS):
-        inverse = (design.T * (weight * precision)) @ design + np.diag(1 / prior[kind])
-        root = linalg.solve_triangular(linalg.cholesky(inverse, lower=True), np.eye(len(kind)), lower=True)
-        mean = root.T @ (root @ (design.T @ (weight * pull)))
+        mean, root = posterior(design, weight * precision, weight * pull, prior[kind])
         doubt = np.square(design @ root.T).sum(axis=1)
         others = np.maximum(1 - doubt * weight * precision, TINY)
         held_doubt, held_mean = doubt / others, (design @ mean - doubt * weight * pull) / others
@@ -132,9 +124,7 @@ def _propagate(design: Floats, kind: Ints, t: Floats, seen: Bools, weight: Float
         # MacKay's fixed points of the evidence, whose slope in a row's noise is (slope² − curvature) / 2.
         change = float(np.clip(weight @ slope**2 / (weight @ curvature), 1 / _MOST_CHANGE, _MOST_CHANGE))
         noise = max(noise * change, _LEAST_NOISE)
-        determined = 1 - np.square(root).sum(axis=0) / prior[kind]
-        sizes, counts = (np.bincount(kind, each, len(prior)) for each in (mean**2, determined))
-        prior[1:] = np.maximum(sizes[1:] / np.maximum(counts[1:], TINY), _LEAST_NOISE)
+        prior = likelier_variances(prior, kind, mean, root)
 
         slope, curvature = _derivatives(t, seen, held_mean, held_doubt + noise)
         left = np.maximum(1 - held_doubt * curvature, TINY)

@@ -4,7 +4,9 @@ from qgp.core.distributions.atoms import Clipped, PointMass, Rounded
 from qgp.core.distributions.base import Distribution, normal_score
 from qgp.core.distributions.by_row import ByRow
 from qgp.core.distributions.gaussian import Gaussian
+from qgp.core.distributions.spliced import Spliced
 from qgp.core.distributions.table import QuantileTable
+from qgp.core.distributions.unending import Unending
 
 __all__ = [
     "ByRow",
@@ -14,5 +16,7 @@ __all__ = [
     "PointMass",
     "QuantileTable",
     "Rounded",
+    "Spliced",
+    "Unending",
     "normal_score",
 ]

@@ -33,6 +33,9 @@ class Clipped(Distribution):
     def cdf(self, y: Floats) -> Floats:
         return np.where(y < self.lower, 0.0, np.where(y >= self.upper, 1.0, self.inner.cdf(y)))
 
+    def never(self) -> Floats:
+        return self.inner.never() * (self.upper == np.inf)
+
     def take(self, rows: Ints) -> "Clipped":
         return Clipped(self.inner.take(rows), self.lower, self.upper)
 

@@ -39,7 +39,7 @@ class Distribution(ABC):
 
     @abstractmethod
     def invert(self, tau: Floats) -> Floats:
-        """Quantiles (n, k) at levels (n, k) or (1, k): finite, and exactly ordered in τ."""
+        """Quantiles (n, k) at levels (n, k) or (1, k): exactly ordered in τ, and finite but for `never`."""
 
     @abstractmethod
     def cdf(self, y: Floats) -> Floats:
@@ -55,6 +55,10 @@ class Distribution(ABC):
 
         Q is the quantile function. Levels (n, k) lie in [0, 1]. A centre (n,) near the mean spares digits.
         """
+
+    def never(self) -> Floats:
+        """P(Y = ∞) for each row: that a duration never ends. Quantiles in that last share are infinite."""
+        return np.zeros(len(self))
 
     def quantiles(self, tau: Floats) -> Floats:
         """Quantiles (n, k) at the same k levels for every row."""

@@ -19,17 +19,20 @@ class Means(NamedTuple):
 
 
 def moments(distribution: Distribution, tau: Floats) -> Means:
-    """In closed form, so that point masses and the far tails count in full."""
+    """In closed form, so that point masses and the far tails count in full. Some may be infinite."""
     quantiles = distribution.quantiles(np.r_[tau, 0.5])
-    quantiles, median = quantiles[:, :-1], quantiles[:, -1]
+    quantiles, median = quantiles[:, :-1], np.nan_to_num(quantiles[:, -1], posinf=0)
     first, second = distribution.partial_moments(np.tile(np.r_[tau, 1], (len(median), 1)), median)
     below, whole = first[:, :-1], first[:, -1:]
+    with np.errstate(invalid="ignore"):  # infinity less infinity
+        variance, above = second[:, -1] - whole[:, 0] ** 2, whole - below
+    variance, above = (np.where(np.isnan(each), np.inf, each) for each in (variance, above))
     # Next to 0 or 1, a tail's mass has no digits left. The quantile still bounds its mean.
     return Means(
         median + whole[:, 0],
-        np.sqrt(np.maximum(second[:, -1] - whole[:, 0] ** 2, 0)),
+        np.sqrt(np.maximum(variance, 0)),
         np.minimum(median[:, None] + below / tau, quantiles),
-        np.maximum(median[:, None] + (whole - below) / (1 - tau), quantiles),
+        np.maximum(median[:, None] + above / (1 - tau), quantiles),
     )
 
 

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
-from qgp.core.data import Dataset, Ints, Progress, StalePlanError, silent, split
+from qgp.core.data import Dataset, Ints, Progress, silent, split
 from qgp.core.fit import Fit
 from qgp.core.gp.ard.tuning import Hyperparameters
-from qgp.core.methods import auto
-from qgp.core.methods.auto import censored
+from qgp.core.methods import durations
 from qgp.core.methods.paper import training as paper
 from qgp.core.methods.settings import KernelName, MethodSettings
 from qgp.core.run import Run, Trials
@@ -54,7 +53,7 @@ class Plan:
     method: str
     settings: MethodSettings
     seed: int
-    found: auto.AutoPlan | censored.CensoredPlan | paper.PaperPlan
+    found: durations.Plan | paper.PaperPlan
 
 
 @dataclass(frozen=True)
@@ -72,29 +71,13 @@ class MethodEntry:
     is_exact: bool = False
 
 
-def _search_auto(
-    data: Dataset, _: MethodSettings, run: Run, progress: Progress
-) -> auto.AutoPlan | censored.CensoredPlan:
-    return auto.search(data, run, progress) if data.seen is None else censored.search(data, run, progress)
-
-
-def _fit_auto(
-    data: Dataset, plan: auto.AutoPlan | censored.CensoredPlan, run: Run, progress: Progress
-) -> Fit:
-    if isinstance(plan, censored.CensoredPlan):
-        return (
-            auto.fit(data, plan.completed, run, progress)
-            if data.seen is None
-            else censored.fit(data, plan, run, progress)
-        )
-    if data.seen is not None:
-        raise StalePlanError("these are its first censored rows")
-    return auto.fit(data, plan, run, progress)
+def _search_auto(data: Dataset, _: MethodSettings, run: Run, progress: Progress) -> durations.Plan:
+    return durations.search(data, run, progress)
 
 
 _OF_KERNEL = "kernel", "hyperparameters"
 METHOD_TABLE = {
-    "auto": MethodEntry(_search_auto, _fit_auto, 5000),
+    "auto": MethodEntry(_search_auto, durations.fit, 5000),
     "qgp": MethodEntry(paper.search_qgp, paper.fit, 500, _OF_KERNEL, is_exact=True),
     "hqgp": MethodEntry(paper.search_hqgp, paper.fit, 500, (*_OF_KERNEL, "noise_locations"), is_exact=True),
     "sparse_qgp": MethodEntry(paper.search_sparse_qgp, paper.fit, 2000, (*_OF_KERNEL, "support_points")),

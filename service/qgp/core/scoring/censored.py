@@ -2,7 +2,7 @@
 
 Losses are those of min(y, follow-up), on the rows where that is known, each weighted by the inverse of
 its chance to be known. They depend on no model, so two models can be compared. Coverage comes from the
-Kaplan-Meier curve of the rows' levels.
+Kaplan-Meier curve of the rows' levels. A quantile that is never reached counts as the longest y.
 """
 
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.distributions import Distribution
-from qgp.core.scoring.kaplan_meier import LevelCurve, kaplan_meier
+from qgp.core.scoring.kaplan_meier import LevelCurve, kaplan_meier, levels_reached
 from qgp.core.scoring.scores import pinball_loss
 
 _LEAST_FOLLOWED = 0.05  # the chance of being followed so far; a rarer row would stand for over 20
@@ -39,6 +39,8 @@ class Scoring:
         self._y, self._weight, self._group, self._levels = y, weight, group, levels
         self._censored = np.zeros(len(y), bool) if seen is None else ~seen
         self._loss_weight, self._limits = weight.copy(), np.full(len(self.weights), np.inf)
+        self._longest = np.full(len(self.weights), -np.inf)
+        np.maximum.at(self._longest, group, y)
         self._curves: dict[int, LevelCurve] = {}
         if seen is None or levels is None:
             return
@@ -58,20 +60,23 @@ class Scoring:
 
     def pinball(self, rows: slice, quantiles: Floats, tau: Floats) -> Floats:
         limit = self._limits[self._group[rows], None]
+        quantiles = np.where(quantiles == np.inf, self._longest[self._group[rows], None], quantiles)
         loss = pinball_loss(np.minimum(self._y[rows, None], limit), np.minimum(quantiles, limit), tau)
         return np.asarray(self._loss_weight[rows, None] * loss)
 
     def crps(self, rows: slice, distribution: Distribution) -> Floats:
-        return self._loss_weight[rows] * distribution.crps(self._y[rows], self._limits[self._group[rows]])
+        limit, longest = self._limits[self._group[rows]], self._longest[self._group[rows]]
+        cap = np.where(distribution.never() > 0, np.minimum(limit, longest), limit)
+        return self._loss_weight[rows] * distribution.crps(self._y[rows], cap)
 
-    def coverage(self, rows: slice, distribution: Distribution, quantiles: Floats) -> Floats:
+    def coverage(self, rows: slice, distribution: Distribution, quantiles: Floats, tau: Floats) -> Floats:
         """A censored row counts by the chance that its true y is at most the quantile."""
         covered = (self._y[rows, None] <= quantiles).astype(float)
         if len(censored := np.flatnonzero(self._censored[rows])):
             assert self._levels is not None
             own, group = distribution.take(censored), self._group[rows][censored]
             passed = self._levels[rows][censored, None]
-            reached = np.column_stack([own.cdf(each) for each in quantiles[censored].T])
+            reached = levels_reached(own, quantiles[censored], tau)
             for each in np.unique(group).tolist():
                 inside = group == each
                 covered[censored[inside]] = self._curves[each].chance_between(passed[inside], reached[inside])

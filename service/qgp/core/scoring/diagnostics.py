@@ -28,6 +28,7 @@ def summarise(
     `coverage` is the share of rows with y ≤ q, and `baseline_pinball` the loss with no features.
     `below` is the share with y < q, and `tails` has further levels if there are rows enough.
     With censored rows, the scores are those of `qgp.core.scoring.censored`, and say how far they reach.
+    `never_ends` is the share of durations that do not end, if the model has one.
     """
     bounds = -np.inf if lower is None else lower, np.inf if upper is None else upper
     held_out, horizons = _Rows(data, fit.scored, bounds), fit.scored.horizons
@@ -70,9 +71,11 @@ class _Scores:
     def means(self) -> dict[str, Any]:
         quantiles = self._distribution.quantiles(TAU)
         means = self._at(TAU, quantiles)
-        just_below = np.nextafter(quantiles, -np.inf)
-        means["below"] = self._mean(self._scoring.coverage(np.s_[:], self._distribution, just_below))
+        just_below = np.where(quantiles == np.inf, np.inf, np.nextafter(quantiles, -np.inf))
+        means["below"] = self._mean(self._scoring.coverage(np.s_[:], self._distribution, just_below, TAU))
         means["baseline_pinball"] = self._mean(self._scoring.pinball(np.s_[:], self._baseline, TAU))
+        if (never := self._distribution.never()).any():
+            means["never_ends"] = float(np.average(never, weights=self._weight))
         return means | self._scoring.reach(0)
 
     def tails(self) -> dict[str, Any]:
@@ -89,7 +92,7 @@ class _Scores:
     def _at(self, tau: Floats, quantiles: Floats) -> dict[str, Any]:
         return {
             "pinball": self._mean(self._scoring.pinball(np.s_[:], quantiles, tau)),
-            "coverage": self._mean(self._scoring.coverage(np.s_[:], self._distribution, quantiles)),
+            "coverage": self._mean(self._scoring.coverage(np.s_[:], self._distribution, quantiles, tau)),
         }
 
     def _mean(self, weighted: Floats) -> list[float]:

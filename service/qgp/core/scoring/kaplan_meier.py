@@ -36,6 +36,15 @@ def levels_of(distribution: Distribution, y: Floats, seen: Bools) -> Floats:
     return np.where(seen, low + spread_evenly(len(y)) * (high - low), high)
 
 
+def levels_reached(distribution: Distribution, quantiles: Floats, tau: Floats) -> Floats:
+    """P(Y ≤ q) at each of the quantiles (n, k). One that is never reached has its own level τ.
+
+    So the cases that never end are spread over their levels, and a right model's coverage is τ there too.
+    """
+    levels = np.column_stack([distribution.cdf(each) for each in quantiles.T])
+    return np.where(quantiles == np.inf, tau, levels)
+
+
 @dataclass(frozen=True)
 class LevelCurve:
     """How the rows' true levels are distributed, from levels of which some are censored.

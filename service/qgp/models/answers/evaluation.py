@@ -16,9 +16,10 @@ from qgp.tables.notices import Notice, shown
 from qgp.tables.parsing.categories import count_levels, reading_order
 from qgp.tables.parsing.cells import read_cells
 from qgp.tables.parsing.dates import DAY, DateStyle, parse_dates
+from qgp.tables.schema.encoder import Encoder
 from qgp.tables.schema.features import calendar
 from qgp.tables.schema.roles import combinations
-from qgp.tables.table import Table
+from qgp.tables.table import Table, folded
 
 Period = Literal["day", "week", "month", "year"]
 
@@ -59,6 +60,18 @@ def read_keys(table: Table, by: str | Sequence[str] | None) -> tuple[list[Any], 
     columns = [read_groups(table, name) for name in names]
     first, key = combinations([codes for _, codes in columns])
     return [[values[codes[row]] for values, codes in columns] for row in first.tolist()], key
+
+
+def read_groups_or_periods(
+    encoder: Encoder, table: Table, by: str | None, period: Period | None
+) -> tuple[list[str | None], Ints]:
+    """Dates are read as training read that column, if it had it."""
+    if period is None:
+        return read_groups(table, by)
+    if by is None:
+        raise InputError("period groups the dates in a column, so it needs by, that column's name.")
+    dates = {folded(each.name): each.date_style for each in encoder.features if each.type == "datetime"}
+    return read_periods(table.with_missing(encoder.missing), by, period, dates.get(folded(by)))
 
 
 def read_periods(
@@ -114,7 +127,8 @@ class ScoreSums:
                 for part in self._parts:
                     own, scoring = part.group[rows], part.scoring
                     np.add.at(part.pinball[:, block], own, scoring.pinball(rows, quantiles, tau[block]))
-                    np.add.at(part.covered[:, block], own, scoring.coverage(rows, distribution, quantiles))
+                    covered = scoring.coverage(rows, distribution, quantiles, tau[block])
+                    np.add.at(part.covered[:, block], own, covered)
 
     def means(self, group: int | None = None) -> dict[str, Any]:
         """Of one group, or of all rows."""

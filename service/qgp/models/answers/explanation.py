@@ -1,6 +1,7 @@
 """Each original column's share in a row's quantiles."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,18 @@ def check_explained_rows(rows: int, limits: Limits) -> None:
         raise LimitError(f"The table has {rows:,} rows, but at most {MOST_ROWS:,} can be explained at once.")
 
 
+class Explained(NamedTuple):
+    """The base (τ,), the contributions (rows, τ, features) and the quantiles (rows, τ).
+
+    stand_in: what a compared row's quantile counted as where it is never reached, if there was one.
+    """
+
+    base: Floats
+    contributions: Floats
+    quantiles: Floats
+    stand_in: float | None
+
+
 class Explainer:
     """A player is a column with all its inputs. A group's columns are one player, and share its value."""
 
@@ -37,18 +50,27 @@ class Explainer:
             shares[[encoder.names.index(name) for name in names]] = 1 / len(names)
         self._background = _background(model, shapley.background_rows(len(players), len(model.sample_y)))
         self._quantiles = quantiles
+        self._stand_in = model.follow_up or float(model.sample_y.max())
 
-    def explain(self, x: Floats, tau: Floats) -> tuple[Floats, Floats, Floats]:
-        """The base (τ,), the contributions (rows, τ, features) and the quantiles (rows, τ)."""
+    def explain(self, x: Floats, tau: Floats) -> Explained:
         quantiles, of_background = self._quantiles(x, tau), self._quantiles(self._background, tau)
         contributions = np.zeros((*quantiles.shape, self._shares.shape[1]))
+        is_reached, has_stood_in = np.isfinite(quantiles), np.isinf(of_background).any()
+        of_background = self._finite(of_background)
         if len(self._shares):
             recipe = shapley.Blends.of(len(self._shares), len(self._background))
             for row, block in ((row, block) for row in range(len(x)) for block in _levels(tau)):
                 blends = self._blends(recipe, x[row], tau[block])
-                values = recipe.values(blends, of_background[:, block], quantiles[row, block])
+                has_stood_in |= (np.isinf(blends) & is_reached[row, block]).any()
+                own = self._finite(quantiles[row, block])
+                values = recipe.values(self._finite(blends), of_background[:, block], own)
                 contributions[row, block] = values.T @ self._shares
-        return of_background.mean(axis=0), contributions, quantiles
+        contributions[~is_reached] = np.nan
+        stand_in = self._stand_in if has_stood_in else None
+        return Explained(of_background.mean(axis=0), contributions, quantiles, stand_in)
+
+    def _finite(self, quantiles: Floats) -> Floats:
+        return np.where(np.isinf(quantiles), self._stand_in, quantiles)
 
     def _blends(self, recipe: shapley.Blends, row: Floats, tau: Floats) -> Floats:
         quantiles = np.empty((len(recipe.source), len(tau)))

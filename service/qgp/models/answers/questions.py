@@ -52,12 +52,19 @@ class Question:
     warnings: list[Notice]
 
     def in_place(self, answers: Floats) -> Floats:
-        """The answers (m, ...) in the rows of the request, with NaN in the bad ones."""
+        """The answers (m, ...) in the rows of the request, with NaN in the bad ones and for infinity."""
+        answers = without_infinity(answers)
         if self.kept is None:
             return answers
         placed = np.full((self.rows, *answers.shape[1:]), np.nan)
         placed[self.kept] = answers
         return placed
+
+
+def without_infinity(answers: Floats) -> Floats:
+    """JSON has none, so what is never reached is NaN in every form of reply."""
+    is_infinite = np.isinf(answers)
+    return np.where(is_infinite, np.nan, answers) if is_infinite.any() else answers
 
 
 def read_question(

@@ -13,8 +13,8 @@ from qgp.tables.table import Cell
 
 # Arrays, each with its type in JSON.
 Vector = Annotated[Floats, list[float]]
-Matrix = Annotated[Floats, list[list[float]]]
-# The same with an entry for each row, which is NaN, or null, for a bad row that `on_error` let pass.
+# The same with an entry for each row, which is NaN, or null, for a bad row that `on_error` let pass,
+# and for a duration that never ends.
 RowVector = Annotated[Floats, list[float | None]]
 RowMatrix = Annotated[Floats, list[list[float | None]]]
 RowMatrices = Annotated[Floats, list[list[list[float | None]]]]
@@ -93,7 +93,7 @@ class Forecast:
 
     x: dict[str, list[Cell]]
     tau: Vector
-    quantiles: Matrix
+    quantiles: RowMatrix
     warnings: list[Notice]
 
 
@@ -106,7 +106,7 @@ class Totals:
 
     keys: list[str | list[str | None] | None]
     tau: Vector
-    quantiles: Matrix
+    quantiles: RowMatrix
     warnings: list[Notice]
 
 

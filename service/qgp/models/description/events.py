@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from qgp.core.data import Bools, Floats, Ints
+from qgp.core.data import Bools, Floats
 from qgp.errors import InputError
 from qgp.tables.missing import is_missing
-from qgp.tables.notices import Notice, about_rows, counted, shown
+from qgp.tables.notices import Notice, counted, shown
 from qgp.tables.parsing.categories import level_of, meaning
 from qgp.tables.parsing.cells import read_cells
 from qgp.tables.schema.inference import is_constant
@@ -53,23 +53,17 @@ def check_seen(seen: Bools, y: Floats, column: str) -> None:
         )
 
 
-def follow_up_warnings(
-    follow_up: float | None, highest_tau: float, quantiles: Floats, levels: Floats, numbering: Ints | None
-) -> list[Notice]:
-    """About rows whose highest quantile (rows,), or its level (rows,), is past what training could see."""
-    too_long, too_high = quantiles > (np.inf if follow_up is None else follow_up), levels > highest_tau
-    if not (concerned := too_long | too_high).any():
-        return []
-    end = f"{follow_up:.6g}" if too_long.any() else f"its own quantile at tau {highest_tau:.3g}"
-    message = (
-        f"The answer for {counted(int(concerned.sum()), 'row')} reaches beyond the follow-up: hardly any "
-        f"training row was followed past {end}. That part rests on the assumed shape of the tail."
-    )
-    return [about_rows("beyond_follow_up", message, concerned, numbering)]
-
-
 def unchecked_warnings(scores: Mapping[str, Any], tau: Floats) -> list[Notice]:
-    """About levels at which the coverage among `scores` of censored rows is partly the model's own claim."""
+    """About levels at which the coverage among `scores` of censored rows is partly the model's own claim.
+
+    In diagnostics that have a share which never ends, that is the cause, and it is named instead.
+    """
+    if "never_ends" in scores:
+        message = (
+            f"Endings die out well within the follow-up, so about {100 * scores['never_ends']:.3g}% of "
+            "the cases are taken never to end. A tau above a row's chance of ending gets no number."
+        )
+        return [Notice(code="never_ends", message=message)]
     if tau.max() <= scores.get("highest_tau", 1):
         return []
     message = (

@@ -53,10 +53,15 @@ def try_out(model: Model) -> None:
     distribution = model.predictor.predict(x)
     quantiles = distribution.quantiles(_TRIAL_TAU)
     draws = model.predictor.copula(x).draw(2, np.random.default_rng(0))
-    is_finite = all(
-        np.isfinite(each).all() for each in (answered, quantiles, distribution.cdf(quantiles[:, 1]), draws)
+    is_reached = 1 - distribution.never()[:, None] > _TRIAL_TAU
+    numbers = (
+        answered[is_reached[: len(answered)]],
+        quantiles[is_reached],
+        distribution.cdf(quantiles[:, 1]),
+        draws,
     )
-    if not is_finite or quantiles.shape != (len(x), len(_TRIAL_TAU)) or (np.diff(quantiles) < 0).any():
+    is_finite = all(np.isfinite(each).all() for each in numbers)
+    if not is_finite or quantiles.shape != is_reached.shape or (quantiles[:, 1:] < quantiles[:, :-1]).any():
         raise ModelFileError("The model's answers to its own training rows are not finite and in order.")
 
 

@@ -11,6 +11,7 @@ _LEVEL, _LOWER, _UPPER = 0.9, 0.05, 0.95
 _LEAST_ROWS = 30  # of which three would lie outside the range
 _LEAST_SLACK = 0.025  # a miss that is too small to matter
 _QUANTILE_SLACK = 2.5  # times the range's: the median's share varies more, and seven levels are looked at
+_LOSS_SLACK = 5  # times the same: a loss may be 12% above the baseline's by chance, and more with few rows
 
 
 class Verdict(NamedTuple):
@@ -33,8 +34,13 @@ def judge(diagnostics: dict[str, Any], rows: int) -> Verdict:
     fact = f"The 90% range held {held:.0%} of the rows."
     misses = {tau: max(below[tau] - tau, tau - at_most[tau]) for tau in at_most}
 
-    if (highest := diagnostics.get("highest_tau")) is not None and highest < _UPPER:
-        return _judge_lower_levels({tau: miss for tau, miss in misses.items() if tau <= highest}, slack)
+    highest = diagnostics.get("highest_tau")
+    if highest is not None and (worse := _worse_than_no_features(diagnostics, highest, slack)):
+        message = f"The quantile at {worse[0]} is further from the outcomes than one that uses no features."
+        return Verdict("uneven", None, f"{message} Do not rely on it.")
+    if highest is not None and highest < _UPPER:
+        checked = {tau: miss for tau, miss in misses.items() if tau <= highest}
+        return _judge_lower_levels(checked, slack, diagnostics.get("never_ends"))
     may_tie = "below" not in diagnostics  # as in the records of qgp 0.1.0
     if may_tie and at_most[_LOWER] > _LOWER + slack and at_most[_UPPER] >= _LEVEL - slack:
         message = (
@@ -55,15 +61,26 @@ def judge(diagnostics: dict[str, Any], rows: int) -> Verdict:
     return Verdict("ok", held, fact)
 
 
-def _judge_lower_levels(misses: dict[float, float], slack: float) -> Verdict:
-    """Where so many rows are censored that the range's upper end cannot be checked."""
+def _worse_than_no_features(diagnostics: dict[str, Any], highest: float, slack: float) -> list[float]:
+    """The checked levels whose loss is clearly above the baseline's.
+
+    Such a quantile can hold its share overall, by being far too high in some rows and too low in the rest.
+    """
+    losses = zip(diagnostics["tau"], diagnostics["pinball"], diagnostics["baseline_pinball"], strict=True)
+    return [tau for tau, loss, plain in losses if tau <= highest and loss > plain * (1 + _LOSS_SLACK * slack)]
+
+
+def _judge_lower_levels(misses: dict[float, float], slack: float, never_ends: float | None) -> Verdict:
+    """Where so many rows are censored that the range's upper end cannot be checked, or does not exist."""
     fact = "Too many outcomes are still open to check the top of the 90% range."
+    if never_ends is not None:
+        fact = f"About {100 * never_ends:.3g}% of the cases never end, so the 90% range has no top to check."
     if not misses:
         return Verdict("unknown", None, fact)
     checked = f"{fact} The quantiles up to {max(misses)}"
     if max(misses.values()) > _QUANTILE_SLACK * slack:
         return Verdict("uneven", None, f"{checked} can be, and some miss their share.")
-    return Verdict("unknown", None, f"{checked} hold their share.")
+    return Verdict("unknown" if never_ends is None else "ok", None, f"{checked} hold their share.")
 
 
 def _scored_rows(diagnostics: dict[str, Any], rows: int) -> int:

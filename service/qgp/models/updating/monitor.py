@@ -72,8 +72,9 @@ class Sequenced:
             trained = model.rows if roles.group is None else int(model.encoder.levels[roles.group])
         scores = scores_of(arrived)[order]
         levels = np.where(rows["seen"], special.ndtr(scores), rows["through"])
-        errors = straightened(scores, rows["y"], rows["quantiles"][:, [0, -1]], TAU[0])
-        errors = np.where(rows["seen"], errors, scores)
+        ends, errors = rows["quantiles"][:, [0, -1]], scores.copy()
+        ranged = rows["seen"] & np.isfinite(ends[:, 1])
+        errors[ranged] = straightened(scores[ranged], rows["y"][ranged], ends[ranged], TAU[0])
         evidence = Evidence(scores, errors, clusters, rows["foreseen"], rows["is_far"])
         return cls(order, rows, levels, DriftTest(evidence, trained))
 
@@ -143,6 +144,7 @@ def _scores(outcomes: Sequenced, start: int, stop: int, alarm: Alarm | None) -> 
         limit, stands_for = follow_up(rows["y"], seen, weight)
         covered[~seen] = curve.chance_between(levels[~seen, None], rows["reached"][~seen].astype(float))
         reach = {"follow_up": limit if np.isfinite(limit) else None, "highest_tau": curve.highest_level}
+    quantiles = np.where(quantiles == np.inf, y.max(), quantiles)
     loss = pinball_loss(np.minimum(y, limit), np.minimum(quantiles, limit), TAU)
     return {
         "rows": len(rows),

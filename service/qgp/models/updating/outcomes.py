@@ -11,6 +11,7 @@ from qgp.core.data import Bools, Floats
 from qgp.core.fit import TAU
 from qgp.core.monitoring.drift import foreseen_design_effect
 from qgp.core.preprocessing.repeats import row_keys
+from qgp.core.scoring.kaplan_meier import levels_reached
 from qgp.core.state import stored
 from qgp.errors import InputError
 from qgp.models.description.history import History, times_of
@@ -45,6 +46,7 @@ SCORED = np.dtype(
 time, clock: as in `History`; foreseen, is_far: as in `Evidence`. All are 0 in a model with no time.
 subject: equal for the rows of one new group, and 0 for any other row.
 below, through: P(Y < y) and P(Y ≤ y). reached: for a censored row, P(Y ≤ q) at each of its `quantiles`.
+A quantile that is never reached is infinite.
 """
 
 Scored = NDArray[np.void]
@@ -186,7 +188,7 @@ def _scored(model: Model, x: Floats, rows: NewRows) -> Scored:
         own["through"] = distribution.cdf(rows.y[block])
         own["quantiles"] = distribution.quantiles(TAU)
         if not own["seen"].all():
-            own["reached"] = np.column_stack([distribution.cdf(each) for each in own["quantiles"].T])
+            own["reached"] = levels_reached(distribution, own["quantiles"], TAU)
     return scored
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qgp.core.censoring.completion import TEACHING_ROWS, Completion
+from qgp.core.censoring.completion import TEACHING_ROWS, Completion, CompletionPlan
 from qgp.core.data import Dataset, Progress, named, silent, split
 from qgp.core.fit import TAU, Fit, HeldOut
 from qgp.core.methods import auto
@@ -19,9 +19,9 @@ _STAGE = "completing censored rows"
 @stored("censored_plan")
 @dataclass(frozen=True)
 class CensoredPlan:
-    """The `power` of the first model's warp, and plans for the `rounds` and the `completed` rows."""
+    """Plans for the `draws`, for the fits of their `rounds`, and for the `completed` rows."""
 
-    power: float
+    draws: CompletionPlan
     rounds: tuple[auto.AutoPlan, ...]
     completed: auto.AutoPlan
 
@@ -36,8 +36,8 @@ def search(data: Dataset, run: Run, progress: Progress) -> CensoredPlan:
         rounds.append(auto.search(rows, teaching, named(report, _STAGE)))
         completion = completion.redrawn(auto.fit(rows, rounds[-1], teaching, silent))
     completed = completion.table()
-    plan = CensoredPlan(completion.power, tuple(rounds), auto.search(completed, final, last))
-    run.trials.keep(plan, completed)
+    plan = CensoredPlan(completion.plan, tuple(rounds), auto.search(completed, final, last))
+    run.trials.keep(plan, (completion, completed))
     return plan
 
 
@@ -45,15 +45,15 @@ def fit(data: Dataset, plan: CensoredPlan, run: Run, progress: Progress) -> Fit:
     teaching, final = _runs(data, run)
     *reports, last = split(progress, *[0.3] * len(plan.rounds), 0.4)
 
-    def complete() -> Dataset:
-        completion = Completion.start(data, plan.power, teaching)
+    def complete() -> tuple[Completion, Dataset]:
+        completion = Completion.start(data, plan.draws, teaching)
         for of_round, report in zip(plan.rounds, reports, strict=True):
             rows = completion.teaching_rows()
             completion = completion.redrawn(auto.fit(rows, of_round, teaching, named(report, _STAGE)))
-        return completion.table()
+        return completion, completion.table()
 
-    completed = run.trials.take(plan, complete)
-    found = auto.fit(completed, plan.completed, final, last)
+    completion, completed = run.trials.take(plan, complete)
+    found = completion.uncapped(auto.fit(completed, plan.completed, final, last))
 
     def with_baseline(scored: HeldOut) -> HeldOut:
         """The default one would take censored values at their word."""

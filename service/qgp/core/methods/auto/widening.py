@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import special
 
+from qgp.core.censoring.mixture import MayNeverEnd
+from qgp.core.censoring.tail import WithTail
 from qgp.core.data import Floats
 from qgp.core.fit import Predictor
 from qgp.core.methods.auto.model import AutoModel, Conditional
@@ -56,7 +58,7 @@ def widened(predictor: Predictor, factor: float) -> Predictor:
     def wider(conditional: Conditional) -> Conditional:
         return replace(conditional, calibration=conditional.calibration.widened(factor - 1))
 
-    if isinstance(predictor, InLatestRegime):
+    if isinstance(predictor, InLatestRegime | MayNeverEnd | WithTail):
         return replace(predictor, predictor=widened(predictor.predictor, factor))
     if not isinstance(predictor, AutoModel):
         return predictor
