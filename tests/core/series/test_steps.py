@@ -61,3 +61,63 @@ def test_easter_agrees_with_dateutil():
     years = np.arange(1700, 2300)
     expected = [(easter(year) - pd.Timestamp(0).date()).days for year in years.tolist()]
     assert dates.easter(years - 1970).tolist() == expected
+
+
+HOLIDAYS = pd.offsets.CustomBusinessMonthEnd(holidays=["2018-03-30", "2021-05-31"])
+
+
+def on_workdays(index):
+    return pd.DatetimeIndex([pd.offsets.BDay().rollback(day) for day in index])
+
+
+@pytest.mark.parametrize(
+    ("frequency", "moved", "described"),
+    [
+        ("BME", None, "P1M"),
+        ("BMS", None, "P1M"),
+        ("BQE", None, "P3M"),
+        ("BYE", None, "P12M"),
+        ("WOM-3FRI", None, "P1M"),
+        ("WOM-1MON", None, "P1M"),
+        ("LWOM-THU", None, "P1M"),
+        (HOLIDAYS, None, "P1M"),
+        ("SMS", None, "P0.5M"),
+        ("SMS-16", None, "P0.5M"),
+        ("SME", None, "P0.5M"),
+        ("SME", on_workdays, "P0.5M"),
+        ("2W-FRI", None, "P14D"),
+    ],
+)
+def test_moments_go_on_by_their_rule(frequency, moved, described):
+    index = pd.date_range("2017-01-01", periods=84, freq=frequency)
+    moments = days(moved(index) if moved else index)
+    past = np.delete(moments[:60], [7])
+    step = find_step(past, past)
+    assert step.describe(dated=True) == described
+    assert step.after(past[-1], 24).tolist() == moments[60:].tolist()
+    assert step.count(past[0], past[-1]) == 59
+
+
+def test_a_holiday_moves_one_moment_and_not_the_step():
+    fridays = days(pd.date_range("2024-01-05", periods=14, freq="W-FRI"))
+    past = np.r_[fridays[:12], fridays[12] - 1]
+    assert find_step(past, past).after(past[-1], 1).tolist() == [fridays[13]]
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Europe/London", "America/New_York", "Pacific/Auckland"])
+@pytest.mark.parametrize(
+    ("frequency", "described"), [("D", "P1D"), ("B", "P1D"), ("W", "P7D"), ("MS", "P1M")]
+)
+def test_local_midnights_in_utc_keep_their_step(zone, frequency, described):
+    moments = days(pd.date_range("2021-01-01", "2023-07-10", freq=frequency, tz=zone).tz_convert(None))
+    step = find_step(moments[:-2], moments[:-2])
+    assert step.describe(dated=True) == described
+    np.testing.assert_allclose(step.after(moments[-3], 2), moments[-2:], rtol=0, atol=1e-7)
+    assert (step.count(moments[:-1], moments[1:]) == 1).all()
+
+
+def test_scattered_days_follow_no_rule():
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        moments = 19_000 + np.cumsum(rng.integers(7, 50, 12)).astype(float)
+        assert find_step(moments, moments) is None

@@ -1,5 +1,7 @@
 """Calendar arithmetic on days since 1970."""
 
+from typing import Literal
+
 import numpy as np
 
 from qgp.core.data import Floats, Ints
@@ -7,7 +9,8 @@ from qgp.core.data import Floats, Ints
 WEEK = 7
 YEAR = 365.2425
 MONTHS = 12
-SECOND = 1 / 86_400
+MONTH = YEAR / MONTHS
+HOUR, SECOND = 1 / 24, 1 / 86_400
 SATURDAY, SUNDAY = 5, 6
 
 
@@ -27,6 +30,15 @@ def first_day(months: Ints) -> Ints:
 
 def days_in(months: Ints) -> Ints:
     return first_day(months + 1) - first_day(months)
+
+
+def day_by_rule(months: Ints, day: Ints | int, roll: str, weekmask: str) -> Ints:
+    """The day so long after each month's first, or its last; with a `roll`, as `busday_offset` moves it."""
+    days = first_day(months) + np.minimum(day, days_in(months) - 1)
+    if not roll:
+        return days
+    direction: Literal["forward", "backward"] = "forward" if roll == "forward" else "backward"
+    return np.busday_offset(days.astype("datetime64[D]"), 0, direction, weekmask).astype(np.int64)
 
 
 def weekday(days: Ints) -> Ints:

@@ -1,16 +1,15 @@
-"""The spacing of regular moments: a fixed length, or calendar months, perhaps with closed days and hours."""
+"""Finding the step that moments follow: a fixed length, or days of the month, perhaps with closed hours."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from qgp.core.data import Floats, Ints
 from qgp.core.series import dates
-from qgp.core.state import stored
+from qgp.core.series.ticks import OFF_GRID, Step
 
-OFF_GRID = 0.07
-"""How far from its tick a moment may lie, in steps. Months as years with two decimals are 0.06 off."""
+__all__ = ["Step", "find_step", "sparse_step"]
 
 LEAST_ADJACENT = 0.5
 """The share of neighbouring moments that must be one step apart. With fewer, they are events."""
@@ -21,67 +20,15 @@ LEAST_CYCLES = 3
 LEAST_FILLED = 0.8
 """The share of open slots that must hold a moment, or the empty ones may be empty by chance."""
 
+LEAST_OBEYING = 0.8
+"""The share of moments that must fall on a rule's very day. Holidays move the others."""
+
 LAST_DAY = 30
 """Days from the first of a month to the last, in the longest."""
 
-
-@stored("series_step")
-@dataclass(frozen=True)
-class Step:
-    """A grid of moments, whose points are ticks.
-
-    length: the distance between ticks, in months if `monthly`, else in the unit of time.
-    anchor: tick 0.
-    local: whether moments are read on the local clock rather than as `time`; see `axis`.
-    day: if monthly, the days from the first of a month to its tick. A shorter month uses its last day.
-    cycle, slots: of every `cycle` ticks only these are open, such as five days of seven.
-    """
-
-    length: float
-    anchor: float
-    local: bool = False
-    monthly: bool = False
-    day: int = 0
-    cycle: int = 1
-    slots: tuple[int, ...] = (0,)
-
-    def axis(self, time: Floats, clock: Floats | None) -> Floats:
-        """Whichever of the two `after` and `count` take and give. Days stay whole on the local clock."""
-        return clock if self.local and clock is not None else time
-
-    def after(self, moment: float, steps: int) -> Floats:
-        """The next `steps` open ticks."""
-        places = self._place(np.array([moment])) + np.arange(1, steps + 1)
-        cycles, slot = np.divmod(places, len(self.slots))
-        return self._moment(cycles * self.cycle + np.array(self.slots)[slot])
-
-    def count(self, start: ArrayLike, end: ArrayLike) -> Ints:
-        """The number of open ticks after `start`, up to and including `end`."""
-        return self._place(np.asarray(end, float)) - self._place(np.asarray(start, float))
-
-    def _place(self, moments: Floats) -> Ints:
-        """The rank among the open ticks of the last one at or before each moment."""
-        cycles, slot = np.divmod(self._tick(moments), self.cycle)
-        places: Ints = cycles * len(self.slots) + np.searchsorted(self.slots, slot, side="right") - 1
-        return places
-
-    def _tick(self, moments: Floats) -> Ints:
-        """The last tick at or before each moment."""
-        if not self.monthly:
-            return np.floor((moments - self.anchor) / self.length + OFF_GRID).astype(np.int64)
-        ticks = (dates.month_of(dates.whole_days(moments)) - self._first_month) // int(self.length)
-        return ticks - (self._moment(ticks) > moments + dates.SECOND)
-
-    def _moment(self, ticks: Ints) -> Floats:
-        if not self.monthly:
-            return np.asarray(self.anchor + self.length * ticks, float)
-        months = self._first_month + int(self.length) * ticks
-        days = dates.first_day(months) + np.minimum(self.day, dates.days_in(months) - 1)
-        return np.asarray(days + self.anchor % 1, float)
-
-    @property
-    def _first_month(self) -> int:
-        return int(dates.month_of(dates.whole_days(np.array(self.anchor))))
+_LONG_WEEKEND = 4  # days by which a holiday can move a moment
+_WORKDAYS = "1111100"
+_USUAL_FIRST = [LAST_DAY, 0, 14, *range(1, 14), *range(15, LAST_DAY)]  # of days that fit equally well
 
 
 def find_step(time: Floats, clock: Floats | None) -> Step | None:
@@ -92,6 +39,26 @@ def find_step(time: Floats, clock: Floats | None) -> Step | None:
     if clock is None:
         return _if_filled(_even_grid(moments, dated=False), moments)
     local = np.unique(clock)
+    if (steady := _without_clock_change(local)) is not None and (step := find_step(steady, steady)):
+        return replace(step, slack=step.slack + dates.HOUR)
+    step = _fixed_step(moments, local)
+    if step is None or (step.local and not _on_ticks(step, local).all()):
+        return _by_rule(local) or step
+    return step
+
+
+def sparse_step(time: Floats, clock: Floats | None) -> Step | None:
+    """As `find_step`, but most ticks of whole days or numbers may be empty, as in a log of rare sales."""
+    if step := find_step(time, clock):
+        return step
+    moments = np.unique(time if clock is None else clock)
+    if len(moments) < 2 or (moments % 1).any():
+        return None
+    even = Step(float(np.gcd.reduce(np.diff(moments).astype(np.int64))), float(moments[0]))
+    return even if clock is None else replace(_monthly_grid(moments, sparse=True) or even, local=True)
+
+
+def _fixed_step(moments: Floats, local: Floats) -> Step | None:
     on_clock = _monthly_grid(local) or _with_closed_slots(_even_grid(local, dated=True), local)
     # Hours that never close run on evenly through a change of the clocks; days and opening hours do not.
     if on_clock is None or (on_clock.length < 1 and on_clock.cycle == 1):
@@ -105,6 +72,18 @@ def _if_filled(step: Step | None, moments: Floats) -> Step | None:
     if step is None or np.mean(step.count(moments[:-1], moments[1:]) == 1) < LEAST_ADJACENT:
         return None
     return step
+
+
+def _on_ticks(step: Step, moments: Floats) -> Floats:
+    return np.asarray(np.abs(step.at(step.place(moments)) - moments) < dates.SECOND)
+
+
+def _without_clock_change(moments: Floats) -> Floats | None:
+    """Days that were stored on another clock than their own, such as UTC, at the last one's time of day."""
+    steady = moments[-1] + np.round(moments - moments[-1])
+    hours = np.unique(np.round((moments - steady) / dates.HOUR, 3))
+    is_shifted = len(hours) == 2 and np.ptp(hours) == 1
+    return steady if is_shifted and np.diff(steady).all() else None
 
 
 def _even_grid(moments: Floats, dated: bool) -> Step | None:
@@ -125,7 +104,7 @@ def _even_grid(moments: Floats, dated: bool) -> Step | None:
     return Step(float(length), float(moments[0]))
 
 
-def _monthly_grid(moments: Floats) -> Step | None:
+def _monthly_grid(moments: Floats, sparse: bool = False) -> Step | None:
     days = dates.whole_days(moments)
     months = dates.month_of(days)
     gaps = np.diff(months)
@@ -133,16 +112,15 @@ def _monthly_grid(moments: Floats) -> Step | None:
         return None
     at_month_end = (dates.month_of(days + 1) > months).all()
     day = LAST_DAY if at_month_end else int((days - dates.first_day(months)).max())
-    step = Step(float(gaps.min()), float(moments[0]), monthly=True, day=day)
-    on_grid = np.abs(step._moment(step._tick(moments)) - moments).max() < dates.SECOND
-    return step if on_grid else None
+    step = Step(float(np.gcd.reduce(gaps) if sparse else gaps.min()), float(moments[0]), days=(day,))
+    return step if _on_ticks(step, moments).all() else None
 
 
 def _with_closed_slots(step: Step | None, moments: Floats) -> Step | None:
     """The step without the ticks of each week, or else of each day, that never hold a moment."""
     if step is None:
         return None
-    ticks = step._tick(moments)
+    ticks = step.place(moments)
     for days in (dates.WEEK, 1):
         cycle = round(days / step.length)
         if cycle < 2 or abs(cycle * step.length - days) > dates.SECOND:
@@ -157,3 +135,40 @@ def _with_closed_slots(step: Step | None, moments: Floats) -> Step | None:
         if len(moments) >= LEAST_FILLED * (closed.count(moments[0], moments[-1]) + 1):
             return closed
     return step
+
+
+def _by_rule(moments: Floats) -> Step | None:
+    """The rule that most moments obey, if the others lie near it. Of equals, the simplest."""
+    days = dates.whole_days(moments)
+    if len(days) < 2 or np.ptp(moments - days) > dates.SECOND or np.median(np.diff(days)) < dates.WEEK:
+        return None
+    best, most = None, LEAST_OBEYING - 1e-9
+    for step in _rules(days, float(moments[0] - days[0])):
+        places, obeying = step.place(moments), _on_ticks(step, moments).mean()
+        is_near = np.abs(step.at(places) - moments).max() <= step.slack + dates.SECOND
+        if obeying > most and is_near and np.diff(places).all() and _if_filled(step, moments):
+            best, most = step, obeying
+    return best
+
+
+def _rules(days: Ints, time_of_day: float) -> Iterator[Step]:
+    """Every so many weeks; and days of the month as they fall, moved onto a workday, or onto one weekday."""
+    gap, weekday = float(np.median(np.diff(days))), int(np.bincount(dates.weekday(days)).argmax())
+    length = dates.WEEK * round(gap / dates.WEEK)
+    anchor = days[dates.weekday(days) == weekday][0] + time_of_day
+    yield Step(float(length), float(anchor), local=True, slack=min(_LONG_WEEKEND, length // 2))
+
+    months_apart, in_a_month = max(round(gap / dates.MONTH), 1), max(round(dates.MONTH / gap), 1)
+    slack = min(_LONG_WEEKEND, gap // 3)
+    first, last = dates.month_of(days[[0, -1]])
+    months = np.arange(first - 1, last + 2)
+    one_weekday = "".join("01"[day == weekday] for day in range(dates.WEEK))
+    rolls = [(roll, mask) for mask in (_WORKDAYS, one_weekday) for roll in ("backward", "forward")]
+    for roll, mask in [("", ""), *rolls]:
+        hits = {day: np.isin(dates.day_by_rule(months, day, roll, mask), days) for day in _USUAL_FIRST}
+        chosen: list[int] = []
+        for _ in range(in_a_month):
+            free = [day for day in hits if all(dates.WEEK <= abs(day - other) < 25 for other in chosen)]
+            chosen += sorted(free, key=lambda day: -hits[day].sum())[:1]
+        anchor = dates.first_day(months[hits[chosen[0]].argmax()]) + time_of_day
+        yield Step(float(months_apart), float(anchor), True, tuple(sorted(chosen)), roll, mask, slack=slack)

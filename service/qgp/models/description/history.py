@@ -9,7 +9,6 @@ from qgp.core.data import Floats, Ints, Roles
 from qgp.core.numerics.arrays import are_indices, have_length
 from qgp.core.series import Step, find_step
 from qgp.core.state import stored
-from qgp.tables.parsing.dates import DAY
 
 # Rows kept for charts: in all, which is 2.4 MB, and of one series. Series beyond those that fit keep none.
 _KEPT_ROWS = 100_000
@@ -71,17 +70,7 @@ class History:
         return self.step.count(self.step.axis(*start), self.step.axis(*end)).astype(float)
 
     def describe_step(self, dated: bool) -> str | float | None:
-        """For dates an ISO 8601 duration, such as P1M, P7D or PT15M."""
-        if self.step is None:
-            return None
-        length = self.step.length
-        if not dated:
-            return float(f"{length:.12g}")
-        if self.step.monthly or length.is_integer():
-            return f"P{length:.0f}{'M' if self.step.monthly else 'D'}"
-        seconds = round(length * DAY, 6)
-        size, unit = (3600, "H") if seconds % 3600 == 0 else (60, "M") if seconds % 60 == 0 else (1, "S")
-        return f"PT{np.format_float_positional(seconds / size, trim='-')}{unit}"
+        return None if self.step is None else self.step.describe(dated)
 
     def is_sound(self) -> bool:
         series = len(self.last_time)

@@ -6,7 +6,7 @@ A function gets a part whose inner parts are already migrated, and returns a new
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from qgp.models.migrations.from_format_2 import calendar_days, defaults, names, plans
+from qgp.models.migrations.from_format_2 import calendar_days, defaults, names, plans, steps
 
 State = dict[str, Any]
 
@@ -15,6 +15,7 @@ _TOPICS: list[Mapping[str, Callable[[State], State]]] = [
     plans.CHANGES,
     calendar_days.CHANGES,
     names.CHANGES,
+    steps.CHANGES,
 ]
 """In the order in which they see a part."""
 
