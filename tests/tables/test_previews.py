@@ -22,6 +22,7 @@ def test_cells_are_shown_as_they_were_read():
     day, price, ignored, refused = preview(table).columns
     assert day["sample"] == ["2024-01-31", "2024-02-01", "2024-02-02"]
     assert (price["sample"], price["missing"]) == ([1234.5, None, 2.5], 1)
+    assert price["values"] == [2.5, 1234.5]
     assert "€" in price["notes"][0]
     assert (ignored["type"], ignored["sample"]) == ("ignored", ["a", "b", "c"])
     assert "like an id" in ignored["notes"][0]

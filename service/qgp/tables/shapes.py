@@ -45,6 +45,8 @@ def from_python(x: Any, limits: Limits = DEFAULT_LIMITS) -> Table:
         return from_json([_python_row(row) for row in x], limits)
     if is_frame(x):
         columns = {name: python_column(cells) for name, cells in frame_columns(x).items()}
+        if any(isinstance(name, str) for name in columns):  # beside those, dates may name a column each
+            columns = {_moment_name(name): cells for name, cells in columns.items()}
         if all(isinstance(name, str) for name in columns):
             return _from_columns(columns, limits)
         return _unnamed(list(columns.values()), len(x), limits)
@@ -95,7 +97,7 @@ def unmasked(values: Any) -> NDArray[Any]:
 
 
 def _from_columns(x: dict[str, Any], limits: Limits) -> Table:
-    limits.check_shape(0, len(x))
+    limits.check_named(0, x)
     first, rows = next(iter(x), ""), 0
     for name, column in x.items():
         check_name(name, limits)
@@ -112,7 +114,7 @@ def _from_columns(x: dict[str, Any], limits: Limits) -> Table:
             )
     if not rows:
         raise InputError("The table has no rows.")
-    limits.check_shape(rows, len(x))
+    limits.check_named(rows, x)
     return Table(x, rows, "named", limits)
 
 
@@ -124,7 +126,7 @@ def _from_records(x: list[Any], limits: Limits) -> Table:
         names |= record
     if not names:
         raise InputError("The table has no columns.")
-    limits.check_shape(len(x), len(names))
+    limits.check_named(len(x), names)
     for name in names:
         check_name(name, limits)
     if len(x) == 1:  # the common request, without a loop for each column
@@ -148,6 +150,10 @@ def _unnamed(columns: list[Column], rows: int, limits: Limits) -> Table:
         raise InputError(f"The table has no {'columns' if rows else 'rows'}.")
     limits.check_shape(rows, len(columns))
     return Table({f"x{place}": column for place, column in enumerate(columns, 1)}, rows, "rows", limits)
+
+
+def _moment_name(name: Any) -> Any:
+    return _python_cell(name) if isinstance(name, dt.date) or type(name).__name__ == "Period" else name
 
 
 def _items(array: Any) -> Any:

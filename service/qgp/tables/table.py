@@ -48,9 +48,9 @@ class CellError(InputError):
 
     code = "invalid_cell"
 
-    def __init__(self, detail: str, row: int = 0, complaint: str = "") -> None:
+    def __init__(self, detail: str, row: int = 0, complaint: str = "", column: str | None = None) -> None:
         super().__init__(detail)
-        self.row, self.complaint = row, complaint
+        self.row, self.complaint, self.column = row, complaint, column
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ class Source:
     lines: each row's line in the file, or row in the sheet, counted from 1.
     hint: a sentence on how the header was found, for when a column cannot be.
     percentages: for each column of a sheet, the `lines` whose numbers are formatted as percentages.
+    address: where the user wrote a cell, given its row and column, if the table was rearranged since.
     """
 
     decimal: str | None = None
@@ -70,6 +71,7 @@ class Source:
     hint: str = ""
     advice: Advice | None = None
     percentages: Mapping[str, Ints] = field(default_factory=dict)
+    address: Callable[[int, str], str] | None = None
 
 
 _NO_FILE = Source()
@@ -172,6 +174,8 @@ class Table:
     def where(self, row: int, name: str) -> str:
         """A cell's address. Rows count from 0, as they do in warnings."""
         row = row if self.selected is None else int(self.selected[row])
+        if self.source.address:
+            return self.source.address(row, name)
         lines = self.source.lines
         line = "" if lines is None else f" ({self.source.line_word} {lines[row]})"
         return f"Column {shown(name)}, row {row}{line}"
@@ -181,7 +185,7 @@ class Table:
         (cell,) = cells_of(self.select(np.array([row])).column(name))
         place = row if self.selected is None else int(self.selected[row])
         detail = f"{self.where(row, name)}: {shown(cell)} {complaint}.{self._advice(place)}"
-        return CellError(detail, place, complaint)
+        return CellError(detail, place, complaint, name)
 
     @cached_property
     def findings(self) -> dict[str, str]:

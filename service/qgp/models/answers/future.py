@@ -86,7 +86,13 @@ def moment_cells(encoder: Encoder, history: History, clocks: Floats, offset: flo
     """Cells that the model reads as these clocks, in the zone that is `offset` days ahead of UTC."""
     if encoder.roles.clock is None:
         return [_number(clock) for clock in stoppable(clocks.tolist())]
-    zone = dt.timezone(dt.timedelta(seconds=seconds)) if (seconds := round(offset * DAY)) else None
+    seconds, is_utc = (
+        round(offset * DAY),
+        encoder.time is not None and encoder.time.date_style.offsets == (0,),
+    )
+    zone = (
+        dt.timezone(dt.timedelta(seconds=seconds)) if seconds or (is_utc and not history.is_in_days) else None
+    )
     # Days since 1970 are exact to about a microsecond, which must not show in whole seconds.
     digits = 3 if history.mean_gap * DAY >= 0.1 else 6
     counts = (clocks * DAY).round(digits).tolist()
@@ -109,7 +115,7 @@ def ended_warnings(history: History, series: Ints, steps: int) -> list[Notice]:
     behind = history.steps(history.ends(series), history.ends(np.array([-1]))) > 0
     message = (
         f"{int(behind.sum()):,} of the series ended before the table's last moment, so their forecasts start "
-        "earlier. If a missing row means a zero, such as no sales, add those rows and train again."
+        "earlier. If a missing row means a zero, such as no sales, train again with gaps set to zero."
     )
     return [about_rows("ended_series", message, behind.repeat(steps))] if behind.any() else []
 

@@ -26,7 +26,7 @@ def locate_y(table: Table, y: Any, target: str | None) -> tuple[Table, str]:
         raise InputError(f"y is {shown(y)}, but must be a list with one number for each row.")
     if len(y) != table.rows:
         raise InputError(f"y has {counted(len(y), 'value')}, but x has {counted(table.rows, 'row')}.")
-    return Table({"y": y}, table.rows, limits=table.limits, missing=table.missing), "y"
+    return Table({"y": y}, table.rows, limits=table.limits, missing=table.missing, zero=table.zero), "y"
 
 
 def read_y(holder: Table, column: str, trained: NumberStyle | None = None) -> tuple[Floats, NumberStyle]:

@@ -12,14 +12,16 @@ from qgp.errors import InputError
 from qgp.models.description.arguments import check_whole
 from qgp.tables.notices import Notice, counted, listed, shown
 from qgp.tables.schema.encoder import Encoder
+from qgp.tables.schema.features import Feature
 from qgp.tables.schema.inference import Inferred, infer_group, infer_time
 from qgp.tables.schema.roles import RoleColumns, combinations
+from qgp.tables.schema.time_columns import hour_columns
 from qgp.tables.table import Table
 
 
 def find_roles(
     table: Table,
-    time: str | None,
+    time: str | Sequence[str] | None,
     group: str | Sequence[str] | None,
     horizon: int | None,
     taken: dict[str, str],
@@ -42,21 +44,37 @@ def find_roles(
         parts[name] = f"the {part}"
         return name
 
+    moments = [claim(name, "time") for name in ([time] if isinstance(time, str) else time or ())]
+    if time is not None and not moments:
+        raise InputError("time is empty. Name the column that orders the rows, or leave it out.")
     return RoleColumns(
-        None if time is None else claim(time, "time"),
+        next(iter(moments), None),
         tuple(claim(name, "group") for name in ([group] if isinstance(group, str) else group or ())),
         None if horizon is None else int(horizon),
+        time_parts=tuple(moments[1:]),
     )
 
 
+def with_hour(table: Table, roles: RoleColumns, others: Sequence[str], any_times: bool) -> RoleColumns:
+    """A date and an hour among the `others` are one moment, also where only the date was named."""
+    if roles.time is None or roles.time_parts:
+        return roles
+    return replace(roles, time_parts=tuple(hour_columns(table, roles.time, roles.group, others, any_times)))
+
+
 def infer_role(table: Table, name: str, roles: RoleColumns) -> Inferred:
-    return infer_time(table, name) if name == roles.time else infer_group(table, name)
+    if name in roles.time_parts:  # the time has the inputs of the whole moment
+        nothing = np.full(table.rows, np.nan)
+        return Inferred(Feature(name, "number"), nothing, nothing)
+    return infer_time(table, name, roles.time_parts) if name == roles.time else infer_group(table, name)
 
 
 def unplaced_rows(table: Table, roles: RoleColumns, usable: Bools) -> dict[str, Bools]:
     """For the time and each group column, the usable rows that have no value there, and had all before."""
     unplaced, rows = {}, np.flatnonzero(usable)
     for name in roles.names if len(rows) else ():
+        if name in roles.time_parts:
+            continue
         missing = np.isnan(infer_role(table.select(rows), name, roles).position)
         if missing.all():
             part = "time" if name == roles.time else "group"

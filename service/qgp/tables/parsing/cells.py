@@ -48,7 +48,7 @@ class Cells:
 
 def check_cells(table: Table, name: str) -> Cells:
     """A column's cells as they were sent, once each is known to be a cell and within the limits."""
-    cells = Cells(table, name, *_distinct(table, name))
+    cells = Cells(table, name, *distinct_cells(table, name))
     for index, value in enumerate(stoppable(cells.values)):
         if isinstance(value, str):
             if len(value) > table.limits.max_cell_length:
@@ -99,7 +99,7 @@ def _trimmed(cell: Cell) -> Cell:
     return stripped(cell) if isinstance(cell, str) else cell
 
 
-def _distinct(table: Table, name: str) -> tuple[list[Any], Ints]:
+def distinct_cells(table: Table, name: str) -> tuple[list[Any], Ints]:
     column = table.column(name)
     if isinstance(column, np.ndarray):
         values, codes = np.unique(column, return_inverse=True)
@@ -116,14 +116,14 @@ def _distinct(table: Table, name: str) -> tuple[list[Any], Ints]:
 
 
 @dataclass(frozen=True)
-class _Coded:
+class Coded:
     """A `PackedColumn` of JSON cells."""
 
     values: list[Any]
     codes: Ints
 
-    def take(self, rows: Ints) -> "_Coded":
-        return _Coded(self.values, self.codes[rows])
+    def take(self, rows: Ints) -> "Coded":
+        return Coded(self.values, self.codes[rows])
 
     def cells(self) -> list[Any]:
         return [self.values[code] for code in self.codes.tolist()]
@@ -150,7 +150,7 @@ def packed(table: Table) -> Table:
                 numbers = np.array(column, float)
                 if int not in kinds or not (np.abs(numbers) >= 2**53).any():  # a long id would lose digits
                     return numbers
-            return _Coded(*_distinct(table, name))
+            return Coded(*distinct_cells(table, name))
         return column
 
     return replace(table, columns={name: pack(name, column) for name, column in table.columns.items()})

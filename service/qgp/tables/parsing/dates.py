@@ -46,6 +46,7 @@ class DateStyle:
 
     offsets, offset_bounds: the rows' `Zone`; empty if they named none, or several.
     short_years: whether Jan-15 was a month. hour_ranges: whether 07:00-08:00 was a range, and no offset.
+    summed: whether the rows were added up to longer steps, whose starts are then the moments.
     """
 
     order: str = ""
@@ -54,6 +55,7 @@ class DateStyle:
     offset_bounds: tuple[float, ...] = ()
     short_years: bool = False
     hour_ranges: bool = False
+    summed: bool = False
 
     def is_sound(self) -> bool:
         return len(self.offset_bounds) == len(self.offsets) + bool(self.offsets)

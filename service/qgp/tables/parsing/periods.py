@@ -7,7 +7,7 @@ from typing import NamedTuple
 MONTH_NAMES = "january february march april may june july august september october november december"
 MONTHS = {name[:size]: month for month, name in enumerate(MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
 
-_UNITS = {
+UNITS = {
     **dict.fromkeys(["m", "mm"], "month"),
     **dict.fromkeys(["q", "qtr", "quarter", "k", "t"], "quarter"),  # also kvartal and trimestre
     **dict.fromkeys(["h", "s"], "half-year"),
@@ -17,7 +17,7 @@ _MONTHS_IN = {"month": 1, "quarter": 3, "half-year": 6}
 _PARTS = {
     "year": r"(?P<year>(?:1[6-9]|2[01])\d\d)",
     "short": r"(?P<year>\d\d)",
-    "unit": rf"(?P<unit>{'|'.join(_UNITS)})",
+    "unit": rf"(?P<unit>{'|'.join(UNITS)})",
     "number": r"(?P<number>\d\d?)",
     "month": rf"(?P<month>{'|'.join(MONTHS)})\.?",
     "gap": r"(?:[-/:._ ]|, )",
@@ -54,7 +54,7 @@ def period_of(name: str) -> Period | None:
     parts = match.groupdict()
     is_short = len(parts["year"]) == 2
     year = dt.datetime.strptime(parts["year"], "%y").year if is_short else int(parts["year"])
-    unit = _UNITS[parts.get("unit", "m")]
+    unit = UNITS[parts.get("unit", "m")]
     number = MONTHS[parts["month"]] if "month" in parts else int(parts["number"])
     try:
         if unit == "week":

@@ -159,7 +159,9 @@ def _scan_sheet(archive: ZipFile, part: ZipInfo, sheet: _Sheet, limits: Limits) 
                 if sheet.is_sheet or b"sheetData" in chunk:
                     raise
                 parser = None  # a picture, say
-            limits.check_shape(max(sheet.rows - HEAD_ROWS, 0), sheet.columns)
+            # Its names are not known yet, so any of too many columns may turn out to be days.
+            rows = max(sheet.rows - HEAD_ROWS, 0)
+            limits.check_wide(rows, sheet.columns, sheet.columns * (rows * sheet.columns <= limits.max_rows))
             limits.check_unpacked(sheet.text_bytes)
     return sheet
 

@@ -1,13 +1,15 @@
 """A `PackedColumn` in Arrow's memory, whose kernels run outside the GIL."""
 
 import datetime as dt
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qgp.core.data import Floats, Ints
+from qgp.core.data import Bools, Floats, Ints
 from qgp.tables.missing import MISSING_WORDS, MissingCodes
 from qgp.tables.parsing.cells import ACCOUNTING_ZERO
 
@@ -51,6 +53,28 @@ class ArrowColumn:
             return None
         settled = _shows_decimals(glance, decimal) or not _any(pc.match_substring(text, decimal))
         return numbers.to_numpy(), not (settled or _shows_decimals(text, decimal))
+
+
+def joined(columns: Sequence[Any]) -> tuple[ArrowColumn, Ints] | None:
+    """The filled cells of these columns one below another, and their places; None if types differ."""
+    if not all(isinstance(column, ArrowColumn) for column in columns):
+        return None
+    arrays = [column.array for column in columns]
+    if not all(pa.types.is_string(array.type) for array in arrays):
+        if not all(pa.types.is_integer(each.type) or pa.types.is_floating(each.type) for each in arrays):
+            return None
+        arrays = [array.cast(pa.float64(), safe=False) for array in arrays]
+    array = pa.chunked_array([pa.concat_arrays([chunk for each in arrays for chunk in each.chunks])])
+    is_filled = filled(array)
+    return ArrowColumn(array if is_filled.all() else array.filter(is_filled)), np.flatnonzero(is_filled)
+
+
+def filled(array: Any) -> Bools:
+    blank = (
+        pc.equal(pc.utf8_trim_whitespace(array), "") if pa.types.is_string(array.type) else pc.is_null(array)
+    )
+    found: Bools = ~blank.fill_null(True).to_numpy()
+    return found
 
 
 def numbers_in(text: Any, decimal: str = ".") -> Any:

@@ -124,16 +124,16 @@ def _hint(dialect: Dialect, header: Header) -> str:
 
 def _check_size(text: Any, above: int, below: int, header: Header, dialect: Dialect, limits: Limits) -> None:
     """Refuse too many rows or cells by counting lines. A few may be empty, or go on with a quoted cell."""
-    limits.check_shape(below - HEAD_ROWS, len(header.names))
-    named = sum(bool(name.strip()) for name in header.names)
-    if below <= limits.max_rows and below * named <= limits.max_cells:
+    limits.check_named(below - HEAD_ROWS, header.names)
+    named = [name for name in header.names if name.strip()]
+    if below <= limits.max_rows and below * len(named) <= limits.max_cells:
         return
     blanks = ' \t\n"\xa0' + ("" if dialect.delimiter == SPACE else dialect.delimiter)
     rows = quotes = 0
     for line in _lines(text, above):
         rows += quotes % 2 == 0 and bool(line.strip(blanks))
         quotes += line.count('"')
-    limits.check_shape(rows, named)
+    limits.check_named(rows, named)
 
 
 def _read_regular(text: Any, above: int, below: int, width: int, dialect: Dialect) -> list[Any] | None:

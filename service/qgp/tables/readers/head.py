@@ -60,7 +60,7 @@ def read_head(lines: Callable[[], Iterator[str]], options: FileOptions, limits: 
     dialect = find_dialect(top, options.delimiter)
     records = list(dialect.records(top))
     rows, texts = [row for row, _ in records], [text for _, text in records]
-    limits.check_shape(0, max(map(len, rows), default=0))
+    limits.check_named(0, max(rows, key=len, default=[]))
     place = 0 if options.header else dialect.find_header(rows)
     stacked, depth = stacked_names(rows[place:]) or (None, 1)
     line, first = skipped + place + 1, skipped + place + depth + 1

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qgp.core.data import Bools, Ints
+from qgp.core.data import Ints
 from qgp.errors import InputError
 from qgp.tables.limits import Limits
 from qgp.tables.notices import Notice, counted, listed, shown
 from qgp.tables.parsing.numerals import bare_number
-from qgp.tables.readers.column import ArrowColumn
+from qgp.tables.readers.column import ArrowColumn, filled
 from qgp.tables.table import Column, Source, Table, cells_of, check_name, stripped
 
 _SUMMARY = re.compile(r"(?:grand )?(?:totals?|totale|sum|summe|gesamt|合计|合計):?", re.IGNORECASE)
@@ -44,20 +44,20 @@ def assemble(header: Header, arrays: Sequence[Any], source: Source, limits: Limi
     used = np.zeros(len(source.lines), bool)
     for name, array in zip(names, arrays, strict=True):
         if name and not used.all():
-            used |= _filled(array)
+            used |= filled(array)
     columns: dict[str, Column] = {}
     warnings = []
     for place, (name, array) in enumerate(zip(names, arrays, strict=True)):
         if not name:
-            filled = np.flatnonzero(_filled(array))
-            if not len(filled):
+            notes = np.flatnonzero(filled(array))
+            if not len(notes):
                 continue
             if columns:  # only the first column, of row labels, may lack a name
                 nameless = (
                     f"Column {place + 1} has no name in the header ({where}), but {source.line_word} "
-                    f"{source.lines[filled[0]]} has {shown(array[filled[0]].as_py())} in it."
+                    f"{source.lines[notes[0]]} has {shown(array[notes[0]].as_py())} in it."
                 )
-                if 2 * len(filled) > used.sum():
+                if 2 * len(notes) > used.sum():
                     raise InputError(
                         f"{nameless} The header must be one row that names every column. "
                         f"If it is on another {source.line_word}, set the option header.",
@@ -70,7 +70,7 @@ def assemble(header: Header, arrays: Sequence[Any], source: Source, limits: Limi
         check_name(name, limits)
         columns[name] = ArrowColumn(array)
     rows = np.flatnonzero(used)
-    limits.check_shape(len(rows), len(columns))
+    limits.check_named(len(rows), columns)
     hinted = replace(source, hint=f" Those names are from {where} (see the option header).{source.hint}")
     table = Table(columns, len(used), "named", limits, hinted, tuple(warnings))
     if not len(rows):
@@ -104,14 +104,6 @@ def _check_header(names: list[str], where: str, hint: str) -> None:
             f"{listed(named)}. If those are names, set the option header.{hint}",
             "invalid_file",
         )
-
-
-def _filled(array: Any) -> Bools:
-    blank = (
-        pc.equal(pc.utf8_trim_whitespace(array), "") if pa.types.is_string(array.type) else pc.is_null(array)
-    )
-    filled: Bools = ~blank.fill_null(True).to_numpy()
-    return filled
 
 
 def _without_empty_rows(table: Table, rows: Ints, lines: Ints) -> Table:

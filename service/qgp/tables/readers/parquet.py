@@ -1,5 +1,6 @@
 """Parquet files. The footer gives the size before anything is unpacked."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -69,12 +70,13 @@ def _read(file: Any, limits: Limits) -> Table:
     footer = pyarrow.parquet.read_metadata(file)
     schema = footer.schema.to_arrow_schema()
     groups = [footer.row_group(place) for place in range(footer.num_row_groups)]
-    limits.check_shape(max(footer.num_rows, sum(group.num_rows for group in groups)), len(schema))
+    limits.check_named(max(footer.num_rows, sum(group.num_rows for group in groups)), schema.names)
     limits.check_unpacked(sum(group.total_byte_size for group in groups))
     names = [name.strip() for name in schema.names]
+    counts = Counter(names)
     for name in names:
         check_name(name, limits)
-        if names.count(name) > 1:
+        if counts[name] > 1:
             raise InputError(f"Two columns are named {shown(name)}.", "invalid_file")
 
     flat = [field.name for field in schema if not _is_nested(field.type)]

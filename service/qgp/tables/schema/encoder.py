@@ -126,10 +126,50 @@ class Encoder:
         table, used = table.with_missing(self.missing), [each for _, each in self._used]
         table.require((each.name for each in used), taken=self.names)
         features = {table.find(each.name, taken=self.names): each for each in (*used, *self.group)}
-        return [ColumnReader(table, name, partial(self._read, each, name)) for name, each in features.items()]
+        parts = tuple(table.find(name) for name in self.columns.time_parts if table.has(name))
+        return [
+            ColumnReader(table, name, partial(self._read, each, name), parts if each is self.time else ())
+            for name, each in features.items()
+        ]
+
+    def times(self, table: Table) -> tuple[Floats, Floats]:
+        """The time and the clock of a table's rows, as their inputs have them."""
+        assert self.time is not None
+        name = table.find(self.time.name, taken=self.names)
+        position, instant = self._read(self.time, name, table.with_missing(self.missing))
+        if self.roles.clock is None:
+            return position, position
+        return instant / DAY, instant / DAY + (position - instant) / DAY
+
+    def at_times(self, x: Floats, time: Floats, clock: Floats) -> Floats:
+        """Encoded rows, moved to these moments."""
+        assert self.time is not None
+        x, unit = x.copy(), 1.0 if self.roles.clock is None else DAY
+        position, instant = (each if unit == 1 else np.round(each * unit, 4) for each in (clock, time))
+        for place, (names, kind) in enumerate(self.sources):
+            if names == (self.time.name,):
+                x[:, place] = clock if kind == "clock" else self.time.input(kind, position, instant)
+        return x
+
+    def as_sent(self, columns: dict[str, list[Cell]]) -> dict[str, list[Cell]]:
+        """Columns with whole moments as their time, with that as training wrote it."""
+        if self.time is None or self.time.form is None or self.time.date_style.summed:
+            return columns
+        moments = columns[self.time.name]
+        written = self.time.form.write(DAY * self.times(Table({self.time.name: moments}, len(moments)))[1])
+        return written | {name: cells for name, cells in columns.items() if name not in written}
+
+    def describe(self) -> list[dict[str, Any]]:
+        """The features in JSON values. A time's parts are those of its first, last and typical moment."""
+        described = {feature.name: feature.describe() for feature in self.features}
+        if self.time and self.time.form and self.columns.time_parts:
+            moments = np.array([self.time.low, self.time.high, self.time.typical])
+            for name, (low, high, typical) in self.time.form.write(moments).items():
+                described[name] |= {"type": "datetime", "low": low, "high": high, "typical": typical}
+        return list(described.values())
 
     def _read(self, feature: Feature, name: str, table: Table) -> tuple[Floats, Floats]:
-        position, instant = _positions(feature, table, name)
+        position, instant = _positions(feature, table, name, self.names)
         if feature is self.time and not feature.has_missing and (missing := np.isnan(position)).any():
             complaint = "is missing, but a model with a time needs one in every row"
             raise table.refusal(int(missing.argmax()), name, complaint)
@@ -196,8 +236,11 @@ def _ordinary(feature: Feature, column: Column | None) -> list[Any] | None:
     return None if None in codes else codes
 
 
-def _positions(feature: Feature, table: Table, name: str) -> tuple[Floats, Floats]:
+def _positions(feature: Feature, table: Table, name: str, taken: Container[str]) -> tuple[Floats, Floats]:
     """The positions and instants of a column (see `Feature.input`)."""
+    if feature.form:
+        times, _ = feature.form.read(table, feature.date_style, taken)
+        return times.clock, times.instant
     if feature.type == "datetime":
         times, _ = parse_dates(read_cells(table, name), feature.date_style)
         return times.clock, times.instant

@@ -10,6 +10,7 @@ from qgp.core.data import UNSEEN, Floats
 from qgp.core.state import stored
 from qgp.tables.parsing.categories import GroupIndex, LevelIndex
 from qgp.tables.parsing.dates import DAY, DateStyle, Times, iso_text
+from qgp.tables.parsing.forms import TimeForm
 from qgp.tables.parsing.numbers import NumberStyle
 from qgp.tables.table import Cell
 
@@ -29,6 +30,8 @@ class Feature:
         date some of "trend", "day_cos", "day_sin", "weekday", "year_cos" and "year_sin".
         A column that has one value where it has any gives "present".
     weekdays: those that training had; Monday is 0.
+    form: how the time was written, if it was spread over columns or packed into a number. The first of those
+        columns has the inputs of the whole moment, and the others have none.
     """
 
     name: str
@@ -42,6 +45,7 @@ class Feature:
     weekdays: tuple[int, ...] = ()
     number_style: NumberStyle = field(default_factory=NumberStyle)
     date_style: DateStyle = field(default_factory=DateStyle)
+    form: TimeForm | None = None
 
     def cell(self, position: float) -> Cell:
         """The JSON cell at a position, which a prediction accepts."""

@@ -1,7 +1,7 @@
 """Deciding what a training column is: a number, a category, a date, or nothing of use."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -14,11 +14,13 @@ from qgp.tables.notices import Notice, counted, shown
 from qgp.tables.parsing.categories import count_levels, merge_slips
 from qgp.tables.parsing.cells import Cells, read_cells, spreadsheet_errors
 from qgp.tables.parsing.dates import DAY, DateStyle, Times, parse_dates
+from qgp.tables.parsing.forms import TimeForm
 from qgp.tables.parsing.moments import compact_date, share_of_dates
 from qgp.tables.parsing.numbers import NumberStyle, check_size, parse_numbers, plain_numbers
 from qgp.tables.parsing.numerals import bare_number, share_of_numbers
 from qgp.tables.parsing.sentinels import sentinel_warnings
 from qgp.tables.schema.features import Feature, calendar
+from qgp.tables.schema.time_columns import packed_form, spread_form
 from qgp.tables.table import Cell, CellError, Table
 
 MAX_LEVELS = 10_000
@@ -78,13 +80,15 @@ def _infer(table: Table, name: str) -> Inferred:
     return _category(cells, may_be_id=True)
 
 
-def infer_time(table: Table, name: str) -> Inferred:
-    """The column that orders the rows. Row numbers will do, and text must be dates or numbers."""
+def infer_time(table: Table, name: str, parts: Sequence[str] = ()) -> Inferred:
+    """The column that orders the rows, with any further `parts` of its moments. Row numbers will do."""
     cells = read_cells(table, name)
     by_row, by_value = cells.samples()
     if not by_row:
         return _ignored(table, name, "is empty")
-    if _mostly(share_of_dates, by_row, by_value):
+    if parts:
+        found = _in_form(table, name, spread_form(table, [name, *parts]))
+    elif _mostly(share_of_dates, by_row, by_value):
         times, style = parse_dates(cells)
         if not style.dated:
             message = f"The time column {shown(name)} holds times of day, such as {shown(by_row[0])}"
@@ -93,12 +97,22 @@ def infer_time(table: Table, name: str) -> Inferred:
     elif _mostly(share_of_numbers, by_row, by_value):
         values, numerals = plain_numbers(table, name) or parse_numbers(cells)
         found = _number(table, name, values, numerals, may_be_index=False)
+        if found.feature.type == "number" and (form := packed_form(table, name, values)):
+            found = _in_form(table, name, form)
     else:
         message = f"The time column {shown(name)} must hold dates or numbers, but has {shown(by_row[0])}."
         raise InputError(message, "invalid_time")
     if found.feature.type == "ignored":
         raise InputError(f"The time column {shown(name)} is the same in every row.", "too_few_moments")
     return replace(found, warnings=found.warnings + _period_code_warnings(found))
+
+
+def at_moments(table: Table, time: Feature, position: Floats, instant: Floats) -> Inferred:
+    """The time once more, for rows that have been given other moments than those written in them."""
+    if time.type != "datetime":
+        return _ordered(table, time, position, instant)
+    found = _datetime(table, time.name, Times(position, instant), time.date_style)
+    return replace(found, feature=replace(found.feature, form=time.form))
 
 
 def infer_group(table: Table, name: str) -> Inferred:
@@ -129,6 +143,11 @@ def unit_warnings(name: str, style: NumberStyle) -> tuple[Notice, ...]:
 
 def _mostly(share: Callable[[list[Cell]], float], by_row: list[Cell], by_value: list[Cell]) -> bool:
     return share(by_row) >= 0.5 or share(by_value) > 0.5
+
+
+def _in_form(table: Table, name: str, form: TimeForm) -> Inferred:
+    found = _datetime(table, name, *form.read(table))
+    return replace(found, feature=replace(found.feature, form=form))
 
 
 def _period_code_warnings(found: Inferred) -> tuple[Notice, ...]:

@@ -1,17 +1,19 @@
 """A table as training would read it: each column's type and first values, and its likely time and group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from qgp.errors import InputError
 from qgp.tables.schema.inference import Inferred, infer
-from qgp.tables.schema.proposals import Clue, clue, propose
+from qgp.tables.schema.proposals import Clue, clue, propose, with_whole_moments
 from qgp.tables.table import Cell, Table, cells_of
+from qgp.tables.wide import looks_wide, series_columns, stacked
 
 _SAMPLE_ROWS = 5
 _SAMPLE_CHARACTERS = 100
+_MOST_VALUES = 20  # a column that says which rows have ended has few
 _MOST_CLUES = 50  # columns that are kept to look for a time and a group, which bounds memory
 
 
@@ -21,6 +23,7 @@ class ColumnPreview(TypedDict):
     name: str
     type: str
     sample: list[Cell]
+    values: NotRequired[list[Cell]]
     missing: NotRequired[int]
     notes: NotRequired[list[str]]
     problem: NotRequired[str]
@@ -28,14 +31,27 @@ class ColumnPreview(TypedDict):
 
 @dataclass(frozen=True)
 class Preview:
+    """The last four are proposed training fields. Only a table that is to be stacked has a `target`."""
+
     rows: int
     columns: list[ColumnPreview]
-    time: str | None
+    time: str | list[str] | None
     group: list[str] | None
+    gaps: str | None = None
+    target: str | None = None
 
 
 def preview(table: Table) -> Preview:
     """A column that training would refuse has the type "refused", and training's error as its `problem`."""
+    if not looks_wide(table):
+        table.limits.check_shape(table.rows, len(table.columns))
+        return _of_long(table)
+    time, target = (name + "_" * table.has(name) for name in ("date", "value"))
+    found = _of_long(stacked(table, time, target))
+    return replace(found, time=time, group=series_columns(table) or None, target=target)
+
+
+def _of_long(table: Table) -> Preview:
     columns: list[ColumnPreview] = []
     clues: list[Clue] = []
     for name in table.names:
@@ -48,8 +64,9 @@ def preview(table: Table) -> Preview:
         columns.append(_described(table, found))
         if len(clues) < _MOST_CLUES and (kept := clue(found)):
             clues.append(kept)
-    time, group = propose(clues)
-    return Preview(table.rows, columns, time, group or None)
+    time, group, is_log = propose(with_whole_moments(table, clues))
+    named = list(time) if len(time) > 1 else next(iter(time), None)
+    return Preview(table.rows, columns, named, group or None, "zero" if is_log else None)
 
 
 def _described(table: Table, found: Inferred) -> ColumnPreview:
@@ -60,6 +77,8 @@ def _described(table: Table, found: Inferred) -> ColumnPreview:
     else:
         column["sample"] = [_cut(feature.cell(position)) for position in found.position[:_SAMPLE_ROWS]]
         column["missing"] = int(np.isnan(found.position).sum())
+        if len(values := np.unique(found.position[~np.isnan(found.position)])) <= _MOST_VALUES:
+            column["values"] = [_cut(feature.cell(position)) for position in values]
     if found.warnings:
         column["notes"] = [warning["message"] for warning in found.warnings]
     return column

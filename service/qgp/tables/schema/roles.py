@@ -20,16 +20,18 @@ class RoleColumns:
 
     members: (groups, columns), each group's level in each of its columns, if it has several.
         With one column, the groups are its levels.
+    time_parts: the further columns that make one moment with the time.
     """
 
     time: str | None = None
     group: tuple[str, ...] = ()
     horizon: int | None = None
     members: Ints | None = None
+    time_parts: tuple[str, ...] = ()
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return self.group if self.time is None else (self.time, *self.group)
+        return self.group if self.time is None else (self.time, *self.time_parts, *self.group)
 
     def group_codes(self, levels: Sequence[Ints]) -> Floats:
         """Each row's group, from its `group_levels` in each column. New ones are −1, −2 and so on."""

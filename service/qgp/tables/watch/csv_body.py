@@ -3,10 +3,11 @@
 import re
 
 from qgp.tables.files import DELIMITERS, HEAD_ROWS, LONGEST_LINE, SPACE, FileOptions, line_too_long
-from qgp.tables.limits import Limits
+from qgp.tables.limits import DAY_NAME, Limits
 from qgp.tables.watch.runs import Run
 
 _QUOTED = re.compile(rb'"[^"]*(?:"|$)')
+_DAY_NAME = re.compile(DAY_NAME.encode())
 
 
 class CsvWatch:
@@ -22,6 +23,7 @@ class CsvWatch:
         self._cell, self._line = Run(self._breaks, self._longest), Run(b"\r\n", LONGEST_LINE)
         self._ends = {b"\n": 0, b"\r": 0}
         self._first_line = dict.fromkeys(counted, 0)
+        self._days = 0  # among the names on the first line
         self._quote, self._tail = b"", b"\n"
         self._quoted = 0  # bytes since a quote that opened a cell, if it was the last quote
 
@@ -31,12 +33,13 @@ class CsvWatch:
         if not any(self._ends.values()):
             line = self._quote + chunk.splitlines()[0]
             self._quote, bare = b'"' * (line.count(b'"') % 2), _QUOTED.sub(b"", line)
+            self._days += len(_DAY_NAME.findall(line))
             for delimiter in self._first_line:
                 self._first_line[delimiter] += bare.count(delimiter)
         for end in self._ends:
             self._ends[end] += chunk.count(end)
         columns = 1 + min(filter(None, self._first_line.values()), default=0)
-        self._limits.check_shape(max(self._ends.values()) - self._above, columns)
+        self._limits.check_wide(max(self._ends.values()) - self._above, columns, self._days)
         if self._line.is_too_long(chunk):
             raise line_too_long()
 
