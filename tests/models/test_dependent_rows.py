@@ -106,10 +106,12 @@ def test_a_row_to_predict_needs_its_time_and_only_earlier_ones_extrapolate():
         encoded(training, {"day": ["2030-01-01", None]})
 
 
-def test_row_numbers_can_be_the_time_and_coded_months_are_pointed_out():
+def test_row_numbers_can_be_the_time_and_so_can_coded_months():
     assert prepared({"Unnamed: 0": list(range(9))}, time="Unnamed: 0").summary()["step"] == 1
     coded = prepared({"month": [*range(202307, 202313), 202401, 202402]}, time="month")
-    assert "2027-01" in warning(coded.warnings, "serial_dates")["message"]
+    assert coded.summary()["step"] == "P1M"
+    unsure = prepared({"n": list(range(202301, 202310))}, time="n")
+    assert "2027-01" in warning(unsure.warnings, "serial_dates")["message"]
 
 
 @pytest.mark.parametrize(

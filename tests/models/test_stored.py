@@ -98,7 +98,7 @@ def test_every_part_is_in_a_fixture_or_in_a_plan():
     parts += [Export.from_bytes(path.read_bytes()) for path in FOLDER.glob("export-*.qgp")]
     parts += [restored(NewRows, unpack(joblib.load(path)["inputs"])) for path in FOLDER.glob("*.blobs")]
     parts += [part for rows, count, options in CASES.values() for part in trained(rows(count, 0), **options)]
-    for x, y, options, _ in (EXAMPLES[name]() for name in ("rules", "humps")):
+    for x, y, options, _ in (EXAMPLES[name]() for name in ("rules", "humps", "orders")):
         parts.append(Lineage(prepare(from_json(x), y, options)).fitted()[1])
     assert {part["part"] for each in parts for part in parts_of(stamped(each))} == set(PARTS)
 

@@ -74,7 +74,7 @@ def profile(
 
     For a date, `along` is the part of it that runs, and `at` a moment that has the other parts.
     """
-    used = {item.name: item for item in model.features if item.type != "ignored"}
+    used = {item.name: item for item in model.features if item.inputs}
     if feature is None and not used:
         return Profile(None, [], [], [], [])
     relevance = model.diagnostics["relevance"]

@@ -181,7 +181,7 @@ class Model(Description):
         x |= {name: [cell for cell in column for _ in range(steps)] for name, column in cells.items()}
         answer = self.quantiles(Table(dict(x), rows, limits=limits), levels, limits=limits)
         warnings = answer.warnings + future.ended_warnings(history, series, steps)
-        return Forecast(x, levels, answer.quantiles, warnings)
+        return Forecast(self.encoder.as_sent(x), levels, answer.quantiles, warnings)
 
     def totals(
         self,

@@ -8,10 +8,10 @@ from qgp.core.data import Floats
 from qgp.core.series import dates
 from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import Panel
-from qgp.core.series.steps import find_step
+from qgp.core.series.steps import Step, find_step
 from qgp.core.state import stored
 
-MONTH = dates.YEAR / dates.MONTHS
+MONTH = dates.MONTH
 
 
 @stored("series_timeline")
@@ -22,6 +22,7 @@ class Timeline:
     gap: the typical distance between a series' moments. tick: the finest that seasons can be told at.
     months: how many calendar months a step has, or 0.
     reach: how many spans ahead a line is followed before it holds.
+    rule: the step, if moments stray from even ones by a rule, as a month's last workday does.
     """
 
     end: float
@@ -31,6 +32,7 @@ class Timeline:
     regular: bool
     months: int
     reach: float
+    rule: Step | None = None
 
     @classmethod
     def of(cls, panel: Panel, config: SeriesConfig) -> "Timeline":
@@ -44,15 +46,15 @@ class Timeline:
             return cls(
                 float(moments[-1]), span, gap, float(np.median(np.diff(moments))), False, 0, config.line_reach
             )
-        months = int(step.length) if step.monthly else 0
-        return cls(
-            float(moments[-1]), span, gap, months * MONTH or step.length, True, months, config.line_reach
-        )
+        months, rule = int(step.length) if len(step.days) == 1 else 0, step if step.slack else None
+        return cls(float(moments[-1]), span, gap, step.mean_length, True, months, config.line_reach, rule)
 
     def season_clock(self, panel: Panel) -> Floats:
         """(n,) local time. For monthly rows all months are equally long, so that a year has whole steps."""
         if panel.clock is None:
             return panel.time - self.end
+        if self.rule:
+            return self.rule.evened(panel.clock)
         if self.months:
             return np.asarray(dates.month_of(dates.whole_days(panel.clock)) * MONTH, float)
         return panel.clock

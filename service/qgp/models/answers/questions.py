@@ -116,5 +116,7 @@ def locate_elapsed(model: Description, table: Table, elapsed: Any) -> Values:
         raise InputError(
             f"elapsed has {counted(len(elapsed), 'value')}, but x has {counted(table.rows, 'row')}."
         )
-    holder = Table({"elapsed": elapsed}, table.rows, limits=table.limits, missing=table.missing)
+    holder = Table(
+        {"elapsed": elapsed}, table.rows, limits=table.limits, missing=table.missing, zero=table.zero
+    )
     return Values(model, holder, "elapsed", need, model.upper)
