@@ -18,8 +18,8 @@ _TREES, _LEAF_ROWS = 200, 15  # the leaves of scikit-survival's guide; its defau
 
 
 def qgp(training: Durations, x: pd.DataFrame) -> Floats:
-    model = QuantileGP().fit(training.x, training.y, event=training.seen)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
+        model = QuantileGP().fit(training.x, training.y, event=training.seen)
         return np.nan_to_num(model.predict(x, TAU), nan=np.inf)
 
 
