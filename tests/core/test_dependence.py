@@ -5,6 +5,7 @@ import pytest
 
 from qgp.core.data import Dataset, Roles
 from qgp.core.preprocessing.dependence import Dependence, find_dependence
+from qgp.core.preprocessing.nearness import NearSubject
 from tests.core.small import CONFIG
 
 SEEDS = range(5)
@@ -80,3 +81,39 @@ def test_independent_rows_raise_no_alarm(rows, seed):
 def test_a_category_with_many_rows_of_each_level_is_no_subject(rng):
     carrier = rng.integers(20, size=4000)
     assert not found(rng.normal(size=20)[carrier] + rng.normal(size=4000), carrier, levels=[20]).subject
+
+
+def clumps(rng, level, size=0.02):
+    """100 subjects of five rows, near each other in two columns and unrelated in a third."""
+    subject = np.arange(500) // 5
+    near = rng.normal(size=(100, 2))[subject] + size * rng.normal(size=(500, 2))
+    y = near[:, 0] + level * rng.normal(size=100)[subject] + 0.5 * rng.normal(size=500)
+    return y, *near.T, rng.normal(size=500)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_subjects_in_which_no_value_repeats_are_found_by_their_nearness(seed):
+    dependence = found(*clumps(np.random.default_rng(seed), level=1))
+    weights = dict(zip(dependence.subject, dependence.nearness, strict=True))
+    assert min(weights[0], weights[1]) > 20 * weights.get(2, 0)
+    assert found(*clumps(np.random.default_rng(seed), level=0)) == Dependence()
+
+
+def test_near_rows_are_linked_and_only_those_close_to_a_training_row_are_known(rng):
+    y, *columns = clumps(rng, level=1, size=0.005)
+    data, subject = Dataset.of(np.column_stack(columns), y), np.arange(500) // 5
+    dependence, trained = found(y, *columns), (subject < 70) & (np.arange(500) % 5 > 0)
+    kind = NearSubject.fit(data.take(trained), dependence.subject, dependence.nearness, CONFIG)
+    assert kind.holds(data.x[subject >= 70]).mean() > 0.85
+    assert kind.holds(data.x[(subject < 70) & ~trained]).mean() < 0.3
+    groups = kind.groups(data.x).reshape(100, 5)
+    assert np.mean(np.ptp(groups, axis=1) == 0) > 0.9
+    assert len(np.unique(groups)) > 40
+
+
+@pytest.mark.parametrize("rows", [150, 400, 1500])
+@pytest.mark.parametrize("bend", [0, 1])
+def test_a_rough_function_of_independent_rows_is_no_subject(rng, rows, bend):
+    first, noise = rng.normal(size=(2, rows))
+    second = bend * first**2 + 0.3**bend * noise
+    assert found(np.sin(3 * first * second) + 0.15 * rng.normal(size=rows), first, second) == Dependence()

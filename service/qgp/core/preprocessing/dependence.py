@@ -1,6 +1,6 @@
 """Finding rows that depend on each other, where the user named no time or group.
 
-Both tests look at what a quick additive model leaves of y. A GP's own leave-one-out errors would not do:
+The tests look at what a quick additive model leaves of y. A GP's own leave-one-out errors would not do:
 it has already used the dependence, which is just why they flatter it.
 """
 
@@ -17,6 +17,7 @@ from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.numerics.arrays import TINY, normal_scores
 from qgp.core.preprocessing.additive import Design
 from qgp.core.preprocessing.encoding import OneHotEncoder
+from qgp.core.preprocessing.nearness import subject_weights
 from qgp.core.preprocessing.repeats import row_keys, shuffled_originals
 from qgp.core.state import stored
 
@@ -32,10 +33,14 @@ _KEY_FALL = 0.9  # a key's next column must agree at least this share as well as
 @stored("dependence")
 @dataclass(frozen=True)
 class Dependence:
-    """Columns of x: a date along which errors persist, and those that together identify subjects."""
+    """Columns of x: a date along which errors persist, and those that together identify subjects.
+
+    nearness: if those are no exact key, the weight of each in the distance between two rows.
+    """
 
     time: int | None = None
     subject: tuple[int, ...] = ()
+    nearness: tuple[float, ...] = ()
 
 
 class _Evidence(NamedTuple):
@@ -52,14 +57,22 @@ def find_dependence(data: Dataset, config: AutoConfig) -> Dependence:
     data = data.take(rows)
     data = data.take(shuffled_originals(data, rows, np.random.default_rng(0)))
     dates = [column for column in data.roles.dates if _persists_along(data, column, config)]
-    subject = _subject_columns(data, config) if data.roles.group is None else ()
-    return Dependence(dates[0] if dates else None, subject)
+    time = dates[0] if dates else None
+    if data.roles.group is not None:
+        return Dependence(time)
+    if key := _subject_columns(data, config):
+        return Dependence(time, key)
+    weights = subject_weights(data.x[:, :_COLUMNS], _encoder(data, config), _residuals(data, config))
+    return Dependence(time, tuple(weights), tuple(weights.values()))
+
+
+def _encoder(data: Dataset, config: AutoConfig) -> OneHotEncoder:
+    return OneHotEncoder.fit(data.x[:_FITTED_ROWS, :_COLUMNS], data.levels[:_COLUMNS], config)
 
 
 def _residuals(data: Dataset, config: AutoConfig) -> Floats:
     """Normal scores of what an additive model leaves of y's ranks."""
-    x = data.x[:, :_COLUMNS]
-    encoded = OneHotEncoder.fit(x[:_FITTED_ROWS], data.levels[:_COLUMNS], config)(x)
+    encoded = _encoder(data, config)(data.x[:, :_COLUMNS])
     t, design = normal_scores(data.y), Design(encoded[:_FITTED_ROWS])
     gram, moment = design.matrix.T @ design.matrix, t[:_FITTED_ROWS] @ design.matrix
     noise = 1.0

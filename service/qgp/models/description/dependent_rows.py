@@ -120,8 +120,15 @@ def dependence_warnings(found: Dependence, encoder: Encoder) -> list[Notice]:
             f"Rows that are close in {shown(name)} have like errors, so the diagnostics and the ranges are "
             f"too optimistic for later rows. To predict those, set time to {shown(name)}."
         )
-    if found.subject:
-        names = list(dict.fromkeys(name for place in found.subject for name in encoder.sources[place][0]))
+    names = list(dict.fromkeys(name for place in found.subject for name in encoder.sources[place][0]))
+    if found.nearness:
+        sentences.append(
+            f"Rows that are close in {listed(names)} come in small clumps with like errors, as a subject's "
+            "rows do. A row that is not clearly of a known subject gets a new subject's wider range, which "
+            "diagnostics.new_groups scores; the other scores are too optimistic for it. If a column names "
+            "the subjects, set group to it."
+        )
+    elif found.subject:
         sentences.append(
             f"Rows that agree in {listed(names)} look like one subject's, and have like errors. Rows of new "
             "subjects already get their own, wider ranges, which diagnostics.new_groups scores; the other "

@@ -41,7 +41,7 @@ def search(table: Dataset, run: Run, progress: Progress) -> AutoPlan:
     progress(0, "encoding")
     data = run.trials.keep(table, distinct_rows(table, run.rng())).data
     dependence = find_dependence(data, run.config) if data.roles.time is None else Dependence()
-    kind = new_groups_kind(data, dependence)
+    kind = new_groups_kind(data, dependence, run.config)
     of_usual, of_groups = split(progress, 1, 0.8 if kind else 0)
 
     usual = conditional.search(_usual_task(data, run), run, of_usual)
@@ -56,7 +56,7 @@ def fit(table: Dataset, plan: AutoPlan, run: Run, progress: Progress) -> Fit:
     progress(0, "encoding")
     distinct = run.trials.take(table, lambda: distinct_rows(table, run.rng()))
     data, config = distinct.data, run.config
-    kind = new_groups_kind(data, plan.dependence)
+    kind = new_groups_kind(data, plan.dependence, config)
     of_usual, of_groups, of_rest = split(progress, 1, 0.8 if kind else 0, 0.05)
 
     usual, *ahead = conditional.fit(_usual_task(data, run), plan.usual, run, of_usual)

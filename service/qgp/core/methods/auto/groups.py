@@ -7,12 +7,13 @@ from qgp.core.data import Dataset, Ints
 from qgp.core.methods.auto.routes import Kind, NewGroup, NewSubject
 from qgp.core.methods.auto.task import Task
 from qgp.core.preprocessing.dependence import Dependence
+from qgp.core.preprocessing.nearness import NearSubject
 from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.run import Run
 from qgp.core.validation import ByGroup
 
 
-def new_groups_kind(data: Dataset, dependence: Dependence) -> Kind | None:
+def new_groups_kind(data: Dataset, dependence: Dependence, config: AutoConfig) -> Kind | None:
     """How to tell the rows of new groups, if they need a fit of their own."""
     if data.roles.time is not None:
         return None
@@ -20,6 +21,8 @@ def new_groups_kind(data: Dataset, dependence: Dependence) -> Kind | None:
         return NewGroup(data.roles)
     if not dependence.subject:
         return None
+    if dependence.nearness:
+        return NearSubject.fit(data, dependence.subject, dependence.nearness, config)
     columns = np.array(dependence.subject)
     return NewSubject(columns, np.unique(row_keys(data.x[:, columns])))
 
