@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from qgp.core.series import SeriesConfig
 
 Correlation = Literal["squared_exponential", "matern12", "matern32", "matern52"]
-KernelForm = Literal["general_kernel", "smooth_kernel", "layered_kernel", "paper_kernel"]
+KernelForm = Literal["general_kernel", "smooth_kernel", "layered_kernel"]
 """The kernels' priors, by their names in `AutoConfig`."""
 
 
@@ -91,13 +91,6 @@ _LAYERED_KERNEL = _SMOOTH_KERNEL._replace(
         TermPrior("squared_exponential", LogNormal(-7, 16), LogNormal(1.5, 3), on_ranks=True),
     )
 )
-# The paper's squared exponential, with next to nothing else: for when its assumptions hold.
-_PAPER_KERNEL = KernelPrior(
-    noise=LogNormal(-4, 64),
-    linear=LogNormal(-6, 36),
-    additive=LogNormal(-20, 4),
-    terms=(TermPrior("squared_exponential", LogNormal(0, 16), LogNormal(0.45, 4)),),
-)
 
 # A level and a smooth curve for each group. Without them, tuning would shorten the lengths of columns
 # that are constant within a group, and use those as an id.
@@ -159,10 +152,8 @@ class AutoConfig:
     screening_rows: int = 20_000
     screening_columns: int = 30
     screening_least_rows: int = 50
-    # A cycle must pass the log of the frequencies tried by this much, a chance of e⁻⁹, and explain a share.
-    cycle_evidence: float = 9.0
-    cycle_share: float = 0.02
-    cycles_per_column: int = 3
+    # The chance that noise shows a cycle in a column. It is far below a series', as many columns are tried.
+    false_cycle_chance: float = 1e-4
     # A special day must stand out by so many standard errors, in ranks. Each costs the GP a column.
     special_day_score: float = 4.0
     special_days: int = 10
@@ -207,7 +198,7 @@ class AutoConfig:
     warp_rows: int = 3000
     # Fewer non-zero values cannot choose a power.
     warp_least_rows: int = 15
-    # The gain in log likelihood per row, beyond the power's own penalty, that pays for another pilot.
+    # The gain in log likelihood per row, beyond the power's own penalty, that pays for a warp.
     warp_gain: float = 0.003
 
     # ---- Kernels
@@ -215,14 +206,13 @@ class AutoConfig:
     general_kernel: KernelPrior = _GENERAL_KERNEL
     smooth_kernel: KernelPrior = _SMOOTH_KERNEL
     layered_kernel: KernelPrior = _LAYERED_KERNEL
-    paper_kernel: KernelPrior = _PAPER_KERNEL
     group_terms: tuple[TermPrior, ...] = _GROUP_TERMS
 
     # ---- How noisy a table is, by the share of variance that a pilot leaves unexplained
 
     # Above this, more rows in tuning and more inducing points buy nothing.
     noisy: float = 0.3
-    # Below this, the three smoother kernels are worth a pilot.
+    # Below this, the two smoother kernels are worth a pilot.
     smooth_kernels_below: float = 0.1
     # Below this, inducing points would lose more than the noise does, so the GP stays exact for longer.
     noise_free: float = 0.01
@@ -233,10 +223,10 @@ class AutoConfig:
     # on all rows where it can afford to. Past that, a larger sample is hardly steadier than a small one.
     pilot_tuning: TuningRows = TuningRows(2500, per_patch=300, grouped=400)
     sampled_pilot_tuning: TuningRows = TuningRows(900, per_patch=300, grouped=400)
-    # Past `exact_rows`, a pilot is exact on the first number of rows; past `noise_free_exact_rows`, it is
-    # sparse on the second.
+    # A pilot is exact on the first number of rows. A larger table's is sparse on the second, unless it has
+    # little noise and no more than `noise_free_exact_rows`.
     pilot_exact_rows: int = 1000
-    pilot_rows: int = 8000
+    pilot_rows: int = 5000
     pilot_inducing_points: int = 200
     # The log probability, beyond its parameters' own, by which the layered kernel must beat the smooth one.
     layer_evidence: float = 3.0
@@ -254,10 +244,6 @@ class AutoConfig:
     # The most Newton steps: from the hyperprior's mean, and from a pilot.
     cold_steps: int = 25
     warm_steps: int = 12
-    # With fewer rows than this per effective parameter, the optimism of held-out errors is measured,
-    # by tuning again without each fold, on at most `fold_tuning_rows` rows.
-    rows_per_parameter: int = 12
-    fold_tuning_rows: int = 600
 
     # ---- Each row's noise
 
@@ -290,6 +276,9 @@ class AutoConfig:
     search_dimensions: int = 10
     # The metric has a parameter for each pair of columns, and each needs this many rows to settle it.
     rows_per_metric_parameter: int = 12
+    # The metric is tuned only if neighbours' predictions already correlate this well with the residuals.
+    # That is two standard errors, and about half the correlation that would give `neighbour_gain`.
+    neighbour_agreement: float = 0.07
     # The least fall in mean |residual| that pays for the slower predictions.
     neighbour_gain: float = 0.008
     # The rows on which that is checked, which the metric is not tuned to predict.
@@ -306,33 +295,22 @@ class AutoConfig:
     # There is a table by the mean for each so many of √rows, up to `shape_bins`.
     root_rows_per_bin: int = 6
     shape_bins: int = 32
-    # The fewest rows for y's own quantiles by the mean, which have no prior.
-    raw_quantile_rows: int = 100
     # The rows that must lie beyond a level for the data to speak of it.
     rows_beyond_level: float = 2.5
-
-    # ---- Nearest-neighbour quantiles
-
-    # They need this many rows, and keep at most the second number.
-    neighbour_quantile_least_rows: int = 50
-    neighbour_quantile_rows: int = 60_000
-    # Without a learned metric, these multiples of √rows are tried as the number of neighbours, to a limit.
-    neighbour_multiples: tuple[int, ...] = (1, 3)
-    most_neighbours: int = 100
 
     # ---- The forest
 
     # With fewer rows, trees have too few leaves. More than the second number would swell the model.
     forest_least_rows: int = 60
     forest_rows: int = 20_000
-    # A round grows three trees. A trial on fewer rows must lower the stack's loss: by `forest_trial_gain`
-    # to pay for the largest forest, and by less, in proportion, for a smaller one.
+    # A round grows three trees. A trial on fewer rows must lower the stack's loss by `forest_trial_gain`.
+    # Where no sharp rule calls for trees, a lesser gain is luck, and does not show on new rows.
     forest_rounds: int = 24
     forest_trial_rounds: int = 6
     forest_trial_rows: int = 3000
-    forest_trial_gain: float = 0.002
-    # The columns that a node tries, and the fewest rows in a leaf.
-    forest_columns: int = 4
+    forest_trial_gain: float = 0.003
+    # The random cuts that a node tries, and the fewest rows in a leaf.
+    forest_cuts: int = 8
     leaf_rows: int = 3
     # The rows that share a row's leaves are a few dozen distinct ones, and say nothing beyond this level.
     forest_least_level: float = 0.02

@@ -5,16 +5,15 @@ from qgp.core.gp import sparse
 from qgp.core.gp.influence import Influence
 from qgp.core.gp.observations import Observations
 from qgp.core.validation import LeaveOneOut
-from tests.core.small import GENERAL, KERNEL
+from tests.core.small import KERNEL
 
 
-def test_undoing_a_row_gives_the_errors_of_a_fit_without_it(rng, monkeypatch):
-    monkeypatch.setattr(sparse, "_explicit_precision", lambda gram, moment, variances, family: 1 / variances)
+def test_undoing_a_row_gives_the_errors_of_a_fit_without_it(rng):
     x = rng.normal(size=(400, 3))
     data = Observations(x, np.sin(2 * x[:, 0]) + 0.3 * rng.normal(size=400), rng.uniform(0.5, 2, 400))
 
     def fitted(own):
-        gp = sparse.SparseGP.condition(KERNEL, own, x[-60:], 900, GENERAL.explicit_family)
+        gp = sparse.SparseGP.condition(KERNEL, own, x[-60:], 900)
         held_out = gp.held_out(LeaveOneOut(len(own), len(own)))
         return held_out.influence, own.t - held_out.mean
 

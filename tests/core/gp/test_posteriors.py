@@ -62,10 +62,9 @@ def test_a_forecast_from_each_origin_equals_a_refit_on_the_rows_before_it():
     ],
     ids=["leave_one_out", "forward", "by_group"],
 )
-def test_the_sparse_gp_on_every_row_is_the_exact_one(kernel, data, validation, monkeypatch):
-    monkeypatch.setattr(sparse, "_explicit_precision", lambda gram, moment, variances, family: 1 / variances)
+def test_the_sparse_gp_on_every_row_is_the_exact_one(kernel, data, validation):
     data = data.under(validation)
-    projected = sparse.SparseGP.condition(kernel, data, data.x, 900, GENERAL.explicit_family)
+    projected = sparse.SparseGP.condition(kernel, data, data.x, 900)
     exact = ExactGP.condition(kernel, data, 900)
     assert projected.held_out(validation).mean == pytest.approx(exact.held_out(validation).mean, abs=1e-5)
     new = data.x + 0.1
@@ -74,7 +73,7 @@ def test_the_sparse_gp_on_every_row_is_the_exact_one(kernel, data, validation, m
 
 def test_inducing_points_are_neither_the_rows_that_are_checked_nor_those_with_no_encoding():
     x = np.c_[np.arange(3000) / 3000, np.zeros((3000, 2))]
-    gp = Solver(250, 900).condition(GENERAL, GENERAL.mean, Observations(x, x[:, 0], np.ones(3000)))
+    gp = Solver(250, 900).condition(KERNEL, Observations(x, x[:, 0], np.ones(3000)))
     assert 0.25 < gp.posterior.points[:, 0].min() < gp.posterior.points[:, 0].max() < 0.5
 
 

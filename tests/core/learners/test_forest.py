@@ -8,13 +8,15 @@ from qgp.core.scoring.scores import pinball_loss
 from tests.core.small import trained
 
 
-def test_a_tree_cuts_at_the_step_and_sends_each_row_to_the_leaf_that_it_grew_in(rng):
+def test_a_tree_cuts_at_the_step_and_its_leaves_hold_enough_of_its_bag(rng):
     x = np.c_[rng.normal(size=300), rng.integers(10, size=300)]
     bags = rng.random((4, 300)) < 0.7
-    trees, row, leaf = Grower(x, (x[:, 1] > 6) + 0.1 * x[:, 0], np.ones(2), 2, 5).grow(bags, rng)
-    assert (trees.column[:4].tolist(), trees.threshold[:4].tolist()) == ([1] * 4, [6.5] * 4)
-    assert np.array_equal(trees.leaves(x)[row, np.nonzero(bags)[0]], leaf)
-    assert np.unique(leaf, return_counts=True)[1].min() >= 5
+    trees = Grower(x, (x[:, 1] > 6) + 0.1 * x[:, 0], np.ones(2), 16, 5).grow(bags, rng)
+    assert (trees.column[:4].tolist(), np.floor(trees.threshold[:4]).tolist()) == ([1] * 4, [6] * 4)
+    assert trees.is_sound()
+    leaves, rows = np.unique(trees.leaves(x)[bags.T], return_counts=True)
+    assert np.array_equal(leaves, np.flatnonzero(trees.threshold == np.inf))
+    assert rows.min() >= 5
 
 
 def tariff(rows, rng):

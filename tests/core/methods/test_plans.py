@@ -10,6 +10,7 @@ from qgp.core.data import Dataset, Roles, StalePlanError
 from qgp.core.gp import sparse, tuning
 from qgp.core.learners.warped_gp.plan import WarpedGPPlan
 from qgp.core.state import dump, load
+from tests.core.small import CONFIG
 
 
 def table(kind, rows=120):
@@ -54,10 +55,10 @@ def test_training_conditions_a_sparse_gp_once_and_its_plan_holds_the_metric(rng,
     x, conditioned, condition = rng.uniform(-1, 1, (2100, 2)), [], sparse.SparseGP.condition
     data = Dataset.of(x, np.sign(np.sin(17 * x[:, 0]) * np.sin(15 * x[:, 1])) + 0.8 * rng.normal(size=2100))
     monkeypatch.setattr(
-        sparse.SparseGP, "condition", lambda *given: conditioned.append(1) or condition(*given)
+        sparse.SparseGP, "condition", lambda *given: conditioned.append(len(given[2])) or condition(*given)
     )
     plan, fit = methods.train("auto", data)
-    assert len(conditioned) == 1
+    assert conditioned == [CONFIG.pilot_inducing_points, CONFIG.noisy_inducing_points]
     assert plan.found.usual.learners[0].metric
     assert np.array_equal(answers(methods.fit(data, plan), x[:50]), answers(fit, x[:50]))
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qgp.core.preprocessing.warps import Warp, promising_powers
+from qgp.core.preprocessing.warps import Warp, promising_power
 from tests.core.small import CONFIG
 
 
@@ -18,8 +18,8 @@ def test_the_log_is_tried_where_effects_multiply(rng):
     x = rng.normal(size=(500, 2))
     t = x.sum(axis=1) + 0.3 * rng.normal(size=500)
 
-    def powers(y):
-        return promising_powers(x, y, CONFIG)
+    def power(y):
+        return promising_power(x, y, CONFIG)
 
-    assert powers(np.exp(t)) == powers(np.exp(t) - 1) == powers(-np.exp(t)) == [0, 1]
-    assert powers(t + 6) == powers(t) == [1]
+    assert power(np.exp(t)) == power(np.exp(t) - 1) == power(-np.exp(t)) == 0
+    assert power(t + 6) == power(t) == 1

@@ -6,9 +6,9 @@ import numpy as np
 
 from qgp.core.data import Floats, Progress, silent
 from qgp.core.gp.exact import ExactGP
+from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import Conditioned
-from qgp.core.gp.priors import Hyperprior
 from qgp.core.gp.sparse import SparseGP, inducing_points
 
 # Of the latent deviation. It hides the row's own share of the mean, which is far smaller, and little else.
@@ -22,17 +22,14 @@ class Solver:
     inducing: int | None
     rank: int
 
-    def condition(
-        self, prior: Hyperprior, parameters: Floats, data: Observations, progress: Progress = silent
-    ) -> Conditioned:
-        kernel = prior.kernel(parameters)
+    def condition(self, kernel: Kernel, data: Observations, progress: Progress = silent) -> Conditioned:
         if self.inducing is None:
             return ExactGP.condition(kernel, data, self.rank)
         # The first rows judge the nearest-neighbour GP, so like new rows they must lie on no inducing point.
         # The last have no target encoding to speak of. Of grouped rows, only the first are a fair sample.
         first = len(data) // 3 if data.groups is None else 0
         points = inducing_points(data.x[first:], self.inducing)
-        return SparseGP.condition(kernel, data, points, self.rank, prior.explicit_family, progress)
+        return SparseGP.condition(kernel, data, points, self.rank, progress)
 
 
 def blurred(mean: Floats, latent: Floats) -> Floats:

@@ -11,7 +11,14 @@ from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import LeftOut, Moments, Posterior
 from qgp.core.numerics.arrays import blocks
-from qgp.core.numerics.linalg import cholesky_in_place, column_squares, invert_lower, pack_lower, solve
+from qgp.core.numerics.linalg import (
+    cholesky_in_place,
+    column_squares,
+    invert_lower,
+    pack_lower,
+    solve,
+    times_lower,
+)
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.validation import ByGroup, Forward, Validation
 
@@ -81,7 +88,7 @@ class ExactGP:
         data, rank = self.data, self.posterior.rank
         root = self.inverse_factor[:rank, :rank]
         mean, latent = np.empty((2, len(data)))
-        whitened = root @ self.posterior.kernel.latent_against(data.x[:rank])(data.x).T
+        whitened = times_lower(root, self.posterior.kernel.latent_against(data.x[:rank])(data.x).T)
         for group in members_of(validation.groups):
             columns = self.inverse_factor[group[0] :, group]
             mean[group] = data.t[group] - np.linalg.solve(columns.T @ columns, self.posterior.weights[group])

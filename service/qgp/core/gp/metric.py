@@ -9,7 +9,7 @@ from qgp.core.gp.kernels import SOFTENING
 from qgp.core.gp.kriging import Kriging
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.search import NeighbourSearch
-from qgp.core.numerics.arrays import TINY, blocks
+from qgp.core.numerics.arrays import TINY, blocks, normal_scores
 from qgp.core.numerics.parallel import each
 
 _STEPS, _BATCH = 12, 192  # in a round
@@ -66,11 +66,12 @@ class MetricLearner:
             self._data.x, self._metric, config.metric_dimensions, config.search_dimensions
         )
 
-    def error(self, rows: Ints) -> float:
-        """The sum of |error| at these rows, as the metric is now."""
-        neighbours = self._neighbours(rows)
+    def agreement(self, rows: Ints) -> float:
+        """The correlation between these rows' t and what their neighbours predict, as the metric is now."""
+        neighbours, t = self._neighbours(rows), self._data.t[rows]
         means = [self._krige(rows[few], neighbours[few])[0].mean for few in blocks(len(rows), _BLOCK)]
-        return float(np.abs(self._data.t[rows] - np.concatenate(means)).sum())
+        found, wanted = normal_scores(np.concatenate(means)), normal_scores(t)
+        return float(found @ wanted / (np.linalg.norm(found) * np.linalg.norm(wanted) + TINY))
 
     def run_round(self, rng: np.random.Generator, first_row: int) -> float:
         """Some steps, on rows from `first_row` on. Returns the share of |t| that neighbours explained."""

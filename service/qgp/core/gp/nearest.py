@@ -123,7 +123,10 @@ def search_metric(
     starts = [term.inverse_lengths[columns] for term in kernel.terms]
     in_units, judged = influence.over(unit), np.arange(checked, len(data))[:_START_ROWS]
     learners = [MetricLearner(data, in_units, start, _ROUNDS, config) for start in starts]
-    learner = min(learners, key=lambda each: each.error(judged))
+    agreements = [each.agreement(judged) for each in learners]
+    if max(agreements) < config.neighbour_agreement:
+        return None
+    learner = learners[np.argmax(agreements)]
     for done in range(1, _ROUNDS + 1):
         gain = learner.run_round(rng, first_row=checked)
         if done >= _PROBE_ROUNDS and gain < config.neighbour_gain:

@@ -22,10 +22,10 @@ from qgp.core.numerics.arrays import blocks
 from qgp.core.numerics.linalg import (
     cholesky_in_place,
     column_squares,
-    mackay_update,
+    invert_lower,
     pack_lower,
     ridge,
-    solve,
+    squared_norms,
     times_lower,
 )
 from qgp.core.numerics.parallel import by_blocks, each
@@ -40,8 +40,6 @@ _CANDIDATES_PER_POINT = 8  # rows that are searched for distinct inducing points
 _INDUCING_JITTER = 1e-8  # of the kernel's variance
 _DIAGONAL_JITTER = 1e-12  # of the diagonal, whose rounding error grows with the rows
 _LEAST_REST = 1e-6  # one minus a leverage
-_EVIDENCE_STEPS = 6
-_PRECISION_PRIOR = 0.5, 0.5  # half a weight of the size that tuning found
 
 
 def inducing_points(x: Floats, count: int) -> Floats:
@@ -147,23 +145,13 @@ class SparseGP:
 
     @classmethod
     def condition(
-        cls,
-        kernel: Kernel,
-        data: Observations,
-        points: Floats,
-        rank: int,
-        family: Ints,
-        progress: Progress = silent,
+        cls, kernel: Kernel, data: Observations, points: Floats, rank: int, progress: Progress = silent
     ) -> "SparseGP":
-        """The prior variance of each `family` of explicit functions is estimated again, now from every row.
-
-        The variance uses the first `rank` features.
-        """
+        """The variance uses the first `rank` features."""
         regression = _Regression(kernel, data, points)
         by_part = regression.statistics_by_part(progress)
         gram, moment = regression.total(by_part)
-        of_explicit = _explicit_precision(gram, moment, kernel.explicit_variances, family)
-        precision = np.r_[of_explicit, np.zeros(len(points))]
+        precision = np.r_[1 / kernel.explicit_variances, np.zeros(len(points))]
         weights, root = ridge(gram, moment, precision)
         posterior = Posterior(
             kernel,
@@ -194,13 +182,12 @@ class SparseGP:
             factor = cholesky_in_place(gram + np.diag(self.precision))
             weights = linalg.cho_solve((factor, True), moment, check_finite=False)
             held = np.flatnonzero(validation.fold == fold)
+            root = None if isinstance(validation, Forward) else invert_lower(factor[leading, leading])
             for block in blocks(len(held), _BLOCK):
                 features = self.regression.features(validation.rows[held[block]])
                 mean[held[block]] = features @ weights
-                if not isinstance(validation, Forward):
-                    latent[held[block]] = column_squares(
-                        solve(factor[leading, leading], features[:, leading].T)
-                    )
+                if root is not None:
+                    latent[held[block]] = squared_norms(root, features[:, leading])
             progress(done / len(folds), "")
         return mean, latent
 
@@ -225,19 +212,3 @@ class SparseGP:
         pull, reach = projected * precision * error, projected / rest
         influence = Influence(np.ascontiguousarray(pull.T), np.ascontiguousarray(reach.T))
         return LeftOut(t - error, latent + self.posterior.least_variance, influence)
-
-
-def _explicit_precision(gram: Floats, moment: Floats, variances: Floats, explicit_family: Ints) -> Floats:
-    """Re-estimate the explicit functions' priors. The inducing points are integrated out first, for speed."""
-    width, deviation = len(variances), np.sqrt(variances)
-    factor = cholesky_in_place(gram[width:, width:].copy())
-    through = solve(factor, np.c_[gram[width:, :width], moment[width:]])
-    reduced = np.c_[gram[:width, :width], moment[:width]] - through[:, :-1].T @ through
-    reduced *= deviation[:, None]
-    reduced_gram, reduced_moment = reduced[:, :-1] * deviation, reduced[:, -1]
-    family = np.r_[0, 1 + explicit_family]
-    precision = np.ones(family.max() + 1)
-    for _ in range(_EVIDENCE_STEPS):
-        fitted = ridge(reduced_gram, reduced_moment, precision[family])
-        precision[1:] = mackay_update(fitted, precision, family, _PRECISION_PRIOR)[1:]
-    return precision[family] / variances

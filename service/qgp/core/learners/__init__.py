@@ -5,7 +5,7 @@ from typing import Protocol
 
 from qgp.core.data import Progress
 from qgp.core.ensemble.members import Fitted
-from qgp.core.learners import forest, neighbours, series, warped_gp
+from qgp.core.learners import forest, series, warped_gp
 from qgp.core.learners.problem import Problem
 
 
@@ -30,7 +30,6 @@ class Search(Protocol):
 
 LEARNERS: list[tuple[Search, float]] = [
     (warped_gp.search, 0.8),
-    (neighbours.search, 0.03),
     (forest.search, 0.1),
     (series.search, 0.17),
 ]

@@ -80,9 +80,9 @@ def fit_hurdle(
     data = events.observations
     inducing = None if len(data) <= config.hurdle_exact_rows else config.hurdle_inducing_points
     solver = Solver(inducing, config.variance_rank)
-    gp = solver.condition(prior, plan.parameters, data.weighted(events.weight))
+    kernel, rows = prior.kernel(plan.parameters), events.validation.rows
+    gp = solver.condition(kernel, data.weighted(events.weight))
 
-    kernel, rows = gp.posterior.kernel, events.validation.rows
     columns = kernel.leading_columns(config.regression_columns)
     mean, variance = gp.held_out(events.validation).moments
     inputs = np.c_[blurred(mean, variance - kernel.irreducible_variance), events.x[rows][:, columns]]

@@ -78,10 +78,10 @@ class Warp:
         return np.asarray(self.sign * (np.exp(inside) * (1 + t - inside) - self.shift))
 
 
-def promising_powers(x: Floats, y: Floats, config: AutoConfig) -> list[float]:
-    """The Box-Cox powers worth a GP: 1, after the one that best suits a quick additive fit, if any does."""
+def promising_power(x: Floats, y: Floats, config: AutoConfig) -> float:
+    """The Box-Cox power that best suits a quick additive fit, if it clearly beats no warp; or else 1."""
     if np.count_nonzero(y) < config.warp_least_rows:
-        return [1.0]
+        return 1.0
     sample = y[: config.warp_rows]
     design = Design(x[: config.warp_rows]).matrix
     root = ridge(design.T @ design, design[0], np.ones(design.shape[1]))[1]
@@ -98,4 +98,4 @@ def promising_powers(x: Floats, y: Floats, config: AutoConfig) -> list[float]:
 
     least, best = min((misfit(power), power) for power in config.powers)
     gain = misfit(1.0) - least - _POWER_PENALTY / len(y)
-    return [best, 1.0] if gain > config.warp_gain else [1.0]
+    return best if gain > config.warp_gain else 1.0

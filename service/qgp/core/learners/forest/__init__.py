@@ -108,7 +108,6 @@ class ForestPlan:
 
 
 def search(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[ForestPlan]:
-    """A few trees on few rows come first. Only a table that they help pays for the rest."""
     config = problem.config
     rivals = [each for each in earlier if each.validation is problem.validation]
     gps = [each.member for each in rivals if isinstance(each.member, WarpedGP)]
@@ -116,10 +115,15 @@ def search(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> l
         return []
     progress(0, "growing trees")
     plan = ForestPlan(gps[0].warp.power, gps[0].posterior.kernel.sensitivity)
+    return [plan] if _helps(problem, plan, rivals) else []
+
+
+def _helps(problem: Problem, plan: ForestPlan, rivals: Sequence[Fitted]) -> bool:
+    """A few trees on few rows come first. Only a table that they help pays for the rest."""
+    config = problem.config
     trial = _grow(problem, plan, config.forest_trial_rows, config.forest_trial_rounds)
     outcomes = problem.outcomes(problem.validation, len(trial.quantiles[0]))
-    least_gain = config.forest_trial_gain * min(len(problem) / config.forest_rows, 1)
-    return [plan] if stacking_gain(rivals, trial, outcomes) >= least_gain else []
+    return stacking_gain(rivals, trial, outcomes) >= config.forest_trial_gain
 
 
 def _grow(problem: Problem, plan: ForestPlan, rows: int, rounds: int) -> Fitted:
@@ -135,13 +139,15 @@ def _grow(problem: Problem, plan: ForestPlan, rows: int, rounds: int) -> Fitted:
     chance = (sensitivity + sensitivity.mean()) * (np.ptp(x, axis=0) > 0) / np.sqrt(
         np.bincount(problem.ties)[problem.ties]
     ) + TINY
-    grower = Grower(x, t, chance, config.forest_columns, config.leaf_rows)
-    trees, row, leaf = grower.grow(bags, rng)
+    grower = Grower(x, t, chance, config.forest_cuts, config.leaf_rows)
+    trees = grower.grow(bags, rng)
+    leaves, (tree, row) = trees.leaves(x), np.nonzero(bags)
+    leaf = leaves[row, tree]
     weight, nodes = problem.weight[row], len(trees.left)
     means = np.bincount(leaf, weight * t[row], nodes) / (np.bincount(leaf, weight, nodes) + TINY)
     samples = row[_samples(leaf, t[row], weight, nodes, rng)].astype(np.int32)
 
-    unseen = trees.leaves(x, kept_out)
+    unseen = np.take_along_axis(leaves, kept_out, axis=1)
     residual = t - means[unseen].mean(axis=1)
     means, t, residual = (each.astype(np.float32) for each in (means, t, residual))
     unseen_flags, level = np.flatnonzero(~problem.x.any(axis=0)), config.forest_least_level

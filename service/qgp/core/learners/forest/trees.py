@@ -10,7 +10,9 @@ from qgp.core.numerics.arrays import TINY, have_length
 from qgp.core.state import stored
 
 _MOST_LEVELS = 30
-_TRIES = 3  # levels on which a node may draw only columns that cannot split it, before it becomes a leaf
+# A random cut misses a sharp step, so the best is moved by ever smaller shares of its node's range.
+_NUDGES = [sign / 2**power for power in range(2, 7) for sign in (1, -1)]
+_CLEARLY = 1 + 1e-9  # of two cuts that part the rows alike, rounding must not choose
 
 
 @stored("trees")
@@ -52,90 +54,84 @@ class Trees:
         return 0 < self.count <= len(node) and bool((is_leaf | leads_down).all())
 
 
-class _Splits(NamedTuple):
-    """For each open node: the fall in squared error, the column, and the ranks on either side of the cut."""
+class _Cuts(NamedTuple):
+    """For each open node: the fall in squared error, and the `column` and `threshold` that give it."""
 
     gain: Floats
     column: Ints
-    below: Ints
-    above: Ints
+    threshold: Floats
 
 
 class Grower:
-    """Splits minimise the squared error of t. A node has `tried` columns, drawn by `chance` (d,)."""
+    """Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), which need no sorting.
+
+    A node tries `tried` random cuts, in columns drawn by `chance` (d,), and takes the best for t.
+    """
 
     def __init__(self, x: Floats, t: Floats, chance: Floats, tried: int, leaf_rows: int) -> None:
         self._t, self._chance, self._tried, self._leaf_rows = t, chance / chance.sum(), tried, leaf_rows
-        cells = x.astype(np.float32).T
-        self._ordered = np.sort(cells, axis=1)
-        self._rank = np.array(
-            [ordered.searchsorted(own) for ordered, own in zip(self._ordered, cells, strict=True)]
-        )
-        self._bits = len(x).bit_length()
+        self._cells = np.ascontiguousarray(x.T, np.float32)
 
-    def grow(self, bags: Bools, rng: np.random.Generator) -> tuple[Trees, Ints, Ints]:
-        """A tree on each of the `bags` (trees, n) of rows. Also returns each bagged row, and its leaf."""
-        node, row = np.nonzero(bags)
-        most = len(bags) + 2 * len(row) // self._leaf_rows
-        column, threshold, left = (
-            np.zeros(most, np.int32),
-            np.full(most, np.inf, np.float32),
-            np.arange(most, dtype=np.int32),
-        )
-        failures, leans_above, made = np.zeros(most, int), np.zeros(most, bool), len(bags)
+    def grow(self, bags: Bools, rng: np.random.Generator) -> Trees:
+        """A tree on each of the `bags` (trees, n) of rows."""
+        most = len(bags) + 2 * int(bags.sum()) // self._leaf_rows
+        column, left = np.zeros(most, np.int32), np.arange(most, dtype=np.int32)
+        threshold, leans_above = np.full(most, np.inf, np.float32), np.zeros(most, bool)
+        # The open nodes, and their rows: first the `size[0]` of the first node, and so on.
+        nodes, size, rows, made = np.arange(len(bags)), bags.sum(axis=1), np.nonzero(bags)[1], len(bags)
         for _ in range(_MOST_LEVELS):
-            is_open = (np.bincount(node, minlength=most) >= 2 * self._leaf_rows) & (failures < _TRIES)
-            nodes, moving = np.flatnonzero(is_open), np.flatnonzero(is_open[node])
+            is_open = size >= 2 * self._leaf_rows
+            nodes, size, rows = nodes[is_open], size[is_open], rows[is_open.repeat(size)]
             if not len(nodes):
                 break
-            place = (np.cumsum(is_open) - 1)[node[moving]]
-            splits = self._best_splits(place, row[moving], rng)
-            is_split = splits.gain > TINY
-            failures[nodes[~is_split]] += 1
-            parents = nodes[is_split]
-            column[parents], threshold[parents] = splits.column[is_split], self._midpoints(splits)[is_split]
-            left[parents] = made + 2 * np.arange(len(parents))
-            made += 2 * len(parents)
-            is_above = self._rank[splits.column[place], row[moving]] > splits.below[place]
-            is_above &= is_split[place]
-            leans_above[nodes] = rng.random(len(nodes)) * np.bincount(place) < np.bincount(place, is_above)
-            node[moving] = left[node[moving]] + is_above
+            cuts = self._best_cuts(size, rows, rng)
+            is_split = cuts.gain > TINY
+            nodes, size, rows = nodes[is_split], size[is_split], rows[is_split.repeat(size)]
+            column[nodes], threshold[nodes] = cuts.column[is_split], cuts.threshold[is_split]
+            left[nodes] = made + 2 * np.arange(len(nodes))
+            made += 2 * len(nodes)
+
+            is_above = self._of(rows, column[nodes], size) > threshold[nodes].repeat(size)
+            above = _sums(is_above, size)
+            leans_above[nodes] = rng.random(len(nodes)) * size < above
+            nodes, size = np.r_[left[nodes], left[nodes] + 1], np.r_[size - above, above]
+            rows = np.r_[rows[~is_above], rows[is_above]]
         used = np.arange(made)
-        return Trees(len(bags), column[used], threshold[used], left[used], leans_above[used]), row, node
+        return Trees(len(bags), column[used], threshold[used], left[used], leans_above[used])
 
-    def _best_splits(self, node: Ints, row: Ints, rng: np.random.Generator) -> _Splits:
-        """Sorting by node and then by rank lines up every node's rows at once."""
-        size = np.bincount(node)
-        start, owner = np.cumsum(size) - size, np.repeat(np.arange(len(size)), size)
-        mean = (np.bincount(node, self._t[row]) / size)[owner]
-        on_left = np.arange(1, len(row) + 1) - start[owner]
-        on_right = size[owner] - on_left
-        is_allowed = np.minimum(on_left, on_right) >= self._leaf_rows
-        gain_per_square = np.where(is_allowed, 1 / on_left + 1 / np.maximum(on_right, 1), 0)
+    def _best_cuts(self, size: Ints, rows: Ints, rng: np.random.Generator) -> _Cuts:
+        start, t = np.cumsum(size) - size, self._t[rows]
+        centred = t - (_sums(t, size) / size).repeat(size)
+        best = _Cuts(np.zeros(len(size)), np.zeros(len(size), int), np.zeros(len(size), np.float32))
 
-        best = _Splits(np.zeros(len(size)), *np.zeros((3, len(size)), int))
-        mask, node_and_row = (1 << self._bits) - 1, node << 2 * self._bits | row
-        for column in self._draw_columns(len(size), rng):
-            keys = np.sort(node_and_row | self._rank.take(column[node] * len(self._t) + row) << self._bits)
-            rank = keys >> self._bits & mask
-            # Each node's centred t sums to 0, so one running sum serves them all.
-            gain = np.cumsum(self._t.take(keys & mask) - mean) ** 2 * gain_per_square
-            gain[:-1] *= rank[:-1] != rank[1:]
-            most = np.maximum.reduceat(gain, start)
-            cuts = np.flatnonzero((gain == most[owner]) & (most > best.gain * (1 + 1e-9) + TINY)[owner])
-            nodes = owner[cuts]
-            for field, found in zip(
-                best, (gain[cuts], column[nodes], rank[cuts], rank[cuts + 1]), strict=True
-            ):
-                field[nodes] = found
+        def of_two_rows(cells: Floats) -> Floats:
+            return np.asarray(cells[start + (rng.random((2, len(size))) * size).astype(int)])
+
+        def try_cuts(column: Ints, cells: Floats, threshold: Floats) -> None:
+            is_above = cells > threshold.repeat(size)
+            above = _sums(is_above, size)
+            gain = _sums(centred * is_above, size) ** 2 * size / np.maximum(above * (size - above), 1)
+            is_better = (np.minimum(above, size - above) >= self._leaf_rows) & (gain > best.gain * _CLEARLY)
+            for field, found in zip(best, (gain, column, threshold), strict=True):
+                np.copyto(field, found, where=is_better)
+
+        # Evenly spaced draws repeat a column only if its chance is high.
+        draws = (np.arange(self._tried)[:, None] + rng.random(len(size))) / self._tried
+        for column in np.cumsum(self._chance)[:-1].searchsorted(draws):
+            cells = self._of(rows, column, size)
+            try_cuts(column, cells, of_two_rows(cells).mean(axis=0))
+
+        cells = self._of(rows, best.column, size)
+        spread = np.maximum.reduceat(cells, start) - np.minimum.reduceat(cells, start)
+        for share in _NUDGES:
+            try_cuts(best.column, cells, best.threshold + share * spread)
         return best
 
-    def _draw_columns(self, nodes: int, rng: np.random.Generator) -> Ints:
-        """(tried, nodes). Evenly spaced draws repeat a column only if its chance is high."""
-        tried = min(self._tried, int(np.count_nonzero(self._chance)))
-        draws = (np.arange(tried)[:, None] + rng.random(nodes)) / tried
-        return np.asarray(np.cumsum(self._chance)[:-1].searchsorted(draws))
+    def _of(self, rows: Ints, column: Ints, size: Ints) -> Floats:
+        """Each row's cell in its node's column."""
+        return np.asarray(self._cells.take(rows + (column * len(self._t)).repeat(size)))
 
-    def _midpoints(self, splits: _Splits) -> Floats:
-        below, above = self._ordered[splits.column, splits.below], self._ordered[splits.column, splits.above]
-        return np.asarray(np.minimum((below + above) / 2, np.nextafter(above, -np.inf)))
+
+def _sums(values: Floats | Bools, size: Ints) -> np.ndarray:
+    """Of each node's run of values."""
+    return np.add.reduceat(values, np.cumsum(size) - size)

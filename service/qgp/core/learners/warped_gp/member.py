@@ -67,7 +67,7 @@ class Scale:
 @stored("warped_gp")
 @dataclass(frozen=True)
 class WarpedGP:
-    """Offers a candidate for each table of Z in `shapes`, and for `raw`: y's own quantiles by the mean.
+    """Offers a candidate for each table of Z in `shapes`.
 
     horizon: in a member for later rows, whose scale follows that and not the GP's variance.
     least_mean: the warped floor of y, if it has one that no row lay on.
@@ -78,7 +78,6 @@ class WarpedGP:
     nearest: NearestNeighbourGP | None
     scale: Scale
     shapes: tuple[ShapeTable, ...]
-    raw: ShapeTable | None
     horizon: Horizon | None
     least_mean: float | None
 
@@ -116,12 +115,10 @@ class WarpedGP:
             # A mean below the floor is wrong by at least that much, and would pile every quantile on it.
             deficit = np.maximum(self.least_mean - location, 0)
             location, spread = location + deficit, np.maximum(spread, np.minimum(deficit, self.scale.cap))
-        quantiles = [self.warp.backward(location + spread * shape(mean)) for shape in self.shapes]
-        return [*quantiles, self.raw(mean)] if self.raw else quantiles
+        return [self.warp.backward(location + spread * shape(mean)) for shape in self.shapes]
 
     def keeping(self, wanted: Bools) -> "WarpedGP":
-        shapes = tuple(compress(self.shapes, wanted))
-        return replace(self, shapes=shapes, raw=self.raw if wanted[-1] else None)
+        return replace(self, shapes=tuple(compress(self.shapes, wanted)))
 
     def describe(self) -> dict[str, Any]:
         kernel = self.posterior.kernel

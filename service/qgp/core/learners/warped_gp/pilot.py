@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from qgp.core.config import KernelForm
-from qgp.core.data import Floats, Progress
+from qgp.core.data import Floats, Progress, silent, split
 from qgp.core.ensemble.members import Fitted
 from qgp.core.gp.conditioning import Solver
 from qgp.core.gp.observations import Observations
@@ -63,15 +63,16 @@ def run_pilot(
     config, prior, data = problem.config, problem.hyperprior(form), warped_rows(problem, warp)
     affords_all = len(data) <= config.pilot_tuning.total
     sample = patches(data, config.pilot_tuning if affords_all else config.sampled_pilot_tuning)
-    tuned = tune(prior, sample, prior.mean if start is None else start, config.cold_steps, progress)
-    posterior, held_out = _condition(problem, prior, tuned, data)
+    tuning, conditioning = split(progress, 2, 1)
+    tuned = tune(prior, sample, prior.mean if start is None else start, config.cold_steps, tuning)
+    posterior, held_out = _condition(problem, prior, tuned, data, conditioning)
 
     seen = data[: len(held_out.mean)]
     column = code_column(seen.x, seen.t - held_out.mean) if seen.groups is None else None
     if column is not None:
         again = tune(prior, sample, prior.sharpened(tuned.parameters, column), config.cold_steps)
         if again.loss < tuned.loss:
-            tuned, (posterior, held_out) = again, _condition(problem, prior, again, data)
+            tuned, (posterior, held_out) = again, _condition(problem, prior, again, data, silent)
 
     validation = problem.validation.among(slice(config.pilot_rows))
     judged = data[: len(validation.rows)]
@@ -83,18 +84,19 @@ def run_pilot(
 
 
 def _condition(
-    problem: Problem, prior: Hyperprior, tuned: Tuned, data: Observations
+    problem: Problem, prior: Hyperprior, tuned: Tuned, data: Observations, progress: Progress
 ) -> tuple[Posterior, Moments]:
     """The posterior given the first rows, and its held-out moments at those."""
     config = problem.config
-    if len(data) <= config.exact_rows:
-        count, inducing = len(data), None
-    elif len(data) <= config.noise_free_exact_rows:
+    kernel = prior.kernel(tuned.parameters)
+    # A few inducing points would lose more than a little noise does, and misjudge the smoother kernels.
+    is_fine = kernel.irreducible_variance < config.smooth_kernels_below
+    if len(data) <= (config.noise_free_exact_rows if is_fine else config.pilot_exact_rows):
         count, inducing = config.pilot_exact_rows, None
     else:
         count, inducing = config.pilot_rows, config.pilot_inducing_points
     first = data.weighted(problem.weight)[:count]
-    gp = Solver(inducing, config.variance_rank).condition(prior, tuned.parameters, first)
+    gp = Solver(inducing, config.variance_rank).condition(kernel, first, progress)
     return gp.posterior, gp.held_out(problem.validation.among(slice(count))).moments
 
 

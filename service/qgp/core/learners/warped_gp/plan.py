@@ -68,17 +68,17 @@ class MeanPlan:
     def condition(self, problem: Problem, progress: Progress) -> ConditionedMean:
         if self.most_rows and len(problem) > self.most_rows:
             raise StalePlanError("its rows are now too many for an exact GP")
-        config, prior = problem.config, problem.hyperprior(self.form)
+        config, kernel = problem.config, problem.hyperprior(self.form).kernel(self.parameters)
         solver, warp = Solver(self.inducing, config.variance_rank), Warp.fit(problem.target.y, self.power)
         plain = warped_rows(problem, warp)
-        columns = prior.kernel(self.parameters).leading_columns(config.regression_columns)
+        columns = kernel.leading_columns(config.regression_columns)
         is_new, varying, outlying = self.noise.at(problem, columns)
         outlying = np.maximum(outlying, plain.noise)
 
         def under(outlying: Floats, progress: Progress) -> ConditionedMean:
             data = with_noise(plain, varying, outlying)
             weighted = data.weighted(problem.weight).under(problem.validations[-1])
-            gp = solver.condition(prior, self.parameters, weighted, progress)
+            gp = solver.condition(kernel, weighted, progress)
             return ConditionedMean(problem, warp, data, gp, gp.held_out(problem.validation))
 
         first = under(outlying, named(progress, "fitting the mean"))
@@ -91,7 +91,7 @@ class MeanPlan:
 @stored("warped_gp_plan")
 @dataclass(frozen=True)
 class WarpedGPPlan:
-    """metric: of the nearest-neighbour GP, if that helps. degrees_of_freedom: as in `optimism`."""
+    """metric: of the nearest-neighbour GP, if that helps. degrees_of_freedom: as in `Tuned`."""
 
     mean: MeanPlan
     metric: Metric | None

@@ -2,21 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from qgp.core.config import KernelForm
-from qgp.core.data import Floats, Progress, named, split
+from qgp.core.data import Progress, named, split
 from qgp.core.ensemble.members import Fitted
 from qgp.core.ensemble.stacking import stacking_weights
 from qgp.core.gp.nearest import search_metric
 from qgp.core.gp.patches import patches
 from qgp.core.gp.tuning import tune
-from qgp.core.learners import optimism
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.noise import RowNoise, with_noise
 from qgp.core.learners.warped_gp.pilot import Pilot, run_pilot
 from qgp.core.learners.warped_gp.plan import MeanPlan, WarpedGPPlan
-from qgp.core.preprocessing.warps import Warp, promising_powers
-
-_MOST_PILOTS = 5  # two warps, and three more kernels
+from qgp.core.preprocessing.warps import Warp, promising_power
 
 
 def search(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> Iterator[WarpedGPPlan]:
@@ -29,26 +25,38 @@ def search(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> I
 
 
 def _pilots(problem: Problem, progress: Progress) -> list[Pilot]:
-    config, y = problem.config, problem.target.y
-    reports = iter(split(progress, *[1] * _MOST_PILOTS))
-
-    def pilot(form: KernelForm, warp: Warp, start: Floats | None = None) -> Pilot:
-        return run_pilot(problem, form, warp, start, next(reports))
-
-    first, *others = (Warp.fit(y, power) for power in promising_powers(problem.x, y, config))
-    pilots = [pilot("general_kernel", first)]
-    # Another warp changes the kernel's parameters little.
-    pilots += [pilot("general_kernel", warp, pilots[0].tuned.parameters) for warp in others]
+    """The general kernel under the most promising warp; then, the less noise that leaves, the more rivals."""
+    of_first, of_unwarped, of_smoother = split(progress, 1, 1, 2)
+    y = problem.target.y
+    warp = Warp.fit(y, promising_power(problem.x, y, problem.config))
+    first = run_pilot(problem, "general_kernel", warp, None, of_first)
+    pilots = [first, *_unwarped_pilots(problem, first, of_unwarped)]
     best = _ranked(problem, pilots, least_gain=0)[0][1]
-    if best.unexplained >= config.smooth_kernels_below:
-        return pilots
+    return pilots + _smoother_pilots(problem, best, of_smoother)
 
-    smooth = pilot("smooth_kernel", best.warp)
-    pilots += [smooth, pilot("paper_kernel", Warp.fit(y, 1))]
+
+def _unwarped_pilots(problem: Problem, first: Pilot, progress: Progress) -> list[Pilot]:
+    """An additive fit chose the warp. On a noisy table it has missed little that a GP would find."""
+    if first.warp.power == 1 or first.unexplained > problem.config.noisy:
+        return []
+    # Another warp changes the kernel's parameters little.
+    return [run_pilot(problem, first.form, Warp.fit(problem.target.y, 1), first.tuned.parameters, progress)]
+
+
+def _smoother_pilots(problem: Problem, best: Pilot, progress: Progress) -> list[Pilot]:
+    if best.unexplained >= problem.config.smooth_kernels_below:
+        return []
+    of_smooth, of_layered = split(progress, 1, 1)
+    smooth = run_pilot(problem, "smooth_kernel", best.warp, None, of_smooth)
+    return [smooth, *_layered_pilots(problem, smooth, of_layered)]
+
+
+def _layered_pilots(problem: Problem, smooth: Pilot, progress: Progress) -> list[Pilot]:
+    """The smooth kernel with a third term, if Akaike's criterion favours that."""
     start = problem.hyperprior("layered_kernel").with_last_term(smooth.tuned.parameters)
-    layered = pilot("layered_kernel", best.warp, start)
-    adds_something = layered.tuned.akaike_loss < smooth.tuned.akaike_loss - config.layer_evidence
-    return [*pilots, layered] if adds_something else pilots
+    layered = run_pilot(problem, "layered_kernel", smooth.warp, start, progress)
+    gain = smooth.tuned.akaike_loss - layered.tuned.akaike_loss
+    return [layered] if gain > problem.config.layer_evidence else []
 
 
 def _worth_tuning(problem: Problem, pilots: list[Pilot]) -> list[Pilot]:
@@ -78,9 +86,7 @@ def _plan_from(problem: Problem, pilot: Pilot, progress: Progress) -> WarpedGPPl
     is_exact = len(problem) <= exact_rows
     # Tuning costs much the same at any size, and the other steps grow with the rows.
     growing = 0.1 if is_exact else len(problem) / 5000
-    learning, tuning, checking, solving, refining = split(
-        progress, growing / 8, 0.7, 0.3, growing / 3, growing / 2
-    )
+    learning, tuning, solving, refining = split(progress, growing / 8, 1, growing / 3, growing / 2)
 
     # The pilot's errors give each row its own noise, and the kernel is tuned again under that.
     varying, outlying = pilot.row_noise(problem, named(learning, "learning the noise"))
@@ -91,30 +97,22 @@ def _plan_from(problem: Problem, pilot: Pilot, progress: Progress) -> WarpedGPPl
     )
     tuned = tune(prior, sample, start, config.warm_steps, named(tuning, "tuning the kernel"))
 
-    crossed = None
-    if is_exact and optimism.needs_measuring(pilot.tuned, problem):
-        crossed = optimism.cross_tune(problem, prior, data, tuned, named(checking, "checking the kernel"))
     inducing = config.noisy_inducing_points if is_noisy else config.inducing_points
     mean = MeanPlan(
         form=pilot.form,
         power=pilot.warp.power,
-        parameters=crossed.parameters if crossed else tuned.parameters,
+        parameters=tuned.parameters,
         noise=RowNoise.of(problem, varying, outlying),
         inducing=None if is_exact else inducing,
         most_rows=int(config.exact_growth * exact_rows) if is_exact else None,
     )
 
-    # The rest is learned from the errors of that GP.
+    # A sparse GP leaves fine detail in its errors, which a row's neighbours may know.
     trial = problem.run.trials.keep(mean, mean.condition(problem, solving))
-    freedom = (
-        crossed.degrees_of_freedom(problem, data, trial.held_out.mean)
-        if crossed
-        else tuned.degrees_of_freedom
-    )
     metric = None
     if influence := trial.held_out.influence:
         kernel, rng = trial.gp.posterior.kernel, problem.run.rng("metric")
         metric = search_metric(
             trial.residuals, influence, kernel, rng, config, named(refining, "fitting local detail")
         )
-    return WarpedGPPlan(mean, metric, freedom)
+    return WarpedGPPlan(mean, metric, tuned.degrees_of_freedom)

@@ -1,14 +1,14 @@
 """Tables of quantiles for the residuals' shape Z: overall, and as it changes with the mean."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise
 
 import numpy as np
 from scipy import special
 
-from qgp.core.data import Floats, Ints
+from qgp.core.config import AutoConfig
+from qgp.core.data import Floats
 from qgp.core.ensemble.levels import LEVELS, with_tails
 from qgp.core.numerics.arrays import TINY, effective_rows, weighted_quantiles
 from qgp.core.state import stored
@@ -44,12 +44,24 @@ class ShapeTable:
         return self.keys.shape == self.values.shape[:1]
 
 
-def by_key(key: Floats, bins: int, quantiles_of: Callable[[Ints], Floats]) -> ShapeTable:
-    """The quantiles of overlapping windows of rows with a similar key."""
+def fit_shapes(
+    key: Floats, z: Floats, weight: Floats, design_effect: float, config: AutoConfig
+) -> tuple[ShapeTable, ShapeTable]:
+    """From held-out standardised errors z, and their rows' means as a `key`.
+
+    One table is for all rows, and is drawn toward a Student t. The other is for overlapping windows of rows
+    with a similar key, and is drawn toward the first.
+    """
+    of_student = student(z, weight, design_effect)
+    prior = ShapePrior(of_student, config.overall_shape_prior_rows, config.rows_beyond_level, design_effect)
+    overall = replace(prior, quantiles=prior.updated(z, weight), rows=config.local_shape_prior_rows)
+
+    bins = int(np.clip(len(key) ** 0.5 / config.root_rows_per_bin, 2, config.shape_bins))
     parts = np.array_split(np.argsort(key, kind="stable"), bins + 1)
     windows = [np.concatenate(pair) for pair in pairwise(parts)]
     keys, distinct = np.unique([np.median(key[rows]) for rows in windows], return_index=True)
-    return ShapeTable(keys, np.array([quantiles_of(windows[k]) for k in distinct]))
+    by_key = [overall.updated(z[windows[k]], weight[windows[k]]) for k in distinct]
+    return ShapeTable(np.zeros(1), overall.quantiles[None]), ShapeTable(keys, np.array(by_key))
 
 
 def student(z: Floats, weight: Floats, design_effect: float = 1.0) -> Floats:

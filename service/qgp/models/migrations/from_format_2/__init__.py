@@ -6,7 +6,7 @@ A function gets a part whose inner parts are already migrated, and returns a new
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from qgp.models.migrations.from_format_2 import calendar_days, defaults, names, plans, steps
+from qgp.models.migrations.from_format_2 import calendar_days, defaults, names, plans, retired, steps
 
 State = dict[str, Any]
 
@@ -16,6 +16,7 @@ _TOPICS: list[Mapping[str, Callable[[State], State]]] = [
     calendar_days.CHANGES,
     names.CHANGES,
     steps.CHANGES,
+    retired.CHANGES,
 ]
 """In the order in which they see a part."""
 

@@ -1,0 +1,1 @@
+"""What each mechanism of `auto` gains, and what it costs."""
