@@ -212,3 +212,16 @@ def test_irregular_moments_go_on_by_whole_minutes():
     offsets = [(dt.datetime.fromisoformat(cell) - START).total_seconds() for cell in ahead]
     assert not np.any(np.mod(offsets, 60))
     assert np.allclose(offsets, seconds[-1] + np.diff(seconds).mean() * np.arange(1, 6), rtol=0, atol=31)
+
+
+def test_a_forecast_holds_the_other_features_at_the_series_own_last_values():
+    step, item = np.divmod(np.arange(60), 3)
+    price = np.array([1, 2, 50])[item] + step / 10
+    sold = 100 / price + np.random.default_rng(0).normal(0, 0.1, 60)
+    columns = {"step": step, "item": item, "price": price, "y": sold}
+    table = from_python({name: cells.tolist() for name, cells in columns.items()})
+    model = train(prepare(table, None, TrainOptions(target="y", time="step", group=("item",))))
+    history = series_history(model, None, 1)
+    assert history.latest == {"price": [2.9, 3.9, 51.9]}
+    assert history.without_rows().latest == {}
+    assert "51.9" in fan_chart(model, None, ["2"])

@@ -6,14 +6,16 @@ from itertools import islice
 
 import numpy as np
 
-from qgp.core.data import Floats
+from qgp.core.data import Floats, Ints
 from qgp.errors import InputError
 from qgp.models import Model
 from qgp.models.answers import future
 from qgp.models.description.history import History
+from qgp.models.updating.growth import positions_of
 from qgp.tables.limits import DEFAULT_LIMITS
 from qgp.tables.notices import listed
 from qgp.tables.parsing.dates import DAY
+from qgp.tables.schema.features import Feature
 from qgp.tables.table import Cell
 
 _MOST_STEPS = 200  # more would blur a short season's peaks into a smear
@@ -26,7 +28,8 @@ _LEAST_PAST = 40  # steps, so that a short horizon still shows a season or two
 class Outlook:
     """past, end, ahead: clocks, of the rows `y`, of the last of them, and of the moments `cells`.
 
-    series, held: the cells of the group columns, and typical ones of the other features.
+    series, held: the cells of the group columns, and of the other features in the series' last row.
+    typical: the other features' cells in the whole table, which stand in where that row is not known.
     is_line: whether the past has one row per step, so that joining them makes sense.
     """
 
@@ -37,10 +40,11 @@ class Outlook:
     cells: list[Cell]
     series: dict[str, Cell]
     held: dict[str, Cell]
+    typical: dict[str, Cell]
     is_line: bool
 
     def without_rows(self) -> "Outlook":
-        return replace(self, past=np.empty(0), y=np.empty(0))
+        return replace(self, past=np.empty(0), y=np.empty(0), held=self.typical)
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class SeriesHistory:
     """The last training rows (`x`, `y`) of one `series`, and the moments `ahead` of them.
 
     `choices` lists the first 1,000 series. `one_per_step` says whether no step has several rows.
+    `latest` has, for each other feature, its value in the last row of each of `choices`, if that was kept.
     """
 
     series: list[Cell]
@@ -56,18 +61,35 @@ class SeriesHistory:
     ahead: list[Cell]
     one_per_step: bool
     choices: list[list[Cell]]
+    latest: dict[str, list[Cell]]
 
     def without_rows(self) -> "SeriesHistory":
-        return replace(self, x=[], y=[])
+        return replace(self, x=[], y=[], latest={})
 
 
 def series_history(model: Model, group: Sequence[Cell] | None, steps: int | None) -> SeriesHistory:
     """An outlook as cells."""
     seen = outlook(model, group, steps)
     past = future.moment_cells(model.encoder, _history(model), seen.past, 0)
-    columns, _ = future.chosen_series(model.encoder, None, DEFAULT_LIMITS)
+    columns, codes = future.chosen_series(model.encoder, None, DEFAULT_LIMITS)
     choices = [list(cells) for cells in islice(zip(*columns.values(), strict=True), _MOST_CHOICES)]
-    return SeriesHistory(list(seen.series.values()), past, seen.y.tolist(), seen.cells, seen.is_line, choices)
+    series, latest = list(seen.series.values()), _latest(model, codes[:_MOST_CHOICES])
+    return SeriesHistory(series, past, seen.y.tolist(), seen.cells, seen.is_line, choices, latest)
+
+
+def _others(model: Model) -> list[Feature]:
+    """The features besides the time and the group."""
+    return [each for each in model.features if each.inputs and each.name not in model.encoder.columns.names]
+
+
+def _latest(model: Model, series: Ints) -> dict[str, list[Cell]]:
+    """The other features' cells in the last row of each of these series."""
+    if (last_x := _history(model).last_x) is None:
+        return {}
+    return {
+        each.name: list(map(each.cell, positions_of(model.encoder, each, last_x[series])))
+        for each in _others(model)
+    }
 
 
 def _history(model: Model) -> History:
@@ -89,7 +111,7 @@ def outlook(model: Model, group: Sequence[Cell] | None = None, steps: int | None
         ahead = _rounded(ahead, history)
     start = clock - (ahead[-1] - clock) * max(_PAST_PER_STEP, _LEAST_PAST / steps)
     shown = (history.series == codes[0]) & (history.clock >= start)
-    others = [each for each in model.features if each.inputs and each.name not in cells]
+    typical = {each.name: each.cell(each.typical) for each in _others(model)}
     return Outlook(
         history.clock[shown],
         history.y[shown],
@@ -97,7 +119,8 @@ def outlook(model: Model, group: Sequence[Cell] | None = None, steps: int | None
         ahead,
         future.moment_cells(encoder, history, ahead, clock - time),
         {name: column[0] for name, column in cells.items()},
-        {each.name: each.cell(each.typical) for each in others if each is not encoder.time},
+        typical | {name: own[0] for name, own in _latest(model, codes[:1]).items()},
+        typical,
         history.step is not None and shown.sum() > 1 and bool(np.diff(history.clock[shown]).all()),
     )
 

@@ -23,6 +23,7 @@ class History:
     step: None for events at odd times, whose steps are each the `mean_gap` between moments.
     last_time, last_clock: (series,), those of each series' last row.
     series, clock, y: (m,), the last rows of each series, in order.
+    last_x: (series, d), the inputs of each series' last row. Earlier releases did not keep them.
     """
 
     step: Step | None
@@ -32,6 +33,7 @@ class History:
     series: Ints
     clock: Floats
     y: Floats
+    last_x: Floats | None = None
 
     @classmethod
     def of(cls, x: Floats, y: Floats, roles: Roles) -> "History":
@@ -43,7 +45,7 @@ class History:
         each = int(np.clip(_KEPT_ROWS // len(ends), *_ROWS_OF_ONE))
         kept = order[ends[series[order]] - np.arange(len(order)) <= each][:_KEPT_ROWS]
         last, mean_gap = order[ends - 1], float(np.diff(moments).mean())
-        return cls(step, mean_gap, time[last], clock[last], series[kept], clock[kept], y[kept])
+        return cls(step, mean_gap, time[last], clock[last], series[kept], clock[kept], y[kept], x[last])
 
     @cached_property
     def is_in_days(self) -> bool:
@@ -76,7 +78,8 @@ class History:
         series = len(self.last_time)
         has_ends = have_length(series, self.last_time, self.last_clock)
         has_rows = have_length(len(self.series), self.clock, self.y) and are_indices(self.series, series)
-        return has_ends and has_rows and self.mean_gap > 0
+        has_inputs = self.last_x is None or (self.last_x.ndim == 2 and len(self.last_x) == series)
+        return has_ends and has_inputs and has_rows and self.mean_gap > 0
 
 
 def times_of(x: Floats, roles: Roles) -> tuple[Floats, Floats]:

@@ -35,7 +35,7 @@ def grown(training: TrainingSet, batches: Sequence[NewRows]) -> TrainingSet:
         columns, x[:, training.encoder.roles.group] = _with_members(encoder, x)
         encoder = replace(encoder, columns=columns)
 
-    positions = [_positions(training.encoder, feature, x) for feature in encoder.features]
+    positions = [positions_of(training.encoder, feature, x) for feature in encoder.features]
     widened = [_widened(*pair, old) for pair in zip(encoder.features, positions, strict=True)]
     for feature, position in zip(widened, positions, strict=True):
         if "weekday" in feature.inputs:
@@ -90,7 +90,7 @@ def _with_members(encoder: Encoder, x: Floats) -> tuple[RoleColumns, Ints]:
     return replace(encoder.columns, members=levels[first[order]]), np.argsort(order)[label[known:]]
 
 
-def _positions(encoder: Encoder, feature: Feature, x: Floats) -> Floats:
+def positions_of(encoder: Encoder, feature: Feature, x: Floats) -> Floats:
     """Each row's position in a feature, from its inputs. `encoder` is as it was before the new rows."""
     if not feature.inputs:
         return np.full(len(x), np.nan)
