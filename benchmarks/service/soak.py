@@ -158,7 +158,7 @@ def soak(cluster: Cluster, jobs: int, seed: int, accepted: list[str]) -> bool:
     answers = {
         (accepted.index(model) % KINDS, str(answer(cluster.api, model)["quantiles"])) for model in ready
     }
-    published = totals['qgp_jobs_total{status="ready"}'] - ready_before
+    published = totals['qgp_jobs_total{status="ready"}'] - ready_before - life.name_updates
     print(f"{jobs} jobs in {time.monotonic() - started:.0f} s, through {dict(struck)}")
     print(
         f"ready {len(set(ready))}, published {published:.0f}, retries {totals['qgp_job_retries_total']:.0f}"

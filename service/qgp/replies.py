@@ -72,6 +72,7 @@ class Model(Reply):
         default=None, description="The spacing of regular moments: an ISO 8601 duration, or a number."
     )
     event: str | None = Field(default=None, description="The column that says which outcomes were seen.")
+    row_id: str | None = Field(default=None, description="The column that identifies a row.")
     options: dict[str, Any] | None = Field(default=None, description="The training fields, as given.")
     version: str | None = Field(default=None, description="The version of qgp that trained it.")
     parent: str | None = Field(default=None, description="The id of the model that it is an update of.")
@@ -123,11 +124,37 @@ class Evaluation(Scores):
     difference: Difference | None = Field(default=None, description="With `against`.")
 
 
-class Recorded(Reply):
-    model: str = Field(description="The id of the model that the outcomes belong to.")
-    rows: int = Field(description="The rows that this request recorded.")
-    total_rows: int = Field(description="All that the model has now.")
+class _Counted(Reply):
+    batch: str = Field(description="The id of the request's outcomes, by which they can be deleted.")
+    model: str = Field(description="The id of the model that scored them.")
+    rows: int = Field(description="The rows that were new.")
+    replaced: int = Field(description="Those that corrected an earlier row.")
+    repeated: int = Field(description="Those that were there already.")
+
+
+class Recorded(_Counted):
+    total_rows: int = Field(description="All that the name or the model has now.")
     warnings: list[Notice]
+
+
+class Batch(_Counted):
+    recorded_at: datetime
+
+
+class Batches(Reply):
+    batches: list[Batch] = Field(description="Newest first.")
+    next: str | None = Field(description="The `cursor` of the next page, if there is one.")
+
+
+class Stint(Reply):
+    """Outcomes that one model scored in a row."""
+
+    model: str
+    since: str = Field(description="When the first was recorded.")
+    first_row: int = Field(description="How many had arrived before.")
+    rows: int
+    coverage: list[float] | None = Field(description="Null if some rows are censored.")
+    pinball: list[float] | None
 
 
 class Watched(Reply):
@@ -138,7 +165,7 @@ class Watched(Reply):
     pinball: list[float] | None = Field(
         description="The mean loss at each τ, in y's units; null with no rows."
     )
-    status: str = Field(json_schema_extra={"enum": ["ok", "drifted", "too_few_rows"]})
+    status: str = Field(json_schema_extra={"enum": ["ok", "doubtful", "drifted", "too_few_rows"]})
     follow_up: float | None = Field(
         default=None, description="With censored rows: the y up to which losses go."
     )
@@ -151,6 +178,11 @@ class WatchedPeriod(Watched):
     start: str | int | float = Field(description="Its first row's time, or else when that was recorded.")
     end: str | int | float = Field(description="The same of its last row.")
     first_row: int
+    model: str = Field(description="The id of the model that scored its last row.")
+
+
+class WatchedGroup(Watched):
+    value: str | None
 
 
 class Claimed(Reply):
@@ -162,7 +194,7 @@ class Claimed(Reply):
 
 
 class Drift(Reply):
-    """Rows are counted from 0 among all the model's outcomes: in order of time, or else as they arrived."""
+    """Rows are counted from 0 among all the outcomes: in order of time, or else as they arrived."""
 
     cause: str = Field(json_schema_extra={"enum": ["higher", "lower", "wider", "narrower"]})
     since_row: int = Field(description="Where the change most likely began.")
@@ -171,7 +203,13 @@ class Drift(Reply):
 
 
 class Monitor(Watched):
-    model: str = Field(description="The id of the model.")
+    """The scores are of all outcomes. `status`, `drift` and `calibration` are about the present model."""
+
+    model: str = Field(description="The id of the present model.")
+    judged_rows: int = Field(description="The rows behind `status`.")
+    calibration: Calibration | None = Field(description="That of the latest of those rows.")
+    models: list[Stint] = Field(description="The last 100 models that scored outcomes, the oldest first.")
+    groups: list[WatchedGroup] | None = Field(default=None, description="With `by`: for each of its values.")
     tau: list[float]
     claimed: Claimed
     drift: Drift | None

@@ -52,7 +52,7 @@ class Settings(BaseSettings):
     keep_training_rows: bool = True
     outcome_retention_days: Annotated[float, Field(gt=0, le=36500)] = 730
     # A request's outcomes are one value, which neither database takes beyond 1 GB.
-    max_outcome_bytes: Annotated[Size, Field(le=2**29)] = ByteSize(128 * 2**20)
+    max_outcome_bytes: Annotated[Size, Field(le=2**29)] = ByteSize(2**29)
 
     api_keys: Words = Field(default=(), repr=False)
     read_keys: Words = Field(default=(), repr=False)

@@ -32,7 +32,7 @@ def stranger(keyed):
 def operations(server):
     for path, methods in ok(server.client.get("/openapi.json"))["paths"].items():
         for method in methods:
-            yield method.upper(), path, path.format(id=server.model, name="some")
+            yield method.upper(), path, path.format(id=server.model, batch="b_1", name="some")
 
 
 def test_every_operation_but_the_probes_needs_a_key(keyed, stranger):
@@ -67,6 +67,8 @@ def test_a_read_key_may_only_read_and_predict(keyed, stranger):
         ("GET", "/models/{id}/export"),
         ("POST", "/models/import"),
         ("POST", "/models/{id}/outcomes"),
+        ("GET", "/models/{id}/outcomes"),
+        ("DELETE", "/models/{id}/outcomes/{batch}"),
         ("POST", "/models/{id}/update"),
         ("PUT", "/names/{name}"),
         ("DELETE", "/names/{name}"),
@@ -164,3 +166,18 @@ def test_listening_beyond_loopback_takes_a_key_or_the_setting(host):
 def test_a_port_in_use_is_one_clear_error(server):
     with pytest.raises(QgpError, match=f"Cannot listen on 127.0.0.1:{server.port}"):
         listen("127.0.0.1", server.port, Settings())
+
+
+def test_a_read_key_learns_nothing_of_a_single_outcome(keyed, stranger):
+    x = [[row / 100] for row in range(100)]
+    keyed.train(x=x[::3], y=[row % 7 for row in range(34)], method="qgp", name="discreet")
+    rows = {"x": {"x1": [row for (row,) in x], "who": ["anna", *["others"] * 99]}, "y": list(range(100))}
+    keyed.client.post("/models/discreet/outcomes", json=rows).raise_for_status()
+
+    def read(path):
+        return stranger.get(f"/models/discreet/{path}", headers={"Authorization": f"Bearer {KEYS[2]}"})
+
+    assert read("outcomes").status_code == 403
+    assert [read(f"monitor?last={last}").json()["rows"] for last in (1, 31, 40, 41)] == [40, 40, 40, 70]
+    assert [group["value"] for group in read("monitor?by=who").json()["groups"]] == ["others"]
+    assert keyed.client.get("/models/discreet/monitor?last=1").json()["rows"] == 1

@@ -1,5 +1,8 @@
 """Outcomes, the monitor and updates, on a live server."""
 
+import io
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,6 +24,10 @@ def record(client, model, table, **headers):
 def update(client, model, table=None, headers=None, **query):
     body = table and {"x": table, "target": "y"}
     return client.post(f"/models/{model}/update", json=body, params={"wait": 120} | query, headers=headers)
+
+
+def codes(client, model):
+    return {each["code"] for each in ok(client.get(f"/models/{model}/quantiles?x=0.5&tau=0.5"))["warnings"]}
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +52,10 @@ def test_the_monitor_scores_outcomes_as_evaluate_does(client, model):
     as_file = client.post(f"/models/{model}/outcomes", content=table[10:].to_csv(index=False), headers=CSV)
     assert ok(as_file, 201) == {
         "model": model,
+        "batch": as_file.json()["batch"],
         "rows": 290,
+        "replaced": 0,
+        "repeated": 0,
         "total_rows": 300,
         "warnings": as_file.json()["warnings"],
     }
@@ -70,7 +80,7 @@ def test_a_retry_counts_once_even_after_its_name_has_moved(client, model):
     child = ok(update(client, "retried", headers=key, name="retried"), 201)
     assert ok(update(client, "retried", headers=key, name="retried"), 201)["id"] == child["id"]
     assert ok(record(client, "retried", rows(40, 1), **key), 201) == first
-    assert ok(client.get("/models/retried/monitor"))["rows"] == 0
+    assert ok(client.get("/models/retried/monitor"))["rows"] == 40
 
 
 def test_a_shift_is_found_published_and_mended_by_an_update(client, model):
@@ -78,6 +88,8 @@ def test_a_shift_is_found_published_and_mended_by_an_update(client, model):
     ok(record(client, "watched", rows(200, 1)), 201)
     assert 'qgp_monitor_status{name="watched",status="ok"} 1.0' in client.get("/metrics").text
     ok(record(client, "watched", rows(200, 2, shift=2)), 201)
+    assert ("drifted" in codes(client, "watched"), "drifted" in codes(client, model)) == (True, False)
+    assert "watched" in ok(client.get("/models?limit=1"))["drifted"]
     report = ok(client.get("/models/watched/monitor"))
     assert (report["status"], report["drift"]["cause"]) == ("drifted", "higher")
     assert abs(report["drift"]["since_row"] - 200) <= 10
@@ -91,11 +103,15 @@ def test_a_shift_is_found_published_and_mended_by_an_update(client, model):
     assert {"jump", "retuned"} <= {warning["code"] for warning in child["warnings"]}
     ok(record(client, "watched", rows(1000, 3, shift=2)), 201)
     mended = ok(client.get("/models/watched/monitor"))
-    assert (mended["model"], mended["status"]) == (child["id"], "ok")
-    assert mended["coverage"][-1] - mended["coverage"][0] == pytest.approx(0.9, abs=0.04)
+    assert (mended["model"], mended["status"], mended["rows"]) == (child["id"], "ok", 1400)
+    assert [each["model"] for each in mended["models"]] == [model, child["id"]]
+    assert "drifted" not in codes(client, "watched")
+    assert mended["models"][1]["coverage"][-1] - mended["models"][1]["coverage"][0] == pytest.approx(
+        0.9, abs=0.04
+    )
 
     assert client.delete(f"/models/{child['id']}").status_code == 204
-    assert ok(client.get("/models/watched/monitor")) == report
+    assert ok(client.get("/models/watched/monitor"))["drift"] == report["drift"]
 
 
 def test_an_update_keeps_its_parents_options_and_outlives_it(client, model):
@@ -134,3 +150,50 @@ def test_a_model_without_its_rows_is_watched_but_not_updated(client, model, file
             assert ok(record(other.client, each["id"], rows(5, 1)), 201)["rows"] == 5
             refused(update(other.client, each["id"]), 409, "QGP_KEEP_TRAINING_ROWS", "Retrain")
         assert not list(other.data_dir.glob("store/*/lineage*"))
+
+
+def test_batches_are_listed_corrected_and_taken_back(client, model):
+    ok(client.put("/names/orders", json={"model": model}))
+    table = pd.DataFrame(rows(40, 1)).assign(order=range(40), note="=1+1")
+
+    def send(part):
+        path = "/models/orders/outcomes?row_id=order"
+        return ok(client.post(path, content=part.to_csv(index=False), headers=CSV), 201)
+
+    def listed():
+        reply = client.get("/models/orders/outcomes", headers={"Accept": "text/csv"})
+        return pd.read_csv(io.StringIO(reply.text)).sort_values("order")
+
+    first, wrong = send(table[:30]), send(table.assign(y=np.where(table.order < 25, table.y, 99)))
+    assert (wrong["rows"], wrong["replaced"], wrong["repeated"], wrong["total_rows"]) == (10, 5, 25, 40)
+    assert ((listed().y == 99).sum(), set(listed().note)) == (15, {"'=1+1"})
+    page = ok(client.get("/models/orders/outcomes?limit=1"))
+    rest = ok(client.get(f"/models/orders/outcomes?cursor={page['next']}"))
+    assert [each["batch"] for each in page["batches"] + rest["batches"]] == [wrong["batch"], first["batch"]]
+    assert ok(update(client, "orders", name="orders"), 201)["rows"] == 340
+
+    assert client.delete(f"/models/orders/outcomes/{wrong['batch']}").status_code == 204
+    assert refused(client.delete(f"/models/orders/outcomes/{wrong['batch']}"), 404) == "batch_not_found"
+    np.testing.assert_allclose(listed().y, table.y[:30])
+    assert ok(update(client, "orders", name="orders"), 201)["rows"] == 330
+    assert ok(client.get("/models/orders/quantiles?x=0.5&tau=0.99"))["quantiles"][0][0] < 6
+
+
+def test_by_finds_the_one_shop_that_is_off(client, model):
+    table = pd.DataFrame(rows(2000, 1)).assign(shop=np.arange(2000) % 20)
+    for part in (table[:1000], table[1000:]):
+        ok(record(client, model, part.assign(y=part.y + 2 * (part.shop == 7)).to_dict("list")), 201)
+    groups = ok(client.get(f"/models/{model}/monitor?by=shop"))["groups"]
+    assert [(each["value"], each["rows"]) for each in groups if each["status"] == "drifted"] == [("7", 100)]
+    assert refused(client.get(f"/models/{model}/monitor?by=town"), 422, "shop") == "missing_column"
+
+
+def test_updates_that_overlap_take_turns(client, model):
+    ok(client.put("/names/busy", json={"model": model}))
+    ok(record(client, "busy", rows(7, 9)), 201)
+    with ThreadPoolExecutor() as pool:
+        replies = pool.map(lambda seed: update(client, "busy", rows(30, seed), name="busy"), (1, 2, 3))
+    children = sorted((ok(reply, 201) for reply in replies), key=lambda child: child["rows"])
+    assert [child["rows"] for child in children] == [337, 367, 397]
+    assert [child["parent"] for child in children] == [model, children[0]["id"], children[1]["id"]]
+    assert ok(client.get("/models/busy"))["id"] == children[2]["id"]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import qgp
-from qgp.models.storage.packing import pack, unpack
+from qgp.models.packing import pack, unpack
 from tests.api.checks import ok, refused
 
 ROWS = {"x": [{"size": 50, "city": "Oslo", "new": True}], "tau": [0.1, 0.9]}

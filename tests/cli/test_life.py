@@ -26,7 +26,12 @@ def test_the_whole_loop_on_the_command_line(server, tmp_path):
     parent = json.loads(run("import model.qgp --name cli-loop --json").stdout)["id"]
     line(200, 1, shift=3).to_csv(tmp_path / "later.csv", sep=";", decimal=",", index=False)
     for _ in range(2):
-        assert "200 of the 200" in run("record cli-loop later.csv --key monday").stdout
+        assert "now has 200 outcomes" in run("record cli-loop later.csv --key monday").stdout
+    again = json.loads(run("record cli-loop later.csv --json").stdout)
+    assert again["repeated"] == 200
+    run(f"unrecord cli-loop {again['batch']}")
+    assert len(run("outcomes cli-loop").stdout.splitlines()) == 2
+    assert len(run("outcomes cli-loop --rows").stdout.splitlines()) == 201
     report = run("monitor cli-loop --check", status=3).stdout
     assert report.startswith("drifted: 200 outcomes")
     assert "higher than predicted" in report

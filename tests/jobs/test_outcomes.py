@@ -11,7 +11,8 @@ from qgp.errors import LimitError, NotFoundError
 from qgp.jobs import Idempotency, janitor
 from qgp.models import Model
 from qgp.models.updating.outcomes import read_outcomes
-from qgp.store.schema import outcomes
+from qgp.store import outcomes
+from qgp.store.schema import batch_rows, batches
 from qgp.tables import from_json
 from tests.live import Server, until
 
@@ -20,53 +21,85 @@ ROWS = {"x": QUICK["x"], "y": [y + 0.01 for y in QUICK["y"]]}
 
 @pytest.fixture(scope="module")
 def batch(fitted):
-    return read_outcomes(Model.from_state(fitted), from_json(ROWS["x"]), ROWS["y"], None)
+    def read(*days):
+        """A file of 30 rows for each of these days."""
+        x, y = ROWS["x"] * len(days), [y + day / 100 for day in days for y in ROWS["y"]]
+        return read_outcomes(Model.from_state(fitted), from_json(x), y, None)
+
+    return read
 
 
 @pytest.fixture
 def model(service, hands, training):
-    return hands.complete(service.submit(training))
+    return hands.complete(service.submit(training, "live"))
 
 
-def test_retries_that_race_count_once(service, model, batch):
+def stored(hands):
+    with hands.database.connect() as db:
+        return db.scalars(sa.select(batches.c.owner).join(batch_rows).order_by(batches.c.serial)).all()
+
+
+def test_requests_that_race_count_once(service, replica, model, batch):
+    logs = service.outcomes, replica().outcomes
+
     def record(number):
-        return service.outcomes.record(model, model, batch, Idempotency(f"key {number % 2}", "same"))
+        key = Idempotency("key", "same") if number % 4 < 2 else None
+        return logs[number % 2].record("live", model, batch(bool(key)), key)
 
     with ThreadPoolExecutor(8) as pool:
-        assert {receipt.rows for receipt in pool.map(record, range(16))} == {30}
-    assert service.outcomes.extent(model).rows == 60
+        receipts = {receipt.batch: receipt.rows for receipt in pool.map(record, range(16))}
+    assert sorted(receipts.values()) == [0] * 7 + [30, 30]
+    assert [log.rows("live", model) for log in logs] == [60, 60]
 
 
-def test_outcomes_go_with_their_model(service, hands, training, model, batch):
-    other = hands.complete(service.submit(training))
-    for each in (model, other):
-        service.outcomes.record(each, each, batch)
+def test_outcomes_go_with_their_model_or_their_name(service, hands, training, model, batch):
+    service.outcomes.record(model, model, batch(0))
+    service.outcomes.record("live", model, batch(1))
+    assert service.outcomes.rows("live", model) == service.outcomes.rows(model, model) == 60
+    other = hands.complete(service.submit(training, "live"))
     service.delete(model)
-    with hands.database.connect() as db:
-        assert db.scalars(sa.select(outcomes.c.model_id)).all() == [other]
+    assert stored(hands) == ["live"]
     with pytest.raises(NotFoundError):
-        service.outcomes.record(model, model, batch)
+        service.outcomes.record(model, model, batch(0))
+    service.remove_name("live")
+    service.point_name("live", other)
+    assert (stored(hands), service.outcomes.rows("live", other)) == ([], 0)
+    service.outcomes.record("live", other, batch(1))
+    service.delete(other)
+    assert stored(hands) == []
 
 
-def test_past_the_size_limit_the_oldest_go(replica, model, batch):
-    size = batch.scored.nbytes
+def test_a_deleted_batch_leaves_the_database_once_no_other_repeats_it(service, hands, model, batch):
+    first, second = (service.outcomes.record("live", model, batch(0)).batch for _ in range(2))
+    service.outcomes.withdraw("live", model, first)
+    assert service.outcomes.rows("live", model) == 30
+    service.outcomes.withdraw("live", model, second)
+    assert (stored(hands), service.outcomes.rows("live", model)) == ([], 0)
+
+
+def test_past_the_size_limit_the_oldest_go_and_stay_known(service, replica, model, batch):
+    service.outcomes.record("live", model, batch(0))
+    size = service.outcomes.view("live", model).books[0].size
     log = replica(max_outcome_bytes=int(2.5 * size)).outcomes
-    receipts = [log.record(model, model, batch) for _ in range(3)]
-    assert [receipt.total_rows for receipt in receipts] == [30, 60, 60]
+    receipts = [log.record("live", model, batch(*range(days))) for days in (2, 3, 4)]
+    assert [(receipt.rows, receipt.total_rows) for receipt in receipts] == [(30, 60)] * 3
     assert receipts[-1].warnings[-1].items() >= {"code": "outcomes_dropped", "count": 30}.items()
     with pytest.raises(LimitError, match="QGP_MAX_OUTCOME_BYTES"):
-        replica(max_outcome_bytes=size - 1).outcomes.record(model, model, batch)
-    assert log.extent(model).rows == 60
+        replica(max_outcome_bytes=size // 2).outcomes.record("live", model, batch(9))
+    assert log.rows("live", model) == 60
 
 
-def test_outcomes_past_retention_are_purged(replica, service, hands, model, batch):
-    service.outcomes.record(model, model, batch)
+def test_outcomes_past_retention_are_purged_but_not_silently(replica, service, hands, model, batch):
+    for day in range(2):
+        service.outcomes.record("live", model, batch(day))
     with hands.database.write() as db:
-        db.execute(outcomes.update().values(recorded_at=time.time() - 3 * janitor.DAY))
-    service.outcomes.record(model, model, batch)
+        outcomes.mark_learned(db, {"live": 1})
+        db.execute(batches.update().values(recorded_at=time.time() - 3 * janitor.DAY))
+    service.outcomes.record("live", model, batch(2))
     replica(outcome_retention_days=2, takeover_seconds=1)
-    until(lambda: service.outcomes.extent(model).rows < 60)
-    assert service.outcomes.extent(model).rows == 30
+    until(lambda: service.outcomes.rows("live", model) < 90)
+    report = service.monitors.report("live", model)
+    assert [report["rows"], *(each["count"] for each in report["warnings"])] == [30, 30]
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ from benchmarks.service.harness.jobs import QUICK
 from qgp.api.admission.memory import Budget
 from qgp.api.metrics import Metrics
 from qgp.models.updating.outcomes import read_outcomes
-from qgp.store.schema import outcomes
+from qgp.store.schema import batch_rows
 from qgp.tables import from_python
 
 
@@ -27,7 +27,7 @@ def gauges(service):
 
 def test_no_one_model_breaks_a_scrape(service, hands, models):
     with hands.database.write() as db:
-        db.execute(outcomes.update().filter_by(model_id=models[0]).values(scored=b"damaged"))
+        db.execute(batch_rows.update().filter_by(serial=1).values(scored=b"damaged"))
     assert gauges(service) == {"qgp_database_up 1.0", 'qgp_monitor_rows{name="second"} 30.0'}
 
 

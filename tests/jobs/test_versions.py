@@ -38,7 +38,8 @@ def copy_to_postgresql(data_dir, url):
             theirs, ours = (sa.Table(name, sa.MetaData(), autoload_with=each) for each in (old, db))
             db.execute(ours.insert(), [dict(row) for row in old.execute(theirs.select()).mappings()])
         for name in serial:
-            db.exec_driver_sql(f"SELECT setval('{name}_serial_seq', max(serial)) FROM {name}")
+            last = old.scalar(sa.text(f"SELECT seq FROM sqlite_sequence WHERE name = '{name}'"))
+            db.exec_driver_sql(f"SELECT setval('{name}_serial_seq', {last})")
     database.engine.dispose()
 
 
@@ -57,10 +58,24 @@ def check_life(server, life):
         check_shown(server, shown | ({"names": []} if shown["id"] == ids["child"] else {}))
     for model, quantiles in life["answers"].items():
         np.testing.assert_allclose(answer_of(server, model), quantiles, rtol=1e-9)
-    for model, stored in life["monitors"].items():
-        now = server.client.get(f"/models/{model}/monitor").json()
+    for role in ("parent", "child", "nameless", "replaced", "retrained", "unnamed"):
+        now, stored = server.client.get(f"/models/{ids[role]}/monitor").json(), life["monitors"][ids[role]]
         for field in ("rows", "status", "coverage", "pinball"):
             assert now[field] == pytest.approx(stored[field]), field
+
+    server.client.delete(f"/models/{ids['replaced']}").raise_for_status()
+    # The shops' file was sent twice, and one of its days again.
+    for name, rows, learned in (
+        ("sales", 35 + 4 + 32 + 5, 30 + 76),
+        ("shops", 14, 80 + 14),
+        ("prices", 7, 37),
+    ):
+        assert server.client.get(f"/models/{name}/monitor").json()["rows"] == rows
+        assert server.client.post(f"/models/{name}/update?name={name}&wait=60").json()["rows"] == learned
+    for reference in ("shops", "prices"):
+        last = [each["body"] for each in life["recorded"] if each["reference"] == reference][-1]
+        again = server.client.post(f"/models/{reference}/outcomes", json=last).json()
+        assert (again["rows"], again["replaced"]) == (0, 0)
 
 
 @pytest.mark.slow

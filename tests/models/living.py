@@ -10,6 +10,7 @@ from qgp.models.storage.inspection import inspect
 from qgp.models.updating.lineage import Lineage
 from qgp.models.updating.monitor import monitor
 from qgp.models.updating.outcomes import read_outcomes
+from qgp.models.updating.tallies import Recent, Stint, tally_of
 from qgp.tables import from_python
 
 
@@ -21,8 +22,7 @@ class Living(NamedTuple):
         return read_outcomes(self.model, from_python(rows), None, None)
 
     def watched(self, *batches, **fields):
-        scored = np.concatenate([self.outcomes(rows).scored for rows in batches])
-        return monitor(self.model, scored, np.zeros(len(scored)), **fields)
+        return report(self.model, np.concatenate([self.outcomes(rows).scored for rows in batches]), **fields)
 
     def extended(self, *batches):
         """Through its stored form, as in the service."""
@@ -34,6 +34,14 @@ class Living(NamedTuple):
     @property
     def codes(self):
         return {warning["code"] for warning in self.model.warnings}
+
+
+def report(model, *stints, **fields):
+    """The monitor of scored rows. Each array is another model's, and the last is this one's."""
+    stint = np.repeat(range(len(stints)), list(map(len, stints)))
+    tallied = [Stint(str(place), 0.0, tally_of(rows)) for place, rows in enumerate(stints)]
+    recent = Recent(np.concatenate(stints), np.zeros(len(stint)), stint, tallied)
+    return monitor(model, tallied[-1].model, recent, **fields)
 
 
 def fitted(lineage):

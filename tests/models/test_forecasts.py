@@ -1,5 +1,6 @@
 """`forecast`, `totals` and joint samples."""
 
+import tracemalloc
 from threading import Event
 
 import numpy as np
@@ -170,3 +171,13 @@ def test_a_forecast_stops_while_its_moments_are_written(model):
     gone.set()
     with stopped_by(gone), pytest.raises(StoppedError):
         future.next_moments(model.encoder, model.history, np.zeros(1, int), 10_000)
+
+
+def test_joint_draws_of_many_series_take_no_more_memory_than_is_foreseen(model):
+    rows, count = 200, 20_000
+    table = from_python({"day": ["2024-04-01"] * rows, "shop": [f"new {row}" for row in range(rows)]})
+    tracemalloc.start()
+    model.samples(table, count, joint=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * (rows * count + joint.working_numbers(rows, count))

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from qgp.errors import InputError
-from qgp.models.updating.monitor import monitor
 from qgp.tables import from_python
 from tests.models.living import censored, daily, line, trained
+from tests.models.living import report as report_of
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def test_many_rows_of_one_new_subject_count_as_few():
 
     kept, rows = trained(visits(60, 4, 0), group="who"), visits(10, 100, 1).sample(frac=1, random_state=0)
     rows = pd.concat([rows, line(300, 2, shift=3).assign(who="a sick one")])
-    assert kept.watched(*(rows[start : start + 100] for start in range(0, len(rows), 100)))["status"] == "ok"
+    assert kept.watched(*(rows[start : start + 100] for start in range(0, len(rows), 100)))["drift"] is None
     assert kept.watched(rows.assign(who=[f"r{k}" for k in range(len(rows))]))["status"] == "drifted"
 
 
@@ -68,7 +68,7 @@ def test_a_jump_far_into_a_tail_is_not_taken_for_dependence(series, level):
 
 def test_ranges_that_widen_far_ahead_are_no_drift(series):
     report = series.watched(daily(3000, 120))
-    assert (report["status"], report["warnings"][0]["code"]) == ("ok", "beyond_horizon")
+    assert (report["drift"], report["warnings"][0]["code"]) == (None, "beyond_horizon")
 
 
 def test_a_random_walk_may_stray_but_not_leave_its_ranges():
@@ -76,7 +76,7 @@ def test_a_random_walk_may_stray_but_not_leave_its_ranges():
     past = daily(400).assign(y=100 + rng.normal(size=400).cumsum())
     kept, start = trained(past, time="day"), past.y.iloc[-1]
     walks = [daily(300, 400).assign(y=start + rng.normal(size=300).cumsum()) for _ in range(10)]
-    assert sum(kept.watched(walk)["status"] == "ok" for walk in walks) >= 9
+    assert sum(kept.watched(walk)["drift"] is None for walk in walks) >= 9
     fallen = walks[0].assign(y=walks[0].y - 200 * (np.arange(300) >= 50))
     assert kept.watched(fallen)["drift"].items() >= {"cause": "lower", "since_row": 50}.items()
 
@@ -101,7 +101,7 @@ def test_a_placeholder_for_a_date_is_no_outcome(series, day):
 def test_stored_outcomes_at_the_calendars_ends_are_shown(series, period):
     scored = series.outcomes(daily(3, 121)).scored
     scored["time"][:2] = scored["clock"][:2] = -719_162.000001, 2_932_897
-    periods = monitor(series.model, scored, np.zeros(3), period=period)["periods"]
+    periods = report_of(series.model, scored, period=period)["periods"]
     assert (periods[0]["start"][:10], periods[-1]["end"][:10]) == ("0001-01-01", "9999-12-31")
 
 
@@ -119,3 +119,42 @@ def test_weights_count_as_in_evaluate():
     np.testing.assert_allclose(
         kept.extended(rows).training.weight[60:] / rows.w, 1 / np.mean([1000] * 60 + [*rows.w])
     )
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return trained(line(300, 0), method="qgp")
+
+
+def test_a_name_that_is_updated_daily_is_still_judged(plain):
+    def nights(rows):
+        scored = plain.outcomes(rows).scored
+        return report_of(plain.model, *np.split(scored, len(scored)), scored[:0])
+
+    assert nights(line(35, 1)).items() >= {"status": "ok", "judged_rows": 35}.items()
+    rows = line(35, 1)
+    breached = nights(
+        rows.assign(y=np.where(rows.index % 3, rows.y, 4 * rows.x + 2.2 * (-1) ** rows.index.values))
+    )
+    assert (breached["status"], breached["calibration"]["verdict"]) == ("doubtful", "narrow")
+
+
+def test_drift_ends_with_the_model_that_had_it(plain):
+    bad, good = plain.outcomes(line(200, 1, shift=2)).scored, plain.outcomes(line(100, 2)).scored
+    assert report_of(plain.model, good, bad)["status"] == "drifted"
+    assert report_of(plain.model, bad, good[:0])["status"] == "too_few_rows"
+    mended = report_of(plain.model, bad, good)
+    assert (mended["status"], mended["rows"], mended["calibration"]["verdict"]) == ("ok", 300, "ok")
+    assert [(each["first_row"], each["rows"]) for each in mended["models"]] == [(0, 200), (200, 100)]
+    assert (mended["periods"][0]["status"], mended["periods"][-1]["status"]) == ("drifted", "ok")
+
+
+def test_ok_never_stands_beside_a_range_that_plainly_fails(plain):
+    statuses = set()
+    for seed in range(20):
+        rows, lasting = line(200, seed), np.random.default_rng(seed).normal(0, 0.25, 200).cumsum()
+        report = plain.watched(rows.assign(y=4 * rows.x + lasting))
+        if report["coverage"][-1] - report["coverage"][0] < 0.78:
+            statuses.add(report["status"])
+    assert "doubtful" in statuses
+    assert "ok" not in statuses

@@ -14,9 +14,9 @@ from qgp.core.learners.forest.trees import Grower
 from qgp.errors import InputError
 from qgp.models import Model
 from qgp.models.migrations.versions import stamped
+from qgp.models.packing import MAGIC, ModelFileError, pack, unpack
 from qgp.models.storage import Export
 from qgp.models.storage.inspection import inspect
-from qgp.models.storage.packing import MAGIC, ModelFileError, pack, unpack
 from qgp.tables import from_python
 from tests.fixtures.stored_models import FOLDER
 from tests.models.fitting import fit, is_sound, walks

@@ -13,10 +13,13 @@ from qgp.errors import ConflictError
 from qgp.models import Model, TrainOptions, prepare, train
 from qgp.models.migrations import MIGRATIONS
 from qgp.models.migrations.versions import FORMAT_VERSION, restored, stamped
+from qgp.models.packing import unpack
 from qgp.models.storage import Export
-from qgp.models.storage.packing import unpack
 from qgp.models.updating.lineage import Lineage
-from qgp.models.updating.outcomes import SCORED, NewRows, Outcomes
+from qgp.models.updating.new_rows import NewRows
+from qgp.models.updating.outcomes import MARKS, SCORED, Outcomes
+from qgp.models.updating.released import as_sent
+from qgp.models.updating.sent import SentRows
 from qgp.tables import from_json
 from tests.fixtures.stored_lineages import CASES
 from tests.fixtures.stored_models import EXAMPLES, FOLDER, ROWS, TAU, example
@@ -85,7 +88,12 @@ def test_a_model_exported_by_any_version_answers_and_is_updated_with_its_outcome
     export = Export.from_bytes((FOLDER / f"{name}.qgp").read_bytes())
     check_answers(name, lambda x, tau: ask(export.model, x, tau))
     blobs = joblib.load(FOLDER / f"{name.replace('export', 'outcomes')}.blobs")
-    outcomes = Outcomes(restored(NewRows, unpack(blobs["inputs"])), np.frombuffer(blobs["scored"], SCORED))
+    if "sent" in blobs:
+        sent = SentRows.from_bytes(blobs["sent"])
+        np.testing.assert_array_equal(sent.contents(), np.frombuffer(blobs["marks"], MARKS)["content"])
+    else:
+        sent = as_sent(export.model, restored(NewRows, unpack(blobs["inputs"])))
+    outcomes = Outcomes(sent, np.frombuffer(blobs["scored"], SCORED), np.zeros(10, MARKS))
     np.testing.assert_array_equal(outcomes.scored["y"], outcomes.rows.y)
     assert export.lineage.extended([outcomes]).fitted()[0].rows == export.model.rows + 10
 
@@ -96,7 +104,7 @@ def test_every_part_is_in_a_fixture_or_in_a_plan():
     parts = [Model.from_state(stored(name)) for name in MODELS]
     parts += [Lineage.from_state(stored(name)) for name in fixtures("queued-*.joblib")]
     parts += [Export.from_bytes(path.read_bytes()) for path in FOLDER.glob("export-*.qgp")]
-    parts += [restored(NewRows, unpack(joblib.load(path)["inputs"])) for path in FOLDER.glob("*.blobs")]
+    parts += [restored(NewRows, unpack(joblib.load(FOLDER / "outcomes-v2.blobs")["inputs"]))]
     parts += [part for rows, count, options in CASES.values() for part in trained(rows(count, 0), **options)]
     for x, y, options, _ in (EXAMPLES[name]() for name in ("rules", "humps", "orders")):
         parts.append(Lineage(prepare(from_json(x), y, options)).fitted()[1])

@@ -249,7 +249,7 @@ def test_a_method_that_cannot_take_censored_rows_refuses_them_in_an_update():
 def test_an_event_column_that_an_update_brings_is_read_from_then_on():
     model, _ = with_event(trained(line(50, 0)), censored(line(30, 1), 1)).fitted()
     later = censored(line(30, 2), 2)
-    assert np.array_equal(read_outcomes(model, from_python(later), None, None).rows.seen, later.seen)
+    assert np.array_equal(read_outcomes(model, from_python(later), None, None).scored["seen"], later.seen)
 
 
 def test_an_update_says_when_its_rows_break_the_steps_or_repeat_the_last_one():

@@ -18,7 +18,7 @@ from qgp.core.distributions import Distribution
 from qgp.core.distributions.copula import Copula
 from qgp.core.fit import Predictor
 from qgp.models import Model
-from qgp.models.updating.monitor import Sequenced
+from qgp.models.updating.judging import Sequenced
 from qgp.models.updating.outcomes import read_outcomes
 from qgp.tables import from_python
 

@@ -11,7 +11,7 @@ from qgp.core.data import Floats
 from qgp.core.fit import TAU
 from qgp.core.scoring.scores import pinball_loss
 from qgp.models import Model, TrainOptions, prepare
-from qgp.models.storage.packing import pack
+from qgp.models.packing import pack
 from qgp.models.updating.lineage import Lineage
 from qgp.models.updating.outcomes import read_outcomes
 from qgp.tables import from_python

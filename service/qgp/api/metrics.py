@@ -9,8 +9,8 @@ from prometheus_client.registry import Collector
 from qgp.api.admission.memory import Budget
 from qgp.errors import UnavailableError
 from qgp.jobs import Service
-from qgp.jobs.outcomes import Report
-from qgp.models.updating.monitor import STATUSES
+from qgp.models.updating.judging import STATUSES
+from qgp.models.updating.monitor import Report
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 _METHODS = frozenset({"GET", "POST", "PUT", "DELETE"})
@@ -53,9 +53,9 @@ class Metrics(Collector):
         yield GaugeMetricFamily("qgp_cache_models", "Models in memory.", cache.models)
         yield GaugeMetricFamily("qgp_cache_bytes", "Their size.", cache.bytes)
         try:
-            stats, reports = self._service.stats(), self._service.outcomes.reports_by_name()
+            stats, reports = self._service.stats(), self._service.monitors.reports_by_name()
         except UnavailableError:
-            stats, reports = None, self._service.outcomes.last_reports()
+            stats, reports = None, self._service.monitors.last_reports()
         yield GaugeMetricFamily("qgp_database_up", "Whether the database answers.", stats is not None)
         yield from _monitors(reports)
         if stats is None:
@@ -73,7 +73,7 @@ class Metrics(Collector):
 
 def _monitors(reports: Mapping[str, Report]) -> Iterator[Metric]:
     """Only names are labels: they are few, and last when a model is updated."""
-    rows = GaugeMetricFamily("qgp_monitor_rows", "Recorded outcomes of a name's model.", labels=["name"])
+    rows = GaugeMetricFamily("qgp_monitor_rows", "A name's recorded outcomes.", labels=["name"])
     status = GaugeMetricFamily("qgp_monitor_status", "1 for its monitor's status.", labels=["name", "status"])
     coverage = GaugeMetricFamily("qgp_monitor_coverage", "Their share with y ≤ q.", labels=["name", "tau"])
     for name, report in reports.items():

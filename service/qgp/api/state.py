@@ -14,6 +14,7 @@ from qgp.errors import NotFoundError
 from qgp.jobs import Service
 from qgp.models import Model
 from qgp.settings import Settings
+from qgp.tables import Notice
 
 Lane = Literal["upload", "large upload", "answer", "large answer", "chart"]
 
@@ -47,9 +48,19 @@ def checked(reference: str) -> str:
     return reference
 
 
-async def load_model(request: Request, reference: str) -> tuple[str, Model]:
-    """The id and the model behind an id or a name. A cached one costs no thread and no query."""
+async def load_model(request: Request, reference: str, answers: bool = False) -> tuple[str, Model]:
+    """The id and the model behind an id or a name. A cached one costs no thread and no query.
+
+    answers: whether the reply will have the `name_warnings`.
+    """
     service = state_of(request).service
-    found = service.cached(reference) or await to_thread.run_sync(service.load, checked(reference))
+    found = service.cached(reference)
+    if found is None or (answers and service.monitors.is_due(reference, found[0])):
+        found = await to_thread.run_sync(service.serve if answers else service.load, checked(reference))
     request.scope[MODEL_ID] = found[0]
     return found
+
+
+def name_warnings(request: Request, model_id: str) -> list[Notice]:
+    """What every answer by the request's name is warned of."""
+    return state_of(request).service.monitors.warnings(request.path_params["id"], model_id)

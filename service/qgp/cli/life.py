@@ -1,5 +1,6 @@
 """The commands for a model's life after the fit: moving it, watching it and updating it."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,7 @@ Target = Annotated[str | None, typer.Option(help="The column that holds y; by de
 Event = Annotated[
     str | None, typer.Option(help="The column that says where y was seen; by default, training's.")
 ]
+RowId = Annotated[str | None, typer.Option(help="The column that identifies a row; by default, training's.")]
 
 _DRIFTED = 3  # an exit status that no error has
 
@@ -71,9 +73,8 @@ def record(
     file: TableFile,
     target: Target = None,
     event: Event = None,
-    key: Annotated[
-        str | None, typer.Option(help="Names these rows, so that a rerun does not count them twice.")
-    ] = None,
+    row_id: RowId = None,
+    key: Annotated[str | None, typer.Option(help="An Idempotency-Key: a rerun gets the first reply.")] = None,
     as_json: AsJson = False,
     url: ServerUrl = None,
     encoding: Encoding = None,
@@ -89,9 +90,43 @@ def record(
 
     with connect(context, url) as client:
         table = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
-        done = client.record(model, table, target=target, event=event, key=key)
-    said = f"Recorded {done.rows:,} of the {done.total_rows:,} outcomes that {done.model} now has."
+        done = client.record(model, table, target=target, event=event, row_id=row_id, key=key)
+    said = (
+        f"Batch {done.batch}: {done.rows:,} new, {done.replaced:,} corrected, {done.repeated:,} repeated. "
+        f"{model} now has {done.total_rows:,} outcomes."
+    )
     typer.echo(done.model_dump_json(indent=2) if as_json else said)
+
+
+@commands.command()
+def outcomes(
+    context: typer.Context,
+    model: ModelName,
+    rows: Annotated[bool, typer.Option("--rows", help="Write the rows that count, as CSV.")] = False,
+    as_json: AsJson = False,
+    url: ServerUrl = None,
+) -> None:
+    """List the batches of recorded outcomes, newest first."""
+    with connect(context, url) as client:
+        if rows:
+            typer.echo(client.outcomes_csv(model), nl=False)
+            return
+        found = client.batches(model)
+    listed = [batch.model_dump(mode="json") for batch in found]
+    typer.echo(json.dumps(listed, indent=2) if as_json else reports.batches(found))
+
+
+@commands.command()
+def unrecord(
+    context: typer.Context,
+    model: ModelName,
+    batch: Annotated[str, typer.Argument(metavar="BATCH", help="As `qgp outcomes` lists it.")],
+    url: ServerUrl = None,
+) -> None:
+    """Take back a batch of outcomes. The next update unlearns it."""
+    with connect(context, url) as client:
+        client.delete_batch(model, batch)
+    typer.echo(f"Batch {batch} is deleted.")
 
 
 @commands.command()
@@ -100,6 +135,7 @@ def monitor(
     model: ModelName,
     last: Annotated[int | None, typer.Option(help="Only so many of the latest rows.")] = None,
     period: Annotated[str | None, typer.Option(help="day, week, month or year.")] = None,
+    by: Annotated[str | None, typer.Option(help="A column whose groups are also judged one by one.")] = None,
     check: Annotated[
         bool, typer.Option("--check", help=f"Exit with status {_DRIFTED} if it has drifted.")
     ] = False,
@@ -108,7 +144,7 @@ def monitor(
 ) -> None:
     """Say whether a model's ranges still hold on its recorded outcomes."""
     with connect(context, url) as client:
-        report = client.monitor(model, last=last, period=period)
+        report = client.monitor(model, last=last, period=period, by=by)
     typer.echo(report.model_dump_json(indent=2) if as_json else reports.monitor(report))
     if check and report.status == "drifted":
         raise typer.Exit(_DRIFTED)
@@ -121,11 +157,13 @@ def update(
     file: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[FILE]", help="New rows, or - for standard input; by default, the recorded outcomes."
+            metavar="[FILE]", help="New rows, or - for standard input, beside the recorded outcomes."
         ),
     ] = None,
     target: Target = None,
     event: Event = None,
+    row_id: RowId = None,
+    since: Annotated[str | None, typer.Option(help="With a time: forget the rows before this.")] = None,
     name: NewName = None,
     wait: Annotated[bool, typer.Option(help="Wait until the new model is ready.")] = True,
     as_json: AsJson = False,
@@ -138,13 +176,15 @@ def update(
     header: Header = None,
     missing: Missing = None,
 ) -> None:
-    """Make a new model from this one and new rows. With --name, that name moves to it."""
+    """Make a new model from this one, its outcomes and any new rows. With --name, that name moves to it."""
     from qgp.client import File
 
     path = Path("/dev/stdin") if file == Path("-") else file
     table = path and File(path, encoding, delimiter, decimal, date_order, sheet, header, missing)
     with connect(context, url) as client:
-        child = client.update(model, table, target=target, event=event, name=name, wait=False)
+        child = client.update(
+            model, table, target=target, event=event, row_id=row_id, since=since, name=name, wait=False
+        )
         child = waited(client, child) if wait else child
     typer.echo(child.model_dump_json(indent=2) if as_json else reports.summary(child))
     if name is None and not model.startswith("m_"):

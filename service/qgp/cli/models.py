@@ -61,6 +61,9 @@ def fit(
         int | None, typer.Option(help="With --time: how many steps ahead the scores are for.")
     ] = None,
     event: Event = None,
+    row_id: Annotated[
+        str | None, typer.Option(help="The column that identifies a row, so that an outcome can correct it.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="The same file and seed give the same model.")] = 0,
     wait: Annotated[bool, typer.Option(help="Wait until the model is ready.")] = True,
     as_json: AsJson = False,
@@ -91,6 +94,7 @@ def fit(
             group=group,
             horizon=horizon,
             event=event,
+            row_id=row_id,
             seed=seed,
             wait=False,
         )

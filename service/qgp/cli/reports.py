@@ -8,8 +8,8 @@ from rich.cells import cell_len
 from qgp.cli.options import printable
 
 if TYPE_CHECKING:
-    from qgp.client import Evaluation, ModelInfo, Monitor
-    from qgp.replies import Difference
+    from qgp.client import Batch, Evaluation, ModelInfo, Monitor
+    from qgp.replies import Difference, Watched
 
 _MOST_FEATURES = 5
 
@@ -116,7 +116,9 @@ def listing(models: "Sequence[ModelInfo]") -> str:
 
 
 def monitor(report: "Monitor") -> str:
-    parts = [f"{report.status.replace('_', ' ')}: {report.rows:,} outcomes of {report.model}"]
+    parts = [f"{report.status.replace('_', ' ')}: {report.rows:,} outcomes, now of {report.model}"]
+    if report.calibration:
+        parts[0] += f"\nLately: {printable(report.calibration.message)}"
     if report.drift:
         parts[0] += f"\n{printable(report.drift.message)}"
     if report.coverage and report.pinball:
@@ -127,20 +129,13 @@ def monitor(report: "Monitor") -> str:
         ]
         parts.append(_table([("tau", "coverage", "claimed", "pinball", "claimed"), *rows]))
     if len(report.periods) > 1:
-        shown = [report.tau.index(tau) for tau in (0.1, 0.5, 0.9)]
-        header = ("start", "rows", *(f"coverage@{report.tau[at]}" for at in shown), "pinball", "status")
-        periods = [
-            (
-                str(each.start),
-                str(each.rows),
-                *(f"{each.coverage[at]:.3f}" for at in shown),
-                _number(_mean(each.pinball)),
-                each.status,
-            )
-            for each in report.periods
-            if each.coverage and each.pinball
-        ]
-        parts.append(_table([header, *periods]))
+        parts.append(_watched(report.tau, "start", [(str(each.start), each) for each in report.periods]))
+    if len(report.models) > 1:
+        stints = [(each.model, each.since, str(each.rows)) for each in report.models[-10:]]
+        parts.append(_table([("model", "since", "rows"), *stints]))
+    if report.groups:
+        groups = [("(missing)" if each.value is None else each.value, each) for each in report.groups]
+        parts.append(_watched(report.tau, "group", groups))
     return "\n\n".join(parts)
 
 
@@ -151,6 +146,37 @@ def _difference(found: "Difference") -> str:
     better = "This model is better" if found.upper < 0 else "The other is better"
     verdict = "Neither is clearly better" if found.lower <= 0 <= found.upper else better
     return f"{mean} (90% interval {_number(found.lower)} to {_number(found.upper)}). {verdict}."
+
+
+def _watched(tau: list[float], title: str, parts: "Sequence[tuple[str, Watched]]") -> str:
+    shown = [tau.index(level) for level in (0.1, 0.5, 0.9)]
+    header = (title, "rows", *(f"coverage@{tau[at]}" for at in shown), "pinball", "status")
+    rows = [
+        (
+            label,
+            str(each.rows),
+            *(f"{each.coverage[at]:.3f}" for at in shown),
+            _number(_mean(each.pinball)),
+            each.status,
+        )
+        for label, each in parts
+        if each.coverage and each.pinball
+    ]
+    return _table([header, *rows])
+
+
+def batches(found: "Sequence[Batch]") -> str:
+    header = "batch", "recorded", "new", "corrected", "repeated", "model"
+    rows = [
+        (
+            each.batch,
+            f"{each.recorded_at:%Y-%m-%d %H:%M}",
+            *map(str, (each.rows, each.replaced, each.repeated)),
+            each.model,
+        )
+        for each in found
+    ]
+    return _table([header, *rows])
 
 
 def evaluation(scores: "Evaluation", by: str | None) -> str:

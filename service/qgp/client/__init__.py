@@ -3,10 +3,11 @@
 from qgp.client.bodies import File
 from qgp.client.life import Client
 from qgp.client.records import Evaluation, Forecast, Intervals, ModelInfo, ServerWarning, Totals
-from qgp.replies import Monitor, Recorded
+from qgp.replies import Batch, Monitor, Recorded
 from qgp.results import Explanation, Summary
 
 __all__ = [
+    "Batch",
     "Client",
     "Evaluation",
     "Explanation",

@@ -74,6 +74,7 @@ class Client:
         group: str | Sequence[str] | None = None,
         horizon: int | None = None,
         event: str | None = None,
+        row_id: str | None = None,
         seed: int = 0,
         missing: Missing | None = None,
         wait: bool = True,
@@ -84,11 +85,18 @@ class Client:
 
         `time` and `group` name the columns that order the rows, and that name their subject or series.
         `event` names one that is true where y was seen, and false where the true value is above y.
+        `row_id` names one that identifies a row, so that an outcome can correct it.
         """
         options: dict[str, Any] = {"target": target, "name": name, "method": method, "seed": seed}
         options |= {"features": _names(features), "categorical": _names(categorical), "weight": weight}
         options |= {"lower": lower, "upper": upper, "missing": missing, **settings}
-        options |= {"time": time, "group": _names(group), "horizon": horizon, "event": event}
+        options |= {
+            "time": time,
+            "group": _names(group),
+            "horizon": horizon,
+            "event": event,
+            "row_id": row_id,
+        }
         if options["features"] == []:  # a query string cannot tell an empty list from none
             raise InputError("features is empty. Leave it out to use all the other columns.")
         # With this key, a repeat after a lost reply finds the first model rather than training another.
@@ -98,7 +106,7 @@ class Client:
             rows = bodies.read(x, y)
             if categorical is None and isinstance(rows, Rows):
                 options["categorical"] = (
-                    bodies.declared_categories(x, rows, [target, weight, time, event]) or None
+                    bodies.declared_categories(x, rows, [target, weight, time, event, row_id]) or None
                 )
             body = bodies.file_body(rows, options) if isinstance(rows, File) else rows.training_body(options)
             model = ModelInfo(**self._transport.json("POST", "/models", body, key))

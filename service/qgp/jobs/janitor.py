@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from qgp.jobs.queue import Queue
 from qgp.settings import Settings
-from qgp.store import catalog, lifecycle, outcomes, sweeps
+from qgp.store import catalog, lifecycle, purging, sweeps
 from qgp.store.artifacts import Artifacts
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ def purge(settings: Settings, queue: Queue, artifacts: Artifacts, deleted: Calla
         # Only a worker can take a job over, but with none left nothing should claim to be running.
         lifecycle.requeue_unless_attended(db, now - settings.takeover_seconds)
         catalog.forget_keys_before(db, now - settings.idempotency_hours * HOUR)
-        outcomes.forget_before(db, now - settings.outcome_retention_days * DAY, BATCH)
+        purging.forget_before(db, now - settings.outcome_retention_days * DAY, BATCH)
         days = settings.retention_days
         expired = catalog.unnamed_before(db, now - days * DAY, BATCH) if days else []
         for model_id in expired:

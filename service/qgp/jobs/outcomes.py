@@ -1,141 +1,211 @@
-"""A model's recorded outcomes, between their bytes in the database and the monitor or an update."""
+"""Recording outcomes, taking them back, and reading those that count.
+
+A `reference` is the name or the id that a request used, and `model_id` the model that it meant then.
+"""
 
 import logging
-import threading
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import sqlalchemy as sa
 
-from qgp.errors import InputError, LimitError, QgpError, UnavailableError
+from qgp.core.data import Ints
+from qgp.errors import InputError, LimitError, NotFoundError
 from qgp.jobs.janitor import HOUR
-from qgp.models import Model
-from qgp.models.migrations.versions import restored, stamped
-from qgp.models.storage.packing import pack, unpack
-from qgp.models.updating.monitor import Period, monitor
-from qgp.models.updating.outcomes import SCORED, NewRows, Outcomes
+from qgp.jobs.ledgers import ChangedError, Ledgers, batch_of
+from qgp.models.updating.ledger import ROW_BITS, Ledger, Reader
+from qgp.models.updating.outcomes import MARKS, Outcomes
+from qgp.models.updating.sent import SentRows
 from qgp.settings import Settings
-from qgp.store import catalog, outcomes
+from qgp.store import catalog, outcomes, purging
 from qgp.store.database import Database
-from qgp.store.outcomes import Batch, Extent, Receipt
-from qgp.store.record import Idempotency
+from qgp.store.outcomes import Row, View
+from qgp.store.record import Idempotency, Json
+from qgp.tables.notices import Notice, counted
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
-Report = dict[str, Any]
+_BATCH_ID = re.compile(r"b_([0-9]{1,18})")
+_TRIES = 5  # of a read, which a delete in another process can spoil
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The fields of `qgp.replies.Recorded`."""
+
+    batch: str
+    model: str
+    rows: int
+    replaced: int
+    repeated: int
+    total_rows: int
+    warnings: list[Json]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A view's outcomes, for as long as `OutcomeLog.read` lasts."""
+
+    db: sa.Connection
+    view: View
+    ledger: Ledger
+    scored: Reader
+
+    def live(self, after: int = 0, known: Ints | None = None) -> tuple[list[Outcomes], int]:
+        """The rows that count, of the batches after this serial, but for those whose origins are `known`.
+
+        Also how many more there are whose cells were not kept. `known` is in order.
+        """
+        wanted = {}
+        for serial, recorded_at, rows in self.ledger.live(after):
+            origin = (serial << ROW_BITS) + rows
+            if known is not None:
+                origin = origin[known.searchsorted(origin) == known.searchsorted(origin, "right")]
+            if len(origin):
+                wanted[serial] = recorded_at, origin
+        found, missed = [], 0
+        for serial, sent in self.sent(list(wanted)):
+            recorded_at, origin = wanted[serial]
+            if sent is None:
+                missed += len(origin)
+                continue
+            rows = origin - (serial << ROW_BITS)
+            scored, marks = self.scored([serial])[0][rows], np.zeros(len(rows), MARKS)
+            found.append(Outcomes(sent.take(rows), scored, marks, (), origin, recorded_at))
+        return found, missed
+
+    def sent(self, serials: Sequence[int]) -> Iterator[tuple[int, SentRows | None]]:
+        released = {row.serial for row in outcomes.released(self.db)}
+        for part in outcomes.in_parts(serials):
+            found = {row.serial: row.inputs for row in outcomes.read(self.db, "inputs", part)}
+            if len(found) < len(part):
+                raise ChangedError("The outcomes changed while they were being read. Try again.")
+            for serial in part:
+                is_kept = found[serial] is not None and serial not in released
+                yield serial, SentRows.from_bytes(found[serial]) if is_kept else None
 
 
 class OutcomeLog:
-    """`load` gives the id and the model behind an id. Every method blocks."""
+    """Every method blocks."""
 
-    def __init__(
-        self, settings: Settings, database: Database, load: Callable[[str], tuple[str, Model]]
-    ) -> None:
-        self._settings, self._database, self._load = settings, database, load
-        self._named: dict[str, str] = {}  # each name's model, as the database last said
-        self._reports: dict[str, tuple[Extent, Report]] = {}  # of those models
-        self._reporting = threading.Lock()
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._settings, self._database, self._ledgers = settings, database, Ledgers()
 
-    def replay(self, model_id: str, reference: str, request: Idempotency) -> Receipt | None:
+    def view(self, reference: str, model_id: str) -> View:
+        """One small query. Whatever follows from the outcomes may be cached by its `key` and `revision`."""
         with self._database.connect() as db:
-            return self._replay(db, model_id, reference, request)
+            return outcomes.view_of(db, reference, model_id)
+
+    def read(self, reference: str, model_id: str, action: Callable[[Reading], T]) -> T:
+        def attempt() -> T:
+            with self._database.connect() as db:
+                view = outcomes.view_of(db, reference, model_id)
+                with self._ledgers.opened(db, view) as ledger:
+                    return action(Reading(db, view, ledger, partial(self._ledgers.scored, db)))
+
+        for _ in range(_TRIES - 1):
+            with suppress(ChangedError):
+                return attempt()
+        return attempt()
+
+    def rows(self, reference: str, model_id: str) -> int:
+        return self.read(reference, model_id, lambda reading: reading.ledger.rows(reading.scored))
+
+    def replay(self, reference: str, model_id: str, request: Idempotency) -> Receipt | None:
+        with self._database.connect() as db:
+            first = self._first(db, reference, model_id, request)
+        return None if first is None else self._receipt(reference, model_id, first._asdict())
 
     def record(
-        self, model_id: str, reference: str, new: Outcomes, request: Idempotency | None = None
+        self, reference: str, model_id: str, new: Outcomes, request: Idempotency | None = None
     ) -> Receipt:
         """Once this returns, they survive any crash. Past the size limit, they displace the oldest."""
-        most, warnings = self._settings.max_outcome_bytes, [dict(each) for each in new.warnings]
+        self._database.check()  # or outcomes could take the last room on a disk
+        with self._database.connect() as db, self._ledgers.opened(db, outcomes.view(db, reference)):
+            pass  # a ledger that is new to this process is read before the lock is taken
+        with self._database.write() as db:
+            first = request and self._first(db, reference, model_id, request)
+            stored = first._asdict() if first else self._add(db, reference, model_id, new, request)
+        log.info("outcomes recorded", extra={"model_id": model_id, "rows": stored["rows"]})
+        return self._receipt(reference, model_id, stored)
+
+    def withdraw(self, reference: str, model_id: str, batch: str) -> None:
+        found = _BATCH_ID.fullmatch(batch)
+        self._database.make_room()
+        with self._database.write() as db:
+            if not (found and purging.withdraw(db, outcomes.view_of(db, reference, model_id), int(found[1]))):
+                raise NotFoundError(
+                    f"{reference} has no batch of outcomes {batch[:80]!r}.", "batch_not_found"
+                )
+        log.info("outcomes deleted", extra={"model_id": model_id, "batch": batch})
+
+    def page(self, reference: str, model_id: str, limit: int, cursor: str | None) -> Json:
+        """The fields of `qgp.replies.Batches`."""
+        found = _BATCH_ID.fullmatch(cursor or "")
+        if cursor is not None and not found:
+            raise InputError(f"The cursor {cursor[:80]!r} is not one that a listing gave as `next`.")
         with self._database.connect() as db:
-            keeps_rows = self._settings.keep_training_rows and catalog.get(db, model_id).updatable
-        batch = Batch(
-            len(new.scored), new.scored.tobytes(), pack(stamped(new.rows)) if keeps_rows else None, warnings
-        )
+            view = outcomes.view_of(db, reference, model_id)
+            rows = outcomes.page(db, view, limit + 1, int(found[1]) if found else None)
+        listed = [
+            _counts(row._asdict()) | {"recorded_at": datetime.fromtimestamp(row.recorded_at, UTC)}
+            for row in rows[:limit]
+        ]
+        return {"batches": listed, "next": listed[-1]["batch"] if len(rows) > limit else None}
+
+    def _add(
+        self, db: sa.Connection, owner: str, model_id: str, new: Outcomes, request: Idempotency | None
+    ) -> Json:
+        catalog.get(db, owner)  # it may have been deleted meanwhile
+        most = self._settings.max_outcome_bytes
+        with self._ledgers.opened(db, outcomes.view(db, owner)) as ledger:
+            compared = ledger.compare(new.marks, new.rows.y)
+        batch = batch_of(new, compared, self._settings.keep_training_rows)
         if batch.size > most:
             raise LimitError(
-                f"These outcomes take {batch.size:,} bytes, but a model keeps at most {most:,} "
+                f"These outcomes take {batch.size:,} bytes, but a name or a model keeps at most {most:,} "
                 "(QGP_MAX_OUTCOME_BYTES). Record a sample, and send the whole table to an update."
             )
-        self._database.check()  # or outcomes could take the last room on a disk
-        with self._database.write() as db:
-            if request and (first := self._replay(db, model_id, reference, request)):
-                return first
-            catalog.get(db, model_id)  # it may have been deleted meanwhile
-            if dropped := outcomes.trim(db, model_id, outcomes.extent(db, model_id).size + batch.size - most):
-                message = (
-                    f"The oldest {dropped:,} outcomes were dropped to stay within QGP_MAX_OUTCOME_BYTES."
-                )
-                notice = {"code": "outcomes_dropped", "message": message, "count": dropped}
-                batch = replace(batch, warnings=[*warnings, notice])
-            receipt = outcomes.add(db, model_id, reference, batch, request)
-        log.info("outcomes recorded", extra={"model_id": model_id, "rows": batch.rows})
-        return receipt
-
-    def extent(self, model_id: str) -> Extent:
-        with self._database.connect() as db:
-            return outcomes.extent(db, model_id)
-
-    def report(
-        self, model_id: str, model: Model, last: int | None = None, period: Period | None = None
-    ) -> Report:
-        with self._database.connect() as db:
-            batches = outcomes.read(db, model_id, "scored", "rows", "recorded_at")
-        scored = np.frombuffer(b"".join(each.scored for each in batches), SCORED)
-        recorded_at = np.repeat([each.recorded_at for each in batches], [each.rows for each in batches])
-        return monitor(model, scored, recorded_at, last, period)
-
-    def reports_by_name(self) -> dict[str, Report]:
-        """Of the named models that have outcomes. A report that cannot be renewed stays as it was.
-
-        Were it to vanish, as when the database is away, an alert on it would end for no reason.
-        """
-        with self._reporting:
-            with suppress(UnavailableError):
-                self._renew_reports()
-            return self.last_reports()
-
-    def last_reports(self) -> dict[str, Report]:
-        """As they were last worked out. This asks nothing of the database."""
-        reports = self._reports
-        return {name: reports[model_id][1] for name, model_id in self._named.items() if model_id in reports}
-
-    def _renew_reports(self) -> None:
-        """Only a model whose outcomes have changed is worked out anew."""
-        with self._database.connect() as db:
-            named = outcomes.of_names(db)
-            extents = {model_id: outcomes.extent(db, model_id) for model_id in named.values()}
-        reports = {model_id: known for model_id, known in self._reports.items() if model_id in extents}
-        for model_id, extent in extents.items():
-            if model_id in reports and reports[model_id][0] == extent:
-                continue
-            try:
-                reports[model_id] = extent, self.report(*self._load(model_id))
-            except Exception as error:  # whatever ails one model must not take the others' metrics with it
-                is_unforeseen = not isinstance(error, QgpError)
-                log.warning(
-                    "no monitor", extra={"model_id": model_id, "cause": error}, exc_info=is_unforeseen
-                )
-        self._named, self._reports = named, reports
-
-    def for_update(self, model_id: str) -> list[Outcomes]:
-        with self._database.connect() as db:
-            batches = [each for each in outcomes.read(db, model_id, "scored", "inputs") if each.inputs]
-        if not batches:
-            detail = (
-                f"Model {model_id} has no recorded outcomes. Record some, or send the new rows as the body."
+        serial = outcomes.add(db, owner, model_id, batch, request)
+        dropped, unlearned = purging.make_room(db, owner, serial, most)
+        if dropped:
+            message = (
+                f"The oldest {counted(dropped, 'outcome')} went, to stay within QGP_MAX_OUTCOME_BYTES. "
+                f"No update had learned {unlearned:,} of them."
             )
-            raise InputError(detail, "no_outcomes")
-        return [
-            Outcomes(restored(NewRows, unpack(each.inputs)), np.frombuffer(each.scored, SCORED))
-            for each in batches
-        ]
+            notice = Notice(code="outcomes_dropped", message=message, count=dropped)
+            batch = replace(batch, warnings=[*batch.warnings, dict(notice)])
+        return vars(batch) | {"serial": serial, "model_id": model_id}
 
-    def _replay(
-        self, db: sa.Connection, model_id: str, reference: str, request: Idempotency
-    ) -> Receipt | None:
-        return outcomes.replay(
-            db, model_id, reference, request, time.time() - self._settings.idempotency_hours * HOUR
+    def _receipt(self, reference: str, model_id: str, stored: Json) -> Receipt:
+        return Receipt(
+            **_counts(stored), total_rows=self.rows(reference, model_id), warnings=stored["warnings"]
         )
+
+    def _first(self, db: sa.Connection, owner: str, model_id: str, request: Idempotency) -> Row | None:
+        return outcomes.replay(
+            db, owner, model_id, request, time.time() - self._settings.idempotency_hours * HOUR
+        )
+
+
+def dropped_warnings(view: View) -> list[Notice]:
+    """They stand until an update has said so too."""
+    dropped = sum(book.dropped for book in view.books)
+    message = (
+        f"Before any update had learned them, {counted(dropped, 'outcome')} passed QGP_MAX_OUTCOME_BYTES or "
+        "QGP_OUTCOME_RETENTION_DAYS and went. Send them again to have them learned."
+    )
+    return [Notice(code="outcomes_dropped", message=message, count=dropped)] if dropped else []
+
+
+def _counts(stored: Json) -> Json:
+    counts = {name: stored[name] for name in ("rows", "replaced", "repeated")}
+    return counts | {"batch": f"b_{stored['serial']}", "model": stored["model_id"]}

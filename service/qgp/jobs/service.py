@@ -3,7 +3,7 @@
 import logging
 import signal
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,10 +11,10 @@ import sqlalchemy as sa
 
 from qgp import logs
 from qgp.core.methods import METHOD_TABLE
-from qgp.core.state import State
 from qgp.errors import ConflictError, InputError, NotFoundError, QueueFullError, UnavailableError
-from qgp.jobs import janitor
+from qgp.jobs import janitor, released, updates
 from qgp.jobs.capacity import Capacity
+from qgp.jobs.monitors import Monitors
 from qgp.jobs.outcomes import OutcomeLog
 from qgp.jobs.periodic import Periodic
 from qgp.jobs.queue import Queue
@@ -24,7 +24,7 @@ from qgp.models.migrations.versions import qgp_version
 from qgp.models.storage import Export
 from qgp.models.updating.lineage import Lineage
 from qgp.settings import Settings
-from qgp.store import catalog, disk, handover, lifecycle, names, outcomes, privacy, stats, summaries, sweeps
+from qgp.store import catalog, disk, handover, lifecycle, names, privacy, purging, stats, summaries, sweeps
 from qgp.store.artifacts import Artifacts, DamagedError
 from qgp.store.cache import CacheStats, ModelCache
 from qgp.store.database import Database, is_disk_full
@@ -35,6 +35,10 @@ log = logging.getLogger(__name__)
 
 SMALL_CELLS = 100_000  # beyond this, even a table of few rows takes minutes and not seconds
 _BATCHES_AT_ONCE = 16  # of outcomes, whose removal fits in one step of the disk's reserve
+
+
+class _OvertakenError(Exception):
+    """Another request has changed what a name's update must go on from."""
 
 
 class Service:
@@ -51,7 +55,8 @@ class Service:
         self._cache = ModelCache(settings.cache_bytes, self._resolve, self._read)
         self._janitor = Periodic("janitor", janitor.interval(settings), self._purge)
         self._worker: Worker | None = None
-        self.outcomes = OutcomeLog(settings, self._database, self.load)
+        self.outcomes = OutcomeLog(settings, self._database)
+        self.monitors = Monitors(self._database, self.outcomes, self.load)
 
     def start(self) -> None:
         try:
@@ -63,6 +68,8 @@ class Service:
         self._database.migrate()
         self._queue.migrate()
         self._database.keep_room()
+        with suppress(UnavailableError):  # then the janitor sees to it
+            released.rewrite_outcomes(self._database, self.load)
         capacity = Capacity.here(self._settings)
         if capacity.slots:
             self._worker = Worker(self._settings, capacity, self._queue, self._artifacts, self._published)
@@ -84,19 +91,44 @@ class Service:
         options: Json | None = None,
     ) -> Record:
         """Once this returns, the job survives any crash. `options` are only kept, for the record."""
-        return self._submit(training, Lineage(training).to_state(), name, idempotency, {"options": options})
+        return self._submit(Lineage(training), name, idempotency, {"options": options})
 
-    def submit_update(
-        self,
-        parent: Record,
-        lineage: Lineage,
-        name: str | None = None,
-        idempotency: Idempotency | None = None,
-    ) -> Record:
-        """The job has all that it needs of its parent, which may be deleted meanwhile."""
+    def submit_update(self, update: updates.Update, idempotency: Idempotency | None = None) -> Record:
+        """The job has all that it needs of its parent, which may be deleted meanwhile.
+
+        Updates of a name take turns: each has all the rows of the one before, even if that is not yet fitted.
+        """
+        while True:
+            with suppress(_OvertakenError):
+                return self._submit_update(update, idempotency)
+
+    def _submit_update(self, update: updates.Update, idempotency: Idempotency | None) -> Record:
+        def find_parent(db: sa.Connection) -> tuple[Record, Artifact | None]:
+            if update.name == update.reference:
+                return catalog.next_parent(db, update.reference)
+            record = catalog.get(db, update.reference)
+            return record, record.lineage
+
+        def check(db: sa.Connection) -> None:
+            if find_parent(db)[0].id != parent.id:
+                raise _OvertakenError
+
+        with self._database.connect() as db:
+            holder, (parent, file) = catalog.get(db, update.reference), find_parent(db)
+        if idempotency and (first := self.replay(idempotency)):
+            return first
+        try:
+            lineage = Lineage.from_state(self._artifacts.get(file or self.check_updatable(parent)))
+        except DamagedError:  # the file is also missing if its job has just ended, or its model was deleted
+            with self._database.connect() as db:
+                now = find_parent(db)
+            if (now[0].id, now[1]) != (parent.id, file):
+                raise _OvertakenError from None
+            raise
+        job, learned = updates.extended(update, holder, parent, lineage, self.outcomes, self._settings.limits)
         options = parent.options and {key: value for key, value in parent.options.items() if key != "name"}
-        shown = {"options": options, "parent": parent.id}
-        return self._submit(lineage.training, lineage.to_state(), name, idempotency, shown)
+        shown = {"options": options, "parent": parent.id, "learned": learned}
+        return self._submit(job, update.name, idempotency, shown, check)
 
     def check_updatable(self, record: Record) -> Artifact:
         """The file that an update needs, or an error that says why there is none."""
@@ -118,13 +150,14 @@ class Service:
 
     def _submit(
         self,
-        training: TrainingSet,
-        job: State,
+        job: Lineage,
         name: str | None,
         idempotency: Idempotency | None,
         shown: Json,
+        check: Callable[[sa.Connection], None] = lambda _: None,
     ) -> Record:
-        model_id = catalog.new_id()
+        """`check` may still refuse it, under the lock."""
+        model_id, training = catalog.new_id(), job.training
         cells = training.rows * len(training.features)
         small = training.rows <= METHOD_TABLE[training.method].small_rows and cells <= SMALL_CELLS
         summary = summaries.new(**training.summary(), **shown, version=qgp_version())
@@ -132,11 +165,12 @@ class Service:
             if first := self._admit(db, small, idempotency):
                 return first
             sweeps.schedule(db, model_id)  # in case this process dies between the file and its record
-        file = self._artifacts.put(f"{model_id}/training.joblib", job)
+        file = self._artifacts.put(f"{model_id}/training.joblib", job.to_state())
         # Asked again, since the lock is not held across an upload that may be slow.
         with self._database.write() as db:
             if first := self._admit(db, small, idempotency):
                 return first
+            check(db)
             catalog.add(db, model_id, name, summary, file, small)
             if idempotency:
                 catalog.remember(db, idempotency, model_id)
@@ -157,7 +191,7 @@ class Service:
         file = self._artifacts.put(f"{model_id}/model-0.joblib", export.model.to_state())
         kept = None
         if export.lineage and self._settings.keep_training_rows:
-            kept = self._artifacts.put(f"{model_id}/lineage-0.joblib", export.lineage.to_state())
+            kept = self._artifacts.put(f"{model_id}/lineage-0.joblib", export.lineage.as_table().to_state())
         with self._database.write() as db:
             if idempotency and (first := catalog.replay(db, idempotency)):
                 return first
@@ -231,7 +265,7 @@ class Service:
             self._database.make_room()
             self._database.reuse_log()
             with self._database.write() as db:
-                if not outcomes.forget_some(db, model_id, _BATCHES_AT_ONCE):
+                if not purging.forget_some(db, model_id, _BATCHES_AT_ONCE):
                     return
 
     def _remove(self, model_id: str) -> None:
@@ -272,6 +306,13 @@ class Service:
             return self._cache.load(reference)
         # The file is also missing if the model was deleted just after its lookup, which a second one shows.
         return self._cache.load(reference)
+
+    def serve(self, reference: str) -> tuple[str, Model]:
+        """As `load`, for an answer: the warnings of a name's monitor are brought up to date too."""
+        model_id, model = self.load(reference)
+        if self.monitors.is_due(reference, model_id):
+            self.monitors.watch(reference, model_id)
+        return model_id, model
 
     def cached(self, reference: str) -> tuple[str, Model] | None:
         """What `load` would return, if that takes no I/O."""
@@ -318,6 +359,7 @@ class Service:
 
     def _purge(self) -> None:
         janitor.purge(self._settings, self._queue, self._artifacts, self._discard)
+        released.rewrite_outcomes(self._database, self.load)
 
     def _resolve(self, reference: str) -> tuple[str, Artifact]:
         with self._database.connect() as db:

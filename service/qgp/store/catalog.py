@@ -11,9 +11,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from qgp.errors import ConflictError, InputError, NotFoundError
-from qgp.store import handover, names, summaries
+from qgp.store import handover, names, purging, summaries
 from qgp.store.record import ACTIVE, Artifact, Idempotency, Json, Page, Record, Status
 from qgp.store.schema import idempotency_keys, models
+from qgp.store.schema import names as name_entries
 
 # What a name or an id can look like. Anything else is unknown, and is not sent to the database.
 HANDLE = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}")
@@ -115,8 +116,31 @@ def page(db: sa.Connection, limit: int, cursor: str | None, status: str | None, 
 
 
 def remove(db: sa.Connection, model_id: str) -> None:
-    """Its entries in the names' histories, its idempotency key and its outcomes go with it."""
+    """Its entries in the names' histories, its idempotency key and its outcomes go with it.
+
+    So do the outcomes of a name that has no other model.
+    """
     db.execute(models.delete().where(models.c.id == model_id))
+    purging.forget_orphans(db)
+
+
+def next_parent(db: sa.Connection, name: str) -> tuple[Record, Artifact | None]:
+    """The model that will hold a name once the jobs under way have ended, and the file of its rows."""
+    held = sa.select(sa.func.coalesce(sa.func.max(name_entries.c.serial), 0)).where(
+        name_entries.c.name == name
+    )
+    ahead = models.select().where(models.c.name == name, models.c.status.in_(ACTIVE))
+    ahead = ahead.where(models.c.name_serial > held.scalar_subquery()).order_by(models.c.name_serial.desc())
+    if row := db.execute(ahead.limit(1)).first():
+        return _records(db, [row])[0], Artifact(**row.input)
+    record = get(db, name)
+    return record, record.lineage
+
+
+def descends(db: sa.Connection, record: Record | None, ancestor: str) -> bool:
+    while record and record.parent and record.parent != ancestor:
+        record = _first(db, models.c.id == record.parent)
+    return bool(record and record.parent)
 
 
 def name_history(db: sa.Connection, name: str, limit: int) -> list[Record]:
@@ -134,6 +158,7 @@ def remove_name(db: sa.Connection, name: str) -> None:
     disowned = db.execute(waiting.values(name=None, name_serial=None)).rowcount
     if not names.remove(db, name) and not disowned:
         raise NotFoundError(f"No model has the name {name!r}.")
+    purging.forget_orphans(db)
 
 
 def unnamed_before(db: sa.Connection, moment: float, limit: int) -> Sequence[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from qgp.store import catalog, handover, names, stats, summaries, sweeps
+from qgp.store import catalog, handover, names, outcomes, purging, stats, summaries, sweeps
 from qgp.store.record import ACTIVE, Artifact, Json, Status
 from qgp.store.schema import models, workers
 
@@ -98,12 +98,15 @@ def finish(db: sa.Connection, job: str | Attempt, outcome: Outcome) -> bool:
     if outcome.artifact:
         ending = ending.values(fraction=1.0, stage="done", artifact=asdict(outcome.artifact))
         ending = ending.values(lineage=outcome.lineage and asdict(outcome.lineage))
+        outcomes.mark_learned(db, summary.get("learned") or {})
         if row.name:
             own = [warning for warning in summary["warnings"] if warning["code"] not in handover.CODES]
             summary["warnings"] = own + _take_name(db, row, summary)
     if summaries.is_readable(row.summary_version):  # a later qgp's summary is left for it to read
         ending = ending.values(summary=summary, summary_version=summaries.latest_version())
     db.execute(ending)
+    if row.name and not outcome.artifact:  # the name may have no other model
+        purging.forget_orphans(db)
     stats.count_job(db, outcome.status, outcome.summary, retries=max(row.attempt - 1, 0))
     sweeps.schedule(db, row.id)
     return True
@@ -114,7 +117,7 @@ def _take_name(db: sa.Connection, row: sa.Row[Any], summary: Json) -> list[Json]
     holder = catalog.holder(db, row.name)
     names.point(db, row.name, row.id, row.name_serial)
     if holder and db.scalar(names.holders(row.name)) == holder.id:
-        return [handover.not_taken(row.name, holder)]
+        return [] if catalog.descends(db, holder, row.id) else [handover.not_taken(row.name, holder)]
     return handover.changes(row.name, holder, summary["target"], summary["features"])
 
 

@@ -1,7 +1,11 @@
-"""Recorded outcomes: a row for each request's batch. Each function runs in its caller's transaction."""
+"""Recorded outcomes: a book for each name or model that has any, and a batch for each request.
 
+Each function runs in its caller's transaction, which must hold the write lock where it writes.
+"""
+
+import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,115 +14,195 @@ import sqlalchemy as sa
 from qgp.errors import InputError
 from qgp.store import names
 from qgp.store.record import Idempotency, Json
+from qgp.store.schema import batch_rows, batches, books
 from qgp.store.schema import names as name_entries
-from qgp.store.schema import outcomes
+
+Row = sa.Row[*tuple[Any, ...]]
+
+_SERIALS_AT_ONCE = 500  # in one statement
+_LISTED = batches.c["serial", "model_id", "recorded_at", "rows", "replaced", "repeated"]
+
+
+@dataclass(frozen=True)
+class Book:
+    """Of an `owner`, which is a name or a model's id.
+
+    last: the serial of its latest batch. epoch: changes whenever anything but a new batch changes it.
+    learned: the `last` that an update has seen. dropped: later rows that were purged since that update.
+    """
+
+    owner: str
+    epoch: str
+    last: int
+    size: int
+    learned: int
+    dropped: int
+
+
+@dataclass(frozen=True)
+class View:
+    """The batches of some books, at one moment; with `scored_by`, only those that this model scored.
+
+    Two views with one `key` and one `revision` have the same rows. If only `last` differs, rows were added.
+    """
+
+    books: tuple[Book, ...]
+    scored_by: str | None = None
+
+    @property
+    def key(self) -> tuple[str | None, ...]:
+        return self.scored_by, *(book.owner for book in self.books)
+
+    @property
+    def epoch(self) -> tuple[str, ...]:
+        return tuple(book.epoch for book in self.books)
+
+    @property
+    def last(self) -> int:
+        return max((book.last for book in self.books), default=0)
+
+    @property
+    def revision(self) -> tuple[tuple[str, ...], int]:
+        return self.epoch, self.last
+
+    @property
+    def match(self) -> sa.ColumnElement[bool]:
+        match = batches.c.owner.in_([book.owner for book in self.books]) & (batches.c.serial <= self.last)
+        return match if self.scored_by is None else match & (batches.c.model_id == self.scored_by)
 
 
 @dataclass(frozen=True)
 class Batch:
-    """scored: what the monitor reads. inputs: what an update reads; None if the model can have none."""
+    """rows, replaced, repeated: as in the reply. The bytes are those of `qgp.jobs.ledgers`.
+
+    sources: the serials of the batches that it repeats rows of. inputs: None if rows are not kept.
+    """
 
     rows: int
+    replaced: int
+    repeated: int
+    warnings: list[Json]
+    sources: list[int] | None
+    tally: bytes
+    repeats: bytes
+    marks: bytes
     scored: bytes
     inputs: bytes | None
-    warnings: list[Json]
 
     @property
     def size(self) -> int:
-        return len(self.scored) + len(self.inputs or b"")
+        return len(self.repeats) + len(self.marks) + len(self.scored) + len(self.inputs or b"")
 
 
-@dataclass(frozen=True)
-class Receipt:
-    """`total_rows` is how many the model has now."""
-
-    model: str
-    rows: int
-    total_rows: int
-    warnings: list[Json]
+def view(db: sa.Connection, *owners: str) -> View:
+    found = db.execute(books.select().where(books.c.owner.in_(owners)).order_by(books.c.owner))
+    return View(tuple(Book(*row) for row in found))
 
 
-@dataclass(frozen=True)
-class Extent:
-    """Of a model's outcomes. While it stays the same, so do they."""
-
-    rows: int
-    size: int
-    latest: int
-
-
-def add(
-    db: sa.Connection, model_id: str, reference: str, batch: Batch, request: Idempotency | None
-) -> Receipt:
-    """`reference` is the id or the name that the request used."""
-    db.execute(
-        outcomes.insert().values(
-            model_id=model_id,
-            recorded_at=time.time(),
-            reference=reference,
-            key_digest=request and request.digest,
-            fingerprint=request and request.fingerprint,
-            size=batch.size,
-            **vars(batch),
-        )
-    )
-    return Receipt(model_id, batch.rows, extent(db, model_id).rows, batch.warnings)
+def view_of(db: sa.Connection, reference: str, model_id: str) -> View:
+    """A name has its own outcomes and those sent to its model's id. An id has all that its model scored."""
+    if reference != model_id:
+        return view(db, reference, model_id)
+    has_scored = sa.exists().where(batches.c.model_id == model_id, batches.c.owner == books.c.owner)
+    owners = db.scalars(sa.select(books.c.owner).where(has_scored)).all()
+    return View(view(db, *owners).books, None if set(owners) <= {model_id} else model_id)
 
 
-def replay(
-    db: sa.Connection, model_id: str, reference: str, request: Idempotency, since: float
-) -> Receipt | None:
+def views_of_names(db: sa.Connection) -> dict[str, tuple[str, View]]:
+    """Each name that has outcomes, with its model's id and its view."""
+    found = {row.owner: Book(*row) for row in db.execute(books.select())}
+    held = db.execute(names.holders().with_only_columns(*name_entries.c["name", "model_id"]))
+    return {
+        name: (model_id, View(tuple(found[owner] for owner in sorted({name, model_id} & found.keys()))))
+        for name, model_id in held
+        if name in found or model_id in found
+    }
+
+
+def add(db: sa.Connection, owner: str, model_id: str, batch: Batch, request: Idempotency | None) -> int:
+    """Returns its serial."""
+    if not view(db, owner).books:
+        db.execute(books.insert().values(vars(Book(owner, _new_epoch(), 0, 0, 0, 0))))
+    fields = dict(vars(batch))
+    rows = {name: fields.pop(name) for name in ("scored", "inputs")}
+    fields |= {"owner": owner, "model_id": model_id, "recorded_at": time.time(), "size": batch.size}
+    fields |= {"key_digest": request and request.digest, "fingerprint": request and request.fingerprint}
+    entry = batches.insert().values(**fields, is_withdrawn=False, is_released=False)
+    serial: int = db.execute(entry.returning(batches.c.serial)).scalar_one()
+    db.execute(batch_rows.insert().values(serial=serial, **rows))
+    db.execute(books.update().filter_by(owner=owner).values(last=serial, size=books.c.size + batch.size))
+    return serial
+
+
+def replay(db: sa.Connection, owner: str, model_id: str, request: Idempotency, since: float) -> Row | None:
     """What this key recorded before, if anything: for this model, or under a name that has moved since."""
-    is_same = (outcomes.c.model_id == model_id) | (outcomes.c.reference == reference)
-    columns = outcomes.c["model_id", "rows", "warnings", "fingerprint"]
-    earlier = sa.select(*columns).where(outcomes.c.key_digest == request.digest, is_same)
-    first = db.execute(earlier.where(outcomes.c.recorded_at >= since)).first()
-    if first is None:
-        return None
-    if first.fingerprint != request.fingerprint:
+    is_same = (batches.c.model_id == model_id) | (batches.c.owner == owner)
+    earlier = sa.select(*_LISTED, batches.c.warnings, batches.c.fingerprint).where(is_same)
+    first = db.execute(
+        earlier.where(batches.c.key_digest == request.digest, batches.c.recorded_at >= since)
+    ).first()
+    if first is not None and first.fingerprint != request.fingerprint:
         detail = f"This Idempotency-Key came with other outcomes before, for {first.model_id}."
         raise InputError(detail, "idempotency_key_reused")
-    return Receipt(first.model_id, first.rows, extent(db, first.model_id).rows, first.warnings)
+    return first
 
 
-def extent(db: sa.Connection, model_id: str) -> Extent:
-    totals = sa.func.sum(outcomes.c.rows), sa.func.sum(outcomes.c.size), sa.func.max(outcomes.c.serial)
-    found = db.execute(sa.select(*totals).where(outcomes.c.model_id == model_id)).one()
-    return Extent(*(int(each or 0) for each in found))
+def entries(db: sa.Connection, of: View, after: int) -> Sequence[Row]:
+    """What a ledger needs of the batches after this serial, in order."""
+    columns = batches.c["size", "is_withdrawn", "tally", "repeats", "marks"]
+    query = sa.select(*_LISTED, *columns).where(of.match, batches.c.serial > after)
+    return db.execute(query.order_by(batches.c.serial)).all()
 
 
-def trim(db: sa.Connection, model_id: str, excess: int) -> int:
-    """Remove the oldest batches, until they amount to `excess` bytes. Returns their rows."""
-    own = outcomes.c.model_id == model_id
-    batches = sa.select(*outcomes.c["serial", "rows", "size"]).where(own).order_by(outcomes.c.serial)
-    removed, last = 0, -1
-    for serial, rows, size in db.execute(batches).all() if excess > 0 else ():
-        removed, last, excess = removed + rows, serial, excess - size
-        if excess <= 0:
-            break
-    db.execute(outcomes.delete().where(own, outcomes.c.serial <= last))
-    return removed
+def page(db: sa.Connection, of: View, limit: int, before: int | None) -> Sequence[Row]:
+    """The batches that stand, newest first."""
+    query = sa.select(*_LISTED).where(of.match, ~batches.c.is_withdrawn, batches.c.size > 0)
+    query = query if before is None else query.where(batches.c.serial < before)
+    return db.execute(query.order_by(batches.c.serial.desc()).limit(limit)).all()
 
 
-def read(db: sa.Connection, model_id: str, *columns: str) -> Sequence[sa.Row[Any]]:
-    """These columns of a model's batches, the oldest first."""
-    query = sa.select(*outcomes.c[columns]).where(outcomes.c.model_id == model_id)
-    return db.execute(query.order_by(outcomes.c.serial)).all()
+def read(db: sa.Connection, column: str, serials: Sequence[int]) -> Iterator[Row]:
+    """The serial and the `scored` or `inputs` of each of these batches that still has its rows."""
+    for part in in_parts(serials):
+        yield from db.execute(
+            sa.select(*batch_rows.c["serial", column]).where(batch_rows.c.serial.in_(part))
+        ).all()
 
 
-def of_names(db: sa.Connection) -> dict[str, str]:
-    """Each name whose model has outcomes, and that model's id."""
-    held = names.holders().with_only_columns(*name_entries.c["name", "model_id"])
-    has_outcomes = sa.exists().where(outcomes.c.model_id == name_entries.c.model_id)
-    return {row.name: row.model_id for row in db.execute(held.where(has_outcomes))}
+def mark_learned(db: sa.Connection, learned: dict[str, int]) -> None:
+    """For each owner, the `last` that an update has seen."""
+    for owner, last in learned.items():
+        behind = books.update().where(books.c.owner == owner, books.c.learned <= last)
+        db.execute(behind.values(learned=last, dropped=0))
 
 
-def forget_before(db: sa.Connection, moment: float, limit: int) -> None:
-    old = sa.select(outcomes.c.serial).where(outcomes.c.recorded_at < moment).limit(limit)
-    db.execute(outcomes.delete().where(outcomes.c.serial.in_(old)))
+def released(db: sa.Connection) -> Sequence[Row]:
+    """The batches that are still as qgp 0.2.0 stored them."""
+    query = sa.select(*batches.c["serial", "owner", "model_id"]).where(batches.c.is_released == sa.true())
+    return db.execute(query.where(batches.c.size > 0).order_by(batches.c.serial)).all()
 
 
-def forget_some(db: sa.Connection, model_id: str, limit: int) -> bool:
-    """Remove so many of a model's batches. False if it had none."""
-    some = sa.select(outcomes.c.serial).where(outcomes.c.model_id == model_id).limit(limit)
-    return bool(db.execute(outcomes.delete().where(outcomes.c.serial.in_(some))).rowcount)
+def rewrite(db: sa.Connection, serial: int, owner: str, inputs: bytes | None, **fields: bytes) -> None:
+    """A released batch in today's form, unless another process came first."""
+    own = batches.update().filter_by(serial=serial, is_released=True)
+    if db.execute(own.values(**fields, is_released=False)).rowcount:
+        db.execute(batch_rows.update().filter_by(serial=serial).values(inputs=inputs))
+        renew(db, [owner])
+
+
+def renew(db: sa.Connection, owners: Collection[str]) -> None:
+    """Tell every process that what it knows of these books no longer holds."""
+    size = sa.select(sa.func.coalesce(sa.func.sum(batches.c.size), 0)).where(batches.c.owner == books.c.owner)
+    db.execute(
+        books.update()
+        .where(books.c.owner.in_(owners))
+        .values(epoch=_new_epoch(), size=size.scalar_subquery())
+    )
+
+
+def in_parts(serials: Sequence[int]) -> Iterator[Sequence[int]]:
+    return (serials[start : start + _SERIALS_AT_ONCE] for start in range(0, len(serials), _SERIALS_AT_ONCE))
+
+
+def _new_epoch() -> str:
+    return secrets.token_hex(8)

@@ -43,6 +43,7 @@ class Record:
     options, version: the training fields as given, and the qgp that did the fit; None in older records.
     parent: the id of the model that this one is an update of.
     lineage: the file of its training rows, if they were kept.
+    learned: for an update, each book's last batch of outcomes that it has seen.
     """
 
     id: str
@@ -66,6 +67,8 @@ class Record:
     horizon: int | None = None
     step: str | float | None = None
     event: str | None = None
+    row_id: str | None = None
+    learned: dict[str, int] | None = None
     options: Json | None = None
     version: str | None = None
     parent: str | None = None

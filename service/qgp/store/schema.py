@@ -55,22 +55,46 @@ idempotency_keys = sa.Table(
     _model_id(),
 )
 
-# A row for each request that recorded outcomes. `size` is the bytes of `scored` and `inputs`.
-outcomes = sa.Table(
-    "outcomes",
+# The outcomes of a name or of a model's id. `qgp.store.outcomes` describes these three tables.
+books = sa.Table(
+    "books",
+    metadata,
+    sa.Column("owner", sa.Text, primary_key=True),
+    sa.Column("epoch", sa.Text, nullable=False),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("last", "size", "learned", "dropped")),
+)
+
+batches = sa.Table(
+    "batches",
     metadata,
     sa.Column("serial", Serial, primary_key=True),
-    _model_id(),
-    sa.Column("recorded_at", sa.Double, nullable=False, index=True),
-    sa.Column("rows", sa.Integer, nullable=False),
+    sa.Column("owner", sa.Text, sa.ForeignKey("books.owner", ondelete="CASCADE"), nullable=False),
+    # The model that scored it, which a name's batch outlives.
+    sa.Column("model_id", sa.Text, nullable=False),
+    # Once its rows are gone, the time when they went.
+    sa.Column("recorded_at", sa.Double, nullable=False),
+    *(sa.Column(name, sa.Integer, nullable=False) for name in ("rows", "replaced", "repeated")),
     sa.Column("size", sa.BigInteger, nullable=False),
-    sa.Column("reference", sa.Text, nullable=False),
+    sa.Column("is_withdrawn", sa.Boolean, nullable=False),
+    # Whether its rows are still in the form of qgp 0.2.0.
+    sa.Column("is_released", sa.Boolean, nullable=False, index=True),
     sa.Column("key_digest", sa.Text, index=True),
     sa.Column("fingerprint", sa.Text),
     sa.Column("warnings", sa.JSON, nullable=False),
+    sa.Column("sources", sa.JSON(none_as_null=True)),
+    *(sa.Column(name, sa.LargeBinary) for name in ("tally", "repeats", "marks")),
+    sa.Index("ix_batches_owner", "owner", "serial"),
+    sa.Index("ix_batches_model", "model_id", "owner"),
+    sa.Index("ix_batches_age", "recorded_at"),
+    sqlite_autoincrement=True,
+)
+
+batch_rows = sa.Table(
+    "batch_rows",
+    metadata,
+    sa.Column("serial", Serial, sa.ForeignKey("batches.serial", ondelete="CASCADE"), primary_key=True),
     sa.Column("scored", sa.LargeBinary, nullable=False),
     sa.Column("inputs", sa.LargeBinary),
-    sqlite_autoincrement=True,
 )
 
 # Models that may have files to remove. No file is removed without an entry, so a database that is

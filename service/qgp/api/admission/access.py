@@ -15,7 +15,7 @@ from qgp.settings import Settings
 _PROBES = ("/health", "/ready")
 # The page must load before it can ask for a key. None of these holds a user's data.
 _PUBLIC = re.compile(r"/|/docs|/openapi\.json|/(static|examples)/.*")
-_EXPORT = re.compile(r"/models/[^/]+/export\n?")  # a route also matches before a last newline
+_ROWS = re.compile(r"/models/[^/]+/(export|outcomes)\n?")  # a route also matches before a last newline
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
 
 
@@ -57,7 +57,7 @@ def _is_address(host: str) -> bool:
 
 
 class Access:
-    """A read key may use the `reading` routes, and any GET but an export. Charts ask `is_full`."""
+    """A read key may use the `reading` routes, and any GET but those of rows. Others ask `is_full`."""
 
     def __init__(self, settings: Settings, reading: Iterable[BaseRoute] = ()) -> None:
         self._reading = [route for route in reading if isinstance(route, Route)]
@@ -103,8 +103,8 @@ class Access:
         writes, reads = _among(digest, self._writers), _among(digest, self._readers)
         if not (writes or reads):
             raise UnauthorizedError("The API key is not one that this server knows.")
-        if not writes and _EXPORT.fullmatch(path):
-            raise ForbiddenError("An export holds training rows, so it needs a full key.", "read_only_key")
+        if not writes and method == "GET" and _ROWS.fullmatch(path):
+            raise ForbiddenError("Exports and outcomes hold rows, so they need a full key.", "read_only_key")
         if not (writes or method == "GET" or self._only_reads(method, path)):
             raise ForbiddenError("This key may only read and predict.", "read_only_key")
 

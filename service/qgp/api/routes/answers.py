@@ -82,7 +82,7 @@ def quantiles(model: Model, fields: QuantileFields, limits: Limits) -> Quantiles
 )
 async def get_quantiles(request: Request, id: ModelReference) -> Response:
     """The same as the POST with a flat list."""
-    model_id, model = await load_model(request, id)
+    model_id, model = await load_model(request, id, answers=True)
     query = read_query(request, QuantileQuery)
     table = from_json([cell or None for cell in query.x], state_of(request).limits)
     fields = QuantileFields.model_construct(**vars(query)).model_copy(update={"x": table})

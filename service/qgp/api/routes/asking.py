@@ -1,6 +1,7 @@
 """What every answer's route does: find the model, read the request, admit the work, run it and reply."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 from fastapi import APIRouter
@@ -13,7 +14,7 @@ from qgp.api.handling.bodies import receive
 from qgp.api.schemas.fields import ModelReference
 from qgp.api.schemas.validation import F
 from qgp.api.specification import described
-from qgp.api.state import CLAIM, HEADERS, load_model, state_of
+from qgp.api.state import CLAIM, HEADERS, load_model, name_warnings, state_of
 from qgp.api.transport.encoding import csv_reply, json_reply
 from qgp.api.transport.media import wants_csv
 from qgp.errors import InputError
@@ -86,6 +87,8 @@ async def respond(
 
     def reply() -> Response:
         result = question(model, fields, state_of(request).limits)
+        if of_name := name_warnings(request, model_id):
+            result = replace(result, warnings=[*of_name, *result.warnings])
         if write_csv:
             return csv_reply(write_csv(fields, result), model_id, result.warnings)
         return reply_with(model_id, result)
@@ -98,7 +101,7 @@ async def respond(
 
 async def read(request: Request, reference: str, schema: type[F]) -> tuple[str, Model, F]:
     """The model comes first, so that a wrong id is refused before a long upload."""
-    model_id, model = await load_model(request, reference)
+    model_id, model = await load_model(request, reference, answers=True)
     async with receive(request, schema) as body:
         return model_id, model, await body.fields(schema)
 

@@ -1,9 +1,10 @@
 """Routes that close the loop: record what happened, see whether the ranges held, and update the model."""
 
 from dataclasses import asdict
+from typing import Annotated
 
 from anyio import to_thread
-from fastapi import APIRouter
+from fastapi import APIRouter, Path
 from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import Response
@@ -21,27 +22,41 @@ from qgp.api.schemas.fields import (
     UpdateFields,
     WaitFields,
 )
-from qgp.api.schemas.validation import query_of, read_query, validate
+from qgp.api.schemas.validation import names, query_of, read_query, validate
 from qgp.api.specification import described
-from qgp.api.state import CLAIM, MODEL_ID, checked, load_model, state_of
-from qgp.api.transport.encoding import record_reply
+from qgp.api.state import CLAIM, HEADERS, MODEL_ID, checked, load_model, state_of
+from qgp.api.transport.encoding import csv_reply, record_reply
+from qgp.api.transport.media import wants_csv
 from qgp.errors import InputError
 from qgp.jobs import Idempotency, Record
+from qgp.jobs.monitors import rows_read
+from qgp.jobs.updates import Update
 from qgp.models import Model
-from qgp.models.updating.monitor import Period
+from qgp.models.updating.judging import LEAST_ROWS
+from qgp.models.updating.monitor import Period, Report, discreet, discreet_last
 from qgp.models.updating.outcomes import SCORED, Outcomes, read_outcomes
+from qgp.models.updating.sent import csv_lines
+from qgp.replies import Batches, Monitor, Recorded
 from qgp.replies import Model as ModelReply
-from qgp.replies import Monitor, Recorded
+from qgp.tables.notices import Notice, counted
 
 _COPIES = 4  # of rows, on their way from bytes through arrays to a job's file
 _MONITOR_ROW_BYTES = 3 * SCORED.itemsize + 400  # the test holds a few numbers for each of its bets
 
 router = APIRouter(tags=["Outcomes and updates"])
 
+BatchId = Annotated[str, Path(description="The `batch` that recording gave.", examples=["b_1"])]
+
 
 class MonitorFields(Fields):
     last: int | None = Field(None, ge=1, description="Only so many of the latest rows.")
     period: Period | None = Field(None, description="By default, up to 12 periods of equally many rows.")
+    by: str | None = Field(None, description="A column whose groups are also judged one by one.")
+
+
+class BatchListFields(Fields):
+    limit: int = Field(100, ge=1, le=1000, description="Of batches. CSV has all rows, and takes no limit.")
+    cursor: str | None = Field(None, description="The `next` of the previous page.")
 
 
 @router.post(
@@ -55,24 +70,76 @@ async def record_outcomes(request: Request, id: ModelReference, key: Idempotency
 
     def record(body: Body) -> Recorded:
         log, once = state.service.outcomes, None if key is None else Idempotency(key, body.fingerprint())
-        receipt = log.replay(model_id, id, once) if once else None
-        receipt = receipt or log.record(model_id, id, _read(body, body.parse(OutcomeFields), model), once)
+        receipt = log.replay(id, model_id, once) if once else None
+        receipt = receipt or log.record(id, model_id, _read(body, body.parse(OutcomeFields), model), once)
+        if receipt.rows + receipt.replaced >= LEAST_ROWS:  # single rows must not make each answer wait
+            state.service.monitors.expire(id)
         return Recorded.model_validate(asdict(receipt))
 
     async with receive(request, OutcomeFields) as body:
         return record_reply(await to_thread.run_sync(record, body, limiter=state.lanes[body.lane]), 201)
 
 
+@router.get(
+    "/models/{id}/outcomes",
+    **described(Batches, query=BatchListFields, errors=(404, 409, 429), media_type="text/csv"),
+)
+async def list_outcomes(request: Request, id: ModelReference) -> Response:
+    """The batches, newest first. `Accept: text/csv` gives all the rows that count. This needs a full key."""
+    fields, log = read_query(request, BatchListFields), state_of(request).service.outcomes
+    model_id, model = await load_model(request, id)
+
+    def rows() -> Response:
+        request.scope[CLAIM].hold(2 * sum(book.size for book in log.view(id, model_id).books))
+        batches, missed = log.read(id, model_id, lambda reading: reading.live())
+        message = f"The cells of {counted(missed, 'outcome')} were not kept (QGP_KEEP_TRAINING_ROWS)."
+        warnings = [Notice(code="outcomes_skipped", message=message, count=missed)] if missed else []
+        return csv_reply(csv_lines([batch.rows for batch in batches], model.target), model_id, warnings)
+
+    if not wants_csv(request.scope[HEADERS].get("accept", "")):
+        page = await to_thread.run_sync(log.page, id, model_id, fields.limit, fields.cursor)
+        response = record_reply(Batches(**page))
+    elif fields.model_fields_set:
+        raise InputError("limit and cursor apply to the list of batches. A CSV reply has all the rows.")
+    else:
+        response = await work.run(request, "large answer", rows)
+    response.headers["Vary"] = "Accept"
+    return response
+
+
+@router.delete("/models/{id}/outcomes/{batch}", **described(None, statuses=(204,), errors=(404,)))
+async def delete_outcomes(request: Request, id: ModelReference, batch: BatchId) -> Response:
+    """Take a batch back. The monitor and later updates are as if it had not been sent."""
+    read_query(request, Fields)
+    service = state_of(request).service
+    request.scope[MODEL_ID] = model_id = (await to_thread.run_sync(service.get, checked(id))).id
+    await to_thread.run_sync(service.outcomes.withdraw, id, model_id, batch)
+    service.monitors.expire(id)
+    return Response(status_code=204)
+
+
 @router.get("/models/{id}/monitor", **described(Monitor, query=MonitorFields, errors=(404, 409, 429)))
 async def monitor(request: Request, id: ModelReference) -> Response:
-    """Coverage and loss on the recorded outcomes, and whether they have drifted. Look at any time."""
-    fields, log = read_query(request, MonitorFields), state_of(request).service.outcomes
-    model_id, model = await load_model(request, id)
-    request.scope[CLAIM].hold(_MONITOR_ROW_BYTES * (await to_thread.run_sync(log.extent, model_id)).rows)
-    report = await work.run(
-        request, "answer", lambda: log.report(model_id, model, fields.last, fields.period)
-    )
-    return record_reply(Monitor(model=model_id, **report))
+    """Coverage and loss on the recorded outcomes, and whether they have drifted. Look at any time.
+
+    A read key gets no scores of fewer than 30 rows.
+    """
+    fields, state = read_query(request, MonitorFields), state_of(request)
+    service, is_full = state.service, state.access.is_full(request.scope[HEADERS])
+    model_id, _ = await load_model(request, id)
+
+    def report() -> Report:
+        if not fields.model_fields_set:
+            return service.monitors.report(id, model_id)
+        rows = service.outcomes.rows(id, model_id)
+        last = fields.last if is_full or fields.last is None else discreet_last(fields.last, rows)
+        request.scope[CLAIM].hold(
+            _MONITOR_ROW_BYTES * min(rows, rows_read(last, fields.period, fields.by) or rows)
+        )
+        return service.monitors.detailed(id, model_id, last, fields.period, fields.by)
+
+    found = await work.run(request, "answer", report)
+    return record_reply(Monitor(**(found if is_full else discreet(found))))
 
 
 @router.post(
@@ -82,7 +149,7 @@ async def monitor(request: Request, id: ModelReference) -> Response:
     ),
 )
 async def update(request: Request, id: ModelReference, key: IdempotencyKey = None) -> Response:
-    """Queue a job that makes a new model from this one and new rows: with no body, its recorded outcomes."""
+    """Queue a job that makes a new model from this one, its unlearned outcomes, and any rows in the body."""
     check_key(key)
     state, query = state_of(request), query_of(request, query_keys(UpdateFields, WaitFields))
     wait = validate(WaitFields, {}, query).wait if "wait" in query else None
@@ -93,7 +160,7 @@ async def update(request: Request, id: ModelReference, key: IdempotencyKey = Non
         async with receive(request, UpdateFields, WaitFields) as body:
             record = await to_thread.run_sync(_submit, request, id, parent, body, key, limiter=lane)
     except EmptyBodyError:
-        if of_tables := query.keys() - {"name", "wait"}:
+        if of_tables := query.keys() - names(SuccessorFields) - {"wait"}:
             raise InputError(
                 f"{min(of_tables)!r} is about a table, but the body is empty.", "empty_body"
             ) from None
@@ -102,29 +169,33 @@ async def update(request: Request, id: ModelReference, key: IdempotencyKey = Non
 
 
 def _submit(request: Request, reference: str, parent: Record, body: Body | None, key: str | None) -> Record:
-    state, claim = state_of(request), request.scope[CLAIM]
-    service, name = state.service, request.query_params.get("name")
+    service, claim = state_of(request).service, request.scope[CLAIM]
+    asked = {name: request.query_params.get(name) for name in ("name", "since")}
     # By the reference, so that a repeat is still one after the first has moved the name.
+    of_query = " ".join(ascii(each) for each in (asked["name"], *filter(None, [asked["since"]])))
     once = (
         None
         if key is None
-        else Idempotency(key, f"update {reference} {body.fingerprint() if body else ascii(name)}")
+        else Idempotency(key, f"update {reference} {body.fingerprint() if body else of_query}")
     )
     if once and (first := service.replay(once)):
         return first
     service.check_updatable(parent)
-    held = _COPIES * parent.stored_bytes
-    if body is None:
-        name = validate(SuccessorFields, {"name": name}, {}).name
-        claim.hold(held + _COPIES * service.outcomes.extent(parent.id).size)
-        batches = service.outcomes.for_update(parent.id)
-    else:
-        fields = body.parse(UpdateFields)
-        name, batches = fields.name, [_read(body, fields, service.load(parent.id)[1], held)]
-    return service.submit_update(parent, service.lineage(parent).extended(batches, state.limits), name, once)
+    fields, rows, held = validate(SuccessorFields, asked, {}), None, 0
+    if body:
+        fields = table = body.parse(UpdateFields)
+        model = service.load(parent.id)[1]
+        rows, held = _read(body, table, model), _bytes(table, model)
+    update = Update(
+        reference, fields.name, rows, fields.since, lambda size: claim.hold(held + _COPIES * size)
+    )
+    return service.submit_update(update, once)
 
 
-def _read(body: Body, fields: OutcomeFields, model: Model, held: int = 0) -> Outcomes:
-    numbers = fields.x.rows * _COPIES * SCORED.itemsize // 8
-    body.request.scope[CLAIM].hold(held + estimates.answer_bytes(model, fields.x, numbers))
-    return read_outcomes(model, fields.x, fields.y, fields.target, fields.event)
+def _read(body: Body, fields: OutcomeFields, model: Model) -> Outcomes:
+    body.request.scope[CLAIM].hold(_bytes(fields, model))
+    return read_outcomes(model, fields.x, fields.y, fields.target, fields.event, fields.row_id)
+
+
+def _bytes(fields: OutcomeFields, model: Model) -> int:
+    return estimates.answer_bytes(model, fields.x, fields.x.rows * _COPIES * SCORED.itemsize // 8)

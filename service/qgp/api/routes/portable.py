@@ -21,8 +21,8 @@ from qgp.api.state import CLAIM, HEADERS, MODEL_ID, checked, state_of
 from qgp.api.transport import media
 from qgp.api.transport.spool import spool
 from qgp.jobs import Idempotency, Record
+from qgp.models.packing import DIGEST_BYTES, START_BYTES, ModelFileError, header_bytes
 from qgp.models.storage import MEDIA_TYPE, Export
-from qgp.models.storage.packing import DIGEST_BYTES, START_BYTES, ModelFileError, header_bytes
 from qgp.replies import Model
 from qgp.tables import UploadWatch
 

@@ -97,6 +97,7 @@ def _submit(body: Body, key: str | None) -> Record:
         group=fields.group,
         horizon=fields.horizon,
         event=fields.event,
+        row_id=fields.row_id,
         seed=fields.seed,
         settings=MethodSettings(
             kernel=fields.kernel,
@@ -116,10 +117,13 @@ async def list_models(request: Request) -> Response:
     fields = read_query(request, ListFields)
 
     def page() -> Response:
-        found = state_of(request).service.list(fields.limit, fields.cursor, fields.status, fields.name)
-        return record_reply(
-            replies.ModelPage(models=list(map(replies.model_of, found.models)), next=found.next)
+        service = state_of(request).service
+        found = service.list(fields.limit, fields.cursor, fields.status, fields.name)
+        drifted = sorted(
+            name for name, report in service.monitors.reports_by_name().items() if report["drift"]
         )
+        models = list(map(replies.model_of, found.models))
+        return record_reply(replies.ModelPage(models=models, next=found.next, drifted=drifted))
 
     return await to_thread.run_sync(page)
 

@@ -66,6 +66,12 @@ Event = Annotated[
     str | None,
     Field(description="A column: true or 1 where y was seen, false or 0 where the true value is above y."),
 ]
+RowId = Annotated[
+    str | None,
+    Field(
+        description="The column that identifies a row, and is no feature. A later row replaces an earlier."
+    ),
+]
 Seed = Annotated[int, Field(ge=0, le=2**63 - 1)]
 
 
@@ -159,6 +165,7 @@ class TrainFields(TargetFields):
         description="With `time`: the steps ahead that the diagnostics pool; by default a tenth of the span.",
     )
     event: Event = None
+    row_id: RowId = None
     seed: Seed = 0
     kernel: KernelName | None = Field(None, description="The paper's methods: the covariance function.")
     hyperparameters: FixedFields | None = Field(
@@ -280,10 +287,12 @@ class OutcomeFields(TargetFields):
     event: str | None = Field(
         None, description="The column that says where y was seen; by default training's."
     )
+    row_id: RowId = None
 
 
 class SuccessorFields(Fields):
     name: Name | None = Field(None, description="A name that the new model takes over once it is ready.")
+    since: str | float | None = Field(None, description="With `time`: earlier rows are forgotten.")
 
 
 class UpdateFields(OutcomeFields, SuccessorFields):

@@ -57,6 +57,7 @@ def check_summary(summary: dict[str, Any]) -> None:
 class ModelPage(BaseModel):
     models: list[Model] = Field(description="Newest first.")
     next: str | None = Field(description="The `cursor` of the next page, if there is one.")
+    drifted: list[str] = Field([], description="All the names whose monitors say `drifted`.")
 
 
 class NameHistory(BaseModel):

@@ -100,7 +100,8 @@ class Evidence:
 class DriftTest:
     """Of a model that was trained on `trained` moments, groups or rows."""
 
-    def __init__(self, evidence: Evidence, trained: int) -> None:
+    def __init__(self, evidence: Evidence, trained: int, false_alarms: float = FALSE_ALARMS) -> None:
+        self._enough = -np.log(false_alarms)
         cluster = _in_order_of_appearance(evidence.clusters)
         size = np.bincount(cluster)
         worth = size / (1 + (size - 1) * _correlation_within(evidence.errors, cluster))
@@ -128,7 +129,7 @@ class DriftTest:
             self._gains = gains()
 
     def alarm(self, start: int = 0, stop: int | None = None) -> Alarm | None:
-        """The first that these rows raise by themselves. `FALSE_ALARMS` covers all spans together."""
+        """The first that these rows raise by themselves. `false_alarms` covers all spans together."""
         alarms = [each for each in (self._won_bet(start, stop), self._run_outside(start, stop)) if each]
         return min(alarms, key=lambda each: each.found, default=None)
 
@@ -146,7 +147,7 @@ class DriftTest:
         total = np.cumsum(gains, axis=0)
         entered = self._log_stakes[start:stop, None] - (total - gains)
         wealth = total + np.logaddexp.accumulate(entered, axis=0)
-        enough = np.flatnonzero(np.logaddexp.reduce(wealth, axis=1) >= -np.log(FALSE_ALARMS))
+        enough = np.flatnonzero(np.logaddexp.reduce(wealth, axis=1) >= self._enough)
         if not len(enough):
             return None
         found = int(enough[0])

@@ -1,6 +1,6 @@
 """What a model knows of its table, which its training and its answers share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from qgp.core.data import Bools, Floats
@@ -26,6 +26,7 @@ class Description:
     sample_seen, follow_up: if some were not: which of the sample's were, and the y past which hardly any
         row was followed, if there is one.
     weight_column, weight_unit: the column of weights, and their mean as they were given.
+    row_id: the column that identifies a row. With none, its series and moment do, if it `has_unique_moments`.
     """
 
     method: str
@@ -44,6 +45,8 @@ class Description:
     follow_up: float | None
     weight_column: str | None
     weight_unit: float
+    row_id: str | None = field(default=None, kw_only=True)
+    has_unique_moments: bool = field(default=False, kw_only=True)
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -62,6 +65,7 @@ class Description:
             "group": list(columns.group) or None,
             "horizon": columns.horizon,
             "event": self.event,
+            "row_id": self.row_id,
             "step": self.history.describe_step(dated) if self.history else None,
         }
 

@@ -52,6 +52,11 @@ class History:
         """Whether the dates have no time of day."""
         return not (self.clock % 1).any()
 
+    @cached_property
+    def moments(self) -> int:
+        """How many different ones the kept rows have."""
+        return len(np.unique(self.clock))
+
     def ends(self, series: Ints) -> tuple[Floats, Floats]:
         """The time and the clock at which these series ended. For a new one, that is when the table did."""
         known = np.where(series < 0, self.last_time.argmax(), series)

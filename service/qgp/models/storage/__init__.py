@@ -10,8 +10,8 @@ from qgp.core.state import State, stored
 from qgp.errors import ConflictError
 from qgp.models.migrations.versions import restored, stamped
 from qgp.models.model import Model
+from qgp.models.packing import ModelFileError, pack, unpack
 from qgp.models.storage.inspection import check_lineage, inspect, try_out
-from qgp.models.storage.packing import ModelFileError, pack, unpack
 from qgp.models.updating.lineage import Lineage
 
 MEDIA_TYPE = "application/vnd.qgp.model"

@@ -17,7 +17,7 @@ from qgp.core.numerics.arrays import have_length
 from qgp.core.state import TAGS
 from qgp.models.answers.future import next_moments
 from qgp.models.model import Model
-from qgp.models.storage.packing import ModelFileError
+from qgp.models.packing import ModelFileError
 from qgp.models.updating.lineage import Lineage
 from qgp.models.updating.outcomes import SCORED
 from qgp.tables.limits import UNLIMITED
@@ -86,6 +86,7 @@ def check_lineage(lineage: Lineage, model: Model) -> None:
     )
     is_in_range = (training.weight > 0).all() and ((codes >= 0) & (codes < levels[levels > 0])).all()
     has_errors = lineage.errors.dtype == np.uint8 and len(lineage.errors.view(SCORED)) <= model.rows
+    is_whole = is_whole and (training.ids is None or have_length(model.rows, training.ids))
     if not (is_own and is_whole and is_finite and is_in_range and has_errors):
         raise ModelFileError("The training rows in the file are not those of its model.")
 

@@ -30,6 +30,7 @@ class TrainOptions:
     group: str | Sequence[str] | None = None
     horizon: int | None = None
     event: str | None = None
+    row_id: str | None = None
 
 
 def named_columns(options: TrainOptions) -> list[str]:
@@ -37,7 +38,9 @@ def named_columns(options: TrainOptions) -> list[str]:
     lists.append([options.group] if isinstance(options.group, str) else options.group or ())
     return [
         name
-        for name in chain([options.target, options.weight, options.event, options.time], *lists)
+        for name in chain(
+            [options.target, options.weight, options.event, options.time, options.row_id], *lists
+        )
         if name is not None
     ]
 
@@ -78,3 +81,12 @@ def event_column(table: Table, options: TrainOptions, roles: dict[str, str]) -> 
     if event in roles:
         raise InputError(f"Column {shown(event)} cannot be both {roles[event]} and the event.")
     return event
+
+
+def id_column(table: Table, options: TrainOptions, roles: dict[str, str]) -> str | None:
+    if options.row_id is None:
+        return None
+    row_id = table.find(options.row_id, "row_id column")
+    if row_id in roles:
+        raise InputError(f"Column {shown(row_id)} cannot be both {roles[row_id]} and the row's id.")
+    return row_id

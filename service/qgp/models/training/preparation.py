@@ -18,8 +18,9 @@ from qgp.models.description.dependent_rows import (
     with_members,
 )
 from qgp.models.description.events import check_seen, read_seen
+from qgp.models.description.identity import is_last, moment_keys, read_ids
 from qgp.models.description.weights import dropped_warnings, read_weights
-from qgp.models.training.options import TrainOptions, event_column, feature_names, named_columns
+from qgp.models.training.options import TrainOptions, event_column, feature_names, id_column, named_columns
 from qgp.models.training.training_set import TrainingSet, fields_of_rows, sample_rows
 from qgp.tables.notices import Notice, about_rows, counted, listed, shown, so_many
 from qgp.tables.parsing.dates import DAY
@@ -48,6 +49,8 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     event = event_column(table, options, roles)
     if event is not None:
         roles[event] = "the event"
+    if (row_id := id_column(table, options, roles)) is not None:
+        roles[row_id] = "the row's id"
     columns = find_roles(table, options.time, options.group, options.horizon, roles)
     if columns.names and options.method in methods.METHODS and options.method != "auto":
         asked = "time" if columns.time is not None else "group"
@@ -61,6 +64,11 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     causes["a weight of 0"] = (weight == 0) & ~np.isnan(values)
     for name, rows in unplaced_rows(table, columns, weight > 0).items():
         causes[f"no value of {shown(name)}"], weight[rows] = rows, 0
+    ids = np.zeros(table.rows, np.uint64)
+    if row_id is not None and (weight > 0).any():
+        ids[weight > 0] = read_ids(table.select(np.flatnonzero(weight > 0)), row_id)
+        causes[f"the same {shown(row_id)} as a later row"] = is_replaced = ~is_last(ids)
+        weight[is_replaced] = 0
     warnings = [*table.warnings, *unit_warnings(target, style), *dropped_warnings(causes, weight == 0)]
     warnings += [*summaries, *numbering_warnings(table)]
     warnings += sentinel_warnings(holder, target, np.where(weight > 0, values, np.nan))
@@ -82,6 +90,7 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     encoder, x, sample_x, of_features = _encoded(table.select(kept), names, categorical, columns, sample)
     check_groups(x, encoder.roles, columns.group)
     methods.check(options.method, options.settings, len(kept), encoder.levels)
+    has_moments = row_id is None and encoder.roles.time is not None
     return TrainingSet(
         method=options.method,
         target=target,
@@ -91,6 +100,9 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         warnings=(*warnings, *of_features),
         event=event,
         weight_column=weight_column,
+        row_id=row_id,
+        ids=None if row_id is None else ids[kept],
+        has_unique_moments=has_moments and len(np.unique(moment_keys(x, encoder.roles))) == len(x),
         seed=int(options.seed),
         settings=options.settings,
         **fields_of_rows(encoder, x, values, weight, seen, sample_x),

@@ -21,7 +21,10 @@ _LIGHTEST = 1e-9  # of the heaviest weight; a row below it has no say, and would
 @stored("training_set")
 @dataclass(frozen=True)
 class TrainingSet(Description):
-    """A checked request in numbers alone: x (rows, d), y, weight and seen (rows,), as in `Dataset`."""
+    """A checked request in numbers alone: x (rows, d), y, weight and seen (rows,), as in `Dataset`.
+
+    ids: (rows,), hashes of the rows' ids; 0 for a row with none.
+    """
 
     x: Floats
     y: Floats
@@ -29,6 +32,7 @@ class TrainingSet(Description):
     seed: int
     settings: MethodSettings
     seen: Bools | None
+    ids: Ints | None = None
 
     @property
     def data(self) -> Dataset:

@@ -1,4 +1,4 @@
-"""A training set with new rows added. Its columns keep their types, and its categories their codes."""
+"""A training set with rows added or taken out. Its columns keep their types."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,19 +7,13 @@ import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
 from qgp.models.training.training_set import TrainingSet, fields_of_rows, sample_rows
-from qgp.models.updating.outcomes import NewRows, level_columns
+from qgp.models.updating.new_rows import NewRows, level_columns
 from qgp.tables.parsing.categories import meaning
 from qgp.tables.parsing.dates import DAY, Times
 from qgp.tables.schema.encoder import Encoder
 from qgp.tables.schema.features import Feature, calendar
 from qgp.tables.schema.inference import MAX_LEVELS
 from qgp.tables.schema.roles import RoleColumns, combinations
-
-
-def has_group(encoder: Encoder, rows: NewRows) -> Bools:
-    """Which rows name their group, as every training row must."""
-    places = [place for place, feature in level_columns(encoder) if feature.name in encoder.columns.group]
-    return np.asarray(~np.isnan(rows.x[:, places]).any(axis=1))
 
 
 def grown(training: TrainingSet, batches: Sequence[NewRows]) -> TrainingSet:
@@ -41,18 +35,68 @@ def grown(training: TrainingSet, batches: Sequence[NewRows]) -> TrainingSet:
         if "weekday" in feature.inputs:
             place = encoder.sources.index(((feature.name,), "weekday"))
             x[old:, place] = feature.input("weekday", position[old:], position[old:])
-    encoder = replace(encoder, features=tuple(widened), low=np.nanmin(x, axis=0), high=np.nanmax(x, axis=0))
 
-    y = np.concatenate([training.y, *(batch.y for batch in batches)])
-    weight = np.concatenate([training.weight, *(batch.weight for batch in batches)])
-    seen = np.concatenate(
-        [np.ones(old, bool) if training.seen is None else training.seen, *(b.seen for b in batches)]
+    parts = [as_new_rows(training), *batches]
+    y, weight, seen = (
+        np.concatenate([getattr(each, name) for each in parts]) for name in ("y", "weight", "seen")
+    )
+    ids = np.concatenate(
+        [np.zeros(len(each.y), np.uint64) if each.ids is None else each.ids for each in parts]
     )
     events = [training.event, *(batch.event for batch in batches if not batch.seen.all())]
-    sample = sample_rows(len(y), len(widened))
+    training = replace(training, event=next(filter(None, events), None))
+    encoder = replace(encoder, features=tuple(widened))
+    return _with_rows(training, encoder, NewRows(x, (), y, weight, seen, ids=ids), positions)
+
+
+def reduced(training: TrainingSet, kept: Bools) -> TrainingSet:
+    """With only these rows. A category, a group or a range that they lack is gone."""
+    if kept.all():
+        return training
+    rows, old, features = as_new_rows(training).take(kept), training.encoder, []
+    x = training.x[kept]
+    positions = [positions_of(old, feature, x) for feature in old.features]
+    for index, (feature, position) in enumerate(zip(old.features, positions, strict=True)):
+        is_known = ~np.isnan(position)
+        if feature.type == "category" and is_known.any():
+            used = np.unique(position[is_known])
+            positions[index] = position = np.where(is_known, used.searchsorted(position), np.nan)
+            feature = replace(feature, levels=tuple(feature.levels[int(code)] for code in used), typical=0.0)
+        if feature.inputs and is_known.any():
+            low, high = float(np.nanmin(position)), float(np.nanmax(position))
+            typical = min(max(feature.typical, low), high)
+            feature = replace(feature, low=low, high=high, typical=typical, has_missing=not is_known.all())
+        if feature.type == "category":
+            x[:, old.sources.index(((feature.name,), "level"))] = feature.input("level", position, position)
+        features.append(feature)
+    encoder = replace(old, features=tuple(features))
+    if len(encoder.group) > 1:
+        no_members = replace(old.columns, members=np.empty((0, len(encoder.group)), np.int64))
+        columns, x[:, old.roles.group] = _with_members(replace(encoder, columns=no_members), x)
+        encoder = replace(encoder, columns=columns)
+    return _with_rows(training, encoder, replace(rows, x=x), positions)
+
+
+def as_new_rows(training: TrainingSet) -> NewRows:
+    """With every level by its name, so that they can be added again after any change."""
+    x, categories = training.x.copy(), level_columns(training.encoder)
+    for place, feature in categories:
+        x[:, place] = np.where(x[:, place] == len(feature.levels), np.nan, -1 - x[:, place])
+    seen = np.ones(training.rows, bool) if training.seen is None else training.seen
+    levels = tuple(feature.levels for _, feature in categories)
+    return NewRows(x, levels, training.y, training.weight, seen, ids=training.ids)
+
+
+def _with_rows(
+    training: TrainingSet, encoder: Encoder, rows: NewRows, positions: list[Floats]
+) -> TrainingSet:
+    """Here `rows.x` is as `encoder` gives it."""
+    low, high = (np.nan_to_num(end.reduce(rows.x)) for end in (np.fmin, np.fmax))
+    sample = sample_rows(len(rows.y), len(positions))
     sample_x = np.column_stack([each[sample] for each in positions])
-    of_rows = fields_of_rows(encoder, x, y, training.weight_unit * weight, seen, sample_x)
-    return replace(training, event=next(filter(None, events), None), **of_rows)
+    encoder, weight = replace(encoder, low=low, high=high), training.weight_unit * rows.weight
+    ids = rows.ids if rows.ids is not None and rows.ids.any() else None
+    return replace(training, ids=ids, **fields_of_rows(encoder, rows.x, rows.y, weight, rows.seen, sample_x))
 
 
 def _with_levels(
@@ -61,12 +105,18 @@ def _with_levels(
     """A category with its new levels after the old, and the input of all rows. `new` is as in `NewRows`."""
     added: dict[object, tuple[int, str]] = {}
     key = str if is_group else meaning  # groups are told apart by their spelling
+    known = {name: code for code, name in enumerate(feature.levels)}
+
+    def code_of(name: str) -> int:
+        return (
+            known[name] if name in known else added.setdefault(key(name), (len(known) + len(added), name))[0]
+        )
+
     positions = [np.where(old == len(feature.levels), np.nan, old)]
     for codes, names in new:
         codes, is_new = codes.copy(), codes < 0
         used, place = np.unique(-1 - codes[is_new].astype(int), return_inverse=True)
-        found = [added.setdefault(key(names[each]), (len(added), names[each]))[0] for each in used]
-        codes[is_new] = len(feature.levels) + np.array(found, int)[place]
+        codes[is_new] = np.array([code_of(names[each]) for each in used], int)[place]
         positions.append(codes)
     levels = (*feature.levels, *(name for _, name in added.values()))[: None if is_group else MAX_LEVELS]
     position = np.concatenate(positions)

@@ -1,36 +1,33 @@
-"""Whether a model's ranges still hold on its recorded outcomes: overall, and period by period."""
+"""The report on a name's or a model's outcomes: overall, and by model, period and group."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, Literal
 
 import numpy as np
-from scipy import special
 
-from qgp.core.data import Floats, Ints
+from qgp.core.data import Bools, Floats, Ints
 from qgp.core.fit import TAU
-from qgp.core.monitoring.drift import Alarm, DriftTest, Evidence, normal_scores, straightened
-from qgp.core.scoring.censored import follow_up
-from qgp.core.scoring.kaplan_meier import LevelCurve
-from qgp.core.scoring.scores import pinball_loss
 from qgp.errors import InputError
 from qgp.models.answers.future import moment_cells
-from qgp.models.description import Description
 from qgp.models.model import Model
-from qgp.models.updating.outcomes import Scored
+from qgp.models.updating.judging import LEAST_ROWS, Sequenced, judged
+from qgp.models.updating.tallies import TALLY_SIZE, Recent, Stint, tallied_scores
+from qgp.stopping import stoppable
 from qgp.tables.notices import Notice, counted, shown
 from qgp.tables.parsing.dates import DAY
 from qgp.tables.table import Cell
 
 Period = Literal["day", "week", "month", "year"]
-STATUSES = "ok", "drifted", "too_few_rows"
+Report = dict[str, Any]
+Groups = tuple[list[str | None], Ints]
 
-LEAST_ROWS = 30
-"""With fewer, a coverage of 90% is not known to within 10 points, so finding no drift says little."""
+TESTED_ROWS = 10_000
+"""By default, only so many of the last outcomes are read, so that a look costs no more as they pile up."""
 
 _PERIODS, _PERIOD_ROWS = 12, 100  # by default: at most so many, of at least so many rows
-_MOST_PERIODS = 1000
+_MOST_PERIODS, _MOST_STINTS, _MOST_GROUPS = 1000, 100, 10_000
 _MONDAY = 3  # days from the Monday before 1970 began
 # The first and last second that a date can name, in days since 1970. Rounding can put a clock beyond them.
 _CALENDAR = -719_162, 2_932_897 - 1 / DAY
@@ -42,117 +39,144 @@ _CAUSES = {
 }
 
 
-def scores_of(arrived: Scored) -> Floats:
-    """The normal scores. The draws for ties and censored rows stay the same as more rows arrive."""
-    through = np.where(arrived["seen"], arrived["through"], 1)
-    below = np.where(arrived["seen"], arrived["below"], arrived["through"])
-    return normal_scores(below, through, np.random.default_rng(0))
-
-
-@dataclass(frozen=True)
-class Sequenced:
-    """Outcomes in the order of their time, or else as they arrived, with the test of drift on them.
-
-    order: the place of each among the rows as they arrived.
-    """
-
-    order: Ints
-    rows: Scored
-    levels: Floats
-    test: DriftTest
-
-    @classmethod
-    def of(cls, model: Description, arrived: Scored) -> "Sequenced":
-        order = np.argsort(arrived["time"], kind="stable")
-        rows, roles = arrived[order], model.encoder.roles
-        if model.history:
-            clusters, trained = rows["time"], len(np.unique(model.history.clock))
-        else:
-            clusters = np.where(rows["subject"] == 0, np.arange(len(rows), dtype=np.uint64), rows["subject"])
-            trained = model.rows if roles.group is None else int(model.encoder.levels[roles.group])
-        scores = scores_of(arrived)[order]
-        levels = np.where(rows["seen"], special.ndtr(scores), rows["through"])
-        ends, errors = rows["quantiles"][:, [0, -1]], scores.copy()
-        ranged = rows["seen"] & np.isfinite(ends[:, 1])
-        errors[ranged] = straightened(scores[ranged], rows["y"][ranged], ends[ranged], TAU[0])
-        evidence = Evidence(scores, errors, clusters, rows["foreseen"], rows["is_far"])
-        return cls(order, rows, levels, DriftTest(evidence, trained))
-
-
 def monitor(
-    model: Model, arrived: Scored, recorded_at: Floats, last: int | None = None, period: Period | None = None
-) -> dict[str, Any]:
-    """The fields of `qgp.replies.Monitor`. `recorded_at` (n,) is in Unix seconds."""
+    model: Model,
+    model_id: str,
+    recent: Recent,
+    last: int | None = None,
+    period: Period | None = None,
+    groups: Groups | None = None,
+) -> Report:
+    """The fields of `qgp.replies.Monitor`. `groups` has the values of a column, and each recent row's."""
     if period and model.history and model.encoder.roles.clock is None:
         name = shown(model.encoder.columns.time)
         raise InputError(f"period needs dates, but the time column {name} holds numbers. Leave it out.")
-    claimed = {name: model.diagnostics[name] for name in ("validation", "coverage", "pinball")}
-    report: dict[str, Any] = {"tau": TAU.tolist(), "claimed": claimed, "drift": None, "warnings": []}
-    if not len(arrived):
-        return report | {
-            "rows": 0,
-            "coverage": None,
-            "pinball": None,
-            "status": "too_few_rows",
-            "periods": [],
-        }
+    total = sum((stint.tally for stint in recent.stints), np.zeros(TALLY_SIZE))
+    report: Report = tallied_scores(total) | {
+        "model": model_id,
+        "tau": TAU.tolist(),
+        "claimed": {name: model.diagnostics[name] for name in ("validation", "coverage", "pinball")},
+        "models": _stints(recent.stints),
+        "status": "too_few_rows",
+        "judged_rows": 0,
+        "calibration": None,
+        "drift": None,
+        "periods": [],
+        "groups": None if groups is None else [],
+        "warnings": [],
+    }
+    if not len(recent.rows):
+        return report
 
-    outcomes = Sequenced.of(model, arrived)
-    clock = outcomes.rows["clock"] if model.history else recorded_at / DAY
-    first, count = max(len(arrived) - (last or len(arrived)), 0), len(arrived)
-
-    def moment(row: int) -> Cell:
-        if model.history is None:
-            return f"{datetime.fromtimestamp(recorded_at[row], UTC):%Y-%m-%dT%H:%M:%SZ}"
-        offset = clock[row] - outcomes.rows["time"][row]
-        own = clock[row : row + 1]
-        if model.encoder.roles.clock is not None:
-            own = own.clip(*_CALENDAR)
-        return moment_cells(model.encoder, model.history, own, offset)[0]
-
-    edges = first + (_calendar_edges(clock[first:], period) if period else _even_edges(model, clock[first:]))
-    if len(edges) > _MOST_PERIODS + 1:
-        message = f"Of {len(edges) - 1:,} periods, only the last {_MOST_PERIODS:,} are listed."
-        report["warnings"].append(Notice(code="many_periods", message=message))
-    periods = [
-        {"start": moment(start), "end": moment(stop - 1), "first_row": start}
-        | _scores(outcomes, start, stop, outcomes.test.alarm(start, stop))
-        for start, stop in pairwise(edges[-_MOST_PERIODS - 1 :].tolist())
-    ]
-    if far := int(outcomes.rows["is_far"][first:].sum()):
+    outcomes = Sequenced.of(model, recent.rows)
+    outcomes = outcomes.only(np.arange(len(outcomes))[-(last or len(outcomes)) :])
+    timeline = _Timeline(model, recent, outcomes, report["rows"] - len(outcomes))
+    stint = recent.stint[outcomes.order]
+    is_own = np.array([each.model == model_id for each in recent.stints])[stint]
+    status, alarm, places = judged(outcomes, stint, is_own)
+    if last or report["coverage"] is None:
+        report |= outcomes.scored()
+    report |= {"status": status, "judged_rows": len(places)}
+    report["calibration"] = outcomes.only(places).calibration() if len(places) else None
+    report["periods"] = timeline.periods(period, report["warnings"])
+    if groups is not None:
+        report["groups"] = _groups(outcomes, stint, is_own, groups)
+    if far := int(outcomes.rows["is_far"][is_own].sum()):
         message = (
             f"The model forecast {counted(far, 'outcome')} from further back than it was checked for. Such "
             "forecasts share one error, so drift is slow to show. An update moves the origin forward."
         )
         report["warnings"].append(Notice(code="beyond_horizon", message=message, count=far))
-    if alarm := outcomes.test.alarm(first):
-        since = f"{moment(alarm.since)} (row {alarm.since:,})" if model.history else f"row {alarm.since:,}"
+    if alarm:
+        row, found = timeline.first + alarm.since, timeline.first + alarm.found
+        since = f"{timeline.moment(alarm.since)} (row {row:,})" if model.history else f"row {row:,}"
         message = f"Since about {since}, outcomes {_CAUSES[alarm.cause]}. Update the model."
-        report["drift"] = {"cause": alarm.cause, "since_row": alarm.since, "found_at_row": alarm.found}
-        report["drift"]["message"] = message
-    return report | _scores(outcomes, first, count, alarm) | {"periods": periods}
+        report["drift"] = {"cause": alarm.cause, "since_row": row, "found_at_row": found, "message": message}
+    return report
 
 
-def _scores(outcomes: Sequenced, start: int, stop: int, alarm: Alarm | None) -> dict[str, Any]:
-    """As `evaluate` gives them, censored rows included."""
-    rows, levels = outcomes.rows[start:stop], outcomes.levels[start:stop]
-    y, quantiles, seen, weight = rows["y"][:, None], rows["quantiles"], rows["seen"], rows["weight"]
-    covered, limit, reach = (y <= quantiles).astype(float), np.inf, {}
-    stands_for: Floats = np.ones(len(rows))
-    if not seen.all():
-        curve = LevelCurve.fit(levels, seen, weight)
-        limit, stands_for = follow_up(rows["y"], seen, weight)
-        covered[~seen] = curve.chance_between(levels[~seen, None], rows["reached"][~seen].astype(float))
-        reach = {"follow_up": limit if np.isfinite(limit) else None, "highest_tau": curve.highest_level}
-    quantiles = np.where(quantiles == np.inf, y.max(), quantiles)
-    loss = pinball_loss(np.minimum(y, limit), np.minimum(quantiles, limit), TAU)
-    return {
-        "rows": len(rows),
-        "coverage": (weight @ covered / weight.sum()).tolist(),
-        "pinball": ((weight * stands_for) @ loss / weight.sum()).tolist(),
-        "status": "drifted" if alarm else "ok" if seen.sum() >= LEAST_ROWS else "too_few_rows",
-        **reach,
-    }
+def discreet_last(last: int, rows: int) -> int:
+    """At least `last`, and such that no two requests differ by only a few rows."""
+    return rows - max(rows - max(last, LEAST_ROWS), 0) // LEAST_ROWS * LEAST_ROWS or 1
+
+
+def discreet(report: Report) -> Report:
+    """For a reader who may not see rows: without the scores of so few that they tell each one's error."""
+
+    def hidden(part: Report) -> Report:
+        return (
+            part if part["rows"] >= LEAST_ROWS else part | dict.fromkeys(["coverage", "pinball", "follow_up"])
+        )
+
+    parts: Report = {name: list(map(hidden, report[name])) for name in ("periods", "models")}
+    if report["groups"]:  # a value of its own may name the row
+        parts["groups"] = [group for group in report["groups"] if group["rows"] >= LEAST_ROWS]
+    if report["judged_rows"] < LEAST_ROWS:
+        parts["calibration"] = None
+    return hidden(report) | parts
+
+
+class _Timeline:
+    """When the outcomes were. `first` is the number of those before them."""
+
+    def __init__(self, model: Model, recent: Recent, outcomes: Sequenced, first: int) -> None:
+        self._model, self._recent, self._outcomes, self.first = model, recent, outcomes, first
+        self._recorded_at = recent.recorded_at[outcomes.order]
+        self._clock = outcomes.rows["clock"] if model.history else self._recorded_at / DAY
+
+    def moment(self, row: int) -> Cell:
+        if self._model.history is None:
+            return _utc(self._recorded_at[row])
+        clock = self._clock[row : row + 1]
+        offset = clock[0] - self._outcomes.rows["time"][row]
+        if self._model.encoder.roles.clock is not None:
+            clock = clock.clip(*_CALENDAR)
+        return moment_cells(self._model.encoder, self._model.history, clock, offset)[0]
+
+    def periods(self, period: Period | None, warnings: list[Notice]) -> list[Report]:
+        edges = _calendar_edges(self._clock, period) if period else _even_edges(self._model, self._clock)
+        if len(edges) > _MOST_PERIODS + 1:
+            message = f"Of {len(edges) - 1:,} periods, only the last {_MOST_PERIODS:,} are listed."
+            warnings.append(Notice(code="many_periods", message=message))
+        return [self._period(*ends) for ends in pairwise(edges[-_MOST_PERIODS - 1 :].tolist())]
+
+    def _period(self, start: int, stop: int) -> Report:
+        outcomes, recent, part = self._outcomes, self._recent, slice(start, stop)
+        return outcomes.scored(part) | {
+            "start": self.moment(start),
+            "end": self.moment(stop - 1),
+            "first_row": self.first + start,
+            "model": recent.stints[recent.stint[outcomes.order[stop - 1]]].model,
+            "status": outcomes.status(outcomes.test.alarm(start, stop), part),
+        }
+
+
+def _stints(stints: list[Stint]) -> list[Report]:
+    stints = [stint for stint in stints if stint.rows]
+    firsts = accumulate((stint.rows for stint in stints), initial=0)
+    return [
+        tallied_scores(stint.tally) | {"model": stint.model, "since": _utc(stint.since), "first_row": first}
+        for stint, first in list(zip(stints, firsts, strict=False))[-_MOST_STINTS:]
+    ]
+
+
+def _groups(outcomes: Sequenced, stint: Ints, is_own: Bools, groups: Groups) -> list[Report]:
+    """They share the chance of a false alarm, or one of many would always have one."""
+    values, group = groups[0], groups[1][outcomes.order]
+    order = np.argsort(group, kind="stable")
+    members = np.split(order, np.flatnonzero(np.diff(group[order])) + 1)
+    if len(members) > _MOST_GROUPS:
+        raise InputError(f"by gives {len(members):,} groups, but the monitor lists at most {_MOST_GROUPS:,}.")
+    outcomes, found = replace(outcomes, false_alarms=outcomes.false_alarms / len(members)), []
+    for places in stoppable(members):
+        own = outcomes.only(places)
+        status = judged(own, stint[places], is_own[places]).status
+        found.append(own.scored() | {"value": values[group[places[0]]], "status": status})
+    return found
+
+
+def _utc(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def _even_edges(model: Model, clock: Floats) -> Ints:

@@ -1,27 +1,27 @@
 """New rows with their y, read as the model reads its rows, and scored against what it would have answered."""
 
-import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qgp.core.data import Bools, Floats
+from qgp.core.data import Bools, Floats, Ints
 from qgp.core.fit import TAU
 from qgp.core.monitoring.drift import foreseen_design_effect
 from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.scoring.kaplan_meier import levels_reached
-from qgp.core.state import stored
 from qgp.errors import InputError
+from qgp.models.description import Description
 from qgp.models.description.history import History, times_of
+from qgp.models.description.identity import hashes, is_last, joint_hashes, read_ids
 from qgp.models.description.weights import dropped_warnings, read_weights
 from qgp.models.model import Model
+from qgp.models.updating.sent import SentRows
 from qgp.tables.notices import Notice, about_rows, shown, so_many
 from qgp.tables.parsing.categories import level_of
 from qgp.tables.parsing.cells import read_cells
 from qgp.tables.schema.encoder import Encoder
-from qgp.tables.schema.features import Feature
 from qgp.tables.schema.summaries import check_summaries
 from qgp.tables.table import Table
 
@@ -49,46 +49,48 @@ below, through: P(Y < y) and P(Y ≤ y). reached: for a censored row, P(Y ≤ q)
 A quantile that is never reached is infinite.
 """
 
+MARKS = np.dtype([("identity", "<u8"), ("content", "<u8")])
+"""Hashes of which row it is, if that is known, and of what it says. The database holds these bytes too."""
+
 Scored = NDArray[np.void]
+Marks = NDArray[np.void]
 
 _FORESEEN_STEPS = 100  # from there on, the outcomes show their dependence themselves
 _REAL_DAYS = -718_797, 2_932_532  # since 1970: where the years 2 and 9999 begin
 
 
-@stored("new_rows")
-@dataclass(frozen=True)
-class NewRows:
-    """x (n, d) as the model encodes it, but for its categories: there a missing cell is NaN, and a level that
-    the model lacks is −1, −2 and so on, by its place among that feature's `new_levels`.
-
-    weight: (n,), on the scale of the training rows', whose mean is 1.
-    event: the column that `seen` was read from, if the request named one.
-    """
-
-    x: Floats
-    new_levels: tuple[tuple[str, ...], ...]
-    y: Floats
-    weight: Floats
-    seen: Bools
-    event: str | None = None
-
-
 @dataclass(frozen=True)
 class Outcomes:
-    rows: NewRows
+    """A batch. Once it is recorded, each row has an `origin` in the ledger. `arrived` is in Unix seconds."""
+
+    rows: SentRows
     scored: Scored
+    marks: Marks
     warnings: tuple[Notice, ...] = ()
+    origin: Ints | None = None
+    arrived: float | None = None
+
+    def take(self, rows: Ints) -> "Outcomes":
+        origin = None if self.origin is None else self.origin[rows]
+        return replace(
+            self, rows=self.rows.take(rows), scored=self.scored[rows], marks=self.marks[rows], origin=origin
+        )
 
 
 def read_outcomes(
-    model: Model, table: Table, y: Any, target: str | None, event: str | None = None
+    model: Model,
+    table: Table,
+    y: Any,
+    target: str | None,
+    event: str | None = None,
+    row_id: str | None = None,
 ) -> Outcomes:
     """With neither `y` nor `target`, the table has the model's own target column."""
     if y is None and target is None:
         target = model.target
     table, holder, column, values = model.observed(table, y, target)
-    warnings = [*check_summaries(holder, column, values)]
-    weight = _weights(model, table, np.isnan(values), warnings)
+    warnings = [*check_summaries(holder, column, values), *_weight_warnings(model, table)]
+    weight = weights_of(model, table, np.isnan(values))
     causes = {
         f"no value of {shown(column)}": np.isnan(values),
         "a weight of 0": (weight == 0) & ~np.isnan(values),
@@ -96,54 +98,63 @@ def read_outcomes(
     kept = np.flatnonzero(weight > 0)
     if not len(kept):
         raise InputError(f"No row has a value of {shown(column)} and a weight above 0.", "no_outcomes")
-    table = table.select(kept)
+    warnings += dropped_warnings(causes, weight == 0)
+    others = {name: own for name, own in table.columns.items() if holder is not table or name != column}
+    table, values, weight = table.select(kept), values[kept], weight[kept]
+
     x, of_rows = model.encode(table)
-    _check_dates(model, x, table)
-    seen, of_events = model.read_event(table, event)
-    warnings += [
-        *dropped_warnings(causes, weight == 0),
-        *of_rows,
-        *of_events,
-        *_past_warnings(model, x, table),
-    ]
-
-    named, new_levels = _with_new_levels(model.encoder, table, x)
-    seen = np.ones(len(x), bool) if seen is None else seen
-    rows = NewRows(named, new_levels, values[kept], weight[kept], seen, event)
-    return Outcomes(rows, _scored(model, x, rows), tuple(warnings))
-
-
-def level_columns(encoder: Encoder) -> list[tuple[int, Feature]]:
-    """Each category, with its column of x."""
-    kinds = [(feature, kind) for feature in encoder.features for kind in feature.inputs]
-    return [(place, feature) for place, (feature, kind) in enumerate(kinds) if kind == "level"]
-
-
-def _weights(model: Model, table: Table, unused: Bools, warnings: list[Notice]) -> Floats:
-    column = model.weight_column
-    if column is not None and table.has(column):
-        return read_weights(table, table.find(column), unused) / model.weight_unit
-    if column is not None:
-        message = (
-            f"The table lacks the weight column {shown(column)}, so each row has training's mean weight."
+    if (is_undated := has_no_date(model, x)).any():
+        name = table.find(str(model.encoder.columns.time), taken=model.encoder.names)
+        raise table.refusal(
+            int(is_undated.argmax()), name, "stands for no date, but an outcome needs its time"
         )
-        warnings.append(Notice(code="no_weight", message=message))
-    return read_weights(table, None, unused)
+    seen, of_events = model.read_event(table, event)
+    if (row_id := row_id or model.row_id) is not None:
+        row_id = table.find(row_id, "row_id column")
+    named = {"target": model.target, "event": event, "row_id": row_id}
+    sent = SentRows.of(replace(table, columns=others), model.encoder, x, values, **named)
+    marks = marks_of(model, table, sent, x)
+    warnings += [*of_rows, *of_events, *_past_warnings(model, x, table), *_twice_warnings(marks, table)]
+    return Outcomes(sent, _scored(model, table, x, values, weight, seen), marks, tuple(warnings))
 
 
-def _check_dates(model: Model, x: Floats, table: Table) -> None:
+def marks_of(model: Description, table: Table, sent: SentRows, x: Floats) -> Marks:
+    """Of the same rows in three forms."""
+    marks = np.zeros(len(x), MARKS)
+    marks["content"] = sent.contents()
+    if sent.row_id is not None:
+        marks["identity"] = read_ids(table, sent.row_id)
+    elif model.has_unique_moments:
+        series, has_series = _group_hashes(model.encoder, table)
+        moments = joint_hashes([series, row_keys(times_of(x, model.encoder.roles)[0][:, None])])
+        marks["identity"] = np.where(has_series, moments, marks["content"])
+    return marks
+
+
+def weights_of(model: Description, table: Table, unused: Bools) -> Floats:
+    """Without the model's weight column, each row has training's mean weight."""
+    if model.weight_column is None or not table.has(model.weight_column):
+        return read_weights(table, None, unused)
+    return read_weights(table, table.find(model.weight_column), unused) / model.weight_unit
+
+
+def has_no_date(model: Description, x: Floats) -> Bools:
     """Databases write the years 1 and 9999 for "no date". An update would go on from such a row."""
-    encoder = model.encoder
-    if model.history is None or encoder.roles.clock is None:
-        return
 
     def is_placeholder(clock: Floats) -> Bools:
         return (clock < _REAL_DAYS[0]) | (clock >= _REAL_DAYS[1])
 
-    found = is_placeholder(x[:, encoder.roles.clock])
-    if found.any() and not is_placeholder(model.history.last_clock).any():
-        name = table.find(str(encoder.columns.time), taken=encoder.names)
-        raise table.refusal(int(found.argmax()), name, "stands for no date, but an outcome needs its time")
+    clock = model.encoder.roles.clock
+    if model.history is None or clock is None or is_placeholder(model.history.last_clock).any():
+        return np.zeros(len(x), bool)
+    return is_placeholder(x[:, clock])
+
+
+def _weight_warnings(model: Model, table: Table) -> list[Notice]:
+    if (column := model.weight_column) is None or table.has(column):
+        return []
+    message = f"The table lacks the weight column {shown(column)}, so each row has training's mean weight."
+    return [Notice(code="no_weight", message=message)]
 
 
 def _past_warnings(model: Model, x: Floats, table: Table) -> list[Notice]:
@@ -152,40 +163,35 @@ def _past_warnings(model: Model, x: Floats, table: Table) -> list[Notice]:
     series = model.encoder.roles.groups(x)
     is_past = (x[:, model.encoder.roles.time] <= model.history.ends(series)[0]) & (series >= 0)
     message = (
-        f"{so_many(is_past, 'lie')} no later than the end of their series in training. They are no test "
-        "of a forecast, and if training had them too, an update counts them twice."
+        f"{so_many(is_past, 'lie')} no later than the end of their series in training, so they are no test "
+        "of a forecast."
     )
     return [about_rows("past_rows", message, is_past, table.selected)] if is_past.any() else []
 
 
-def _with_new_levels(encoder: Encoder, table: Table, x: Floats) -> tuple[Floats, tuple[tuple[str, ...], ...]]:
-    table, x, new_levels = table.with_missing(encoder.missing), x.copy(), []
-    for place, feature in level_columns(encoder):
-        cells, new = read_cells(table, table.find(feature.name, taken=encoder.names)), dict[str, int]()
-        codes = np.empty(len(cells.values))
-        known = feature.group_index if feature.name in encoder.columns.group else feature.level_index
-        for index in np.unique(cells.codes).tolist():
-            code = known.find(cells.values[index])
-            name = level_of(cells.values[index]) or ""
-            codes[index] = new.setdefault(name, -1 - len(new)) if code is None else code
-        x[:, place] = codes[cells.codes]
-        new_levels.append(tuple(new))
-    return x, tuple(new_levels)
+def _twice_warnings(marks: Marks, table: Table) -> list[Notice]:
+    is_replaced = ~is_last(marks["identity"])
+    message = (
+        f"{so_many(is_replaced, 'have')} the id, or the series and moment, of a later row in this table, "
+        "which alone counts. If they are different rows, name a column that tells them apart in row_id."
+    )
+    return [about_rows("same_identity", message, is_replaced, table.selected)] if is_replaced.any() else []
 
 
-def _scored(model: Model, x: Floats, rows: NewRows) -> Scored:
+def _scored(model: Model, table: Table, x: Floats, y: Floats, weight: Floats, seen: Bools | None) -> Scored:
     scored, roles = np.zeros(len(x), SCORED), model.encoder.roles
-    scored["y"], scored["seen"], scored["weight"] = rows.y, rows.seen, rows.weight
+    scored["y"], scored["seen"], scored["weight"] = y, True if seen is None else seen, weight
     if history := model.history:
         scored["time"], scored["clock"] = moments = times_of(x, roles)
         scored["is_far"] = history.steps(history.ends(roles.groups(x)), moments) > model.checked_steps
         scored["foreseen"] = _foreseen(model, history, x)
     elif roles.group is not None:
-        scored["subject"] = np.where(roles.groups(x) < 0, _subjects(model.encoder, rows), 0)
+        subjects, has_subject = _group_hashes(model.encoder, table)
+        scored["subject"] = np.where((roles.groups(x) < 0) & has_subject, subjects, 0)
     for block, distribution in model.distributions(x):
         own = scored[block]
-        own["below"] = distribution.cdf(np.nextafter(rows.y[block], -np.inf))
-        own["through"] = distribution.cdf(rows.y[block])
+        own["below"] = distribution.cdf(np.nextafter(y[block], -np.inf))
+        own["through"] = distribution.cdf(y[block])
         own["quantiles"] = distribution.quantiles(TAU)
         if not own["seen"].all():
             own["reached"] = levels_reached(distribution, own["quantiles"], TAU)
@@ -208,14 +214,18 @@ def _foreseen(model: Model, history: History, x: Floats) -> float:
     return foreseen_design_effect(model.predictor.copula(ahead), np.random.default_rng(0))
 
 
-def _subjects(encoder: Encoder, rows: NewRows) -> NDArray[Any]:
-    """A hash of each row's group, which is the same in any batch; 0 for a row with none."""
-    columns = []
-    for (place, feature), names in zip(level_columns(encoder), rows.new_levels, strict=True):
-        if feature.name in encoder.columns.group:
-            digests = [hashlib.sha256(ascii(name).encode()).digest()[:6] for name in names]
-            codes, is_new = rows.x[:, place].copy(), rows.x[:, place] < 0
-            codes[is_new] = -1 - np.array([*map(int.from_bytes, digests)])[-1 - codes[is_new].astype(int)]
-            columns.append(codes)
-    levels = np.column_stack(columns)
-    return np.where(np.isnan(levels).any(axis=1), 0, row_keys(levels + 0.5))
+def _group_hashes(encoder: Encoder, table: Table) -> tuple[Ints, Bools]:
+    """A hash of each row's group, which is the same for any batch and model; and which rows have a group."""
+    table = table.with_missing(encoder.missing)
+    columns: list[Ints] = [np.zeros(table.rows, np.uint64)]
+    has_group = np.ones(table.rows, bool)
+    for feature in sorted(encoder.group, key=lambda each: each.name):
+        cells = read_cells(table, table.find(feature.name, taken=encoder.names))
+        codes = list(map(feature.group_index.find, cells.values))
+        names = [
+            level_of(cell) if code is None else feature.cell(code)
+            for cell, code in zip(cells.values, codes, strict=True)
+        ]
+        columns.append(hashes(map(str, names))[cells.codes])
+        has_group &= np.array([name is not None for name in names])[cells.codes]
+    return joint_hashes(columns), has_group

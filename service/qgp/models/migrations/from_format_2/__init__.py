@@ -6,7 +6,15 @@ A function gets a part whose inner parts are already migrated, and returns a new
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from qgp.models.migrations.from_format_2 import calendar_days, defaults, names, plans, retired, steps
+from qgp.models.migrations.from_format_2 import (
+    calendar_days,
+    defaults,
+    identity,
+    names,
+    plans,
+    retired,
+    steps,
+)
 
 State = dict[str, Any]
 
@@ -17,6 +25,7 @@ _TOPICS: list[Mapping[str, Callable[[State], State]]] = [
     names.CHANGES,
     steps.CHANGES,
     retired.CHANGES,
+    identity.CHANGES,
 ]
 """In the order in which they see a part."""
 

@@ -1,0 +1,53 @@
+"""The manual's nightly script, for 60 days."""
+
+import io
+import re
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import qgp
+from tests.models.living import daily
+
+MANUAL = Path(__file__).parents[2] / "docs" / "lifecycle.md"
+TRAINED, JUMP = 90, 30
+LEVELS = {"north": 20, "south": 40, "west": 30}
+
+
+def sales(days, first, jump=0):
+    shops = [
+        daily(days, first, shop, level + jump, seed) for seed, (shop, level) in enumerate(LEVELS.items())
+    ]
+    return pd.concat(shops)
+
+
+@pytest.mark.filterwarnings("ignore::qgp.ServerWarning")
+def test_sixty_nights_with_a_repeat_a_correction_and_a_jump(server, tmp_path):
+    script = {}
+    exec(re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1], script)
+    days = [sales(1, TRAINED + night, 6 * (night >= JUMP)) for night in range(60)]
+    files = [[rows, rows] if night % 10 == 6 else [rows] for night, rows in enumerate(days)]
+    files[12] = [days[12].assign(y=days[12].y + 1)]
+    files[15] = [pd.concat([days[12], days[15]])]
+
+    with qgp.Client(server.url) as client:
+        client.fit(sales(TRAINED, 0), target="y", time="day", group="shop", name="nightly", progress=False)
+        statuses = []
+        for night, runs in enumerate(files):
+            for rows in runs:
+                rows.to_csv(tmp_path / "sales.csv", index=False)
+                today = date(2024, 1, 2) + timedelta(TRAINED + night)
+                report, forecast = script["nightly"](client, "nightly", tmp_path / "sales.csv", today)
+            assert report.rows == 3 * (night + 1)
+            statuses.append(report.status)
+        recorded = pd.read_csv(io.BytesIO(client.outcomes_csv("nightly")))
+        np.testing.assert_allclose(sorted(recorded.y), sorted(pd.concat(days).y))
+        assert client.update("nightly", days[-1], progress=False).rows == 3 * (TRAINED + 60)
+
+    assert "drifted" not in statuses[:JUMP]
+    assert {*statuses[10:JUMP], statuses[-1]} <= {"ok", "doubtful"}  # an update does not empty the monitor
+    assert "drifted" in statuses[JUMP : JUMP + 7]
+    np.testing.assert_allclose(forecast.quantiles[::7, 1], np.add(list(LEVELS.values()), 6), atol=1.5)
