@@ -81,8 +81,12 @@ class TableColumn(BaseModel):
 class Columns(BaseModel):
     rows: int
     columns: list[TableColumn]
-    time: str | None = Field(description="The column that looks like the training field `time`, if any does.")
+    time: str | list[str] | None = Field(
+        description="What looks like the training field `time`, if anything does."
+    )
     group: list[str] | None = Field(description="Likewise for `group`.")
+    gaps: str | None = Field(None, description="`zero`, if the table looks like a log.")
+    target: str | None = Field(None, description="For a table with a column for each date: the name for y.")
 
 
 class Health(BaseModel):
