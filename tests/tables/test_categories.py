@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from qgp.tables import from_json
-from qgp.tables.schema.inference import MAX_LEVELS, infer
+from qgp.tables.parsing.categories import MAX_LEVELS
+from qgp.tables.schema.inference import infer
 from tests.tables.reading import codes, inferred
 
 

@@ -12,8 +12,8 @@ from qgp.errors import InputError
 from qgp.models import Model
 from qgp.tables import Feature
 from qgp.tables.notices import listed, shown
+from qgp.tables.parsing.categories import MAX_LEVELS
 from qgp.tables.parsing.sentinels import date_sentinel, number_sentinel
-from qgp.tables.schema.inference import MAX_LEVELS
 from qgp.tables.table import Cell
 
 _STEPS = 120

@@ -8,11 +8,10 @@ import numpy as np
 from qgp.core.data import Bools, Floats, Ints
 from qgp.models.training.training_set import TrainingSet, fields_of_rows, sample_rows
 from qgp.models.updating.new_rows import NewRows, level_columns
-from qgp.tables.parsing.categories import meaning
+from qgp.tables.parsing.categories import LevelIndex
 from qgp.tables.parsing.dates import DAY, Times
 from qgp.tables.schema.encoder import Encoder
 from qgp.tables.schema.features import Feature, calendar
-from qgp.tables.schema.inference import MAX_LEVELS
 from qgp.tables.schema.roles import RoleColumns, combinations
 
 
@@ -22,8 +21,8 @@ def grown(training: TrainingSet, batches: Sequence[NewRows]) -> TrainingSet:
     x = np.concatenate([training.x, *(batch.x for batch in batches)])
     for index, (place, feature) in enumerate(level_columns(training.encoder)):
         new = [(batch.x[:, place], batch.new_levels[index]) for batch in batches]
-        is_group = feature.name in training.encoder.columns.group
-        features[feature.name], x[:, place] = _with_levels(feature, x[:old, place], new, is_group)
+        of_levels = training.encoder.index_of(feature)
+        features[feature.name], x[:, place] = _with_levels(feature, x[:old, place], new, of_levels)
     encoder = replace(training.encoder, features=tuple(features.values()))
     if len(encoder.group) > 1:
         columns, x[:, training.encoder.roles.group] = _with_members(encoder, x)
@@ -100,17 +99,16 @@ def _with_rows(
 
 
 def _with_levels(
-    feature: Feature, old: Floats, new: list[tuple[Floats, tuple[str, ...]]], is_group: bool
+    feature: Feature, old: Floats, new: list[tuple[Floats, tuple[str, ...]]], index: LevelIndex
 ) -> tuple[Feature, Floats]:
     """A category with its new levels after the old, and the input of all rows. `new` is as in `NewRows`."""
     added: dict[object, tuple[int, str]] = {}
-    key = str if is_group else meaning  # groups are told apart by their spelling
     known = {name: code for code, name in enumerate(feature.levels)}
 
     def code_of(name: str) -> int:
-        return (
-            known[name] if name in known else added.setdefault(key(name), (len(known) + len(added), name))[0]
-        )
+        if name in known:
+            return known[name]
+        return added.setdefault(index.key(name), (len(known) + len(added), name))[0]
 
     positions = [np.where(old == len(feature.levels), np.nan, old)]
     for codes, names in new:
@@ -118,7 +116,7 @@ def _with_levels(
         used, place = np.unique(-1 - codes[is_new].astype(int), return_inverse=True)
         codes[is_new] = np.array([code_of(names[each]) for each in used], int)[place]
         positions.append(codes)
-    levels = (*feature.levels, *(name for _, name in added.values()))[: None if is_group else MAX_LEVELS]
+    levels = (*feature.levels, *(name for _, name in added.values()))[: index.most_levels]
     position = np.concatenate(positions)
     position[position >= len(levels)] = np.nan
     feature = replace(

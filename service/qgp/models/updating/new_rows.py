@@ -126,7 +126,7 @@ def _with_new_levels(encoder: Encoder, table: Table, x: Floats) -> tuple[Floats,
     table, new_levels = table.with_missing(encoder.missing), []
     for place, feature in level_columns(encoder):
         cells, new = read_cells(table, table.find(feature.name, taken=encoder.names)), dict[str, int]()
-        known = feature.group_index if feature.name in encoder.columns.group else feature.level_index
+        known = encoder.index_of(feature)
         codes = [
             new.setdefault(level_of(cell) or "", -1 - len(new))
             if (code := known.find(cell)) is None

@@ -16,6 +16,8 @@ from qgp.tables.parsing.moments import iso_moment
 from qgp.tables.parsing.numerals import bare_number, take_apart
 from qgp.tables.table import Cell
 
+MAX_LEVELS = 10_000
+
 _WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")  # three zeros may be thousands
 _SHORTEST_WORD = 3
 _SLIP_SHARE = 0.2
@@ -93,11 +95,17 @@ def merge_slips(name: str, levels: list[str], codes: Ints) -> tuple[list[str], I
 class LevelIndex:
     """Finds a cell among a model's levels: as spelled, or else as the only level of the same meaning."""
 
+    most_levels: int | None = MAX_LEVELS
+
     def __init__(self, levels: Sequence[str]) -> None:
         self._exact = {level: code for code, level in enumerate(levels)}
         meanings = [meaning(level) for level in levels]
         uses = Counter(meanings)
         self._by_meaning = {key: code for code, key in enumerate(meanings) if uses[key] == 1}
+
+    def key(self, level: str) -> object:
+        """What two new levels share if they are one."""
+        return meaning(level)
 
     def find_exactly(self, cell: object) -> int | None:
         """The code of a cell that is spelled as its level, which then needs no other check."""
@@ -123,9 +131,14 @@ class GroupIndex(LevelIndex):
     shortest form, as when a spreadsheet saves "007" as 7.
     """
 
+    most_levels = None
+
     def __init__(self, levels: Sequence[str]) -> None:
         super().__init__(levels)
         self._are_numbers = all(bare_number(level) is not None for level in levels)
+
+    def key(self, level: str) -> object:
+        return level
 
     def find(self, cell: Cell) -> float | None:
         if cell is None or (self._are_numbers and is_missing(cell)):

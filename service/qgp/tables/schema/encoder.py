@@ -12,6 +12,7 @@ from qgp.core.data import UNSEEN, Bools, Floats, Ints, Roles
 from qgp.core.state import stored
 from qgp.tables.notices import Notice, about_rows, listed, so_many
 from qgp.tables.parsing.bad_cells import ColumnReader
+from qgp.tables.parsing.categories import LevelIndex
 from qgp.tables.parsing.cells import read_cells
 from qgp.tables.parsing.dates import DAY, parse_dates
 from qgp.tables.parsing.numbers import read_numbers
@@ -48,6 +49,10 @@ class Encoder:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.features)
+
+    def index_of(self, feature: Feature) -> LevelIndex:
+        """How its levels are told apart: a group's by their spelling, and a category's by their meaning."""
+        return feature.group_index if feature.name in self.columns.group else feature.level_index
 
     @cached_property
     def levels(self) -> Ints:

@@ -11,7 +11,7 @@ from qgp.core.data import Floats
 from qgp.errors import InputError
 from qgp.tables.missing import is_missing
 from qgp.tables.notices import Notice, counted, shown
-from qgp.tables.parsing.categories import count_levels, merge_slips
+from qgp.tables.parsing.categories import MAX_LEVELS, count_levels, merge_slips
 from qgp.tables.parsing.cells import Cells, read_cells, spreadsheet_errors
 from qgp.tables.parsing.dates import DAY, DateStyle, Times, parse_dates
 from qgp.tables.parsing.forms import TimeForm
@@ -23,7 +23,6 @@ from qgp.tables.schema.features import Feature, calendar
 from qgp.tables.schema.time_columns import packed_form, spread_form
 from qgp.tables.table import Cell, CellError, Table
 
-MAX_LEVELS = 10_000
 _ID_SHARE = 0.9  # levels per row
 _LEAST_ARC = 0.2  # a cycle's sine or cosine that moves less than this says nothing that the trend does not
 _ADVICE = ". If the column holds categories, list it in categorical"
