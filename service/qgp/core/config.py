@@ -55,7 +55,7 @@ class KernelPrior(NamedTuple):
 
 @dataclass(frozen=True)
 class TuningRows:
-    """A kernel is tuned on up to `total` rows, in patches; or, as patches would part groups, on `grouped`."""
+    """A kernel is tuned on up to `total` rows, or `grouped` rows of groups, in patches."""
 
     total: int
     per_patch: int

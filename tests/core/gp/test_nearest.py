@@ -10,15 +10,14 @@ from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior
 from qgp.core.gp.search import NeighbourSearch
 from qgp.core.preprocessing.basis import Basis
-from qgp.core.validation import LeaveOneOut
 from tests.core.small import CONFIG, differences
 
 
 def test_a_row_is_never_its_own_neighbour_even_among_ties():
     neighbours = NeighbourSearch.fit(np.repeat(np.eye(3), 10, axis=0), np.eye(3), 3, 3)
-    distance, index = neighbours.nearest_others(neighbours.points, 4, np.arange(30))
+    index = neighbours.nearest_others(neighbours.points, 4, np.arange(30))
     assert (index != np.arange(30)[:, None]).all()
-    assert not distance.any()
+    assert (index // 10 == np.arange(30)[:, None] // 10).all()
 
 
 def test_the_nearest_neighbour_gps_gradients_match_finite_differences():
@@ -51,5 +50,5 @@ def test_the_nearest_neighbour_gp_is_kept_only_where_neighbours_know_something()
         return metric and metric.fit(data, CONFIG)
 
     assert fit(noise) is None
-    found = fit(detail + 0.5 * noise).held_out(x, LeaveOneOut(3000, 300), none)
+    found = fit(detail + 0.5 * noise).held_out(x[:300], none)
     assert (found.shift - detail[:300]).std() < 0.2

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -33,6 +35,13 @@ def test_the_order_of_the_rows_does_not_change_the_patches(rng):
     assert {frozenset(part.t) for part in first} == {frozenset(part.t) for part in second}
 
 
-def test_groups_are_not_parted():
+def test_few_groups_stay_in_one_patch():
     (only,) = patches(GROUPED_DATA, TuningRows(50, per_patch=10, grouped=30))
     assert np.array_equal(only.groups, GROUPED_DATA.groups[:30])
+
+
+def test_many_groups_are_shared_out_whole(rng):
+    data = replace(numbered(rng.random((600, 2))), groups=rng.permutation(600) // 4)
+    parts = patches(data, TuningRows(600, per_patch=300, grouped=600))
+    assert [len(part) for part in parts] == [300, 300]
+    assert not set(parts[0].groups) & set(parts[1].groups)

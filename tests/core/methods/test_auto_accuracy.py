@@ -205,7 +205,7 @@ def test_intervals_are_calibrated_where_there_is_next_to_no_noise():
 
 def test_progress_names_its_stages_and_rises_in_many_steps():
     steps = []
-    trained("auto", simulate("often zero", 2500, 0), progress=lambda *step: steps.append(step))
+    trained("auto", simulate("often zero", 5400, 0), progress=lambda *step: steps.append(step))
     fractions, stages = zip(*steps, strict=True)
     assert np.diff(fractions).min() >= 0
     assert len(set(fractions)) > 20

@@ -82,7 +82,7 @@ class MetricLearner:
 
     def _neighbours(self, rows: Ints) -> Ints:
         search = self.search()
-        return search.nearest_others(search.points[rows], self._config.tuning_neighbours, rows).row
+        return search.nearest_others(search.points[rows], self._config.tuning_neighbours, rows)
 
     def _step(self, rows: Ints, neighbours: Ints) -> float:
         """Returns the sum of |error| before the step."""

@@ -16,7 +16,6 @@ from qgp.core.gp.search import NeighbourSearch
 from qgp.core.numerics.arrays import DEVIATIONS_PER_MEAN_SIZE, TINY, blocks, have_length
 from qgp.core.numerics.parallel import by_blocks
 from qgp.core.state import stored
-from qgp.core.validation import LeaveOneOut, Validation
 
 _BLOCK = 32  # rows whose small matrices fit in the processor's cache
 _MOST_NEIGHBOURS = 256  # far more than a fit uses; their square is memory for every row that is answered
@@ -54,11 +53,11 @@ class NearestNeighbourGP:
         neighbours = self.search.nearest(z, self.count).row
         return self._krige(z, neighbours, self.residual[neighbours].astype(float))
 
-    def held_out(self, x: Floats, validation: Validation, influence: Influence) -> Correction:
-        """At the validation's rows of the training matrix x, whose `influence` on the residuals is undone."""
-        rows, influence = validation.rows, influence.over(self.unit)
-        z = self.search.project(x[rows])
-        near = self.search.held_out(z, self.count, validation).row
+    def held_out(self, x: Floats, influence: Influence) -> Correction:
+        """At the first training rows x, each left out in turn, with its `influence` on the others undone."""
+        rows, influence = np.arange(len(x)), influence.over(self.unit)
+        z = self.search.project(x)
+        near = self.search.nearest_others(z, self.count, rows)
         residuals = [
             influence.undone(self.residual[near[few]], rows[few], near[few]) for few in blocks(len(z), _BLOCK)
         ]
@@ -134,9 +133,7 @@ def search_metric(
         progress(done / _ROUNDS, "")
 
     metric = Metric(np.eye(residuals.x.shape[1])[:, columns] @ learner.search().metric, learner.variances)
-    correction = metric.fit(residuals, config).held_out(
-        residuals.x, LeaveOneOut(len(data), checked), influence
-    )
+    correction = metric.fit(residuals, config).held_out(residuals.x[:checked], influence)
     before = residuals.t[:checked]
     helps = np.abs(before - correction.shift).sum() <= (1 - config.neighbour_gain / 2) * np.abs(before).sum()
     return metric if helps else None

@@ -13,17 +13,25 @@ from qgp.core.gp.observations import Observations
 from qgp.core.numerics.arrays import quantised
 
 _COLUMNS = 100  # a cut takes the cube of their number, and in more than these no row is near another
+_LEAST_GROUPS = 50  # in a patch, which must compare groups to learn what they share
 
 
 def patches(data: Observations, rows: TuningRows, scale: Floats | float = 1.0) -> list[Observations]:
     """The first rows, in the fewest equal patches. Distances are those of x times `scale` (d,)."""
     if data.groups is not None:
-        return [data[: rows.grouped]]
+        return _of_whole_groups(data[: rows.grouped], rows.per_patch)
     data = data[: rows.total]
     z = data.x * scale
     widest = np.argsort(-quantised(z.std(axis=0), bits=20), kind="stable")[:_COLUMNS]
     parts = _split(z[:, widest], np.arange(len(data)), ceil(len(data) / rows.per_patch))
     return [data[part] for part in parts]
+
+
+def _of_whole_groups(data: Observations, per_patch: int) -> list[Observations]:
+    assert data.groups is not None
+    distinct, group = np.unique(data.groups, return_inverse=True)
+    count = max(min(ceil(len(data) / per_patch), len(distinct) // _LEAST_GROUPS), 1)
+    return [data[np.flatnonzero(group % count == patch)] for patch in range(count)]
 
 
 def _split(z: Floats, rows: Ints, count: int) -> list[Ints]:

@@ -1,6 +1,6 @@
 """The nearest training rows under a linear metric."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from qgp.core.data import Floats, Ints
 from qgp.core.numerics.arrays import quantised
 from qgp.core.numerics.parallel import threads
 from qgp.core.state import stored
-from qgp.core.validation import LeaveOneOut, Validation
 
 _AXES_ROWS = 2000  # enough to find the principal axes
 _BITS = 20  # kept of a coordinate. The others vary with the batch, and would change a row's neighbours.
@@ -61,22 +60,11 @@ class NeighbourSearch:
         """To projected rows z."""
         return Nearest(*self._tree.query(z[:, : self.dimensions], count, eps=self.slack, workers=threads()))
 
-    def nearest_others(self, z: Floats, count: int, own: Ints) -> Nearest:
-        """To projected training rows, leaving out each row's `own` point."""
-        distance, row = self.nearest(z, count + 1)
-        others = np.argsort(row == own[:, None], axis=1, kind="stable")[:, :-1]
-        return Nearest(np.take_along_axis(distance, others, 1), np.take_along_axis(row, others, 1))
-
-    def held_out(self, z: Floats, count: int, validation: Validation) -> Nearest:
-        """To the first of the validation's rows, projected as z, among the points that may inform each."""
-        if isinstance(validation, LeaveOneOut):
-            return self.nearest_others(z, count, validation.rows[: len(z)])
-        found = Nearest(np.empty((len(z), count)), np.empty((len(z), count), int))
-        for fold in validation.folds():
-            allowed, held = fold.training[fold.training < len(self.points)], fold.held[fold.held < len(z)]
-            distance, place = replace(self, points=self.points[allowed]).nearest(z[held], count)
-            found.distance[held], found.row[held] = distance, allowed[place]
-        return found
+    def nearest_others(self, z: Floats, count: int, own: Ints) -> Ints:
+        """The neighbours (n, count) of projected training rows, leaving out each row's `own` point."""
+        rows = self.nearest(z, count + 1).row
+        others = np.argsort(rows == own[:, None], axis=1, kind="stable")[:, :-1]
+        return np.take_along_axis(rows, others, 1)
 
 
 def _single(z: Floats) -> Floats:

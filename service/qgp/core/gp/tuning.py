@@ -28,6 +28,7 @@ class Tuned:
     parameters: Floats
     degrees_of_freedom: float
     loss: float
+    rows: int
 
     @property
     def akaike_loss(self) -> float:
@@ -66,4 +67,5 @@ def tune(
             break
         gradient, information = evidence.derivatives()
     degrees_of_freedom = np.trace(np.linalg.solve(information + prior.precision, information))
-    return Tuned(parameters, float(np.clip(degrees_of_freedom, 0, sum(map(len, patches)))), loss)
+    rows = sum(map(len, patches))
+    return Tuned(parameters, float(np.clip(degrees_of_freedom, 0, rows)), loss, rows)

@@ -1,6 +1,6 @@
 """Additive gamma and logistic regressions, by iteratively reweighted least squares.
 
-Each returns the regression and its held-out values. The first `summaries` inputs are as in `Design`.
+A regression returns itself and its held-out values. The first `summaries` inputs are as in `Design`.
 Rows whose errors go together count for less, and are held out together.
 """
 
@@ -22,6 +22,18 @@ _MOST_PULL = 4  # of one wild row, on the log scale
 _DAMPING = 0.7  # the gamma's steps overshoot from a flat start
 _LONGEST_LOGIT_STEP = 3
 _LEAST_CURVATURE = 1e-4
+# Of the latent deviation. It hides the row's own share of the mean, which is far smaller, and little else.
+_BLUR = 0.4
+
+
+def blurred(mean: Floats, latent: Floats) -> Floats:
+    """Held-out means, made safe to regress on by noise that follows their `latent` variance.
+
+    Where the mean is flat, a row's held-out mean is high just when its own y is low, and a
+    regression would learn that.
+    """
+    noise = np.random.default_rng(0).normal(size=len(mean))
+    return mean + _BLUR * np.sqrt(np.maximum(latent, 0)) * noise
 
 
 def log_scale(inputs: Floats, summaries: int, residuals: Outcomes) -> tuple[Additive, Floats]:

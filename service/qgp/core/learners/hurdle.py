@@ -9,12 +9,12 @@ from qgp.core.config import AutoConfig
 from qgp.core.data import Floats, Ints, Progress
 from qgp.core.distributions import Distribution, PointMass
 from qgp.core.ensemble.outcomes import Outcomes
-from qgp.core.gp.conditioning import Solver, blurred
+from qgp.core.gp.conditioning import Solver
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import Posterior
 from qgp.core.gp.priors import Hyperprior
 from qgp.core.gp.tuning import tune
-from qgp.core.learners.glm import log_odds
+from qgp.core.learners.glm import blurred, log_odds
 from qgp.core.preprocessing.additive import Additive
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import stored

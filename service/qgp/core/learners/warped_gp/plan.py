@@ -105,7 +105,7 @@ class WarpedGPPlan:
         if self.metric and (influence := found.held_out.influence):
             metric = replace(self.metric, matrix=self.metric.matrix[problem.places])
             nearest = metric.fit(found.residuals, problem.config)
-            correction = nearest.held_out(problem.x, problem.validation, influence)
+            correction = nearest.held_out(problem.x[: len(found.held_out.mean)], influence)
         summary = summarise(found.held_out.moments, correction)
         fitted = [fit_residuals(problem, problem.validation, replace(mean, nearest=nearest), summary)]
         if (forward := problem.forward) and (horizon := problem.horizon):

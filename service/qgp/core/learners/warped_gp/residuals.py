@@ -9,10 +9,9 @@ from qgp.core.data import Bools, Floats
 from qgp.core.ensemble.horizons import Horizon
 from qgp.core.ensemble.members import Fitted
 from qgp.core.ensemble.outcomes import Outcomes
-from qgp.core.gp.conditioning import blurred
 from qgp.core.gp.nearest import NearestNeighbourGP
 from qgp.core.gp.posterior import Posterior
-from qgp.core.learners.glm import log_scale
+from qgp.core.learners.glm import blurred, log_scale
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import LOG_VARIANCE, MEAN, Scale, WarpedGP
 from qgp.core.learners.warped_gp.shapes import fit_shapes

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
+from qgp.core.config import AutoConfig
 from qgp.core.data import Progress, named, split
 from qgp.core.ensemble.members import Fitted
 from qgp.core.ensemble.stacking import stacking_weights
 from qgp.core.gp.nearest import search_metric
+from qgp.core.gp.observations import Observations
 from qgp.core.gp.patches import patches
-from qgp.core.gp.tuning import tune
+from qgp.core.gp.tuning import Tuned, tune
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.noise import RowNoise, with_noise
 from qgp.core.learners.warped_gp.pilot import Pilot, run_pilot
 from qgp.core.learners.warped_gp.plan import MeanPlan, WarpedGPPlan
 from qgp.core.preprocessing.warps import Warp, promising_power
+from qgp.core.validation import ByGroup
 
 
 def search(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> Iterator[WarpedGPPlan]:
@@ -31,13 +34,15 @@ def _pilots(problem: Problem, progress: Progress) -> list[Pilot]:
     warp = Warp.fit(y, promising_power(problem.x, y, problem.config))
     first = run_pilot(problem, "general_kernel", warp, None, of_first)
     pilots = [first, *_unwarped_pilots(problem, first, of_unwarped)]
+    if isinstance(problem.validation, ByGroup):
+        return pilots  # a new group's own level is most of its error, and no other kernel would lessen that
     best = _ranked(problem, pilots, least_gain=0)[0][1]
     return pilots + _smoother_pilots(problem, best, of_smoother)
 
 
 def _unwarped_pilots(problem: Problem, first: Pilot, progress: Progress) -> list[Pilot]:
-    """An additive fit chose the warp. On a noisy table it has missed little that a GP would find."""
-    if first.warp.power == 1 or first.unexplained > problem.config.noisy:
+    """An additive fit chose the warp. Where the kernel calls much of y noise, that fit has missed little."""
+    if first.warp.power == 1 or first.prior.kernel(first.tuned.parameters).noise > problem.config.noisy:
         return []
     # Another warp changes the kernel's parameters little.
     return [run_pilot(problem, first.form, Warp.fit(problem.target.y, 1), first.tuned.parameters, progress)]
@@ -81,23 +86,17 @@ def _ranked(problem: Problem, pilots: list[Pilot], least_gain: float) -> list[tu
 
 
 def _plan_from(problem: Problem, pilot: Pilot, progress: Progress) -> WarpedGPPlan:
-    config, prior, is_noisy = problem.config, pilot.prior, pilot.unexplained > problem.config.noisy
+    config = problem.config
     exact_rows = config.noise_free_exact_rows if pilot.unexplained < config.noise_free else config.exact_rows
+    inducing = config.noisy_inducing_points if pilot.unexplained > config.noisy else config.inducing_points
     is_exact = len(problem) <= exact_rows
     # Tuning costs much the same at any size, and the other steps grow with the rows.
     growing = 0.1 if is_exact else len(problem) / 5000
     learning, tuning, solving, refining = split(progress, growing / 8, 1, growing / 3, growing / 2)
 
-    # The pilot's errors give each row its own noise, and the kernel is tuned again under that.
     varying, outlying = pilot.row_noise(problem, named(learning, "learning the noise"))
     data = with_noise(pilot.data, varying, outlying)
-    start = pilot.tuned.parameters
-    sample = patches(
-        data, config.noisy_tuning if is_noisy else config.tuning, prior.kernel(start).sensitivity
-    )
-    tuned = tune(prior, sample, start, config.warm_steps, named(tuning, "tuning the kernel"))
-
-    inducing = config.noisy_inducing_points if is_noisy else config.inducing_points
+    tuned = _tuned_again(pilot, data, config, named(tuning, "tuning the kernel"))
     mean = MeanPlan(
         form=pilot.form,
         power=pilot.warp.power,
@@ -108,11 +107,20 @@ def _plan_from(problem: Problem, pilot: Pilot, progress: Progress) -> WarpedGPPl
     )
 
     # A sparse GP leaves fine detail in its errors, which a row's neighbours may know.
-    trial = problem.run.trials.keep(mean, mean.condition(problem, solving))
-    metric = None
+    trial, metric = problem.run.trials.keep(mean, mean.condition(problem, solving)), None
     if influence := trial.held_out.influence:
         kernel, rng = trial.gp.posterior.kernel, problem.run.rng("metric")
         metric = search_metric(
             trial.residuals, influence, kernel, rng, config, named(refining, "fitting local detail")
         )
     return WarpedGPPlan(mean, metric, tuned.degrees_of_freedom)
+
+
+def _tuned_again(pilot: Pilot, data: Observations, config: AutoConfig, progress: Progress) -> Tuned:
+    """From the pilot's parameters, on larger patches of `data`, in which each row has its own noise."""
+    is_noisy, start = pilot.unexplained > config.noisy, pilot.tuned.parameters
+    if is_noisy and pilot.tuned.rows == len(data):
+        return pilot.tuned  # only more rows would tell a noisy table's parameters any better
+    rows = config.noisy_tuning if is_noisy else config.tuning
+    sample = patches(data, rows, pilot.prior.kernel(start).sensitivity)
+    return tune(pilot.prior, sample, start, config.warm_steps, progress)
