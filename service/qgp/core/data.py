@@ -56,7 +56,9 @@ class Roles:
     calendar: the cycles and the weekday of `time`; or, without one, of all the `dates`.
     dates: without a `time`, the days since 1970 of each date, which might have been one.
     horizon: how many steps ahead the diagnostics are pooled.
-    regime: once outcomes have jumped, the number that `qgp.core.monitoring.regimes` adds.
+    group_columns: if several columns name a group, each one's own.
+    jumps: with a time, when an update found that the outcomes had jumped.
+    regime: with none, once outcomes have jumped, the number that `qgp.core.monitoring.regimes` adds.
     """
 
     group: int | None = None
@@ -66,10 +68,16 @@ class Roles:
     dates: tuple[int, ...] = ()
     horizon: int | None = None
     regime: int | None = None
+    group_columns: tuple[int, ...] = ()
+    jumps: tuple[float, ...] = ()
 
     def groups(self, x: Floats) -> Ints:
         """Each row's code. With no group, all rows are one."""
         return np.zeros(len(x), int) if self.group is None else x[:, self.group].astype(int)
+
+    def group_levels(self, x: Floats) -> Ints:
+        """(n, columns), each row's code in each of the `group_columns`."""
+        return np.nan_to_num(x[:, list(self.group_columns)], nan=UNSEEN).astype(int)
 
 
 @dataclass(frozen=True)

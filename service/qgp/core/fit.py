@@ -30,11 +30,28 @@ class Predictor(Protocol):
         ...
 
 
-class Horizons(NamedTuple):
-    """How many `steps` (m,) ahead each held-out row was, and up to how many the main scores are `pooled`."""
+class HeldSums(NamedTuple):
+    """The share of so many `sums` that their 90% ranges `held`."""
 
+    held: float
+    sums: int
+
+
+class Ahead(NamedTuple):
+    """Each held-out row's `origin` and `steps` from there, (m,). The main scores are `pooled` so far.
+
+    naive: (m, `TAU`), the quantiles of the seasonal naive forecast.
+    totals: by the kind of sum; a column of the group goes by its place in x.
+    """
+
+    origin: Floats
     steps: Ints
     pooled: int
+    naive: Floats
+    totals: Mapping[str | int, HeldSums]
+
+    def take(self, rows: Ints) -> "Ahead":
+        return self._replace(origin=self.origin[rows], steps=self.steps[rows], naive=self.naive[rows])
 
 
 @dataclass(frozen=True)
@@ -51,7 +68,7 @@ class HeldOut:
     validation: str = "leave_one_out"
     weight: Floats | None = None
     baseline: Floats | None = None
-    horizons: Horizons | None = None
+    ahead: Ahead | None = None
 
 
 @dataclass(frozen=True)

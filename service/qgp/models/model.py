@@ -1,7 +1,7 @@
 """A fitted model's answers. Each reads its question, has a `Slicer` find the numbers, and adds `Cautions`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,7 @@ from qgp.models.answers.records import (
     Totals,
 )
 from qgp.models.answers.slicing import Slicer
+from qgp.models.backtest import Backtest
 from qgp.models.description import Description
 from qgp.models.description.arguments import (
     check_probability,
@@ -91,6 +92,7 @@ class Model(Description):
 
     diagnostics: dict[str, Any]
     predictor: Predictor
+    backtest: Backtest | None = field(default=None, kw_only=True)
 
     def to_state(self) -> State:
         """One dict of arrays and JSON values."""

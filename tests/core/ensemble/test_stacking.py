@@ -38,9 +38,3 @@ def test_the_blend_is_held_above_the_floor_and_not_each_candidate(rng):
     high, wild = true + np.where(level < 5, true, 0.05), np.where(level < 5, -9, true - 0.05)
     stack = Stack([high, wild], Outcomes(y, np.ones(2000), np.array([0, np.inf])), np.ones(2))
     assert stack.solve(np.ones(2, bool))[0] == pytest.approx([10 / 11, 1 / 11], abs=0.02)
-
-
-def test_a_spared_member_stays_however_little_it_gains(rng):
-    stack = equal_stack([np.tile(SCORES + shift, (300, 1)) for shift in (0, 0.01)], rng.normal(size=300))
-    assert stack.prune(np.arange(2), 0.1).min() == 0
-    assert stack.prune(np.arange(2), 0.1, spared=[0, 1]).min() > 0.2

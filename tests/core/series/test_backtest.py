@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from qgp.core.series import SeriesConfig, plan_backtest
+from qgp.core.series import SeriesConfig
+from qgp.core.series.backtest import plan_backtest
 
 
-def plan(time, series=None, horizon_span=None):
+def plan(time, series=None, horizon=1.0):
     series = np.zeros(len(time), int) if series is None else series
-    return plan_backtest(time, series, horizon_span, np.random.default_rng(0), SeriesConfig())
+    return plan_backtest(time, series, horizon, np.random.default_rng(0), SeriesConfig())
 
 
 @pytest.mark.parametrize("count", [3, 8, 30, 1000, 100_000])
@@ -16,14 +17,15 @@ def test_pairs_look_forward_a_tenth_of_the_span(count):
     horizon = time[backtest.rows] - backtest.origin
     assert horizon.min() > 0
     assert horizon.max() >= (count - 1) / 10
-    assert len(np.unique(backtest.origin)) <= 12
+    assert len(np.unique(backtest.origin[backtest.is_near])) >= min(count // 7, 240)
+    assert (horizon[backtest.is_near] == 1).all()
     assert len(horizon) <= 20_000
     assert (np.diff(backtest.weight[np.argsort(time[backtest.rows])]) >= 0).all()
 
 
 def test_a_longer_horizon_is_reached():
     time = np.arange(100.0)
-    backtest = plan(time, horizon_span=60.0)
+    backtest = plan(time, horizon=60.0)
     assert (time[backtest.rows] - backtest.origin).max() == 60
 
 

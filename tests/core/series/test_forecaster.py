@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from qgp.core import state
-from qgp.core.series import Forecaster
-from tests.core.series.tools import NEW_YEAR_2018, fit, grid, panel
+from qgp.core.forecasting.forecaster import Forecaster
+from tests.core.series.tools import NEW_YEAR_2018, encoded, fit, grid, panel
+
+TAU = [0.001, 0.1, 0.5, 0.9, 0.999]
 
 
 @pytest.fixture(scope="module")
@@ -30,43 +32,32 @@ def later():
 
 
 def test_answers_are_finite_and_ordered_and_ignore_their_batch(model, later):
-    tables = model.forecaster.candidates(later)
-    assert len(tables) == 2
-    for table in tables + model.forward:
+    together = model.quantiles(later, TAU).T
+    for table in (together, model.forward.quantiles(TAU)):
         assert np.isfinite(table).all()
         assert (np.diff(table, axis=1) >= 0).all()
-    for row in range(len(later)):
-        alone = model.forecaster.candidates(later.take(slice(row, row + 1)))
-        np.testing.assert_allclose(np.concatenate(alone), np.array(tables)[:, row], rtol=1e-10)
+    alone = [model.quantiles(later.take(slice(row, row + 1)), TAU)[:, 0] for row in range(len(later))]
+    np.testing.assert_allclose(alone, together, rtol=1e-9)
 
 
 def test_joint_scores_are_standard_and_tell_new_series_apart(model, later):
-    scores = model.forecaster.joint_scores(later, 5000, np.random.default_rng(0))
+    scores = model.scores(later, 5000)
     np.testing.assert_allclose(scores.std(axis=1), 1, atol=0.05)
     correlation = np.corrcoef(scores)
     assert correlation[6, 7] > 0.8
     assert abs(correlation[6, 8]) < 0.2
 
 
-def test_keeping_drops_candidates_but_not_joint_scores(model, later):
-    whole = model.forecaster
-    (kept,) = whole.keeping([False, True]).candidates(later)
-    assert (kept == whole.candidates(later)[1]).all()
-    bare = whole.keeping([False, False])
-    assert bare.candidates(later) == []
-    assert bare.joint_scores(later, 3, np.random.default_rng(0)).shape == (9, 3)
-
-
 def test_a_stored_forecaster_gives_the_same_answers(model, later):
     loaded = state.load(Forecaster, state.dump(model.forecaster))
-    assert np.array_equal(loaded.candidates(later), model.forecaster.candidates(later))
+    assert np.array_equal(loaded.predict(encoded(later)).quantiles(TAU).T, model.quantiles(later, TAU))
     assert json.loads(json.dumps(loaded.describe()))["periods"] == [7]
 
 
 def test_the_unit_and_origin_of_time_do_not_matter():
     y = np.random.default_rng(0).normal(size=80).cumsum()
-    plain = fit(panel(np.arange(80)), y).table(panel([80, 90]))
-    moved = fit(panel(1e9 + 60 * np.arange(80)), y).table(panel([1e9 + 60 * 80, 1e9 + 60 * 90]))
+    plain = fit(panel(np.arange(80)), y).quantiles(panel([80, 90]))
+    moved = fit(panel(1e9 + 60 * np.arange(80)), y).quantiles(panel([1e9 + 60 * 80, 1e9 + 60 * 90]))
     np.testing.assert_allclose(moved, plain, atol=1e-4)
 
 
@@ -86,5 +77,5 @@ def test_hard_targets_still_get_finite_answers(case, moments):
     rows = grid(np.arange(moments), 3)
     model = fit(rows, HARD[case](rows, np.random.default_rng(0)))
     later = panel([moments, 50 * moments, moments], [0, 2, -1])
-    assert np.isfinite(model.forecaster.candidates(later)).all()
+    assert np.isfinite(model.quantiles(later, TAU)).all()
     assert np.isfinite(model.draws(later, 10)).all()

@@ -5,7 +5,7 @@ import pytest
 from scipy import signal, stats
 
 from qgp.core.series import NEW_SERIES, dates
-from tests.core.series.tools import NEW_YEAR_2018, at_levels, fit, grid, panel, rms
+from tests.core.series.tools import NEW_YEAR_2018, encoded, fit, grid, panel, rms
 
 PAST, AHEAD = 500, 40
 TIME = np.arange(PAST + AHEAD)
@@ -38,8 +38,8 @@ def test_widths_and_sums_are_the_true_ones(process):
 def test_the_backtest_claims_the_real_loss_on_short_series():
     tau = np.array([0.1, 0.5, 0.9])
 
-    def loss(y, table):
-        gaps = y[:, None] - at_levels(table, tau)
+    def loss(y, quantiles):
+        gaps = y[:, None] - quantiles
         return np.maximum(tau * gaps, (tau - 1) * gaps).mean()
 
     claimed, real = 0, 0
@@ -47,8 +47,8 @@ def test_the_backtest_claims_the_real_loss_on_short_series():
         rng = np.random.default_rng(seed)
         y = rng.normal(size=68) + 0.4 * rng.normal(size=68).cumsum()
         model = fit(panel(np.arange(60)), y[:60])
-        claimed += loss(y[model.backtest.rows], model.forward[0])
-        real += loss(y[60:], model.table(panel(np.arange(60, 68))))
+        claimed += loss(y[model.backtest.rows], model.forward.quantiles(tau))
+        real += loss(y[60:], model.quantiles(panel(np.arange(60, 68)), tau).T)
     assert 0.85 < real / claimed < 1.2
 
 
@@ -56,7 +56,7 @@ def test_the_backtest_does_not_see_past_its_origin():
     y = np.random.default_rng(0).normal(size=200) + 30 * (np.arange(200) >= 170)
     model = fit(panel(np.arange(200)), y)
     blind = (model.backtest.origin < 170) & (model.backtest.rows >= 170)
-    assert np.abs(at_levels(model.forward[0][blind], [0.5])).max() < 10
+    assert np.abs(model.forward.quantiles([0.5])[blind]).max() < 10
 
 
 @pytest.mark.parametrize("correlation", [0.0, 0.6])
@@ -140,16 +140,18 @@ def test_rare_counts_get_their_upper_quantile():
     rates = np.geomspace(0.05, 6, 8)
     y = np.random.default_rng(0).poisson(rates[:, None], (8, 250)).ravel().astype(float)
     model = fit(grid(np.arange(250), 8), y)
-    for candidate in (0, 1):
-        found = model.quantiles(grid([255], 8), [0.5, 0.9], candidate)
-        assert np.abs(found - stats.poisson.ppf([[0.5], [0.9]], rates)).max() < 1.1
+    found = model.quantiles(grid([255], 8), [0.5, 0.9])
+    assert np.abs(found - stats.poisson.ppf([[0.5], [0.9]], rates)).max() < 1.1
 
 
 def test_growth_by_a_percentage_is_followed():
     time = np.arange(132)
     truth = np.exp(0.02 * time + 0.3 * np.sin(2 * np.pi * time / 12))
     y = truth * np.exp(0.02 * np.random.default_rng(0).normal(size=132))
-    _, middle, _ = fit(panel(time[:120]), y[:120]).quantiles(panel(time[120:]), candidate=1)
+    model = fit(panel(time[:120]), y[:120]).forecaster
+    of_log = model.tables(model.look(encoded(panel(time[120:]))))[-1]
+    middle = model.distribution(of_log).quantiles([0.5])[:, 0]
+    assert model.describe()["warps"][model.lead] == "log"
     assert rms(middle / truth[120:] - 1) < 0.02
 
 

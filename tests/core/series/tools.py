@@ -1,22 +1,18 @@
-"""Fitting the series learner to made-up series, in y's own units."""
+"""Fitting a forecaster to made-up series."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from qgp.core.data import silent
-from qgp.core.ensemble.levels import SCORES
-from qgp.core.series import (
-    Backtest,
-    Forecaster,
-    Observed,
-    Panel,
-    SeriesConfig,
-    fit_series,
-    plan_backtest,
-    search_series,
-)
+from qgp.core.config import AutoConfig
+from qgp.core.data import Dataset, Roles, silent
+from qgp.core.distributions import Distribution
+from qgp.core.forecasting import training
+from qgp.core.forecasting.forecaster import Forecaster
+from qgp.core.run import Run
+from qgp.core.series import Panel, SeriesConfig
+from qgp.core.series.backtest import Backtest
 
 NEW_YEAR_2018 = 17_532.0
 
@@ -32,39 +28,39 @@ def grid(time, count, dated=False):
     return panel(np.tile(time, count), np.repeat(np.arange(count), len(time)), dated=dated)
 
 
-def at_levels(table, tau):
-    return np.array([np.interp(special.ndtri(tau), SCORES, row) for row in table])
+def encoded(rows):
+    return np.c_[rows.time, rows.series, rows.time, rows.x]
+
+
+def dataset(rows, y, weight=None):
+    levels = np.r_[0, rows.series.max() + 1, np.zeros(1 + rows.x.shape[1], int)]
+    clock, unused = (None, (2,)) if rows.clock is None else (2, ())
+    roles = Roles(time=0, group=1, clock=clock, calendar=unused)
+    return Dataset(encoded(rows), y, np.ones(len(y)) if weight is None else weight, levels, roles)
 
 
 @dataclass
 class Fit:
     forecaster: Forecaster
     backtest: Backtest
-    forward: list
-    scale: float
+    forward: Distribution
 
-    def table(self, rows, candidate=0):
-        return self.forecaster.candidates(rows)[candidate] * self.scale
-
-    def quantiles(self, rows, tau=(0.05, 0.5, 0.95), candidate=0):
+    def quantiles(self, rows, tau=(0.05, 0.5, 0.95)):
         """One array for each level."""
-        return at_levels(self.table(rows, candidate), tau).T
+        return self.forecaster.predict(encoded(rows)).quantiles(tau).T
+
+    def scores(self, rows, count):
+        return self.forecaster.copula(encoded(rows)).draw(count, np.random.default_rng(0))
 
     def draws(self, rows, count=1000):
-        scores = self.forecaster.joint_scores(rows, count, np.random.default_rng(0))
-        return np.array([np.interp(z, SCORES, row) for z, row in zip(scores, self.table(rows), strict=True)])
+        return self.forecaster.predict(encoded(rows)).invert(special.ndtr(self.scores(rows, count)))
 
 
-def fit(rows, y, weight=None, **choices):
-    rng, config, scale = np.random.default_rng(0), SeriesConfig(**choices), y.std()
-    backtest = plan_backtest(rows.time, rows.series, None, rng, config)
-    weight = np.ones(len(y)) if weight is None else weight
-    observed = Observed(rows, y / scale, weight, np.arange(len(y)))
-    plan = search_series(observed, np.random.default_rng(1), silent, config)
-    forecaster, forward = fit_series(
-        observed, plan, backtest, SCORES, np.random.default_rng(1), silent, config
-    )
-    return Fit(forecaster, backtest, [table * scale for table in forward], scale)
+def fit(rows, y, weight=None, horizon=None, **choices):
+    data, run = dataset(rows, y, weight), Run(config=AutoConfig(series=SeriesConfig(**choices)))
+    plan = training.search(data, run, silent)
+    tested = training.fit(data, plan, horizon or np.ptp(rows.time) / 10, run, silent)
+    return Fit(tested.forecaster, tested.backtest, tested.distribution)
 
 
 def rms(errors):

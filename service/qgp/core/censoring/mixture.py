@@ -77,7 +77,7 @@ def of_all_rows(scored: HeldOut, model: MayNeverEnd, data: Dataset, ends: Ints, 
         rows=rows,
         weight=weight if scored.weight is None else weight * scored.weight[entries],
         baseline=np.tile(_overall_quantiles(data), (len(rows), 1)),
-        horizons=scored.horizons and scored.horizons._replace(steps=scored.horizons.steps[entries]),
+        ahead=scored.ahead and scored.ahead.take(entries),
     )
 
 

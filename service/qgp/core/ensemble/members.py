@@ -7,7 +7,6 @@ import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.distributions.copula import Copula
-from qgp.core.ensemble.horizons import Handover
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import stored
 from qgp.core.validation import Validation
@@ -35,19 +34,11 @@ class Member(Protocol):
 
 @dataclass(frozen=True)
 class Fitted:
-    """A member, and its candidates' quantiles at the validation's scored rows, which they did not see.
-
-    degrees_of_freedom: those of its tuning, which a learner that builds on it inherits.
-    prior_weight: what stacking gives each of its candidates, beside others, when the errors say little.
-    leads: whether it follows a series' last rows, and so knows more of the first steps than of later ones.
-    """
+    """A member, and its candidates' quantiles at the validation's scored rows, which they did not see."""
 
     member: Member
     validation: Validation
     quantiles: list[Floats]
-    degrees_of_freedom: float = 0.0
-    prior_weight: float = 1.0
-    leads: bool = False
 
 
 @stored("ensemble")
@@ -61,25 +52,16 @@ class Ensemble:
     members: tuple[Member, ...]
     weights: tuple[Floats, ...]
     smoother: Floats
-    handover: Handover | None = None
 
     def __call__(self, rows: Rows) -> Floats:
         """Ordered quantiles (n, levels)."""
-        candidates = [candidate for member in self.members for candidate in member(rows)]
-        if self.handover is None:
-            return self.blend(candidates)
-        assert rows.raw is not None
-        return self.blend(candidates, self.handover.horizon(rows.raw))
+        return self.blend([candidate for member in self.members for candidate in member(rows)])
 
     @property
     def heaviest_first(self) -> list[Member]:
         return [self.members[k] for k in np.argsort([-each.sum() for each in self.weights], kind="stable")]
 
-    def blend(self, candidates: list[Floats], horizon: Floats | None = None) -> Floats:
+    def blend(self, candidates: list[Floats]) -> Floats:
         """A mean of ordered quantiles is ordered; the running maximum only irons out rounding."""
-        weights = np.concatenate(self.weights)
-        if self.handover and horizon is not None:
-            mean = np.einsum("cn,cnl->nl", self.handover.weights(weights, horizon), np.array(candidates))
-        else:
-            mean = np.einsum("c,cnl->nl", weights, np.array(candidates))
+        mean = np.einsum("c,cnl->nl", np.concatenate(self.weights), np.array(candidates))
         return np.asarray(np.maximum.accumulate(mean @ self.smoother, axis=1))

@@ -18,6 +18,10 @@ class Outcomes:
     limits: Floats
     clusters: Ints | None = None
 
+    def take(self, rows: Bools) -> "Outcomes":
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return Outcomes(self.y[rows], self.weight[rows], self.limits, clusters)
+
     def design_effect(self, values: Floats) -> float:
         """Kish's: how many times fewer independent rows would tell the mean of `values` (m,) as well."""
         if self.clusters is None:

@@ -8,12 +8,10 @@ import numpy as np
 from scipy import optimize
 
 from qgp.core.data import Bools, Floats, Ints
-from qgp.core.ensemble.horizons import Horizon, fit_handover
 from qgp.core.ensemble.levels import LEVELS, SCORES, smoother
 from qgp.core.ensemble.members import Ensemble, Fitted
 from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.numerics.arrays import TINY
-from qgp.core.validation import Forward
 
 # The loss is taken at nine levels, from about 3% to 97%; the others would add only time.
 _COMPARED = np.abs(SCORES[:, None] - [-1.9, -1.5, -1.1, -0.6, 0, 0.6, 1.1, 1.5, 1.9]).argmin(axis=0)
@@ -25,7 +23,6 @@ _LEAST_SHRINKAGE = 2.0
 _MANY_DECADES = 1000  # the ninth decile of y over its first
 _LEAST_SIZE = 0.1
 _LEAST_WEIGHT = 0.03  # a lighter candidate does not pay for its predictions
-_LEAST_LEAD_WEIGHT = 0.05  # too little to matter later on, but it lets the first steps be handed over
 # The optimiser sees a loss of about this size, and stops within a small part of one row's error.
 _LOSS_SIZE, _STEPS, _ROW_TOLERANCE, _LEAST_TOLERANCE = 20, 30, 0.003, 1e-4
 
@@ -33,12 +30,14 @@ _LOSS_SIZE, _STEPS, _ROW_TOLERANCE, _LEAST_TOLERANCE = 20, 30, 0.003, 1e-4
 def stacking_weights(fitted: Sequence[Fitted], outcomes: Outcomes, least_gain: float) -> list[Floats]:
     """For each member, its candidates' weights; all 0 if it lowers the loss by less than `least_gain`."""
     stack, member = _stack_of(fitted, outcomes)
-    # A lead is stored anyway, for joint draws, and the first steps need it more than the pooled loss shows.
-    leads = [k for k, each in enumerate(fitted) if each.leads]
-    weights = stack.prune(member, least_gain, spared=leads)
-    if leads:
-        weights = stack.with_at_least(_LEAST_LEAD_WEIGHT, np.isin(member, leads), weights)
+    weights = stack.prune(member, least_gain)
     return [weights[member == each] for each in range(len(fitted))]
+
+
+def convex_weights(tables: list[Floats], outcomes: Outcomes, prior: Floats | None = None) -> Floats:
+    """Of candidates' quantiles (m, levels). `prior` is their relative weight while the errors say little."""
+    prior = np.ones(len(tables)) if prior is None else prior
+    return Stack(tables, _with_small_rows_heard(outcomes, tables), prior).solve(np.ones(len(tables), bool))[0]
 
 
 def stacking_gain(rivals: Sequence[Fitted], newcomer: Fitted, outcomes: Outcomes) -> float:
@@ -51,8 +50,7 @@ def _stack_of(fitted: Sequence[Fitted], outcomes: Outcomes) -> tuple["Stack", In
     """The stack of all the candidates, and the member that each belongs to."""
     member = np.repeat(range(len(fitted)), [len(each.quantiles) for each in fitted])
     tables = [table[: len(outcomes.y)] for each in fitted for table in each.quantiles]
-    prior = np.array([each.prior_weight for each in fitted])[member]
-    return Stack(tables, _with_small_rows_heard(outcomes, tables), prior), member
+    return Stack(tables, _with_small_rows_heard(outcomes, tables), np.ones(len(tables))), member
 
 
 def _with_small_rows_heard(outcomes: Outcomes, candidates: list[Floats]) -> Outcomes:
@@ -68,25 +66,13 @@ def _with_small_rows_heard(outcomes: Outcomes, candidates: list[Floats]) -> Outc
     return replace(outcomes, weight=outcomes.weight * boost)
 
 
-def assemble(
-    fitted: Sequence[Fitted], weights: list[Floats], rows: int, horizon: Horizon | None = None
-) -> tuple[Ensemble, Floats]:
-    """The ensemble of the candidates that have weight, for that many rows, and its held-out quantiles.
-
-    horizon: needed if the candidates were validated forward.
-    """
+def assemble(fitted: Sequence[Fitted], weights: list[Floats], rows: int) -> tuple[Ensemble, Floats]:
+    """The ensemble of the candidates that have weight, for that many rows, and its held-out quantiles."""
     used = [(each, own) for each, own in zip(fitted, weights, strict=True) if own.any()]
     members = tuple(each.member.keeping(own > 0) for each, own in used)
     ensemble = Ensemble(members, tuple(own[own > 0] for _, own in used), smoother(rows))
     candidates = [table for each, own in used for table in compress(each.quantiles, own > 0)]
-    validation = fitted[0].validation
-    if horizon is None or not isinstance(validation, Forward):
-        return ensemble, ensemble.blend(candidates)
-    ahead = validation.horizon[: len(candidates[0])]
-    leads = np.concatenate([np.full(np.count_nonzero(own), each.leads) for each, own in used])
-    handover = fit_handover(horizon, ahead, candidates, np.concatenate(ensemble.weights), leads)
-    ensemble = replace(ensemble, handover=handover)
-    return ensemble, ensemble.blend(candidates, horizon.of(ahead))
+    return ensemble, ensemble.blend(candidates)
 
 
 class Stack:
@@ -155,21 +141,13 @@ class Stack:
         weights /= weights.sum()
         return weights, loss(weights[allowed])[0]
 
-    def with_at_least(self, share: float, among: Bools, weights: Floats) -> Floats:
-        """The weights; but if the candidates `among` have less than `share`, the best of them gets it."""
-        if weights[among].sum() >= share:
-            return weights
-        raised = np.where(among, 0, weights * (1 - share) / weights[~among].sum())
-        raised[np.where(among, self._loss_alone, np.inf).argmin()] = share
-        return raised
-
-    def prune(self, member: Ints, least_gain: float, spared: Sequence[int] = ()) -> Floats:
-        """The best weights, without each `member` that gains less than `least_gain` and is not `spared`."""
+    def prune(self, member: Ints, least_gain: float) -> Floats:
+        """The best weights, without each `member` that gains less than `least_gain`."""
         weights, loss = self.solve(np.ones(len(member), bool))
         lightest_first = np.argsort(np.bincount(member, weights), kind="stable")
         for dropped in lightest_first[:-1]:
             others = (member != dropped) & (np.bincount(member, weights)[member] > 0)
-            if dropped not in spared and weights[member == dropped].any() and others.any():
+            if weights[member == dropped].any() and others.any():
                 fewer, worse = self.solve(others)
                 if worse < loss * (1 + least_gain):
                     weights, loss = fewer, worse

@@ -12,7 +12,7 @@ from qgp.core.censoring.cure import Cure
 from qgp.core.censoring.mixture import MayNeverEnd, of_all_rows, recoded, relevance
 from qgp.core.censoring.plateau import plateau_start
 from qgp.core.data import Dataset, Ints, Progress, StalePlanError
-from qgp.core.fit import Fit, HeldOut, Horizons
+from qgp.core.fit import Fit, HeldOut
 from qgp.core.methods import auto
 from qgp.core.methods.auto import censored
 from qgp.core.numerics.arrays import spread_evenly
@@ -146,11 +146,14 @@ def _joined(split: _Split, found: Fit) -> Fit:
     def in_table(of_ending: HeldOut) -> HeldOut:
         scored = of_all_rows(of_ending, model, data, split.ends, split.cure.held_out)
         scored = replace(scored, rows=split.distinct.rows[scored.rows])
-        if scored.horizons is None:
+        if scored.ahead is None:
             return scored
-        steps = np.ceil(scored.horizons.steps * split.stretch).astype(int)
-        pooled = data.roles.horizon or round(scored.horizons.pooled * split.stretch)
-        return replace(scored, horizons=Horizons(steps, int(np.clip(pooled, steps.min(), steps.max()))))
+        steps = np.ceil(scored.ahead.steps * split.stretch).astype(int)
+        pooled = data.roles.horizon or round(scored.ahead.pooled * split.stretch)
+        return replace(
+            scored,
+            ahead=scored.ahead._replace(steps=steps, pooled=int(np.clip(pooled, steps.min(), steps.max()))),
+        )
 
     return replace(
         found,

@@ -2,6 +2,7 @@
 
 A row's regime is one more column, so every learner can tell what changed and keep what did not. New rows
 are of the latest regime, whose errors count most when the model is stacked, calibrated and scored.
+A model with a time needs none of this, since its filters follow a jump.
 """
 
 from dataclasses import dataclass, replace
@@ -49,8 +50,6 @@ def in_latest_regime(fit: Fit, data: Dataset) -> Fit:
         return fit
 
     def reweighted(scored: HeldOut) -> HeldOut:
-        if scored.horizons:  # a backtest has its own weights
-            return scored
         own = 1 if scored.weight is None else scored.weight
         return replace(scored, weight=own * recency(data, scored.rows))
 

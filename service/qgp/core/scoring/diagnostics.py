@@ -31,11 +31,13 @@ def summarise(
     `never_ends` is the share of durations that do not end, if the model has one.
     """
     bounds = -np.inf if lower is None else lower, np.inf if upper is None else upper
-    held_out, horizons = _Rows(data, fit.scored, bounds), fit.scored.horizons
-    main = held_out.scores(None if horizons is None else horizons.steps <= horizons.pooled)
+    held_out, ahead = _Rows(data, fit.scored, bounds), fit.scored.ahead
+    main = held_out.scores(None if ahead is None else ahead.steps <= ahead.pooled)
     summary = {"validation": fit.scored.validation, "tau": TAU.tolist(), **main.means(), **main.tails()}
-    if horizons is not None:
-        summary |= {"horizon": horizons.pooled, "by_horizon": _by_horizon(held_out, horizons.steps)}
+    if ahead is not None:
+        summary |= {"horizon": ahead.pooled, "by_horizon": _by_horizon(held_out, ahead.steps)}
+        summary["origins"] = len(np.unique(ahead.origin))
+        summary["naive_pinball"] = main.pinball(ahead.naive[ahead.steps <= ahead.pooled])
     if data.seen is not None:
         summary["censored"] = float(np.mean(~data.seen))
     return summary | {name: _Rows(data, each, bounds).scores().means() for name, each in fit.others.items()}
@@ -73,10 +75,13 @@ class _Scores:
         means = self._at(TAU, quantiles)
         just_below = np.where(quantiles == np.inf, np.inf, np.nextafter(quantiles, -np.inf))
         means["below"] = self._mean(self._scoring.coverage(np.s_[:], self._distribution, just_below, TAU))
-        means["baseline_pinball"] = self._mean(self._scoring.pinball(np.s_[:], self._baseline, TAU))
+        means["baseline_pinball"] = self.pinball(self._baseline)
         if (never := self._distribution.never()).any():
             means["never_ends"] = float(np.average(never, weights=self._weight))
         return means | self._scoring.reach(0)
+
+    def pinball(self, quantiles: Floats) -> list[float]:
+        return self._mean(self._scoring.pinball(np.s_[:], quantiles, TAU))
 
     def tails(self) -> dict[str, Any]:
         is_followed = self._scoring.reach(0).get("highest_tau", 1) >= _TAIL_TAU[-1]

@@ -38,14 +38,20 @@ class EffectPriors:
 @dataclass(frozen=True)
 class SeriesConfig:
     # The backtest.
-    origins: int = 12
-    """Forecasts start from this many moments. More would overlap, and say little that is new."""
+    least_origins: int = 12
+    """Forecasts start from at least this many moments. So many also look further than the horizon."""
+    most_origins: int = 240
+    """Each costs a few milliseconds, and so many place a coverage to within 2 points."""
+    rows_per_origin: int = 6
+    """A small table's fit is quick, and its backtest must not take much longer."""
     first_origin: float = 0.5
     """The share of the moments before the first origin. A shorter past forecasts unlike the whole."""
     horizon_share: float = 0.15
     """How far the backtest looks ahead unless told, as a share of the span."""
-    most_pairs: int = 20_000
-    """Enough forward errors to place the 1% quantile, and few enough to stack quickly."""
+    near_pairs: int = 10_000
+    """Forecasts within the horizon: enough to place the 1% quantile, and few enough to learn from quickly."""
+    far_pairs: int = 5000
+    """Those beyond it."""
     memory_share: float = 0.35
     """A pair counts 1/e as much if it is older by this share of the span, since errors change."""
 
@@ -88,6 +94,10 @@ class SeriesConfig:
     """Enough for a U, such as demand for power against temperature."""
     own_slopes: int = 4
     """The most telling features also get a slope for each series."""
+    most_delayed: int = 6
+    """The most telling features also act through their fading means."""
+    stepped_share: float = 0.9
+    """That needs this share of the rows to be the only one of their series and moment."""
     feature_reach: float = 0.5
     """How far beyond its range a feature's line is followed, as a share of that range."""
 
@@ -175,6 +185,8 @@ class SeriesConfig:
     """The least noise, over the square of y's finest gap, so that a flat series of counts keeps some."""
     outlier_score: float = 4.0
     """Deviations from its neighbours beyond which a row counts less. Fewer would delay real shifts."""
+    crowded_outlier_score: float = 12.0
+    """The same for an outcome where most rows lie on y's least value, and the far ones are the signal."""
     most_outliers: float = 0.03
     """As a share of the rows. Marking many would shrink the variances, which would mark yet more."""
     outlier_steps: int = 4
@@ -183,6 +195,8 @@ class SeriesConfig:
     # Warps.
     least_range_for_log: float = 1.2
     """If y's greatest is a smaller multiple of its least, its log is as good as a line."""
+    least_range_for_root: float = 10.0
+    """Over a greater range, a root is far from both y and its log."""
     heavy_tails: float = 1.15
     """A y with negative values is warped if its deviation is this many times what its bulk suggests."""
     most_growth: float = 3.0
@@ -198,6 +212,8 @@ class SeriesConfig:
 
     It falls with the root of a longer series' length.
     """
+    short_doubt: float = 0.0
+    """How much wider a range is as far ahead as its series is long. No backtest shows a coming turn."""
     common_covariate_spread: float = 0.25
     """How much a covariate, such as the horizon, may change the errors' size before any show it."""
     own_covariate_spread: float = 0.2
@@ -228,9 +244,3 @@ class SeriesConfig:
     """The share of the pairs beyond each end table."""
     newcomer_trust: float = 8.0
     """For the shape of the series' levels, which is often far from a t."""
-
-    # Joint draws.
-    common_factors: int = 3
-    """Shocks that series share. More cannot be told from chance in a few hundred moments."""
-    factor_moments: int = 400
-    """The latest moments, from which they are found. These place a correlation to within 0.05."""

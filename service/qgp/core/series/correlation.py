@@ -9,7 +9,6 @@ import numpy as np
 
 from qgp.core.data import Floats, Ints
 from qgp.core.numerics.arrays import TINY
-from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import Panel, sum_by
 
 LARGEST_SHOCK = 4.0
@@ -50,29 +49,3 @@ class CrossCorrelation:
         This is Kish's design effect. Without it, a storm that all series felt would be learned as a season.
         """
         return 1 + correlation * self.others
-
-    def loadings(self, shocks: Floats, config: SeriesConfig) -> Floats:
-        """(series + 1, factors): how much of each series' shock comes from factors common to all.
-
-        The last row is a new series'.
-        """
-        count, moments = int(self.series.max()) + 1, int(self.moment.max()) + 1
-        if self.others == 0:
-            return np.zeros((count + 1, 0))
-        width = min(moments, config.factor_moments, max(config.most_state // count, config.common_factors))
-        place = self.moment - (moments - width)
-        # A series' first shock is only its level.
-        used = (place >= 0) & (np.diff(self.series, prepend=-1) == 0)
-        table = np.zeros((count, width))
-        table[self.series[used], place[used]] = np.clip(
-            shocks[self.rows[used]], -LARGEST_SHOCK, LARGEST_SHOCK
-        )
-        table /= np.linalg.norm(table, axis=1, keepdims=True) + TINY
-
-        vectors, values, _ = np.linalg.svd(table, full_matrices=False)
-        power = values[: config.common_factors] ** 2
-        # Each factor's power also holds the series' own noise, and what chance adds to that.
-        noise = (values @ values - np.cumsum(power)) / np.maximum(count - 1 - np.arange(len(power)), 1)
-        loadings = vectors[:, : len(power)] * np.sqrt(np.maximum(power - noise * (1 + count / width), 0))
-        loadings /= np.maximum(np.linalg.norm(loadings, axis=1, keepdims=True), 1)
-        return np.vstack([loadings, loadings.mean(axis=0)])

@@ -120,7 +120,7 @@ def choose_effects(
     config: SeriesConfig,
 ) -> Effects:
     """The panel must be in order of series and then time."""
-    features = _telling_features(panel, y)[: config.most_features]
+    features = telling_features(panel, y)[: config.most_features]
     levels = np.linspace(0, 1, config.curve_pieces + 1)
     knots = np.quantile(panel.x[:, features], levels, axis=0).T.reshape(len(features), len(levels))
     bends = np.flatnonzero((np.diff(knots, axis=1) > 0).sum(axis=1) > 2)[: config.most_curves]
@@ -152,7 +152,7 @@ def _crossings(periods: tuple[float, ...], config: SeriesConfig) -> Ints:
     return np.array(pairs, np.int64).reshape(-1, 4)
 
 
-def _telling_features(panel: Panel, y: Floats) -> Ints:
+def telling_features(panel: Panel, y: Floats) -> Ints:
     """The features that vary, first those whose values or changes go most with those of y."""
     within = np.diff(panel.series) == 0
     changes = np.diff(y)[within]

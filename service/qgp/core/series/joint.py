@@ -1,17 +1,19 @@
 """Draws of forecast errors that go together over time and across series."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
+from scipy import optimize
 
-from qgp.core.data import Floats
+from qgp.core.data import Floats, Ints
+from qgp.core.numerics.arrays import TINY
 from qgp.core.series.correlation import CrossCorrelation
-from qgp.core.series.effects import Effects
+from qgp.core.series.filters import Filters
 from qgp.core.series.history import blocks_of, chunks
-from qgp.core.series.kalman import Filter
-from qgp.core.series.panel import NEW_SERIES, Panel
-from qgp.core.series.posterior import StatePosterior, triangle_places
-from qgp.core.series.terms import Terms
+from qgp.core.series.panel import NEW_SERIES, Panel, sum_by
+from qgp.core.series.posterior import StatePosterior
+from qgp.core.state import stored
 
 CHUNK_ROWS = 2000
 """Rows simulated at once, which bounds the memory that their series' filters take."""
@@ -20,52 +22,91 @@ CHUNK_STATES = 2**22
 """Numbers in the filters of one chunk. Each draw of each series has a state of its own."""
 
 
-def draw_scores(
-    panel: Panel,
-    terms: Terms,
-    effects: Effects,
-    posterior: StatePosterior,
-    loadings: Floats,
-    count: int,
-    rng: np.random.Generator,
-) -> Floats:
-    """(n, count) standard normal draws. Each series' filter runs on, fed shocks in place of values."""
-    order = np.lexsort((panel.time, panel.series))
-    series = np.unique(panel.series, return_inverse=True)[1][order]
-    panel = panel.take(order).with_one_new_series()
-    # A new series' first shock is its level, which is its own.
-    opening = (panel.series == NEW_SERIES) & (np.diff(series, prepend=-1) != 0)
-    across = CrossCorrelation.of(replace(panel, series=series))
-    scores = _shocks(across, loadings[panel.series] * ~opening[:, None], count, rng)
-    shared_errors = rng.standard_normal((posterior.root.shape[1], count))
-    places = triangle_places(len(terms.rates))
+@stored("series_shared_shocks")
+@dataclass(frozen=True)
+class SharedShocks:
+    """Crossed random effects: how much of a series' shock is shared by others at the same moment.
 
-    rows_at_once = min(CHUNK_ROWS, max(CHUNK_STATES // (len(terms.rates) * count), 1))
-    for chunk in chunks(series, rows_at_once):
-        rows, errors = panel.take(chunk), scores[chunk]
-        _, starts, local = np.unique(series[chunk], return_index=True, return_inverse=True)
-        codes = rows.series[starts]
-        state = Filter(posterior.variances[codes], count)
-        state.explained[:] = posterior.explained[codes][:, places]
-        noise = posterior.noise[rows.series]
-        basis, columns = terms.basis(rows), effects.columns(rows)
-        time = np.maximum(rows.time, posterior.last[rows.series])
-        for block in blocks_of(time, local, basis, terms.rates, posterior.last[codes]):
-            block.scatter(state.simulate(block, block.gather(noise, 1.0), block.gather(errors)), errors)
-        moments, doubt = posterior.moments(rows, basis, columns, terms.rates)
-        scores[chunk] = (errors + doubt @ shared_errors) / np.sqrt(moments.variance)[:, None]
-    return scores[np.argsort(order)]
-
-
-def _shocks(across: CrossCorrelation, loadings: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """(n, count), from each row's (n, factors) loadings.
-
-    A series meets the factors only once at each moment, so that its own shocks stay independent.
+    loadings: (series + 1, factors), on shocks that all series meet.
+    shares: (columns,), of the variance, for the series with one value of each of the group's columns.
     """
-    shocks = rng.standard_normal((len(loadings), count))
-    loadings = loadings[across.rows]
-    shocks[across.rows] *= np.sqrt(np.maximum(1 - (loadings**2).sum(axis=1, keepdims=True), 0))
-    for column in loadings.T:
-        factor = rng.standard_normal((across.moment.max() + 1, count))
-        shocks[across.rows] += column[:, None] * factor[across.moment]
-    return shocks
+
+    loadings: Floats
+    shares: Floats
+
+    @classmethod
+    def of(cls, scores: Floats, size: Floats, occasion: Ints, levels: Ints, series: int) -> "SharedShocks":
+        """From forecasts' normal `scores`, one to a series on each `occasion`, with `levels` (n, columns).
+
+        The shares must give sums their true variance, so each forecast counts by its range's `size`.
+        """
+        keys = [occasion, *(_combined(occasion, column) for column in levels.T)]
+
+        def between(values: Floats, key: Ints) -> float:
+            """The sum of the products of two rows with one key."""
+            return float((sum_by(key, values, 0) ** 2).sum() - values @ values)
+
+        errors = size * scores
+        found = np.array([between(errors, key) for key in keys]) * (size @ size) / (errors @ errors + TINY)
+        pairs = [between(size, _combined(*both)) for both in product(keys, keys)]
+        overlap = np.reshape(pairs, (len(keys), -1))
+        total = np.maximum(overlap.diagonal(), TINY * (size @ size) + TINY)
+        shares = optimize.nnls(overlap / total[:, None], found / total)[0] * (total > 1e-9 * (size @ size))
+        shares /= max(shares.sum(), 1)
+        return cls(np.full((series + 1, 1), np.sqrt(shares[0])), shares[1:])
+
+    def draw(self, panel: Panel, series: Ints, levels: Ints, count: int, rng: np.random.Generator) -> Floats:
+        """(n, count), for rows in order. `series` tells the new ones apart.
+
+        A series meets the others only once at each moment, so that its own shocks stay independent.
+        """
+        across = CrossCorrelation.of(replace(panel, series=series))
+        # A new series' first shock is its level, which is its own.
+        meets = ~((panel.series == NEW_SERIES) & (np.diff(series, prepend=-1) != 0))[across.rows, None]
+        loadings = np.c_[self.loadings[panel.series[across.rows]], np.sqrt(self.shares) * meets] * meets
+        keys = [across.moment] * self.loadings.shape[1]
+        keys += [_combined(across.moment, column) for column in levels[across.rows].T]
+
+        shocks = rng.standard_normal((len(series), count))
+        shocks[across.rows] *= np.sqrt(np.maximum(1 - (loadings**2).sum(axis=1, keepdims=True), 0))
+        for column, key in zip(loadings.T, keys, strict=True):
+            shocks[across.rows] += column[:, None] * rng.standard_normal((key.max() + 1, count))[key]
+        return shocks
+
+
+def _combined(first: Ints, second: Ints) -> Ints:
+    """Codes from 0, which are equal where both are."""
+    return np.asarray(np.unique(first * (np.ptp(second) + 1) + second, return_inverse=True)[1])
+
+
+@dataclass(frozen=True)
+class ForecastErrors:
+    """The copula of rows that lie ahead. Each series' filter runs on, fed shocks in place of values."""
+
+    filters: Filters
+    posterior: StatePosterior
+    shared: SharedShocks
+    panel: Panel
+    levels: Ints
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        if not len(self.panel):
+            return np.zeros((0, count))
+        panel, posterior, rates = self.filters.ahead(self.panel), self.posterior, self.filters.terms.rates
+        order = np.lexsort((panel.time, panel.series))
+        series = np.unique(panel.series, return_inverse=True)[1][order]
+        panel = panel.take(order).with_one_new_series()
+        scores = self.shared.draw(panel, series, self.levels[order], count, rng)
+        shared_errors = rng.standard_normal((posterior.root.shape[1], count))
+
+        for chunk in chunks(series, min(CHUNK_ROWS, max(CHUNK_STATES // (len(rates) * count), 1))):
+            rows, errors = panel.take(chunk), scores[chunk]
+            _, starts, local = np.unique(series[chunk], return_index=True, return_inverse=True)
+            codes, design = rows.series[starts], self.filters.design(rows)
+            state, noise = posterior.filter_of(codes, count), posterior.noise[rows.series]
+            time = np.maximum(rows.time, posterior.last[rows.series])
+            for block in blocks_of(time, local, design.basis, rates, posterior.last[codes]):
+                block.scatter(state.simulate(block, block.gather(noise, 1.0), block.gather(errors)), errors)
+            moments, doubt = posterior.moments(design)
+            scores[chunk] = (errors + doubt @ shared_errors) / np.sqrt(moments.variance)[:, None]
+        return scores[np.argsort(order)]

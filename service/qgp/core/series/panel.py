@@ -1,5 +1,6 @@
 """Rows in time, as the series learner is given them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,6 +26,16 @@ class Panel:
     clock: Floats | None
     series: Ints
     x: Floats
+
+    @classmethod
+    def joined(cls, parts: Sequence["Panel"]) -> "Panel":
+        clocks = [each.clock for each in parts if each.clock is not None]
+        return cls(
+            np.concatenate([each.time for each in parts]),
+            np.concatenate(clocks) if clocks else None,
+            np.concatenate([each.series for each in parts]),
+            np.concatenate([each.x for each in parts]),
+        )
 
     def __len__(self) -> int:
         return len(self.time)

@@ -1,6 +1,6 @@
 """The size and shape of the errors, learned from forward ones and drawn toward what the model expects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -50,6 +50,13 @@ class Spread:
         table[new] = self.newcomer
         return np.asarray(moments.mean[:, None] + scale[:, None] * table)
 
+    def with_room(self, series: int) -> "Spread":
+        """Series that are added have no coefficients of their own, and no usual height."""
+        added, old = (0, series - len(self.own)), self.covariates
+        deviations = np.pad(old.deviations, added, constant_values=np.inf)
+        covariates = replace(old, centres=np.pad(old.centres, added), deviations=deviations)
+        return replace(self, covariates=covariates, own=np.pad(self.own, (added, (0, 0))))
+
 
 def _hats(values: Floats, knots: Floats) -> Floats:
     """(n, knots) weights of linear interpolation."""
@@ -71,7 +78,7 @@ def fit_spread(
     levels: (series,), each one's latest level, standardised. A new series is drawn from the like.
     """
     errors = (values - moments.mean) / np.sqrt(moments.variance)
-    worth = _worth(moments, backtest)
+    worth = worth_of(moments, backtest)
     common_columns, own_columns = covariates.of_size(panel, moments)
     common, own = _fit_size(
         np.abs(errors), worth, common_columns, own_columns, panel.series, covariates, config
@@ -96,7 +103,7 @@ def fit_spread(
     return Spread(covariates, common, own, knots, np.array(tables), newcomer)
 
 
-def _worth(moments: Forecasts, backtest: Backtest) -> Floats:
+def worth_of(moments: Forecasts, backtest: Backtest) -> Floats:
     """(m,): what each pair is worth in independent errors, if the latest tenth count in full.
 
     Only the fresh part of a pair's error is not also its neighbours', and that part recurs at each origin

@@ -20,6 +20,11 @@ class SeriesWarp:
     scale: float = 1.0
     edge: float = 0.0
 
+    @property
+    def least(self) -> float:
+        """The least y that has a value."""
+        return self.centre if self.kind in ("root", "log") else -np.inf
+
     def forward(self, y: Floats) -> Floats:
         standard = (y - self.centre) / self.scale
         if self.kind == "none":
@@ -41,12 +46,13 @@ class SeriesWarp:
 
 
 def choose_warps(y: Floats, config: SeriesConfig) -> list[SeriesWarp]:
-    """No warp, and one that tames large values if y has any."""
+    """No warp, and those that tame large values if y has any."""
     plain = SeriesWarp("none")
     if y.min() > 0:
         if y.max() < config.least_range_for_log * y.min():
             return [plain]
-        return [plain, SeriesWarp("log", edge=float(np.log(config.most_growth * y.max())))]
+        between = [SeriesWarp("root")] * bool(y.max() > config.least_range_for_root * y.min())
+        return [plain, *between, SeriesWarp("log", edge=float(np.log(config.most_growth * y.max())))]
     if y.min() == 0:
         return [plain, SeriesWarp("root")]
     low, centre, high = np.quantile(y, [0.1, 0.5, 0.9])

@@ -8,10 +8,11 @@ import numpy as np
 from qgp.core import methods
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints, Progress, silent
-from qgp.core.fit import TAU, Fit, HeldOut, Horizons
+from qgp.core.fit import TAU, Ahead, Fit, HeldOut
 from qgp.core.methods import MethodSettings, Plan
 from qgp.core.monitoring.regimes import InLatestRegime, in_latest_regime, with_regimes
 from qgp.core.scoring.diagnostics import summarise
+from qgp.models.backtest import Backtest
 from qgp.models.description import Description
 from qgp.models.description.dependent_rows import dependence_warnings, horizon_warnings
 from qgp.models.description.events import unchecked_warnings
@@ -37,16 +38,27 @@ def search_and_fit(
     """
     if is_constant(training.y):
         return _model(training, _constant_fit(training.data, training.history)), None
-    data = with_regimes(training.data, regime)
-    settings = training.settings if regime is None else _for_regimes(training.settings)
+    data = _dataset(training, regime)
+    settings = training.settings if data.roles.regime is None else _for_regimes(training.settings)
     plan, found = methods.train(training.method, data, settings, training.seed, progress)
     return _model(training, in_latest_regime(found, data)), plan
 
 
 def fit(training: TrainingSet, plan: Plan, regime: Ints | None, progress: Progress) -> Model:
     """With no search. Raises `StalePlanError` if the plan does not suit the rows."""
-    data = with_regimes(training.data, regime)
+    data = _dataset(training, regime)
     return _model(training, in_latest_regime(methods.fit(data, plan, progress), data))
+
+
+def _dataset(training: TrainingSet, regime: Ints | None) -> Dataset:
+    data, encoder = training.data, training.encoder
+    if training.history is None:
+        return with_regimes(data, regime)
+    names = encoder.columns.group if len(encoder.columns.group) > 1 else ()
+    columns = tuple(encoder.sources.index(((name,), "level")) for name in names)
+    time, later = data.x[:, data.roles.time], () if regime is None else np.unique(regime)[1:]
+    jumps = tuple(float(time[regime == each].min()) for each in later)
+    return replace(data, roles=replace(data.roles, group_columns=columns, jumps=jumps))
 
 
 def _model(given: TrainingSet, fit: Fit) -> Model:
@@ -57,13 +69,27 @@ def _model(given: TrainingSet, fit: Fit) -> Model:
         "inputs": _input_names(encoder) + ["(regime)"] * isinstance(fit.predictor, InLatestRegime),
         "hyperparameters": fit.hyperparameters,
     }
+    if fit.scored.ahead:
+        diagnostics["totals"] = _totals(encoder, fit.scored.ahead)
     described = {field.name: getattr(given, field.name) for field in fields(Description)}
     described["warnings"] += (
         *dependence_warnings(fit.dependence, encoder),
         *horizon_warnings(encoder.columns.horizon, diagnostics.get("horizon")),
         *unchecked_warnings(diagnostics, TAU),
     )
-    return Model(**described, diagnostics=diagnostics, predictor=fit.predictor)
+    backtest = Backtest.of(given.data, fit.scored, given.lower, given.upper)
+    return Model(**described, diagnostics=diagnostics, predictor=fit.predictor, backtest=backtest)
+
+
+def _totals(encoder: Encoder, ahead: Ahead) -> dict[str, Any]:
+    """A kind of sum that the backtest had none of is null."""
+    found = {kind: sums._asdict() for kind, sums in ahead.totals.items()}
+    by_column = {encoder.sources[kind][0][0]: sums for kind, sums in found.items() if isinstance(kind, int)}
+    return {
+        "over_time": found.get("over_time"),
+        "across_series": found.get("across_series"),
+        "group": by_column,
+    }
 
 
 def _for_regimes(settings: MethodSettings) -> MethodSettings:
@@ -82,8 +108,12 @@ def _constant_fit(data: Dataset, history: History | None) -> Fit:
         first, rows = time.argmin(0, keepdims=True), spread(np.argsort(time)[np.sum(time == time.min()) :])
         steps = np.maximum(history.steps((time[first], clock[first]), (time[rows], clock[rows])), 1)
         pooled = data.roles.horizon or round(AutoConfig.horizon_share * steps.max())
-        horizons = Horizons(steps.astype(int), int(np.clip(pooled, steps.min(), steps.max())))
-        scored = HeldOut(constant.predict(data.x[rows]), rows, "forward", horizons=horizons)
+        pooled, naive = (
+            int(np.clip(pooled, steps.min(), steps.max())),
+            np.full((len(rows), len(TAU)), data.y[0]),
+        )
+        ahead = Ahead(np.full(len(rows), time.min()), steps.astype(int), pooled, naive, {})
+        scored = HeldOut(constant.predict(data.x[rows]), rows, "forward", ahead=ahead)
         return Fit(constant, scored, relevance, {})
     scored = HeldOut(constant.predict(data.x[:1]), np.array([0]))
     if data.roles.group is None:

@@ -181,7 +181,8 @@ class Lineage:
         errors = np.concatenate([earlier[-_WATCHED_ROWS:], scored])
         start, of_jump = self._jump(training, errors) if len(scored) else (None, [])
         reason = self.reason or self._reason(training, start is not None)
-        is_widened = training.method == "auto" and len(scored)
+        # Forecasts set their own width.
+        is_widened = training.method == "auto" and training.history is None and len(scored)
         return replace(
             self,
             training=replace(training, warnings=(*training.warnings, *of_jump)),

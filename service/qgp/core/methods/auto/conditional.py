@@ -34,12 +34,11 @@ class ConditionalPlan:
 
 
 class Validated(NamedTuple):
-    """A model, its distribution at the validation's scored rows, and what it was stacked from."""
+    """A model, and its distribution at the validation's scored rows."""
 
     conditional: Conditional
     validation: Validation
     held_out: Distribution
-    fitted: list[Fitted]
 
 
 def search(task: Task, run: Run, progress: Progress) -> ConditionalPlan:
@@ -70,18 +69,15 @@ def _search_learners(problem: Problem, progress: Progress) -> list[LearnerPlan]:
             tried.append((plan, plan.fit(problem, silent)))
             fitted += tried[-1][1]
 
-    used: set[int] = set()
-    for validation in problem.validations:
-        members, weights = _stack(problem, validation, fitted)
-        used |= {id(each) for each, own in zip(members, weights, strict=True) if own.any()}
+    weights = stacking_weights(fitted, problem.outcomes(problem.validation), problem.config.member_gain)
+    used = {id(each) for each, own in zip(fitted, weights, strict=True) if own.any()}
     in_use = [(plan, members) for plan, members in tried if used & set(map(id, members))]
     for plan, members in in_use:
         problem.run.trials.keep(plan, members)
     return [plan for plan, _ in in_use]
 
 
-def fit(task: Task, plan: ConditionalPlan, run: Run, progress: Progress) -> list[Validated]:
-    """A model for each of the task's validations."""
+def fit(task: Task, plan: ConditionalPlan, run: Run, progress: Progress) -> Validated:
     config, masses = run.config, [each.value for each in plan.hurdles]
     if not set(task.point_masses(config)) <= set(masses) <= set(task.data.y[~task.off(masses)]):
         raise StalePlanError("its target's exact values have changed")
@@ -101,28 +97,19 @@ def fit(task: Task, plan: ConditionalPlan, run: Run, progress: Progress) -> list
         log_odds.append(held_out)
 
     last(0.5, "stacking")
-    models = []
-    for validation in problem.validations:
-        members, weights = _stack(problem, validation, fitted)
-        ensemble, quantiles = assemble(members, weights, len(problem), problem.horizon)
-        calibration = calibrate(quantiles, problem.outcomes(validation), config)
-        model = Conditional(encoded.inputs, ensemble, calibration, problem.target.scaler, tuple(hurdles))
-        if hurdles:
-            scored = _with_hurdles(model, task, encoded.x[: config.scored_rows], [quantiles, *log_odds])
-        else:
-            scored = model.distribution(quantiles, np.empty((0, len(quantiles))))
-        models.append(Validated(model, task.validation if hurdles else validation, scored, members))
-    return models
-
-
-def _stack(
-    problem: Problem, validation: Validation, fitted: list[Fitted]
-) -> tuple[list[Fitted], list[Floats]]:
-    """The members for this validation, and their candidates' weights."""
-    members = [each for each in fitted if each.validation.name == validation.name]
-    if not members:
+    if not fitted:
         raise StalePlanError("none of its learners can be checked on these rows")
-    return members, stacking_weights(members, problem.outcomes(validation), problem.config.member_gain)
+    outcomes = problem.outcomes(problem.validation)
+    weights = stacking_weights(fitted, outcomes, config.member_gain)
+    ensemble, quantiles = assemble(fitted, weights, len(problem))
+    calibration = calibrate(quantiles, outcomes, config)
+    model = Conditional(encoded.inputs, ensemble, calibration, problem.target.scaler, tuple(hurdles))
+    if not hurdles:
+        return Validated(
+            model, problem.validation, model.distribution(quantiles, np.empty((0, len(quantiles))))
+        )
+    scored = _with_hurdles(model, task, encoded.x[: config.scored_rows], [quantiles, *log_odds])
+    return Validated(model, task.validation, scored)
 
 
 def _with_hurdles(model: Conditional, task: Task, x: Floats, held_out: list[Floats]) -> Distribution:

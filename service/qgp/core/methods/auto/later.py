@@ -1,91 +1,89 @@
-"""The parts of a fit that concern later rows: the backtest, its scores by horizon, and the routes."""
+"""A model with a time: a forecaster answers later rows, and follows the outcomes that are observed."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
-from qgp.core.data import Dataset, Floats
-from qgp.core.ensemble.calibration import Calibration
-from qgp.core.ensemble.levels import SCORES
-from qgp.core.ensemble.members import Ensemble
-from qgp.core.fit import HeldOut, Horizons
-from qgp.core.learners.series import Series
-from qgp.core.methods.auto.conditional import Validated
-from qgp.core.methods.auto.model import Route
-from qgp.core.methods.auto.routes import Later, NewGroup
-from qgp.core.monitoring.regimes import recency
-from qgp.core.series import Backtest, find_step, plan_backtest
-from qgp.core.validation import Forward
+from qgp.core.data import UNSEEN, Bools, Dataset, Floats, Ints
+from qgp.core.distributions import ByRow, Distribution
+from qgp.core.distributions.copula import Copula, CopulaByRow
+from qgp.core.fit import Predictor
+from qgp.core.forecasting import observing
+from qgp.core.forecasting.forecaster import Forecaster
+from qgp.core.state import stored
 
 
-def plan_forward(data: Dataset, rng: np.random.Generator, config: AutoConfig) -> Forward:
-    time, roles = data.x[:, data.roles.time], data.roles
-    moments = np.unique(time)
-    steps = _steps(data, moments[:1], moments[-1:])[0]
-    reach = None if roles.horizon is None else float(min(roles.horizon / steps, 1) * np.ptp(moments))
-    backtest = plan_backtest(time, roles.groups(data.x), reach, rng, config.series)
-    if roles.regime is not None:
-        backtest = _within_regimes(backtest, data, reach, rng, config)
-    order = rng.permutation(len(backtest.rows))
-    return Forward(time, backtest.rows[order], backtest.origin[order], backtest.weight[order])
+@stored("in_time")
+@dataclass(frozen=True)
+class InTime:
+    """Rows up to their series' last one are filled in from both sides, by the `past`.
+
+    is_stacked: in a model of format 2, the `past` answers later rows too.
+    """
+
+    past: Predictor
+    forecaster: Forecaster
+    is_stacked: bool = False
+
+    def predict(self, x: Floats) -> Distribution:
+        return _predict(self._parts(x), x)
+
+    def copula(self, x: Floats) -> Copula:
+        return CopulaByRow([(rows, part.copula(x[rows])) for rows, part in self._parts(x)])
+
+    def _parts(self, x: Floats) -> list[tuple[Ints, Predictor]]:
+        return _split(_are_later(self.forecaster, x) & (not self.is_stacked), self.forecaster, self.past)
 
 
-def _within_regimes(
-    backtest: Backtest, data: Dataset, reach: float | None, rng: np.random.Generator, config: AutoConfig
-) -> Backtest:
-    """No forecast crosses a jump, which is now known. The latest regime gets origins of its own."""
-    time, regime = data.x[:, data.roles.time], data.x[:, data.roles.regime]
-    starts = np.array([time[regime == each].min() for each in np.unique(regime)])
-    is_within = starts.searchsorted(backtest.origin, "right") == starts.searchsorted(
-        time[backtest.rows], "right"
-    )
-    earlier = is_within & (time[backtest.rows] < starts[-1])
-    latest = np.flatnonzero(regime == regime.max())
-    reach = float(min(reach or config.series.horizon_share * np.ptp(time), np.ptp(time[latest])))
-    own = plan_backtest(time[latest], data.roles.groups(data.x)[latest], reach, rng, config.series)
-    rows = np.r_[backtest.rows[earlier], latest[own.rows]]
-    weight = recency(data, rows)
-    return Backtest(rows, np.r_[backtest.origin[earlier], own.origin], weight / weight.mean())
+@dataclass(frozen=True)
+class Observing:
+    """A model with its outcomes, which answer the rows after them. Other rows get the model's own answer.
+
+    levels: (d,), as in the model's `Dataset`. Series that only the outcomes have had come after those.
+    """
+
+    model: InTime
+    levels: Ints
+    state: observing.State
+
+    @classmethod
+    def of(cls, model: InTime, levels: Ints) -> "Observing":
+        return cls(model, levels, observing.State.of(model.forecaster))
+
+    def observe(self, rows: Dataset) -> "Observing":
+        return replace(self, state=observing.observe(self.state, rows))
+
+    def predict(self, x: Floats) -> Distribution:
+        return _predict(*self._parts(x))
+
+    def copula(self, x: Floats) -> Copula:
+        parts, x = self._parts(x)
+        return CopulaByRow([(rows, part.copula(x[rows])) for rows, part in parts])
+
+    def _parts(self, x: Floats) -> tuple[list[tuple[Ints, Predictor]], Floats]:
+        """Also returns the rows as their parts take them: to the model, an added series is a new one."""
+        is_later = _are_later(self.state.forecaster, x) & bool(self.state.batches)
+        is_added = ~is_later[:, None] & (self.levels > 0) & (x >= self.levels)
+        own, group = np.where(is_added, UNSEEN, x), self.state.forecaster.roles.group
+        if group is not None:
+            own[:, group] = np.where(is_added[:, group], -len(x) - x[:, group], x[:, group])
+        return _split(is_later, self.state.forecaster, self.model), own
 
 
-def later_routes(ahead: Validated, data: Dataset) -> list[Route]:
-    """A new series has no past and no forward errors, so the series learner's prior alone answers it."""
-    roles, groups = data.roles, data.roles.groups(data.x)
-    ((series, candidates),) = [
-        (f.member, len(f.quantiles)) for f in ahead.fitted if isinstance(f.member, Series)
+def _are_later(forecaster: Forecaster, x: Floats) -> Bools:
+    """All rows of a new series are."""
+    series, last = forecaster.roles.groups(x), forecaster.filters.last
+    return np.asarray(x[:, forecaster.roles.time] > last[np.clip(series, -1, len(last) - 1)])
+
+
+def _split(is_later: Bools, later: Predictor, other: Predictor) -> list[tuple[Ints, Predictor]]:
+    parts: list[tuple[Ints, Predictor]] = [
+        (np.flatnonzero(is_later), later),
+        (np.flatnonzero(~is_later), other),
     ]
-    last = np.full(groups.max() + 1, -np.inf)
-    np.maximum.at(last, groups, data.x[:, roles.time])
-    conditional = replace(ahead.conditional, joiner=series)
-    routes = [Route(Later(roles, last), conditional)]
-    if roles.group is not None:
-        alone = Ensemble((series,), (np.full(candidates, 1 / candidates),), conditional.ensemble.smoother)
-        as_it_is = Calibration(SCORES, conditional.calibration.bend)
-        routes.insert(0, Route(NewGroup(roles), replace(conditional, ensemble=alone, calibration=as_it_is)))
-    return routes
+    return [part for part in parts if len(part[0])] or parts[1:]
 
 
-def scored_by_horizon(scores: HeldOut, ahead: Validated, data: Dataset, config: AutoConfig) -> HeldOut:
-    forward = ahead.validation
-    assert isinstance(forward, Forward)
-    scored = slice(len(scores.rows))
-    steps = _steps(data, forward.origin[scored], forward.time[forward.rows[scored]])
-    span = _steps(data, forward.time.min(keepdims=True), forward.time.max(keepdims=True))[0]
-    pooled = data.roles.horizon or round(config.horizon_share * span)
-    return replace(
-        scores, horizons=Horizons(steps.astype(int), int(np.clip(pooled, steps.min(), steps.max())))
-    )
-
-
-def _steps(data: Dataset, start: Floats, end: Floats) -> Floats:
-    """The steps between pairs of training moments. Where those are irregular, a step is their mean gap."""
-    roles = data.roles
-    moments, first = np.unique(data.x[:, roles.time], return_index=True)
-    clock = None if roles.clock is None else data.x[first, roles.clock]
-    step = find_step(moments, clock)
-    if step is None:
-        return np.asarray(np.ceil((end - start) / np.diff(moments).mean()))
-    axis = step.axis(moments, clock)
-    steps = step.count(axis[moments.searchsorted(start)], axis[moments.searchsorted(end)])
-    return np.maximum(steps, 1.0)
+def _predict(parts: list[tuple[Ints, Predictor]], x: Floats) -> Distribution:
+    found = [(rows, part.predict(x[rows])) for rows, part in parts]
+    return found[0][1] if len(found) == 1 else ByRow(found)

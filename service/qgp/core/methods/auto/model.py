@@ -9,7 +9,7 @@ from qgp.core.data import Floats, Ints
 from qgp.core.distributions import ByRow, Distribution
 from qgp.core.distributions.copula import Copula, CopulaByRow, FactorCopula
 from qgp.core.ensemble.calibration import Calibration
-from qgp.core.ensemble.members import Ensemble, Member
+from qgp.core.ensemble.members import Ensemble
 from qgp.core.learners.hurdle import Hurdle
 from qgp.core.learners.lookup import Lookup
 from qgp.core.methods.auto.routes import Kind
@@ -24,17 +24,13 @@ _BLOCK = 128  # rows, few enough that their kernel values stay in the processor'
 @stored("conditional")
 @dataclass(frozen=True)
 class Conditional:
-    """p(y | x), calibrated for one kind of row. A hurdle's probability is given that y passed later ones.
-
-    joiner: the member that says how rows' errors go together; by default, the heaviest that can.
-    """
+    """p(y | x), calibrated for one kind of row. A hurdle's probability is given that y passed later ones."""
 
     inputs: Inputs
     ensemble: Ensemble
     calibration: Calibration
     scaler: TargetScaler
     hurdles: tuple[Hurdle, ...]
-    joiner: Member | None = None
 
     def predict(self, x: Floats) -> Distribution:
         return self.distribution(*self.parts(x, self.inputs(x)))
@@ -58,7 +54,7 @@ class Conditional:
 
     def copula(self, x: Floats, groups: Ints | None) -> Copula:
         encoded = self.inputs(x)
-        for member in [self.joiner] if self.joiner else self.ensemble.heaviest_first:
+        for member in self.ensemble.heaviest_first:
             if copula := member.copula(x, encoded, groups):
                 return copula
         return FactorCopula.independent(len(x))

@@ -6,6 +6,7 @@ import numpy as np
 
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.fit import TAU, HeldOut
+from qgp.core.forecasting.forecaster import Forecaster
 from qgp.core.methods.auto.conditional import Validated
 from qgp.core.methods.auto.model import Conditional
 from qgp.core.numerics.arrays import blocks, weighted_quantiles
@@ -52,8 +53,17 @@ def describe(model: Conditional) -> dict[str, Any]:
         for member, weights in zip(model.ensemble.members, model.ensemble.weights, strict=True)
     ]
     return {
-        "members": [each for each in members if each["learner"] != "neighbours"],
-        "neighbours_share": sum((each["share"] for each in members if each["learner"] == "neighbours"), 0.0),
+        "members": members,
         "spikes": [hurdle.value for hurdle in model.hurdles],
         "discrete": model.scaler.grid is not None,
+    }
+
+
+def describe_forecaster(forecaster: Forecaster) -> dict[str, Any]:
+    """The same for a model with a time."""
+    members = [{"share": 1.0, **forecaster.describe()}]
+    return {
+        "members": members,
+        "spikes": [],
+        "discrete": forecaster.scaler.grid is not None,
     }

@@ -48,18 +48,3 @@ class NewSubject:
 
     def groups(self, x: Floats) -> Ints:
         return row_keys(x.take(self.columns, axis=1))
-
-
-@stored("later")
-@dataclass(frozen=True)
-class Later:
-    """Rows of a known series that come after its `last` (series,) training row."""
-
-    roles: Roles
-    last: Floats
-
-    def holds(self, x: Floats) -> Bools:
-        return np.asarray(x[:, self.roles.time] > self.last.take(self.groups(x), mode="clip"))
-
-    def groups(self, x: Floats) -> Ints:
-        return self.roles.groups(x)

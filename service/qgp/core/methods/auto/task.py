@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qgp.core.config import AutoConfig
-from qgp.core.data import Bools, Dataset, Floats, Ints
+from qgp.core.data import Bools, Dataset, Ints
 from qgp.core.learners.columns import ColumnPlan
 from qgp.core.learners.hurdle import Events
 from qgp.core.learners.problem import Problem
@@ -14,16 +14,15 @@ from qgp.core.preprocessing.inputs import Encoded, InputPlan, fit_inputs
 from qgp.core.preprocessing.support import point_masses
 from qgp.core.preprocessing.target import fit_target
 from qgp.core.run import Run
-from qgp.core.validation import ByGroup, Forward, Sampled
+from qgp.core.validation import ByGroup, Sampled
 
 
 @dataclass(frozen=True)
 class Task:
-    """Shuffled, distinct rows, under a `validation` and perhaps `forward` too."""
+    """Shuffled, distinct rows, under a `validation`."""
 
     data: Dataset
     validation: Sampled
-    forward: Forward | None = None
 
     @property
     def features(self) -> Dataset:
@@ -31,17 +30,13 @@ class Task:
 
     def encoded(self, plan: InputPlan, config: AutoConfig) -> Encoded:
         """In target encoding, a row may use the y of no row that is held out with it."""
-        order: Ints | Floats = np.arange(len(self.data.y))
-        if self.forward:
-            order = -self.forward.time
-        elif isinstance(self.validation, ByGroup):
+        order: Ints = np.arange(len(self.data.y))
+        if isinstance(self.validation, ByGroup):
             order = self.validation.groups
         return fit_inputs(self.features, plan, order, config)
 
     def point_masses(self, config: AutoConfig) -> list[float]:
         """The values of y that get a hurdle, the lightest first."""
-        if self.forward:  # a series needs its zeros in their places
-            return []
         masses = point_masses(self.data.y, config)
         if isinstance(self.validation, ByGroup):
             groups_left = np.unique(self.validation.groups[~np.isin(self.data.y, masses)])
@@ -62,7 +57,7 @@ class Task:
             basis=encoded.inputs.basis,
             ties=columns.ties[places],
             validation=self.validation.among(rest),
-            forward=self.forward,
+            forward=None,
             places=places,
             run=run,
         )

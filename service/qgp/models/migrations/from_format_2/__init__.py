@@ -10,6 +10,7 @@ from qgp.models.migrations.from_format_2 import (
     calendar_days,
     defaults,
     identity,
+    forecasts,
     names,
     plans,
     retired,
@@ -26,6 +27,7 @@ _TOPICS: list[Mapping[str, Callable[[State], State]]] = [
     steps.CHANGES,
     retired.CHANGES,
     identity.CHANGES,
+    forecasts.CHANGES,
 ]
 """In the order in which they see a part."""
 

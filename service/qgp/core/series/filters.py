@@ -1,0 +1,122 @@
+"""All that the rows so far say of later ones. Training, the backtest and outcomes all advance it alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qgp.core.data import Bools, Floats, Ints
+from qgp.core.numerics.arrays import blocks
+from qgp.core.series.delays import Delays
+from qgp.core.series.effects import Effects
+from qgp.core.series.fading import with_room
+from qgp.core.series.history import KEPT_ROWS
+from qgp.core.series.panel import NEW_SERIES, Panel
+from qgp.core.series.posterior import Design, Forecasts
+from qgp.core.series.terms import Terms
+from qgp.core.series.track import SIZE, Track
+from qgp.core.state import stored
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What was known of some rows at their origins. A forecast is a function of this alone.
+
+    panel: with the delayed features. moments: (n, tracks, 4), the fields of `Forecasts`.
+    memory: (n, tracks, 4, lives), that of the row's series, and then the mean size over all series.
+    """
+
+    panel: Panel
+    moments: Floats
+    memory: Floats
+
+    @classmethod
+    def joined(cls, parts: Sequence["Outlook"]) -> "Outlook":
+        return cls(
+            Panel.joined([each.panel for each in parts]),
+            np.concatenate([each.moments for each in parts]),
+            np.concatenate([each.memory for each in parts]),
+        )
+
+    def forecasts(self, track: int) -> Forecasts:
+        return Forecasts(*self.moments[:, track].T)
+
+    def take(self, rows: Ints | Bools | slice) -> "Outlook":
+        return Outlook(self.panel.take(rows), self.moments[rows], self.memory[rows])
+
+
+@stored("series_filters")
+@dataclass(frozen=True)
+class Filters:
+    """lowest, highest: (d,), the limits within which features are held.
+
+    counts: (series + 1,), how many rows each series has had. As in every table by series, the last row is
+    that of any new series.
+    """
+
+    terms: Terms
+    effects: Effects
+    lowest: Floats
+    highest: Floats
+    delays: Delays
+    counts: Ints
+    tracks: tuple[Track, ...]
+
+    @property
+    def last(self) -> Floats:
+        """(series + 1,), the time of each one's last row; −inf if it has had none."""
+        return np.where(self.counts > 0, self.tracks[0].posterior.last, -np.inf)
+
+    def look(self, panel: Panel) -> Outlook:
+        """At rows in any order, which come after their series' last."""
+        panel = self.ahead(panel).with_one_new_series()
+        design, moments, memory = self.design(panel), [], []
+        for track in self.tracks:
+            found, _ = track.posterior.moments(design)
+            moments.append(np.column_stack([found.mean, found.variance, found.fresh, found.lag]))
+            own, pooled = track.memory[panel.series], track.memory[self.counts > 0, SIZE].mean(axis=0)
+            memory.append(np.concatenate([own, np.broadcast_to(pooled, own[:, :1].shape)], axis=1))
+        return Outlook(panel, np.stack(moments, axis=1), np.stack(memory, axis=1))
+
+    def ahead(self, panel: Panel) -> Panel:
+        """With the features that the tracks take, and a negative code for each series that has had no row."""
+        series = panel.series
+        has_begun = (series >= 0) & (self.counts.take(series, mode="clip") > 0)
+        series = np.where(has_begun | (series < 0), series, series.min(initial=0) - 1 - series)
+        lag = panel.time - self.tracks[0].posterior.last[np.maximum(series, NEW_SERIES)]
+        known = replace(self._held(panel), series=np.maximum(series, NEW_SERIES))
+        return replace(self.delays.ahead(known, lag / self.terms.timeline.gap), series=series)
+
+    def observe(self, panel: Panel, y: Floats, weight: Floats, noise: Floats | None = None) -> "Filters":
+        """After rows that are in order of series and then time, and no earlier than their series' last.
+
+        noise: (n, tracks), the rows' noise variances, if the wild ones among them are known.
+        """
+        after = self
+        for part in blocks(len(y), KEPT_ROWS):
+            delays, rows = after.delays.observe(after._held(panel.take(part)), after.counts)
+            design, counts = after.design(rows), after.counts
+            tracks = [
+                track.observe(design, y[part], weight[part], counts)
+                if noise is None
+                else track.take_in(design, track.values(y[part]), noise[part, place], counts)
+                for place, track in enumerate(after.tracks)
+            ]
+            counts = counts + np.bincount(rows.series, minlength=len(counts))
+            after = replace(after, delays=delays, counts=counts, tracks=tuple(tracks))
+        return after
+
+    def with_room(self, series: int) -> "Filters":
+        """For that many series. Those that are added have had no row."""
+        return replace(
+            self,
+            delays=replace(self.delays, means=with_room(self.delays.means, series)),
+            counts=with_room(self.counts, series),
+            tracks=tuple(track.with_room(series) for track in self.tracks),
+        )
+
+    def design(self, panel: Panel) -> Design:
+        return Design(panel, self.terms.basis(panel), self.effects.columns(panel), self.terms.rates)
+
+    def _held(self, panel: Panel) -> Panel:
+        return replace(panel, x=np.clip(panel.x, self.lowest, self.highest))

@@ -1,0 +1,108 @@
+"""One warp of y, followed row by row: its posterior, and fading means of its latest values and shocks."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qgp.core.data import Floats, Ints
+from qgp.core.series.fading import faded, rows_before, with_latest, with_room
+from qgp.core.series.posterior import Design, StatePosterior
+from qgp.core.series.spread import MEAN_ABSOLUTE
+from qgp.core.series.warps import SeriesWarp
+from qgp.core.state import stored
+
+LIVES = np.array([1.0, 3.0, 10.0, 30.0, 100.0, 1000.0])
+"""Of the fading means, in rows."""
+
+VALUE, SHOCK, SIZE = range(3)
+"""What they are means of. A shock is an error one step ahead, in deviations; its size has a mean of 1."""
+
+_RECENT = 2  # the life by which a row is judged
+_PRIOR_ROWS = 7  # what a series' starting means count as
+_LARGEST_SHOCK = 5.0  # in recent sizes; a larger one would widen ranges for too long
+_FARTHEST_ERROR = 1e6  # in deviations, which keeps squares finite
+_BELIEVED_RUN = 3  # so many wild rows in a row, on one side, are no accident
+# A level has moved if the recent shocks' mean is this share of their size, and this many deviations.
+# Chance does that about once in 500 rows.
+_ONE_SIDED, _LEAST_MOVE = 0.75, 0.7
+
+
+@stored("series_track")
+@dataclass(frozen=True)
+class Track:
+    """warp(y) = centre + unit · the value that the `posterior` describes.
+
+    redundancy: how many rows tell as much of a shared effect as one independent row would.
+    wild: the deviations from its forecast beyond which a row counts less.
+    memory: (series + 1, 3, `LIVES`). runs: (series + 1, 2), of wild rows above and below, up to the last.
+    """
+
+    warp: SeriesWarp
+    centre: float
+    unit: float
+    redundancy: float
+    wild: float
+    posterior: StatePosterior
+    memory: Floats
+    runs: Floats
+
+    @classmethod
+    def fresh_memory(cls, series: int) -> tuple[Floats, Floats]:
+        memory = np.zeros((series + 1, 3, len(LIVES)))
+        memory[:, SIZE] = 1
+        return memory, np.zeros((series + 1, 2))
+
+    def values(self, y: Floats) -> Floats:
+        """−inf for a y that is too low for the warp."""
+        with np.errstate(divide="ignore"):
+            return (self.warp.forward(np.maximum(y, self.warp.least)) - self.centre) / self.unit
+
+    def observe(self, design: Design, y: Floats, weight: Floats, counts: Ints) -> "Track":
+        """After rows in order. A lone wild row counts little, and a level that has moved is let go.
+
+        counts: (series + 1,), the rows so far.
+        """
+        series, posterior = design.panel.series, self.posterior
+        expected, _ = posterior.moments(design)
+        size = np.maximum(self.memory[series, SIZE, _RECENT], 1)
+        limit, farthest = self.wild * size, _FARTHEST_ERROR * np.sqrt(expected.variance)
+        error = self.values(y) - expected.mean
+        error = np.where(np.isneginf(error), -limit * np.sqrt(expected.variance), error)
+        error = np.clip(error, -farthest, farthest)
+
+        is_new = counts[series] == 0
+        extra = np.where(is_new, 0, np.maximum((error / limit) ** 2 - expected.variance, 0))
+        is_wild = np.column_stack([error > 0, error < 0]) * (extra > 0)[:, None] * 1.0
+        runs = faded(is_wild, is_wild, series, self.runs)
+        extra[runs.max(axis=1) >= _BELIEVED_RUN] = 0
+        unsure = with_latest(np.zeros(len(counts)), series, np.where(extra > 0, 0, error**2))
+
+        start = replace(self, posterior=posterior.with_unsure_levels(unsure * (counts == 0)))
+        after = start.take_in(design, expected.mean + error, posterior.noise[series] / weight + extra, counts)
+        drift, size = np.abs(after.memory[:, SHOCK, _RECENT]), after.memory[:, SIZE, _RECENT]
+        has_moved = drift > np.maximum(_ONE_SIDED * MEAN_ABSOLUTE * size, _LEAST_MOVE)
+        return replace(
+            after,
+            posterior=after.posterior.with_unsure_levels(unsure * has_moved),
+            runs=with_latest(self.runs, series, runs),
+        )
+
+    def take_in(self, design: Design, values: Floats, noise: Floats, counts: Ints) -> "Track":
+        """After rows in order, whose `noise` variances are known."""
+        series = design.panel.series
+        posterior, shocks = self.posterior.absorb(design, values, noise, self.redundancy)
+        largest = _LARGEST_SHOCK * np.maximum(self.memory[series, SIZE, _RECENT], 1)
+        shocks = np.clip(shocks, -largest, largest)
+        signals = np.column_stack([values, shocks, np.abs(shocks) / MEAN_ABSOLUTE])
+
+        before = rows_before(series, counts)[:, None, None] + _PRIOR_ROWS * (np.arange(3) != VALUE)[:, None]
+        decay = np.minimum(np.exp(-1 / LIVES), before / (before + 1))
+        # A wild value counts as little here as it did in the filter.
+        trust = np.minimum(self.posterior.noise[series] / noise, 1)[:, None]
+        decay[:, VALUE] = 1 - (1 - decay[:, VALUE]) * np.where(before[:, VALUE] > 0, trust, 1)
+        memory = faded(decay, (1 - decay) * signals[:, :, None], series, self.memory)
+        return replace(self, posterior=posterior, memory=with_latest(self.memory, series, memory))
+
+    def with_room(self, series: int) -> "Track":
+        memory, runs = with_room(self.memory, series), with_room(self.runs, series)
+        return replace(self, posterior=self.posterior.with_room(series), memory=memory, runs=runs)

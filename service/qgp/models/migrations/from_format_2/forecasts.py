@@ -1,0 +1,120 @@
+"""Later rows were answered by a stack. It stays, and its series learner becomes a forecaster, to observe.
+
+That forecaster starts with no correction and volatilities of 1, so its candidates answer as they did.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from qgp.core.state import TAGS
+from qgp.models.migrations.from_format_2.forward_stack import ForwardStack
+
+State = dict[str, Any]
+
+_LIVES, _SIZE = 6, 2
+_MIX = 0.05, 0.25, 0.25, 0.15, 0.1, 0.05, 0.15
+_ROWS = 100  # that each series is taken to have had
+_SCORES = np.sinh(np.linspace(-1.9, 1.9, 45)) * (3.3 / np.sinh(1.9))
+
+
+def _forecaster(series: State, conditional: State) -> State:
+    old = series["forecaster"]
+    members, count = old["members"], len(old["members"][0]["posterior"]["last"])
+    lead = int(np.argmin([member["loss"] for member in members]))
+    timeline, bend = old["terms"]["timeline"], conditional["calibration"]["bend"]
+    delays = {"columns": np.zeros(0, int), "persistence": np.zeros(0), "means": np.zeros((count, 0, 4))}
+    filters = {name: old[name] for name in ("terms", "effects", "lowest", "highest")} | {
+        "part": "series_filters",
+        "delays": {"part": "series_delays", **delays},
+        "counts": np.r_[np.full(count - 1, _ROWS), 0],
+        "tracks": [_track(member, count) for member in members],
+    }
+    candidate = {"part": "forecast_candidate", "mix": np.array(_MIX), "weight": 1 / len(members)}
+    width = {"part": "forecast_width", "square": 1.0, "life": float(_ROWS)}
+    correction = {"leaves": None, "trust": np.zeros(2), "width": width, "shape": _SCORES, "bend": bend}
+    return {
+        "part": "forecaster",
+        "roles": series["roles"],
+        "encoder": series["encoder"],
+        "scaler": conditional["scaler"],
+        "filters": filters,
+        "candidates": [candidate | {"spread": member["spread"]} for member in members],
+        "lead": lead,
+        "correction": {"part": "forecast_correction", **correction},
+        "shared": {
+            "part": "series_shared_shocks",
+            "loadings": members[lead]["loadings"],
+            "shares": np.zeros(0),
+        },
+        "horizon": max(0.1 * timeline["span"] / timeline["gap"], 1.0),
+        "doubt": 0.0,
+    }
+
+
+def _track(member: State, count: int) -> State:
+    memory = np.zeros((count, 3, _LIVES))
+    memory[:, _SIZE] = 1
+    is_crowded = member["spread"]["covariates"]["floor"] is not None
+    return {name: member[name] for name in ("warp", "centre", "unit", "posterior")} | {
+        "part": "series_track",
+        "redundancy": 1 + float((member["loadings"][-1] ** 2).sum()) * (count - 2),
+        "wild": 12.0 if is_crowded else 4.0,
+        "memory": memory,
+        "runs": np.zeros((count, 2)),
+    }
+
+
+def _conditional(old: State) -> State:
+    """One for later rows has the series learner as its `joiner`, and as its ensemble's last member."""
+    new = {name: value for name, value in old.items() if name != "joiner"}
+    ensemble = {name: value for name, value in old["ensemble"].items() if name != "handover"}
+    if (series := old.get("joiner")) is None:
+        return new | {"ensemble": ensemble}
+    tabular = [member for member in ensemble["members"] if member["part"] != "series"]
+    used = [kind for member in ensemble["members"][len(tabular) :] for kind in _warps(member)]
+    stack = {
+        "part": TAGS[ForwardStack],
+        "members": tabular,
+        "forecaster": _forecaster(series, old),
+        "used": np.array([_warps(series).index(kind) for kind in used], int),
+        "weights": np.concatenate(ensemble["weights"]),
+        "handover": old["ensemble"].get("handover"),
+    }
+    return new | {"ensemble": ensemble | {"members": [stack], "weights": [np.ones(1)]}}
+
+
+def _warps(series: State) -> list[str]:
+    return [member["warp"]["kind"] for member in series["forecaster"]["members"]]
+
+
+def _auto(old: State) -> State:
+    for route in old["routes"]:
+        if route["kind"]["part"] == "later":
+            (stack,) = route["conditional"]["ensemble"]["members"]
+            return {"part": "in_time", "past": old, "forecaster": stack["forecaster"], "is_stacked": True}
+    return old
+
+
+def _latest_regime(old: State) -> State:
+    """The regime was a last column. The forecaster reads the first in its place, held at the regime."""
+    inner: State = old["predictor"]
+    if inner["part"] != "in_time":
+        return old
+    forecaster = inner["forecaster"]
+    if encoder := forecaster["encoder"]:
+        numbers = encoder["numbers"]
+        is_regime = numbers["source"] == forecaster["roles"]["regime"]
+        held = {name: np.where(is_regime, old["regime"], numbers[name]) for name in ("fill", "low", "high")}
+        numbers = numbers | held | {"source": np.where(is_regime, 0, numbers["source"])}
+        forecaster = forecaster | {"encoder": encoder | {"numbers": numbers}}
+    return inner | {"past": old | {"predictor": inner["past"]}, "forecaster": forecaster}
+
+
+def _lineage(old: State) -> State:
+    """Forecasts now set their own width."""
+    has_time = old["training"].get("history") is not None
+    return {name: value for name, value in old.items() if not (has_time and name == "shortfall")}
+
+
+CHANGES = {"lineage": _lineage, "conditional": _conditional, "auto": _auto, "latest_regime": _latest_regime}

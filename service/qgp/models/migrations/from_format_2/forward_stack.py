@@ -1,0 +1,84 @@
+"""How models of format 2 answer later rows: with a stack of the series' candidates and tabular ones.
+
+No fit makes these parts. They give such a model's stored answers until it observes or is updated.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qgp.core.data import Bools, Floats, Ints, Roles
+from qgp.core.distributions.copula import Copula
+from qgp.core.ensemble.horizons import Horizon
+from qgp.core.ensemble.members import Member
+from qgp.core.forecasting.forecaster import Forecaster
+from qgp.core.preprocessing.basis import Rows
+from qgp.core.state import stored
+
+
+@stored("later")
+@dataclass(frozen=True)
+class Later:
+    """Rows of a known series that come after its `last` (series,) training row."""
+
+    roles: Roles
+    last: Floats
+
+    def holds(self, x: Floats) -> Bools:
+        return np.asarray(x[:, self.roles.time] > self.last.take(self.groups(x), mode="clip"))
+
+    def groups(self, x: Floats) -> Ints:
+        return self.roles.groups(x)
+
+
+@stored("handover")
+@dataclass(frozen=True)
+class Handover:
+    """In the first steps, the candidates that `leads` marks take the weight of the others.
+
+    kept: the share of their weight that the others keep, at the `knots` of the horizon.
+    """
+
+    horizon: Horizon
+    leads: Bools
+    knots: Floats
+    kept: Floats
+
+    def weights(self, pooled: Floats, raw: Floats) -> Floats:
+        """(candidates, n), from the stack's weights (candidates,)."""
+        others = np.outer(pooled * ~self.leads, np.interp(self.horizon(raw), self.knots, self.kept))
+        lead = pooled * self.leads
+        return np.asarray(others + np.outer(lead / lead.sum(), 1 - others.sum(axis=0)))
+
+
+@stored("forward_stack")
+@dataclass(frozen=True)
+class ForwardStack:
+    """A member whose one candidate is that stack. The `forecaster` has all the series' candidates.
+
+    members: the tabular ones, whose candidates come first. used: which of the series' candidates follow.
+    """
+
+    members: tuple[Member, ...]
+    forecaster: Forecaster
+    used: Ints
+    weights: Floats
+    handover: Handover | None
+
+    def __call__(self, rows: Rows) -> list[Floats]:
+        assert rows.raw is not None
+        of_series = self.forecaster.tables(self.forecaster.look(rows.raw))
+        tables = [table for member in self.members for table in member(rows)]
+        tables += [of_series[place] for place in self.used]
+        weights = self.handover.weights(self.weights, rows.raw) if self.handover else self.weights[:, None]
+        return [(weights[:, :, None] * tables).sum(axis=0)]
+
+    def keeping(self, wanted: Bools) -> "ForwardStack":
+        return self
+
+    def copula(self, raw: Floats, encoded: Floats, groups: Ints | None) -> Copula:
+        return self.forecaster.copula(raw)
+
+    def describe(self) -> dict[str, Any]:
+        return self.forecaster.describe()

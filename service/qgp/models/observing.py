@@ -1,0 +1,97 @@
+"""A model with a time, and the outcomes that have come since its fit. It answers as a `Model` does."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from qgp.core.data import Dataset, Floats
+from qgp.core.methods.auto.later import InTime, Observing
+from qgp.models.description.history import History, times_of
+from qgp.models.model import Model
+from qgp.models.updating.outcomes import NewRows, level_columns
+from qgp.tables.schema.encoder import Encoder
+
+
+@dataclass(frozen=True)
+class ObservedModel(Model):
+    """It is never stored, since any process can make it again from the `trained` model and the outcomes.
+
+    outcomes: how many rows it has observed. Its `history` and its `encoder` have their series too.
+    """
+
+    trained: Model
+    outcomes: int
+
+
+def observe(model: Model, rows: NewRows) -> Model:
+    """A model that forecasts from these rows too. The result does not depend on how rows are batched.
+
+    rows: as read by this model, or by any from which it was observed.
+    A model with no time, or with a constant target, is returned as it is.
+    """
+    predictor = model.predictor
+    if isinstance(predictor, InTime):
+        predictor = Observing.of(predictor, model.encoder.levels)
+    if not isinstance(predictor, Observing) or model.history is None:
+        return model
+    encoder, x = _with_new_series(model.encoder, rows)
+    roles, trained = encoder.roles, model.trained if isinstance(model, ObservedModel) else model
+    has_series = np.flatnonzero(roles.groups(x) >= 0)
+    x, y, seen = x[has_series], rows.y[has_series], rows.seen[has_series]
+    predictor = predictor.observe(Dataset(x, y, rows.weight[has_series], encoder.levels, roles, seen))
+
+    own = {field.name: getattr(model, field.name) for field in fields(Model)}
+    own |= {"encoder": encoder, "predictor": predictor, "history": _continued(model.history, encoder, x, y)}
+    return ObservedModel(**own, trained=trained, outcomes=predictor.state.rows)
+
+
+def _with_new_series(encoder: Encoder, rows: NewRows) -> tuple[Encoder, Floats]:
+    """An encoder that knows the rows' series, and the rows as it encodes them. A row with none has −1."""
+    x, features = rows.x.copy(), {feature.name: feature for feature in encoder.features}
+    places = {feature.name: place for place, feature in level_columns(encoder)}
+    is_named = ~np.isnan(x[:, [places[name] for name in encoder.columns.group]]).any(axis=1)
+    for (place, feature), names in zip(level_columns(encoder), rows.new_levels, strict=True):
+        is_new = x[:, place] < 0
+        if feature.name not in encoder.columns.group:
+            position = np.where(is_new, -1, x[:, place])
+            x[:, place] = feature.input("level", position, position)
+        elif (is_new := is_new & is_named).any():
+            codes = {name: code for code, name in enumerate(feature.levels)}
+            new = (-1 - x[is_new, place]).astype(int).tolist()
+            x[is_new, place] = [codes.setdefault(names[each], len(codes)) for each in new]
+            features[feature.name] = replace(feature, levels=tuple(codes), high=len(codes) - 1.0)
+
+    columns = encoder.columns
+    if columns.members is not None:
+        levels = x[is_named][:, [places[name] for name in columns.group]].astype(np.int64)
+        members = {tuple(each): code for code, each in enumerate(columns.members.tolist())}
+        x[is_named, encoder.roles.group] = [
+            members.setdefault(tuple(each), len(members)) for each in levels.tolist()
+        ]
+        columns = replace(columns, members=np.array(list(members)))
+    if columns.group:
+        x[~is_named, encoder.roles.group] = -1
+    return replace(encoder, features=tuple(features.values()), columns=columns), x
+
+
+def _continued(history: History, encoder: Encoder, x: Floats, y: Floats) -> History:
+    """With each series' end moved to its last outcome, and with the outcomes for its chart."""
+    roles = encoder.roles
+    (time, clock), series = times_of(x, roles), roles.groups(x)
+    added = 0, (1 if roles.group is None else encoder.levels[roles.group]) - len(history.last_time)
+    last_time, last_clock = (
+        np.pad(each, added, constant_values=-np.inf) for each in (history.last_time, history.last_clock)
+    )
+    np.maximum.at(last_time, series, time)
+    is_last = time == last_time[series]
+    last_clock[series[is_last]] = clock[is_last]
+    series, clock, y = np.r_[history.series, series], np.r_[history.clock, clock], np.r_[history.y, y]
+    order = np.lexsort((clock, series))
+    return replace(
+        history,
+        last_time=last_time,
+        last_clock=last_clock,
+        series=series[order],
+        clock=clock[order],
+        y=y[order],
+    )

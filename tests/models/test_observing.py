@@ -1,0 +1,139 @@
+"""A model with a time that follows its outcomes."""
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+
+from qgp.models import Model
+from qgp.models.observing import observe
+from qgp.models.updating.outcomes import read_outcomes
+from qgp.tables import from_python
+from tests.fixtures.stored_models import FOLDER
+from tests.models.fitting import ask, is_sound
+from tests.models.living import daily, line, trained
+
+TAU = [0.05, 0.5, 0.95]
+SHOPS = {"north": 20.0, "south": 40.0}
+
+
+def shops(count, first=0, shift=0.0, stretch=1.0):
+    """Each has a level, a response to today's and yesterday's warmth, and noise of deviation `stretch`."""
+    parts = []
+    for seed, (shop, level) in enumerate(SHOPS.items()):
+        rows = daily(count, first, shop, 0.0, seed)
+        warmth = np.random.default_rng(seed).normal(size=first + count + 1)[first:]
+        y = level + shift + warmth[1:] + 2 * warmth[:-1] + stretch * rows.y
+        parts.append(rows.assign(warmth=warmth[1:], y=y))
+    return pd.concat(parts, ignore_index=True)
+
+
+def observed(model, *batches):
+    for rows in batches:
+        model = observe(model, read_outcomes(model, from_python(rows), None, None).rows)
+    return model
+
+
+@pytest.fixture(scope="module")
+def kept():
+    return trained(shops(150), time="day", group="shop", horizon=3)
+
+
+def rolled(model, rows):
+    """Each day's rows, with their quantiles from the day before."""
+    days = [day for _, day in rows.groupby("day")]
+    quantiles = []
+    for day in days:
+        quantiles.append(ask(model, day, TAU))
+        model = observed(model, day)
+    return pd.concat(days), np.concatenate(quantiles)
+
+
+def test_the_answers_do_not_depend_on_how_rows_were_batched(kept):
+    new = [daily(9, 160, shop, level).assign(warmth=0.5) for shop, level in (("west", 90), ("east", 5))]
+    rows = pd.concat([shops(30, 150), *new], ignore_index=True)
+    rows.loc[7, "y"] = 1e4
+    rows = rows.drop(index=range(12, 18))
+    asked = pd.concat([shops(3, 180), *new, *(each.assign(day="2024-07-01") for each in new), shops(2, 160)])
+    at_once = observed(kept.model, rows)
+    by_day = observed(kept.model, *(day for _, day in rows.groupby("day")))
+    shuffled = rows.sample(frac=1, random_state=0)
+    late = observed(kept.model, *(shuffled[start::7] for start in range(7)))
+    for other in (by_day, late):
+        np.testing.assert_allclose(ask(other, asked, TAU), ask(at_once, asked, TAU), rtol=1e-9)
+        assert other.outcomes == at_once.outcomes == len(rows)
+
+
+def test_only_rows_after_the_outcomes_are_answered_from_them(kept):
+    live, earlier = observed(kept.model, shops(20, 150, shift=8)), shops(30, 140)
+    np.testing.assert_array_equal(ask(live, earlier, TAU), ask(kept.model, earlier, TAU))
+    assert live.trained is kept.model
+    later = shops(1, 170, shift=8)
+    np.testing.assert_allclose(ask(live, later, [0.5])[:, 0], later.y, atol=3)
+    assert is_sound(live.totals(from_python(shops(10, 165)), TAU).quantiles)
+
+
+def test_yesterdays_feature_counts_today(kept):
+    rows, quantiles = rolled(kept.model, shops(40, 150))
+    assert np.std(rows.y - quantiles[:, 1]) < 1.6  # it would be 2.2 with no delay
+
+
+def test_one_wild_value_moves_little(kept):
+    rows, asked = shops(8, 150), shops(1, 158)
+    clean = ask(observed(kept.model, rows), asked, TAU)
+    for value in (1e12, -1e12, 200.0):
+        found = ask(observed(kept.model, rows.assign(y=rows.y.mask(rows.index == 7, value))), asked, TAU)
+        np.testing.assert_allclose(found[:, 1], clean[:, 1], atol=1)
+        assert (np.ptp(found, axis=1) < 2 * np.ptp(clean, axis=1)).all()
+
+
+def test_a_range_that_fails_widens_by_itself(kept):
+    live = observed(kept.model, shops(30, 150, stretch=4))
+    rows, quantiles = rolled(live, shops(60, 180, stretch=4))
+    assert np.mean((quantiles[:, 0] <= rows.y) & (rows.y <= quantiles[:, 2])) == pytest.approx(0.9, abs=0.07)
+
+
+def test_a_new_series_is_forecast_from_its_own_outcomes_and_after_them():
+    model = trained(
+        shops(40).drop(columns="warmth").assign(size="L"), time="day", group=["shop", "size"]
+    ).model
+    rows = pd.concat([daily(10, 40, "west", 90).assign(size="L"), daily(5, 40).assign(size="S")])
+    forecast = observed(model, rows, rows[:1].assign(shop=None)).forecast(1, [0.5])
+    assert forecast.x["shop"] == ["north", "north", "south", "west"]
+    assert forecast.x["day"] == ["2024-02-10", "2024-02-15", "2024-02-10", "2024-02-20"]
+    np.testing.assert_allclose(forecast.quantiles[:, 0], [20, 20, 40, 90], atol=3)
+
+
+def test_a_model_with_no_time_stays_as_it_is():
+    model = trained(line(20, 0)).model
+    assert observed(model, line(5, 1)) is model
+
+
+def test_a_model_of_format_2_observes():
+    model = Model.from_state(joblib.load(FOLDER / "bakeries-v2.joblib"))
+    rows = daily(21, 9, "s1").drop(columns="y").assign(price=1.5)
+    rows[model.target] = 4 * ask(model, rows, [0.5])[:, 0]
+    found = ask(observed(model, rows[:-1]), rows[-1:], [0.5])
+    assert found[0, 0] == pytest.approx(rows[model.target].iloc[-1], rel=0.25)
+
+
+def test_the_backtests_rows_are_those_behind_the_diagnostics(kept):
+    for each in (kept, trained(line(60, 0))):
+        backtest, training, claimed = each.model.backtest, each.lineage.training, each.model.diagnostics
+        tau = np.array(claimed["tau"])
+        errors = training.y[backtest.rows, None] - backtest.quantiles(tau)
+        np.testing.assert_allclose(
+            np.maximum(tau * errors, (tau - 1) * errors).mean(axis=0), claimed["pinball"]
+        )
+        assert is_sound(backtest.quantiles(np.array([1e-4, 0.03, 0.05, 0.6, 0.999])))
+    time = kept.lineage.training.x[:, kept.model.encoder.roles.time]
+    assert set(time[kept.model.backtest.rows] - time[kept.model.backtest.origin]) == {1, 2, 3}
+
+
+def test_the_diagnostics_compare_with_the_naive_forecast_and_check_sums(kept):
+    claimed = kept.model.diagnostics
+    # The last value misses by the root of 10, and we by the root of 2 one step ahead and of 5 further on.
+    assert 0.5 < np.mean(claimed["pinball"]) / np.mean(claimed["naive_pinball"]) < 0.8
+    for sums in (claimed["totals"]["over_time"], claimed["totals"]["across_series"]):
+        assert sums["held"] == pytest.approx(0.9, abs=0.1)
+    assert list(claimed["totals"]["group"]) == ["shop"]
