@@ -204,8 +204,7 @@ def test_a_large_shop_that_always_sells_out_is_not_said_to_have_no_end():
         "y": np.minimum(demand, stock),
         "seen": demand <= stock,
     }
-    model = trained(rows | {"rain": rng.random(300)}, event="seen").model
-    quantiles = ask(model, {"shop": ["small", "large"], "rain": [0.5, 0.5]}, [0.5, 0.9])
+    quantiles = ask(trained(rows, event="seen").model, {"shop": ["small", "large"]}, [0.5, 0.9])
     assert quantiles[0, 0] == pytest.approx(10, abs=1)
     assert (quantiles[1] > 100).all()
 

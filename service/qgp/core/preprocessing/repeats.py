@@ -15,6 +15,7 @@ from qgp.core.preprocessing.outliers import truncated
 
 _MIN_DISTINCT = 10  # with fewer distinct rows than this, equal rows are the whole evidence
 _AGREEMENT = 0.9  # the share of repeated x with one y alone, above which chance is no explanation
+_NEXT_ON_GRID = 1.5  # times the least gap between values of y; a gap within it is one step
 _LEAST_WEIGHT = 1e-9  # a lighter row has no say, and the squares of such weights would vanish
 
 
@@ -39,8 +40,7 @@ def originals(x: Floats, y: Floats) -> Ints:
     site = np.unique(place[first], return_inverse=True)[1]
     repeated = np.bincount(site, size) > 1
     x_fixes_y = np.mean(np.bincount(site)[repeated] == 1) > _AGREEMENT
-    y_is_continuous = len(np.unique(y)) > len(first) / 2 and np.median(size) > 1
-    if not (x_fixes_y or y_is_continuous):
+    if not (x_fixes_y or (np.median(size) > 1 and _is_continuous(y, len(first)))):
         # Chance does not make every count a multiple of the same number; pasting the table again does.
         pasted, order = np.gcd.reduce(size), np.argsort(group, kind="stable")
         own[order] = order[::pasted].repeat(pasted)
@@ -48,6 +48,12 @@ def originals(x: Floats, y: Floats) -> Ints:
     # A spike in y, such as zero, recurs at one x by chance even where other values do not.
     chance = (size > 4 * np.median(size)) & ((np.bincount(site)[site] > 1) | (not x_fixes_y))
     return np.where(chance[group], own, first[group])
+
+
+def _is_continuous(y: Floats, distinct_rows: int) -> bool:
+    """Most distinct rows have a y of their own, and those are not side by side on a grid, as counts are."""
+    gaps = np.diff(np.unique(y))
+    return bool(len(gaps) + 1 > distinct_rows / 2 and np.median(gaps) > _NEXT_ON_GRID * gaps.min())
 
 
 def shuffled_originals(data: Dataset, original: Ints, rng: np.random.Generator) -> Ints:
