@@ -7,6 +7,7 @@ import pytest
 
 from qgp.models import Model
 from qgp.models.observing import observe
+from qgp.models.updating.new_rows import read_batches
 from qgp.models.updating.outcomes import read_outcomes
 from qgp.tables import from_python
 from tests.fixtures.stored_models import FOLDER
@@ -30,7 +31,8 @@ def shops(count, first=0, shift=0.0, stretch=1.0):
 
 def observed(model, *batches):
     for rows in batches:
-        model = observe(model, read_outcomes(model, from_python(rows), None, None).rows)
+        (new,), _, _ = read_batches(model, [read_outcomes(model, from_python(rows), None, None)])
+        model = observe(model, new)
     return model
 
 
@@ -98,7 +100,7 @@ def test_a_new_series_is_forecast_from_its_own_outcomes_and_after_them():
         shops(40).drop(columns="warmth").assign(size="L"), time="day", group=["shop", "size"]
     ).model
     rows = pd.concat([daily(10, 40, "west", 90).assign(size="L"), daily(5, 40).assign(size="S")])
-    forecast = observed(model, rows, rows[:1].assign(shop=None)).forecast(1, [0.5])
+    forecast = observed(model, rows).forecast(1, [0.5])
     assert forecast.x["shop"] == ["north", "north", "south", "west"]
     assert forecast.x["day"] == ["2024-02-10", "2024-02-15", "2024-02-10", "2024-02-20"]
     np.testing.assert_allclose(forecast.quantiles[:, 0], [20, 20, 40, 90], atol=3)

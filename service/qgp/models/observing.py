@@ -8,7 +8,7 @@ from qgp.core.data import Dataset, Floats
 from qgp.core.methods.auto.later import InTime, Observing
 from qgp.models.description.history import History, times_of
 from qgp.models.model import Model
-from qgp.models.updating.outcomes import NewRows, level_columns
+from qgp.models.updating.new_rows import NewRows, level_columns
 from qgp.tables.schema.encoder import Encoder
 
 
@@ -26,7 +26,7 @@ class ObservedModel(Model):
 def observe(model: Model, rows: NewRows) -> Model:
     """A model that forecasts from these rows too. The result does not depend on how rows are batched.
 
-    rows: as read by this model, or by any from which it was observed.
+    rows: as `read_batches` gives them, for this model or any from which it was observed.
     A model with no time, or with a constant target, is returned as it is.
     """
     predictor = model.predictor
@@ -36,26 +36,27 @@ def observe(model: Model, rows: NewRows) -> Model:
         return model
     encoder, x = _with_new_series(model.encoder, rows)
     roles, trained = encoder.roles, model.trained if isinstance(model, ObservedModel) else model
-    has_series = np.flatnonzero(roles.groups(x) >= 0)
-    x, y, seen = x[has_series], rows.y[has_series], rows.seen[has_series]
-    predictor = predictor.observe(Dataset(x, y, rows.weight[has_series], encoder.levels, roles, seen))
+    predictor = predictor.observe(Dataset(x, rows.y, rows.weight, encoder.levels, roles, rows.seen))
 
     own = {field.name: getattr(model, field.name) for field in fields(Model)}
-    own |= {"encoder": encoder, "predictor": predictor, "history": _continued(model.history, encoder, x, y)}
+    own |= {
+        "encoder": encoder,
+        "predictor": predictor,
+        "history": _continued(model.history, encoder, x, rows.y),
+    }
     return ObservedModel(**own, trained=trained, outcomes=predictor.state.rows)
 
 
 def _with_new_series(encoder: Encoder, rows: NewRows) -> tuple[Encoder, Floats]:
-    """An encoder that knows the rows' series, and the rows as it encodes them. A row with none has −1."""
+    """An encoder that knows the rows' series, and the rows as it encodes them."""
     x, features = rows.x.copy(), {feature.name: feature for feature in encoder.features}
     places = {feature.name: place for place, feature in level_columns(encoder)}
-    is_named = ~np.isnan(x[:, [places[name] for name in encoder.columns.group]]).any(axis=1)
     for (place, feature), names in zip(level_columns(encoder), rows.new_levels, strict=True):
         is_new = x[:, place] < 0
         if feature.name not in encoder.columns.group:
             position = np.where(is_new, -1, x[:, place])
             x[:, place] = feature.input("level", position, position)
-        elif (is_new := is_new & is_named).any():
+        elif is_new.any():
             codes = {name: code for code, name in enumerate(feature.levels)}
             new = (-1 - x[is_new, place]).astype(int).tolist()
             x[is_new, place] = [codes.setdefault(names[each], len(codes)) for each in new]
@@ -63,14 +64,12 @@ def _with_new_series(encoder: Encoder, rows: NewRows) -> tuple[Encoder, Floats]:
 
     columns = encoder.columns
     if columns.members is not None:
-        levels = x[is_named][:, [places[name] for name in columns.group]].astype(np.int64)
+        levels = x[:, [places[name] for name in columns.group]].astype(np.int64)
         members = {tuple(each): code for code, each in enumerate(columns.members.tolist())}
-        x[is_named, encoder.roles.group] = [
+        x[:, encoder.roles.group] = [
             members.setdefault(tuple(each), len(members)) for each in levels.tolist()
         ]
         columns = replace(columns, members=np.array(list(members)))
-    if columns.group:
-        x[~is_named, encoder.roles.group] = -1
     return replace(encoder, features=tuple(features.values()), columns=columns), x
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from qgp.models.migrations.from_format_2 import (
     calendar_days,
     defaults,
-    identity,
     forecasts,
+    identity,
     names,
     plans,
     retired,
