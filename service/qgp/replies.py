@@ -65,7 +65,9 @@ class Model(Reply):
     rows: int = Field(description="The rows that were used.")
     target: str | None
     features: list[Column]
-    time: str | None = Field(default=None, description="The column that orders the rows.")
+    time: str | list[str] | None = Field(
+        default=None, description="The column, or those, that order the rows."
+    )
     group: list[str] | None = Field(default=None, description="The columns that name a subject or a series.")
     horizon: int | None = Field(default=None, description="As given; `diagnostics.horizon` is the one used.")
     step: str | float | None = Field(

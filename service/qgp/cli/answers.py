@@ -15,11 +15,13 @@ from qgp.cli.options import (
     Encoding,
     Event,
     Header,
+    Lines,
     Missing,
     ModelName,
     ServerUrl,
     Sheet,
     TableFile,
+    Zero,
     connect,
 )
 from qgp.errors import InputError
@@ -60,12 +62,14 @@ def predict(
     date_order: DateOrder = None,
     sheet: Sheet = None,
     header: Header = None,
+    lines: Lines = None,
     missing: Missing = None,
+    zero: Zero = None,
 ) -> None:
     """Write the quantiles of a file's rows as CSV to standard output."""
     from qgp.client import File
 
-    rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
+    rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing, lines, zero)
     _stream(
         context, url, model, rows, "quantiles", elapsed=elapsed, tau=tau or _TAU, keep=keep, on_error=on_error
     )
@@ -86,12 +90,14 @@ def summary(
     date_order: DateOrder = None,
     sheet: Sheet = None,
     header: Header = None,
+    lines: Lines = None,
     missing: Missing = None,
+    zero: Zero = None,
 ) -> None:
     """Write each row's mean, deviation and expected shortfalls as CSV to standard output."""
     from qgp.client import File
 
-    rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
+    rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing, lines, zero)
     _stream(context, url, model, rows, "summary", tau=tau or _TAU, keep=keep, on_error=on_error)
 
 
@@ -110,12 +116,14 @@ def explain(
     date_order: DateOrder = None,
     sheet: Sheet = None,
     header: Header = None,
+    lines: Lines = None,
     missing: Missing = None,
+    zero: Zero = None,
 ) -> None:
     """Write each column's contribution to each row's quantiles as CSV to standard output."""
     from qgp.client import File
 
-    rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
+    rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing, lines, zero)
     _stream(context, url, model, rows, "explain", tau=tau or _TAU, keep=keep, on_error=on_error)
 
 
@@ -170,13 +178,15 @@ def totals(
     date_order: DateOrder = None,
     sheet: Sheet = None,
     header: Header = None,
+    lines: Lines = None,
     missing: Missing = None,
+    zero: Zero = None,
 ) -> None:
     """Write the quantiles of the sum over a file's rows as CSV to standard output."""
     from qgp.client import File
 
     with connect(context, url) as client:
-        rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
+        rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing, lines, zero)
         keys, quantiles = client.totals(model, rows, tau or _TAU, by=by)
     cells = [key if isinstance(key, list) else [key] for key in keys]
     _write_csv({name: [key[at] for key in cells] for at, name in enumerate(by or ())}, tau or _TAU, quantiles)
@@ -213,13 +223,15 @@ def evaluate(
     date_order: DateOrder = None,
     sheet: Sheet = None,
     header: Header = None,
+    lines: Lines = None,
     missing: Missing = None,
+    zero: Zero = None,
 ) -> None:
     """Score a model on rows whose outcomes are known."""
     from qgp.client import File
 
     with connect(context, url) as client:
-        rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
+        rows = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing, lines, zero)
         scores = client.evaluate(
             model,
             rows,

@@ -15,11 +15,13 @@ from qgp.cli.options import (
     Delimiter,
     Encoding,
     Header,
+    Lines,
     Missing,
     ModelName,
     ServerUrl,
     Sheet,
     TableFile,
+    Zero,
     connect,
     say,
 )
@@ -83,13 +85,15 @@ def record(
     date_order: DateOrder = None,
     sheet: Sheet = None,
     header: Header = None,
+    lines: Lines = None,
     missing: Missing = None,
+    zero: Zero = None,
 ) -> None:
     """Record rows whose outcome has become known, for `qgp monitor` and `qgp update`."""
     from qgp.client import File
 
     with connect(context, url) as client:
-        table = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing)
+        table = File(file, encoding, delimiter, decimal, date_order, sheet, header, missing, lines, zero)
         done = client.record(model, table, target=target, event=event, row_id=row_id, key=key)
     said = (
         f"Batch {done.batch}: {done.rows:,} new, {done.replaced:,} corrected, {done.repeated:,} repeated. "
@@ -174,13 +178,15 @@ def update(
     date_order: DateOrder = None,
     sheet: Sheet = None,
     header: Header = None,
+    lines: Lines = None,
     missing: Missing = None,
+    zero: Zero = None,
 ) -> None:
     """Make a new model from this one, its outcomes and any new rows. With --name, that name moves to it."""
     from qgp.client import File
 
     path = Path("/dev/stdin") if file == Path("-") else file
-    table = path and File(path, encoding, delimiter, decimal, date_order, sheet, header, missing)
+    table = path and File(path, encoding, delimiter, decimal, date_order, sheet, header, missing, lines, zero)
     with connect(context, url) as client:
         child = client.update(
             model, table, target=target, event=event, row_id=row_id, since=since, name=name, wait=False

@@ -14,11 +14,13 @@ from qgp.cli.options import (
     Encoding,
     Event,
     Header,
+    Lines,
     Missing,
     ModelId,
     ServerUrl,
     Sheet,
     TableFile,
+    Zero,
     connect,
     say,
 )
@@ -51,8 +53,14 @@ def fit(
     upper: Annotated[float | None, typer.Option(help="No answer lies above this.")] = None,
     weight: Annotated[str | None, typer.Option(help="A column of relative importances.")] = None,
     time: Annotated[
-        str | None,
-        typer.Option(help="The date or number column that orders the rows, to predict later ones."),
+        list[str] | None,
+        typer.Option(help="The column that orders the rows; repeat it for a year and a week, or the like."),
+    ] = None,
+    gaps: Annotated[
+        str | None, typer.Option(help="With --time: zero if a moment with no row had a y of 0, or unknown.")
+    ] = None,
+    sum_to: Annotated[
+        str | None, typer.Option(help="With --time: a step such as P1D or P1W, to add the rows up to.")
     ] = None,
     group: Annotated[
         list[str] | None, typer.Option(help="A column that names the subject or the series; repeat it.")
@@ -61,6 +69,9 @@ def fit(
         int | None, typer.Option(help="With --time: how many steps ahead the scores are for.")
     ] = None,
     event: Event = None,
+    ended: Annotated[
+        list[str] | None, typer.Option(help="With --event: a value that means that y was seen; repeat it.")
+    ] = None,
     row_id: Annotated[
         str | None, typer.Option(help="The column that identifies a row, so that an outcome can correct it.")
     ] = None,
@@ -74,14 +85,16 @@ def fit(
     date_order: DateOrder = None,
     sheet: Sheet = None,
     header: Header = None,
+    lines: Lines = None,
     missing: Missing = None,
+    zero: Zero = None,
 ) -> None:
     """Train a model on a file, and say how good it is."""
     from qgp.client import File
 
     with connect(context, url) as client:
         model = client.fit(
-            File(file, encoding, delimiter, decimal, date_order, sheet, header, missing),
+            File(file, encoding, delimiter, decimal, date_order, sheet, header, missing, lines, zero),
             target=target,
             name=name,
             method=method,
@@ -90,7 +103,10 @@ def fit(
             lower=lower,
             upper=upper,
             weight=weight,
-            time=time,
+            time=time[0] if time and len(time) == 1 else time or None,
+            gaps=gaps,
+            sum_to=sum_to,
+            ended=ended or None,
             group=group,
             horizon=horizon,
             event=event,

@@ -43,6 +43,8 @@ Decimal = Annotated[str | None, _reading("The decimal mark, a point or a comma."
 DateOrder = Annotated[str | None, _reading("For dates such as 01/02/2024: dmy, mdy or ymd.")]
 Sheet = Annotated[str | None, _reading("The sheet of an xlsx file.")]
 Header = Annotated[int | None, _reading("The header's line, from 1, if it is not detected.")]
+Lines = Annotated[str | None, _reading("The first and last line of the rows to read, as in 49-144.")]
+Zero = Annotated[list[str] | None, _reading("A further value that means 0, such as T; repeat it.")]
 Missing = Annotated[
     list[str] | None, _reading("A further value that means missing, such as -200; repeat it.")
 ]

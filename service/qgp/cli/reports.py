@@ -41,9 +41,8 @@ def summary(model: "ModelInfo") -> str:
         )
         rows.append(("parent", model.parent + added))
     if model.time is not None:
-        rows.append(
-            ("time", f"{model.time}, {'irregular' if model.step is None else f'in steps of {model.step}'}")
-        )
+        time = model.time if isinstance(model.time, str) else " and ".join(model.time)
+        rows.append(("time", f"{time}, {'irregular' if model.step is None else f'in steps of {model.step}'}"))
     if model.group:
         rows.append(("group", ", ".join(model.group)))
     if not model.diagnostics:

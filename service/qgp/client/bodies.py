@@ -24,7 +24,7 @@ _CSV_SUFFIXES = (".csv", ".tsv", ".txt")  # the server tells any other file's fo
 _JSON_CELLS = 2_000_000  # beyond this, Parquet is worth the import of its writer
 
 Missing = Sequence[str | float] | str | float
-"""Further cell values that mean "missing"."""
+"""Further cell values that mean "missing", or 0."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class File:
     sheet: str | None = None
     header: int | None = None
     missing: Missing | None = None
+    lines: str | None = None
+    zero: Missing | None = None
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,7 @@ def read(x: Any, y: Any = None) -> File | Rows:
 def declared_categories(x: Any, rows: Rows, roles: Sequence[str | None]) -> list[str]:
     """A frame's category columns, apart from those with other `roles`, such as the target."""
     declared = category_columns(x, rows.table.names)
-    taken = {rows.table.find(name, "column") for name in roles if name and declared}
+    taken = {rows.table.find(name, "column") for name in roles if name and declared and rows.table.has(name)}
     return [name for name in declared if name not in taken]
 
 

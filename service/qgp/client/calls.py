@@ -70,13 +70,17 @@ class Client:
         lower: float | None = None,
         upper: float | None = None,
         weight: str | None = None,
-        time: str | None = None,
+        time: str | Sequence[str] | None = None,
         group: str | Sequence[str] | None = None,
         horizon: int | None = None,
         event: str | None = None,
         row_id: str | None = None,
         seed: int = 0,
         missing: Missing | None = None,
+        zero: Missing | None = None,
+        gaps: str | None = None,
+        sum_to: str | None = None,
+        ended: Missing | None = None,
         wait: bool = True,
         progress: bool | Progress = True,
         **settings: Any,
@@ -85,18 +89,20 @@ class Client:
 
         `time` and `group` name the columns that order the rows, and that name their subject or series.
         `event` names one that is true where y was seen, and false where the true value is above y.
+        `ended` gives that column's values for true, if it has words. `gaps` and `sum_to` are for logs.
         `row_id` names one that identifies a row, so that an outcome can correct it.
         """
         options: dict[str, Any] = {"target": target, "name": name, "method": method, "seed": seed}
         options |= {"features": _names(features), "categorical": _names(categorical), "weight": weight}
         options |= {"lower": lower, "upper": upper, "missing": missing, **settings}
         options |= {
-            "time": time,
+            "time": time if isinstance(time, str) else _names(time),
             "group": _names(group),
             "horizon": horizon,
             "event": event,
             "row_id": row_id,
         }
+        options |= {"zero": zero, "gaps": gaps, "sum_to": sum_to, "ended": ended}
         if options["features"] == []:  # a query string cannot tell an empty list from none
             raise InputError("features is empty. Leave it out to use all the other columns.")
         # With this key, a repeat after a lost reply finds the first model rather than training another.
@@ -106,7 +112,10 @@ class Client:
             rows = bodies.read(x, y)
             if categorical is None and isinstance(rows, Rows):
                 options["categorical"] = (
-                    bodies.declared_categories(x, rows, [target, weight, time, event, row_id]) or None
+                    bodies.declared_categories(
+                        x, rows, [target, weight, *(_names(time) or ()), event, row_id]
+                    )
+                    or None
                 )
             body = bodies.file_body(rows, options) if isinstance(rows, File) else rows.training_body(options)
             model = ModelInfo(**self._transport.json("POST", "/models", body, key))

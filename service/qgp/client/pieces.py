@@ -62,14 +62,14 @@ class _Lines:
         rows = "".join(self.records)
         is_blank = not rows.strip(' \t\n"' + self.delimiter * (len(self.delimiter) == 1))
         content = b"" if is_blank else (self.header + rows).encode()
-        return content, replace(whole, encoding="utf-8", delimiter=self.delimiter, header=1)
+        return content, replace(whole, encoding="utf-8", delimiter=self.delimiter, header=1, lines=None)
 
 
 def _csv_pieces(path: Path, file: File, most_rows: int) -> Iterator[Piece]:
     """The delimiter and the header are found once, as the server finds them, and hold for every piece."""
     from qgp.tables.readers.head import file_lines, read_head  # slow to import, and a small file needs none
 
-    options = FileOptions(file.encoding, file.delimiter, header=file.header)
+    options = FileOptions(file.encoding, file.delimiter, header=file.header, lines=file.lines)
     head = read_head(lambda: file_lines(path.open("rb"), options), options, UNLIMITED)
     header, size = "".join(head.written), path.stat().st_size
     before = head.header.first_row - 1 - sum(1 for _ in head.dialect.split(head.written))

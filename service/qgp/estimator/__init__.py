@@ -40,10 +40,13 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     lower, upper : bounds that every answer respects.
     seed : the same data and seed give the same model.
     kernel, hyperparameters, support_points, noise_locations : settings of the paper's methods.
-    missing : further cell values that mean "missing", such as -200.
+    missing, zero : further cell values that mean "missing", such as -200, or that mean 0, such as "T".
     time, group : the column that orders the rows, and the column or columns that name a row's subject
         or series, by name or by position. Ranges and diagnostics are then for later rows, or new groups.
     horizon : with `time`, how many steps ahead the diagnostics are pooled.
+        `time` may be several columns that make one moment, such as a year and a week.
+    gaps, sum_to : with `time`: "zero" or "unknown" for moments with no row, and a step to add rows up to.
+    ended : the values of `fit`'s event that mean that y was seen, such as "closed".
 
     Attributes
     ----------
@@ -67,9 +70,13 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         support_points: int | None = None,
         noise_locations: int | None = None,
         missing: Sequence[str | float] | None = None,
-        time: str | int | None = None,
+        time: Columns | None = None,
         group: Columns | None = None,
         horizon: int | None = None,
+        gaps: str | None = None,
+        sum_to: str | None = None,
+        ended: Sequence[str | float] | str | float | None = None,
+        zero: Sequence[str | float] | None = None,
     ) -> None:
         self.method = method
         self.quantiles = quantiles
@@ -86,6 +93,10 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.time = time
         self.group = group
         self.horizon = horizon
+        self.gaps = gaps
+        self.sum_to = sum_to
+        self.ended = ended
+        self.zero = zero
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, event: Any = None) -> Self:
         """Fit to y (rows,). Weights are relative importances, not counts; a row with no y is dropped.
@@ -99,7 +110,9 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError("X has 1 sample, which is too few to fit.", "too_few_rows")
         options, names, has_names = self._options(table.names), table.names, table.shape == "named"
         if self.categorical is None:
-            categories = [name for name in category_columns(X, names) if name != options.time]
+            categories = [
+                name for name in category_columns(X, names) if name not in np.ravel(options.time or [])
+            ]
             options = replace(options, categorical=categories)
         if groups is not None and options.group:
             raise InputError("Give either the parameter group, which names columns of X, or groups.")
@@ -107,12 +120,12 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         table, group_name = with_spare_column(table, groups, "groups")
         table, event_name = with_spare_column(table, event, "event")
         options = replace(options, weight=weight_name, group=group_name or options.group, event=event_name)
-        training = prepare(table.with_missing(self.missing), y, options)
+        training = prepare(table.with_missing(self.missing).with_zero(self.zero), y, options)
         started = time.perf_counter()
         self._model, lineage = Lineage(training).fitted()
         self._lineage: Lineage | None = lineage
         self._origin: dict[str, Any] = _UNKNOWN_ORIGIN | {
-            "options": _as_given(options, self.missing),
+            "options": _as_given(options, self.missing, self.zero),
             "version": lineage.version,
             "fit_seconds": time.perf_counter() - started,
         }
@@ -161,6 +174,7 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"hyperparameters has {shown(name)}, but takes only {', '.join(known)}.")
         fixed = None if self.hyperparameters is None else Hyperparameters(**self.hyperparameters)
         kernel: Any = self.kernel
+        time = listed(self.time, names)
         return TrainOptions(
             method=self.method,
             features=named(self.features, names),
@@ -168,16 +182,19 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
             lower=self.lower,
             upper=self.upper,
             seed=self.seed,
-            time=None if self.time is None else named([self.time], names)[0],
+            time=time[0] if time and len(time) == 1 else time,
+            gaps=self.gaps,
+            sum_to=self.sum_to,
+            ended=self.ended,
             group=listed(self.group, names),
             horizon=self.horizon,
             settings=MethodSettings(kernel, fixed, self.support_points, self.noise_locations),
         )
 
 
-def _as_given(options: TrainOptions, missing: Any) -> Any:
+def _as_given(options: TrainOptions, missing: Any, zero: Any) -> Any:
     """The training fields as a server records them: in JSON's values, and without those left out."""
-    given = asdict(options) | {"missing": missing}
+    given = asdict(options) | {"missing": missing, "zero": zero}
     given |= given.pop("settings")
     given = {name: value for name, value in given.items() if value is not None}
     return orjson.loads(orjson.dumps(given, default=lambda value: np.asarray(value).tolist()))

@@ -196,7 +196,7 @@ class Answers:
         """
         table, tau = self._rows(X, groups), np.ravel(self.quantiles)
         table, weight_name = with_spare_column(table, sample_weight, "sample_weight")
-        table, _, target, values = self._model.observed(table, as_target(y), None)
+        table, _, target, values = self._model.scorable(table, as_target(y), None)
         kept, weights, dropped = scored_rows(table, target, values, weight_name)
         answer = self._model.quantiles(table.select(kept), tau, limits=UNLIMITED)
         issue([*answer.warnings, *dropped])

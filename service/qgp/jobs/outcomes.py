@@ -5,6 +5,7 @@ A `reference` is the name or the id that a request used, and `model_id` the mode
 
 import logging
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -16,10 +17,12 @@ from typing import TypeVar
 import numpy as np
 import sqlalchemy as sa
 
-from qgp.core.data import Ints
+from qgp.core.data import Floats, Ints
 from qgp.errors import InputError, LimitError, NotFoundError
 from qgp.jobs.janitor import HOUR
 from qgp.jobs.ledgers import ChangedError, Ledgers, batch_of
+from qgp.models.description.entries import reaching
+from qgp.models.description.logs import Entries
 from qgp.models.updating.ledger import ROW_BITS, Ledger, Reader
 from qgp.models.updating.outcomes import MARKS, Outcomes
 from qgp.models.updating.sent import SentRows
@@ -34,6 +37,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _BATCH_ID = re.compile(r"b_([0-9]{1,18})")
+_RECENT = 1000  # outcomes, whose moments show how far the rows have come
 _TRIES = 5  # of a read, which a delete in another process can spoil
 
 
@@ -82,6 +86,13 @@ class Reading:
             found.append(Outcomes(sent.take(rows), scored, marks, (), origin, recorded_at))
         return found, missed
 
+    def entries(self) -> Iterator[Entries]:
+        """Of a log's batches, newest first."""
+        for serial in reversed(self.ledger.standing):
+            ((_, sent),) = self.sent([serial])
+            if sent and sent.entries:
+                yield sent.entries
+
     def sent(self, serials: Sequence[int]) -> Iterator[tuple[int, SentRows | None]]:
         released = {row.serial for row in outcomes.released(self.db)}
         for part in outcomes.in_parts(serials):
@@ -93,11 +104,54 @@ class Reading:
                 yield serial, SentRows.from_bytes(found[serial]) if is_kept else None
 
 
+@dataclass
+class Earlier:
+    """What a new batch is read against. `revision` is that of the outcomes whose entries it was given."""
+
+    record: "OutcomeLog"
+    reference: str
+    model_id: str
+    keeps_rows: bool
+    revision: object = None
+
+    def times(self) -> Floats:
+        recent = self.record.read(
+            self.reference, self.model_id, lambda own: own.ledger.recent(own.scored, _RECENT)
+        )
+        return recent.rows["time"]
+
+    def entries(self, trained: Entries, place: int) -> list[Entries] | None:
+        def read(reading: Reading) -> list[Entries]:
+            self.revision = reading.view.revision
+            return reaching(trained, reading.entries(), place)
+
+        return self.record.read(self.reference, self.model_id, read) if self.keeps_rows else None
+
+
 class OutcomeLog:
     """Every method blocks."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings, self._database, self._ledgers = settings, database, Ledgers()
+        self._adding = threading.Lock()  # spares this process's own requests the repeats
+
+    def earlier(self, reference: str, model_id: str) -> Earlier:
+        return Earlier(self, reference, model_id, self._settings.keep_training_rows)
+
+    def record_steps(
+        self, reference: str, model_id: str, read: Callable[[Earlier], Outcomes], request: Idempotency | None
+    ) -> Receipt:
+        """A log's batch adds to those before it, so it is read again if another got in between."""
+
+        def attempt() -> Receipt:
+            earlier = self.earlier(reference, model_id)
+            return self.record(reference, model_id, read(earlier), request, earlier.revision)
+
+        with self._adding:
+            for _ in range(_TRIES - 1):
+                with suppress(ChangedError):
+                    return attempt()
+            return attempt()
 
     def view(self, reference: str, model_id: str) -> View:
         """One small query. Whatever follows from the outcomes may be cached by its `key` and `revision`."""
@@ -125,7 +179,12 @@ class OutcomeLog:
         return None if first is None else self._receipt(reference, model_id, first._asdict())
 
     def record(
-        self, reference: str, model_id: str, new: Outcomes, request: Idempotency | None = None
+        self,
+        reference: str,
+        model_id: str,
+        new: Outcomes,
+        request: Idempotency | None = None,
+        revision: object = None,
     ) -> Receipt:
         """Once this returns, they survive any crash. Past the size limit, they displace the oldest."""
         self._database.check()  # or outcomes could take the last room on a disk
@@ -133,6 +192,8 @@ class OutcomeLog:
             pass  # a ledger that is new to this process is read before the lock is taken
         with self._database.write() as db:
             first = request and self._first(db, reference, model_id, request)
+            if not first and revision not in (None, outcomes.view_of(db, reference, model_id).revision):
+                raise ChangedError("Other outcomes arrived while these were being read. Try again.")
             stored = first._asdict() if first else self._add(db, reference, model_id, new, request)
         log.info("outcomes recorded", extra={"model_id": model_id, "rows": stored["rows"]})
         return self._receipt(reference, model_id, stored)

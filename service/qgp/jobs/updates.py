@@ -8,6 +8,7 @@ import numpy as np
 from qgp.core.data import Ints
 from qgp.errors import InputError
 from qgp.jobs.outcomes import OutcomeLog, Reading, dropped_warnings
+from qgp.models.description.entries import learned
 from qgp.models.updating.lineage import Lineage
 from qgp.models.updating.outcomes import Outcomes
 from qgp.store.outcomes import View
@@ -58,6 +59,11 @@ def extended(
             f"send the new rows as the body.{causes}",
             "no_outcomes",
         )
-    training = replace(child.training, warnings=(*child.training.warnings, *warnings))
+    # A name's outcomes stay with it, and may yet be deleted. An id's are out of its child's sight.
+    later = [update.body.rows.entries] if update.body and update.body.rows.entries else []
+    if lineage.training.log and (reference or update.reference) == holder.id:
+        later += record.read(holder.id, holder.id, lambda reading: list(reading.entries()))
+    entries = learned(lineage.training, later)
+    training = replace(child.training, warnings=(*child.training.warnings, *warnings), entries=entries)
     seen = {book.owner: book.last for book in view.books if view.scored_by in (None, book.owner)}
     return replace(child, training=training), seen

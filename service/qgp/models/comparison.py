@@ -30,7 +30,7 @@ def difference(
 
     The interval allows for the time and the group of either model.
     """
-    table, _, column, values = model.observed(table, y, target)
+    table, _, column, values = model.scorable(table, y, target)
     kept, weights, _ = scored_rows(table, column, values, weight)
     table, values, levels = table.select(kept), values[kept], np.array(tau)
     seen, x = model.read_event(table, event)[0], model.encode(table)[0]

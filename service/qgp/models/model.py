@@ -13,6 +13,7 @@ from qgp.core.distributions.slices import Means, levels_above
 from qgp.core.fit import Predictor
 from qgp.core.scoring.diagnostics import TAU
 from qgp.core.state import State, stored
+from qgp.errors import InputError
 from qgp.models.answers import future
 from qgp.models.answers.cautions import (
     NO_DRAW,
@@ -52,6 +53,7 @@ from qgp.models.answers.records import (
     Totals,
 )
 from qgp.models.answers.slicing import Slicer
+from qgp.models.answers.step_rows import step_rows
 from qgp.models.backtest import Backtest
 from qgp.models.description import Description
 from qgp.models.description.arguments import (
@@ -67,6 +69,7 @@ from qgp.tables.limits import DEFAULT_LIMITS, Limits
 from qgp.tables.notices import Notice
 from qgp.tables.schema.summaries import check_summaries
 from qgp.tables.table import Table
+from qgp.tables.wide import is_wide, stacked
 
 Levels = float | Sequence[float] | Floats
 
@@ -284,7 +287,7 @@ class Model(Description):
     ) -> Evaluation:
         """weight, event: columns, as in training. The model's own event column is used if it is there."""
         levels = TAU if tau is None else checked_tau(tau, limits)
-        table, holder, column, values = self.observed(table, y, target)
+        table, holder, column, values = self.scorable(table, y, target)
         warnings = check_summaries(holder, column, values)
         kept, weights, dropped = scored_rows(table, column, values, weight)
         table = table.select(kept)
@@ -341,9 +344,23 @@ class Model(Description):
 
     def observed(self, table: Table, y: Any, target: str | None) -> tuple[Table, Table, str, Floats]:
         """The table by name; the table and column that hold y; and y, with NaN where it is missing."""
+        if target is not None and (time := self.encoder.columns.time) and is_wide(table, time, target):
+            table = stacked(table, time, target)
         table = self._by_name(table, target)
         holder, column = locate_y(table, y, target)
         return table, holder, column, self.read_target(holder, column)
+
+    def scorable(self, table: Table, y: Any, target: str | None) -> tuple[Table, Table, str, Floats]:
+        """As `observed`, but a log has become a row for each series and whole step."""
+        table, holder, column, values = self.observed(table, y, target)
+        if self.log is None or np.isnan(values).all():
+            return table, holder, column, values
+        kept = np.flatnonzero(~np.isnan(values))
+        steps = step_rows(self, table.select(kept), values[kept], None, lambda *_: None)
+        if not steps.table.rows:
+            raise InputError("The table has no whole step to score.", "too_few_rows")
+        table = replace(steps.table, warnings=(*table.warnings, *steps.warnings))
+        return table, table, column, steps.y
 
     @property
     def _slicer(self) -> Slicer:

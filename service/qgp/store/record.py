@@ -62,7 +62,7 @@ class Record:
     warnings: list[Json]
     error: Json | None
     artifact: Artifact | None
-    time: str | None = None
+    time: str | list[str] | None = None
     group: list[str] | None = None
     horizon: int | None = None
     step: str | float | None = None

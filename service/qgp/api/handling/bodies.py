@@ -82,8 +82,10 @@ class Body:
             fields = fields.model_copy(
                 update={"x": read_file(self.content, self.format, self.options, limits)}
             )
-        if isinstance(fields, TableFields) and fields.missing:
-            fields = fields.model_copy(update={"x": fields.x.with_missing(fields.missing)})
+        if isinstance(fields, TableFields) and (fields.missing or fields.zero):
+            fields = fields.model_copy(
+                update={"x": fields.x.with_missing(fields.missing).with_zero(fields.zero)}
+            )
         return fields
 
 

@@ -1,6 +1,7 @@
 """Routes that close the loop: record what happened, see whether the ranges held, and update the model."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Annotated
 
 from anyio import to_thread
@@ -34,7 +35,7 @@ from qgp.jobs.updates import Update
 from qgp.models import Model
 from qgp.models.updating.judging import LEAST_ROWS
 from qgp.models.updating.monitor import Period, Report, discreet, discreet_last
-from qgp.models.updating.outcomes import SCORED, Outcomes, read_outcomes
+from qgp.models.updating.outcomes import SCORED, Earlier, Outcomes, read_outcomes
 from qgp.models.updating.sent import csv_lines
 from qgp.replies import Batches, Monitor, Recorded
 from qgp.replies import Model as ModelReply
@@ -71,7 +72,12 @@ async def record_outcomes(request: Request, id: ModelReference, key: Idempotency
     def record(body: Body) -> Recorded:
         log, once = state.service.outcomes, None if key is None else Idempotency(key, body.fingerprint())
         receipt = log.replay(id, model_id, once) if once else None
-        receipt = receipt or log.record(id, model_id, _read(body, body.parse(OutcomeFields), model), once)
+        if receipt is None:
+            read = partial(_read, body, body.parse(OutcomeFields), model)
+            if model.log:
+                receipt = log.record_steps(id, model_id, read, once)
+            else:
+                receipt = log.record(id, model_id, read(log.earlier(id, model_id)), once)
         if receipt.rows + receipt.replaced >= LEAST_ROWS:  # single rows must not make each answer wait
             state.service.monitors.expire(id)
         return Recorded.model_validate(asdict(receipt))
@@ -185,16 +191,19 @@ def _submit(request: Request, reference: str, parent: Record, body: Body | None,
     if body:
         fields = table = body.parse(UpdateFields)
         model = service.load(parent.id)[1]
-        rows, held = _read(body, table, model), _bytes(table, model)
+        earlier = service.outcomes.earlier(
+            fields.name if fields.name in parent.names else reference, parent.id
+        )
+        rows, held = _read(body, table, model, earlier), _bytes(table, model)
     update = Update(
         reference, fields.name, rows, fields.since, lambda size: claim.hold(held + _COPIES * size)
     )
     return service.submit_update(update, once)
 
 
-def _read(body: Body, fields: OutcomeFields, model: Model) -> Outcomes:
+def _read(body: Body, fields: OutcomeFields, model: Model, earlier: Earlier) -> Outcomes:
     body.request.scope[CLAIM].hold(_bytes(fields, model))
-    return read_outcomes(model, fields.x, fields.y, fields.target, fields.event, fields.row_id)
+    return read_outcomes(model, fields.x, fields.y, fields.target, fields.event, fields.row_id, earlier)
 
 
 def _bytes(fields: OutcomeFields, model: Model) -> int:

@@ -98,6 +98,9 @@ def _submit(body: Body, key: str | None) -> Record:
         horizon=fields.horizon,
         event=fields.event,
         row_id=fields.row_id,
+        gaps=fields.gaps,
+        sum_to=fields.sum_to,
+        ended=fields.ended,
         seed=fields.seed,
         settings=MethodSettings(
             kernel=fields.kernel,

@@ -5,7 +5,7 @@ Likewise `qgp.models` checks ranges such as τ's, so that the server and the est
 """
 
 import re
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import Header, Path
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
@@ -56,6 +56,8 @@ TableJson = Annotated[
 Values = Annotated[list[Any], WithJsonSchema(_CELLS)]
 Code = str | int | float
 Codes = Annotated[Several[Code], BeforeValidator(_listed, json_schema_input_type=Code | list[Code])]
+Ending = str | bool | int | float
+Endings = Annotated[Several[Ending], BeforeValidator(_listed, json_schema_input_type=Ending | list[Ending])]
 Columns = Annotated[Several[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 Elapsed = Annotated[
     Any,
@@ -123,12 +125,18 @@ class FileFields(Fields):
     sheet: str | None = Field(None, description="The name of an xlsx file's sheet.")
     date_order: str | None = Field(None, description="For dates such as 01/02/2024: `dmy`, `mdy` or `ymd`.")
     header: int | None = Field(None, ge=1, description="The header's line, from 1, if it is not found.")
+    lines: str | None = Field(
+        None, description="The first and last line of the rows to read, as in `49-144`."
+    )
 
 
 class TableFields(Fields):
     x: TableJson
     missing: Codes | None = Field(
         None, description="Further cell values that mean missing, such as -200. A model remembers its own."
+    )
+    zero: Codes | None = Field(
+        None, description="Further cell values that mean 0, such as `T`; like `missing`."
     )
 
 
@@ -155,7 +163,15 @@ class TrainFields(TargetFields):
     lower: float | None = Field(None, description="No answer lies below this.")
     upper: float | None = Field(None, description="No answer lies above this.")
     weight: str | None = Field(None, description="A column of relative importances; 0 drops a row.")
-    time: str | None = Field(None, description="The date or number column that orders the rows.")
+    time: str | Several[str] | None = Field(
+        None, description="The date or number column that orders the rows, or several that make one moment."
+    )
+    gaps: Literal["zero", "unknown"] | None = Field(
+        None, description="With `time`: whether a moment with no row had a y of 0, or was not seen."
+    )
+    sum_to: str | None = Field(
+        None, description="With `time`: a step such as `P1D`, `P1W` or `P1M`, to which rows are added up."
+    )
     group: Columns | None = Field(
         None, description="The column, or the columns, that name a row's subject or series."
     )
@@ -165,6 +181,7 @@ class TrainFields(TargetFields):
         description="With `time`: the steps ahead that the diagnostics pool; by default a tenth of the span.",
     )
     event: Event = None
+    ended: Endings | None = Field(None, description="With `event`: the values that mean that y was seen.")
     row_id: RowId = None
     seed: Seed = 0
     kernel: KernelName | None = Field(None, description="The paper's methods: the covariance function.")

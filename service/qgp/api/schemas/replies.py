@@ -71,6 +71,7 @@ class TableColumn(BaseModel):
     sample: list[float | str | None] = Field(
         description="The first five cells as they were read; for an unused column, as they were written."
     )
+    values: list[float | str] = Field([], description="Its different values, if it has no more than 20.")
     missing: int = Field(0, description="The rows that have no value.")
     notes: list[str] = Field(
         [], description="Training's warnings about the column, such as why it is ignored."
@@ -82,11 +83,15 @@ class Columns(BaseModel):
     rows: int
     columns: list[TableColumn]
     time: str | list[str] | None = Field(
-        description="What looks like the training field `time`, if anything does."
+        description="What looks like the training field `time`, if anything."
     )
     group: list[str] | None = Field(description="Likewise for `group`.")
-    gaps: str | None = Field(None, description="`zero`, if the table looks like a log.")
-    target: str | None = Field(None, description="For a table with a column for each date: the name for y.")
+    gaps: Literal["zero"] | None = Field(
+        description="Set if the table looks like a log that leaves out zeros."
+    )
+    target: str | None = Field(
+        description="If dates name the columns: with `time`, names to stack them into."
+    )
 
 
 class Health(BaseModel):

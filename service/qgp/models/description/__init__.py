@@ -9,11 +9,12 @@ from qgp.core.numerics.arrays import are_indices, have_length
 from qgp.models.description.arguments import read_y
 from qgp.models.description.events import read_seen
 from qgp.models.description.history import History
+from qgp.models.description.logs import Entries, LogRule
 from qgp.tables.notices import Notice, shown
 from qgp.tables.parsing.numbers import NumberStyle
 from qgp.tables.schema.encoder import Encoder
 from qgp.tables.schema.features import Feature
-from qgp.tables.table import Table
+from qgp.tables.table import Table, folded
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Description:
         row was followed, if there is one.
     weight_column, weight_unit: the column of weights, and their mean as they were given.
     row_id: the column that identifies a row. With none, its series and moment do, if it `has_unique_moments`.
+    ended: the values of the event column that mean that y was seen, unless those are true, yes and 1.
+    log, entries: with `gaps` of zero or `sum_to`, how rows become steps, and what later ones are added to.
     """
 
     method: str
@@ -47,6 +50,9 @@ class Description:
     weight_unit: float
     row_id: str | None = field(default=None, kw_only=True)
     has_unique_moments: bool = field(default=False, kw_only=True)
+    ended: tuple[str, ...] = field(default=(), kw_only=True)
+    log: LogRule | None = field(default=None, kw_only=True)
+    entries: Entries | None = field(default=None, kw_only=True)
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -59,9 +65,9 @@ class Description:
             "method": self.method,
             "rows": self.rows,
             "target": self.target,
-            "features": [feature.describe() for feature in self.features],
+            "features": self.encoder.describe(),
             "warnings": [dict(warning) for warning in self.warnings],
-            "time": columns.time,
+            "time": [columns.time, *columns.time_parts] if columns.time_listed else columns.time,
             "group": list(columns.group) or None,
             "horizon": columns.horizon,
             "event": self.event,
@@ -83,7 +89,9 @@ class Description:
             return None, [Notice(code="no_event", message=message)]
         if (column := self.event if column is None else column) is None:
             return None, []
-        seen = read_seen(table, table.find(column, "event column"))
+        seen = read_seen(
+            table, table.find(column, "event column"), self.ended, folded(column) != folded(self.event or "")
+        )
         return None if seen.all() else seen, []
 
     def is_sound(self) -> bool:
@@ -92,6 +100,9 @@ class Description:
         has_history = roles.time is None if self.history is None else len(self.history.last_time) == series
         has_sample = have_length(rows, self.sample_y) and self.sample_x.shape == (rows, len(self.features))
         is_whole = has_history and has_sample and _is_whole(self.encoder)
+        is_whole = (
+            is_whole and (self.log is None) == (self.entries is None) and not (self.log and not self.history)
+        )
         return is_whole and self.method in METHODS and self.rows >= rows > 0
 
 

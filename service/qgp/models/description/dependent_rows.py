@@ -52,6 +52,7 @@ def find_roles(
         tuple(claim(name, "group") for name in ([group] if isinstance(group, str) else group or ())),
         None if horizon is None else int(horizon),
         time_parts=tuple(moments[1:]),
+        time_listed=len(moments) > 1,
     )
 
 

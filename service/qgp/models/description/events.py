@@ -1,16 +1,16 @@
 """The field `event`: reading which outcomes were seen, its checks, and the warnings that go with it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from qgp.core.data import Bools, Floats
 from qgp.errors import InputError
-from qgp.tables.missing import is_missing
-from qgp.tables.notices import Notice, counted, shown
+from qgp.tables.missing import NO_CODES, is_missing
+from qgp.tables.notices import Notice, counted, listed, shown
 from qgp.tables.parsing.categories import level_of, meaning
-from qgp.tables.parsing.cells import read_cells
+from qgp.tables.parsing.cells import Cells, read_cells
 from qgp.tables.schema.inference import is_constant
 from qgp.tables.table import Table
 
@@ -20,17 +20,55 @@ LEAST_SEEN = 10
 _MEANING = "An event is true, yes or 1 where y was seen, and false, no or 0 where the true value is above y"
 
 
-def read_seen(table: Table, column: str) -> Bools:
-    """Which rows' y is the true value. Every row must say."""
+def read_seen(table: Table, column: str, ended: Sequence[str] = (), may_be_flags: bool = False) -> Bools:
+    """Which rows' y is the true value: those that say yes, or have one of the values `ended`.
+
+    may_be_flags: whether yes and no hold even so, in a column other than the one that `ended` was meant for.
+    """
     cells = read_cells(table, column)
     meanings = [None if is_missing(cell) else meaning(level_of(cell) or "") for cell in cells.values]
+    if ended and not (may_be_flags and set(meanings) <= {0, 1}):
+        wanted = {meaning(each) for each in ended}
+        is_ended = [cell is not None and meaning(level_of(cell) or "") in wanted for cell in cells.values]
+        # Where open cases have a word of their own, an empty cell does not say that it is one.
+        if None in cells.values and sum(is_ended) < len(cells.values) - cells.values.count(None):
+            raise cells.refusal(cells.values.index(None), "is missing, so it is not known whether y was seen")
+        return np.array(is_ended, bool)[cells.codes]
     for index, found in enumerate(meanings):
         if found == 2 and set(meanings) <= {1, 2, None}:
-            raise cells.refusal(index, f"is not yes or no. {_MEANING}. For R's coding as 1 and 2, subtract 1")
+            raise cells.refusal(
+                index, f"is not yes or no. {_MEANING}. For R's coding as 1 and 2, set ended to 2"
+            )
     for index, found in enumerate(meanings):
+        if found is None:
+            raise cells.refusal(index, f"is missing. {_MEANING}")
         if found not in (0, 1):
-            raise cells.refusal(index, f"is {'missing' if found is None else 'not yes or no'}. {_MEANING}")
+            advice = f"Or train with ended set to those of {_values(cells)} that mean that y was seen"
+            raise cells.refusal(index, f"is not yes or no. {_MEANING}. {advice}")
     return np.array(meanings, bool)[cells.codes]
+
+
+def checked_ended(table: Table, event: str | None, ended: Any) -> tuple[str, ...]:
+    """The field `ended` as text. A lone value counts as a list of one."""
+    if ended is None:
+        return ()
+    if event is None:
+        raise InputError("ended names values of the event column, so it needs event.")
+    values = np.ravel(np.array(ended, object)).tolist()
+    texts = NO_CODES.including(
+        [str(each) if isinstance(each, bool) else each for each in values], "ended"
+    ).texts
+    cells = read_cells(table, event)
+    if {meaning(each) for each in texts}.isdisjoint(meaning(level_of(cell) or "") for cell in cells.values):
+        raise InputError(
+            f"ended is {listed(texts) or 'empty'}, but column {shown(event)} has {_values(cells)}.",
+            "too_few_events",
+        )
+    return texts
+
+
+def _values(cells: Cells) -> str:
+    return listed([str(cell) for cell in cells.values if cell is not None])
 
 
 def check_takes_event(method: str) -> None:

@@ -9,6 +9,7 @@ from qgp.core.data import Bools, Floats, Ints, Roles
 from qgp.core.preprocessing.repeats import row_keys
 from qgp.tables.parsing.categories import level_of
 from qgp.tables.parsing.cells import read_cells
+from qgp.tables.schema.encoder import Encoder
 from qgp.tables.table import Table
 
 NO_IDENTITY = 0
@@ -48,3 +49,28 @@ def is_last(identity: Ints) -> Bools:
 def _keys(*columns: Floats | Ints) -> Ints:
     """A row of zeros alone would hash to `NO_IDENTITY`."""
     return row_keys(np.column_stack([np.ones(len(columns[0])), *columns]))
+
+
+def group_hashes(encoder: Encoder, table: Table) -> tuple[Ints, Bools]:
+    """A hash of each row's group, which is the same for any batch and model; and which rows have a group."""
+    table = table.with_missing(encoder.missing)
+    columns: list[Ints] = [np.zeros(table.rows, np.uint64)]
+    has_group = np.ones(table.rows, bool)
+    for feature in sorted(encoder.group, key=lambda each: each.name):
+        cells = read_cells(table, table.find(feature.name, taken=encoder.names))
+        codes = list(map(feature.group_index.find, cells.values))
+        names = [
+            level_of(cell) if code is None else feature.cell(code)
+            for cell, code in zip(cells.values, codes, strict=True)
+        ]
+        columns.append(hashes(map(str, names))[cells.codes])
+        has_group &= np.array([name is not None for name in names])[cells.codes]
+    return joint_hashes(columns), has_group
+
+
+def numbered(keys: Ints) -> Ints:
+    """Hashes that tell the first of some equal keys from the second, and so on."""
+    order = np.argsort(keys, kind="stable")
+    count = np.empty(len(keys), np.uint64)
+    count[order] = np.arange(len(keys)) - keys[order].searchsorted(keys[order])
+    return joint_hashes([keys, count])

@@ -1,7 +1,7 @@
 """The fields of a training request, and the columns that they name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from qgp.core import methods
@@ -11,6 +11,7 @@ from qgp.models.description.events import check_takes_event
 from qgp.tables.notices import shown
 from qgp.tables.schema.roles import RoleColumns
 from qgp.tables.table import Table
+from qgp.tables.wide import is_wide, series_columns, stacked
 
 
 @dataclass(frozen=True)
@@ -26,21 +27,36 @@ class TrainOptions:
     weight: str | None = None
     seed: int = 0
     settings: MethodSettings = field(default_factory=MethodSettings)
-    time: str | None = None
+    time: str | Sequence[str] | None = None
     group: str | Sequence[str] | None = None
     horizon: int | None = None
     event: str | None = None
     row_id: str | None = None
+    gaps: str | None = None
+    sum_to: str | None = None
+    ended: Sequence[str | float] | str | float | None = None
+
+
+def in_long_form(table: Table, options: TrainOptions) -> tuple[Table, TrainOptions]:
+    """A table with a column for each date is stacked. By default, its rows are its series."""
+    times = [options.time] if isinstance(options.time, str) else options.time or ()
+    if len(times) != 1 or options.target is None or not is_wide(table, times[0], options.target):
+        table.limits.check_shape(table.rows, len(table.columns))
+        return table, options
+    group = options.group or series_columns(table)
+    if not group and table.rows > 1:
+        raise InputError(
+            "Each row is a series, but no columns tell the rows apart. Name theirs in group.", "invalid_group"
+        )
+    return stacked(table, times[0], options.target), replace(options, group=group)
 
 
 def named_columns(options: TrainOptions) -> list[str]:
     lists = [names for names in (options.features, options.categorical) if not isinstance(names, str | None)]
-    lists.append([options.group] if isinstance(options.group, str) else options.group or ())
+    lists += [[names] if isinstance(names, str) else names or () for names in (options.time, options.group)]
     return [
         name
-        for name in chain(
-            [options.target, options.weight, options.event, options.time, options.row_id], *lists
-        )
+        for name in chain([options.target, options.weight, options.event, options.row_id], *lists)
         if name is not None
     ]
 
@@ -67,8 +83,8 @@ def feature_names(
     if not names:
         raise InputError("There is no feature: the table needs a column besides the target and the weight.")
     categorical = set(columns(options.categorical or (), "categorical"))
-    if always.time in categorical:
-        raise InputError(f"Column {shown(always.time)} is the time, so it cannot be listed in categorical.")
+    for name in categorical & {always.time, *always.time_parts}:
+        raise InputError(f"Column {shown(name)} is the time, so it cannot be listed in categorical.")
     return names, categorical
 
 

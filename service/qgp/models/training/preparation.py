@@ -15,19 +15,30 @@ from qgp.models.description.dependent_rows import (
     find_roles,
     infer_role,
     unplaced_rows,
+    with_hour,
     with_members,
 )
-from qgp.models.description.events import check_seen, read_seen
+from qgp.models.description.entries import entries_of, held
+from qgp.models.description.events import check_seen, checked_ended, read_seen
 from qgp.models.description.identity import is_last, moment_keys, read_ids
 from qgp.models.description.weights import dropped_warnings, read_weights
-from qgp.models.training.options import TrainOptions, event_column, feature_names, id_column, named_columns
+from qgp.models.training.options import (
+    TrainOptions,
+    event_column,
+    feature_names,
+    id_column,
+    in_long_form,
+    named_columns,
+)
+from qgp.models.training.placing import Placed, check_log_options, placed
 from qgp.models.training.training_set import TrainingSet, fields_of_rows, sample_rows
 from qgp.tables.notices import Notice, about_rows, counted, listed, shown, so_many
 from qgp.tables.parsing.dates import DAY
 from qgp.tables.parsing.numbers import LARGEST
 from qgp.tables.parsing.sentinels import sentinel_warnings
 from qgp.tables.schema.encoder import Encoder
-from qgp.tables.schema.inference import infer, is_constant, unit_warnings
+from qgp.tables.schema.features import Feature
+from qgp.tables.schema.inference import Inferred, infer, is_constant, unit_warnings
 from qgp.tables.schema.roles import RoleColumns
 from qgp.tables.schema.summaries import check_summaries, numbering_warnings
 from qgp.tables.table import Table
@@ -38,6 +49,8 @@ MIN_ROWS = 5
 def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     """Type and encode a table, or raise the `InputError` that says why it cannot be fitted."""
     check_whole("seed", options.seed, 0)
+    check_log_options(options)
+    table, options = in_long_form(table, options)
     table.require(named_columns(options))
     holder, target = locate_y(table, y, options.target)
     weight_column = None if options.weight is None else table.find(options.weight, "weight column")
@@ -56,14 +69,17 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         asked = "time" if columns.time is not None else "group"
         raise InputError(f"{asked} needs method auto: {options.method} takes rows to be independent.")
     names, categorical = feature_names(table, options, roles, columns)
+    spare = [name for name in names if name not in columns.names and name not in categorical]
+    columns = with_hour(table, columns, spare, any_times=(options.sum_to or "").upper().startswith("PT"))
+    ended = checked_ended(table, event, options.ended)
 
     values, style = read_y(holder, target)
     summaries = check_summaries(holder, target, values)
     weight = read_weights(table, weight_column, np.isnan(values))
     causes = {f"no value of {shown(target)}": np.isnan(values)}
     causes["a weight of 0"] = (weight == 0) & ~np.isnan(values)
-    for name, rows in unplaced_rows(table, columns, weight > 0).items():
-        causes[f"no value of {shown(name)}"], weight[rows] = rows, 0
+    for name, is_unplaced in unplaced_rows(table, columns, weight > 0).items():
+        causes[f"no value of {shown(name)}"], weight[is_unplaced] = is_unplaced, 0
     ids = np.zeros(table.rows, np.uint64)
     if row_id is not None and (weight > 0).any():
         ids[weight > 0] = read_ids(table.select(np.flatnonzero(weight > 0)), row_id)
@@ -80,17 +96,26 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         why *= len(kept) < table.rows
         message = f"The table has {counted(len(kept), 'row')}{why}, but a fit needs at least {MIN_ROWS}."
         raise InputError(message, "too_few_rows")
-    values, weight = values[kept], weight[kept]
-    seen = None if event is None else _seen(table.select(kept), event, values)
+    usable, as_sent = table.select(kept), values[kept]
+    rows = placed(
+        table, kept, as_sent, columns, [name for name in names if name not in columns.names], options
+    )
+    kept, values, weight = kept[rows.source], rows.y, weight[kept[rows.source]]
+    warnings += rows.warnings
+    seen = None if event is None else _seen(usable, event, ended, values)
     if is_constant(values):
         message = f"The target {shown(target)} is {values[0]:.15g} in every row, so every quantile is too."
         warnings.append(Notice(code="constant_target", message=message))
 
     sample = sample_rows(len(kept), len(names))
-    encoder, x, sample_x, of_features = _encoded(table.select(kept), names, categorical, columns, sample)
+    encoder, x, sample_x, of_features = _encoded(
+        table.select(kept), names, categorical, columns, rows, sample
+    )
     check_groups(x, encoder.roles, columns.group)
     methods.check(options.method, options.settings, len(kept), encoder.levels)
-    has_moments = row_id is None and encoder.roles.time is not None
+    entries = rows.rule and held(rows.rule, entries_of(encoder, rows.rule, usable, as_sent, row_id))
+    has_ids = row_id is not None and not rows.rule  # a log's ids are those of its entries
+    has_moments = not has_ids and encoder.roles.time is not None
     return TrainingSet(
         method=options.method,
         target=target,
@@ -101,7 +126,10 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         event=event,
         weight_column=weight_column,
         row_id=row_id,
-        ids=None if row_id is None else ids[kept],
+        ids=ids[kept] if has_ids else None,
+        ended=ended,
+        log=rows.rule,
+        entries=entries,
         has_unique_moments=has_moments and len(np.unique(moment_keys(x, encoder.roles))) == len(x),
         seed=int(options.seed),
         settings=options.settings,
@@ -110,19 +138,24 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
 
 
 def _encoded(
-    table: Table, names: list[str], categorical: set[str], columns: RoleColumns, sample: Ints
+    table: Table, names: list[str], categorical: set[str], columns: RoleColumns, rows: Placed, sample: Ints
 ) -> tuple[Encoder, Floats, Floats, list[Notice]]:
     """The encoder, the inputs in the order of its `sources`, the sample's positions, and the warnings."""
     features, inputs, sample_x, warnings = [], [], [], list[Notice]()
     levels, clock = {}, []
     for name in names:
         is_role = name in columns.names
-        found = infer_role(table, name, columns) if is_role else infer(table, name, name in categorical)
+        if name in rows.unused:
+            found = Inferred(Feature(name, "ignored"), *np.full((2, table.rows), np.nan))
+        elif rows.time and name == columns.time:
+            found = rows.time
+        else:
+            found = infer_role(table, name, columns) if is_role else infer(table, name, name in categorical)
         if name == columns.time:
             check_moments(name, found.instant)
             if found.feature.type == "datetime":
                 clock.append(found.position / DAY)
-        elif is_role:
+        elif name in columns.group:
             levels[name] = found.position
         features.append(found.feature)
         inputs += [found.feature.input(kind, found.position, found.instant) for kind in found.feature.inputs]
@@ -138,9 +171,9 @@ def _encoded(
     return encoder, x, np.column_stack(sample_x), warnings
 
 
-def _seen(table: Table, event: str, y: Floats) -> Bools | None:
+def _seen(table: Table, event: str, ended: tuple[str, ...], y: Floats) -> Bools | None:
     """None if no row is censored."""
-    seen = read_seen(table, event)
+    seen = read_seen(table, event, ended)
     if seen.all():
         return None
     check_seen(seen, y, event)
@@ -149,7 +182,10 @@ def _seen(table: Table, event: str, y: Floats) -> Bools | None:
 
 def _check_bounds(holder: Table, target: str, values: Floats, options: TrainOptions) -> list[Notice]:
     for name, bound in (("lower", options.lower), ("upper", options.upper)):
-        if bound is not None and not (isinstance(bound, Real) and abs(bound) <= LARGEST):
+        if bound is not None and not (
+            isinstance(bound, Real)
+            and abs(bound.item() if isinstance(bound, np.generic) else bound) <= LARGEST
+        ):
             raise InputError(f"{name} is {shown(bound)}, but must be a number within ±{LARGEST:g}.")
     lower = -np.inf if options.lower is None else options.lower
     upper = np.inf if options.upper is None else options.upper

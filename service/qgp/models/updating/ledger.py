@@ -61,6 +61,7 @@ class Ledger:
         self._stints: list[tuple[int, str]] = []  # the batch at which each model took over
         self._stale: set[int] = set()  # batches whose tallies are not those of their live rows
         self._has_withdrawn = False
+        self.standing: list[int] = []  # the serials of the batches that were not withdrawn
         self.last = 0
 
     @property
@@ -83,6 +84,7 @@ class Ledger:
         self.last, self._has_withdrawn = entry.serial, self._has_withdrawn or entry.is_withdrawn
         if entry.is_withdrawn:
             return
+        self.standing.append(entry.serial)
         if self._has_withdrawn:  # or else all that it repeats is live
             repeated = self._places(entry.repeats)
             self._claim(repeated[~self._live.all[repeated]])

@@ -7,7 +7,7 @@ import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.preprocessing.repeats import row_keys
-from qgp.models.description.identity import NO_IDENTITY, is_last, joint_hashes, moment_keys
+from qgp.models.description.identity import NO_IDENTITY, is_last, joint_hashes, moment_keys, numbered
 from qgp.models.training.training_set import TrainingSet
 from qgp.models.updating.repeats import repeated_start
 
@@ -58,7 +58,7 @@ class Candidates:
         is_earlier[: self.old] = False
         table = content[(self.origin == 0) & (self.arrived == self.trained_at)]
         if is_earlier.any():
-            is_earlier[is_earlier] = np.isin(_numbered(content[is_earlier]), _numbered(table))
+            is_earlier[is_earlier] = np.isin(numbered(content[is_earlier]), numbered(table))
         return np.asarray(is_earlier)
 
     def _repeated(self, content: Ints, is_known: Bools) -> Bools:
@@ -86,11 +86,3 @@ class Candidates:
         is_old, is_identified = np.arange(len(identity)) < self.old, is_candidate & (identity != NO_IDENTITY)
         stays = is_old & is_identified & np.isin(version, version[is_latest])
         return np.asarray(stays | (is_latest & ~np.isin(version, version[stays])))
-
-
-def _numbered(keys: Ints) -> Ints:
-    """Hashes that tell the first of some equal keys from the second, and so on."""
-    order = np.argsort(keys, kind="stable")
-    count = np.empty(len(keys), np.uint64)
-    count[order] = np.arange(len(keys)) - keys[order].searchsorted(keys[order])
-    return joint_hashes([keys, count])

@@ -59,7 +59,7 @@ def read_batches(
     lacking = " or ".join(
         filter(None, [listed(model.encoder.columns.group), "a real date" * bool(model.history)])
     )
-    for batch in batches:
+    for batch in (each for each in batches if len(each.scored)):  # a log's may all lie in an open step
         try:
             own, is_usable = _read_rows(model, batch.rows)
         except InputError as error:
@@ -89,7 +89,9 @@ def read_since(model: Description, since: Cell) -> float:
     if (time := model.encoder.time) is None:
         raise InputError("since needs a model with a time. To forget rows of this one, train it again.")
     table = Table({"since": [since]}, 1)
-    if time.type == "datetime":
+    if time.form and not model.encoder.columns.time_parts:
+        moment = model.encoder.times(Table({time.name: [since]}, 1))[0][0]
+    elif time.type == "datetime":
         moment = parse_dates(read_cells(table, "since"), time.date_style)[0].instant[0] / DAY
     else:
         moment = read_numbers(table, "since", time.number_style)[0][0]

@@ -1,7 +1,7 @@
 """New rows with their y, read as the model reads its rows, and scored against what it would have answered."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +12,16 @@ from qgp.core.monitoring.drift import foreseen_design_effect
 from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.scoring.kaplan_meier import levels_reached
 from qgp.errors import InputError
+from qgp.models.answers.step_rows import step_rows
 from qgp.models.description import Description
 from qgp.models.description.history import History, times_of
-from qgp.models.description.identity import hashes, is_last, joint_hashes, read_ids
+from qgp.models.description.identity import group_hashes, is_last, joint_hashes, read_ids
+from qgp.models.description.logs import Entries
+from qgp.models.description.strays import later_strays, refuse_strays
 from qgp.models.description.weights import dropped_warnings, read_weights
 from qgp.models.model import Model
 from qgp.models.updating.sent import SentRows
 from qgp.tables.notices import Notice, about_rows, shown, so_many
-from qgp.tables.parsing.categories import level_of
-from qgp.tables.parsing.cells import read_cells
-from qgp.tables.schema.encoder import Encoder
 from qgp.tables.schema.summaries import check_summaries
 from qgp.tables.table import Table
 
@@ -77,6 +77,18 @@ class Outcomes:
         )
 
 
+class Earlier(Protocol):
+    """The outcomes that were recorded before a batch."""
+
+    def times(self) -> Floats:
+        """Of the latest ones."""
+        ...
+
+    def entries(self, trained: Entries, place: int) -> list[Entries] | None:
+        """As `qgp.models.description.entries.reaching` picks them; None if such rows are not kept."""
+        ...
+
+
 def read_outcomes(
     model: Model,
     table: Table,
@@ -84,6 +96,7 @@ def read_outcomes(
     target: str | None,
     event: str | None = None,
     row_id: str | None = None,
+    earlier: Earlier | None = None,
 ) -> Outcomes:
     """With neither `y` nor `target`, the table has the model's own target column."""
     if y is None and target is None:
@@ -100,18 +113,25 @@ def read_outcomes(
         raise InputError(f"No row has a value of {shown(column)} and a weight above 0.", "no_outcomes")
     warnings += dropped_warnings(causes, weight == 0)
     others = {name: own for name, own in table.columns.items() if holder is not table or name != column}
-    table, values, weight = table.select(kept), values[kept], weight[kept]
-
-    x, of_rows = model.encode(table)
-    if (is_undated := has_no_date(model, x)).any():
-        name = table.find(str(model.encoder.columns.time), taken=model.encoder.names)
-        raise table.refusal(
-            int(is_undated.argmax()), name, "stands for no date, but an outcome needs its time"
-        )
-    seen, of_events = model.read_event(table, event)
+    table, values, weight, entries = table.select(kept), values[kept], weight[kept], None
     if (row_id := row_id or model.row_id) is not None:
         row_id = table.find(row_id, "row_id column")
-    named = {"target": model.target, "event": event, "row_id": row_id}
+
+    x, of_rows = model.encode(table)
+    _check_moments(model, table, x, earlier)
+    if model.log:
+        if event is not None:
+            raise InputError("The model makes a y for each step, which cannot be censored. Leave out event.")
+        own = replace(table, columns=others)
+        steps = step_rows(model, own, values, row_id, earlier.entries if earlier else lambda *_: [])
+        table, values, entries, row_id = steps.table, steps.y, steps.entries, None
+        warnings, others = warnings + steps.warnings, table.columns
+        if not table.rows:
+            nothing = SentRows({}, values, model.target, entries=entries)
+            return Outcomes(nothing, np.zeros(0, SCORED), np.zeros(0, MARKS), (*table.warnings, *warnings))
+        (x, of_rows), weight = model.encode(table), weights_of(model, table, np.isnan(values))
+    seen, of_events = model.read_event(table, event)
+    named = {"target": model.target, "event": event, "row_id": row_id, "entries": entries}
     sent = SentRows.of(replace(table, columns=others), model.encoder, x, values, **named)
     marks = marks_of(model, table, sent, x)
     warnings += [*of_rows, *of_events, *_past_warnings(model, x, table), *_twice_warnings(marks, table)]
@@ -125,7 +145,7 @@ def marks_of(model: Description, table: Table, sent: SentRows, x: Floats) -> Mar
     if sent.row_id is not None:
         marks["identity"] = read_ids(table, sent.row_id)
     elif model.has_unique_moments:
-        series, has_series = _group_hashes(model.encoder, table)
+        series, has_series = group_hashes(model.encoder, table)
         moments = joint_hashes([series, row_keys(times_of(x, model.encoder.roles)[0][:, None])])
         marks["identity"] = np.where(has_series, moments, marks["content"])
     return marks
@@ -148,6 +168,22 @@ def has_no_date(model: Description, x: Floats) -> Bools:
     if model.history is None or clock is None or is_placeholder(model.history.last_clock).any():
         return np.zeros(len(x), bool)
     return is_placeholder(x[:, clock])
+
+
+def _check_moments(model: Model, table: Table, x: Floats, earlier: Earlier | None) -> None:
+    if model.history is None:
+        return
+    encoder, time = model.encoder, times_of(x, model.encoder.roles)[0]
+    name = table.find(str(encoder.columns.time), taken=encoder.names)
+    if (is_undated := has_no_date(model, x)).any():
+        raise table.refusal(
+            int(is_undated.argmax()), name, "stands for no date, but an outcome needs its time"
+        )
+    known = np.r_[encoder.low[encoder.roles.time], model.history.clock, model.history.last_time]
+    dated = encoder.roles.clock is not None
+    if earlier and later_strays(known, time, dated).any():  # the outcomes may have gone on for years since
+        known = np.r_[known, earlier.times()]
+    refuse_strays(table, name, later_strays(known, time, dated))
 
 
 def _weight_warnings(model: Model, table: Table) -> list[Notice]:
@@ -186,7 +222,7 @@ def _scored(model: Model, table: Table, x: Floats, y: Floats, weight: Floats, se
         scored["is_far"] = history.steps(history.ends(roles.groups(x)), moments) > model.checked_steps
         scored["foreseen"] = _foreseen(model, history, x)
     elif roles.group is not None:
-        subjects, has_subject = _group_hashes(model.encoder, table)
+        subjects, has_subject = group_hashes(model.encoder, table)
         scored["subject"] = np.where((roles.groups(x) < 0) & has_subject, subjects, 0)
     for block, distribution in model.distributions(x):
         own = scored[block]
@@ -212,20 +248,3 @@ def _foreseen(model: Model, history: History, x: Floats) -> float:
         if place is not None:
             ahead[:, place] = values
     return foreseen_design_effect(model.predictor.copula(ahead), np.random.default_rng(0))
-
-
-def _group_hashes(encoder: Encoder, table: Table) -> tuple[Ints, Bools]:
-    """A hash of each row's group, which is the same for any batch and model; and which rows have a group."""
-    table = table.with_missing(encoder.missing)
-    columns: list[Ints] = [np.zeros(table.rows, np.uint64)]
-    has_group = np.ones(table.rows, bool)
-    for feature in sorted(encoder.group, key=lambda each: each.name):
-        cells = read_cells(table, table.find(feature.name, taken=encoder.names))
-        codes = list(map(feature.group_index.find, cells.values))
-        names = [
-            level_of(cell) if code is None else feature.cell(code)
-            for cell, code in zip(cells.values, codes, strict=True)
-        ]
-        columns.append(hashes(map(str, names))[cells.codes])
-        has_group &= np.array([name is not None for name in names])[cells.codes]
-    return joint_hashes(columns), has_group

@@ -13,6 +13,8 @@ from qgp.core.preprocessing.repeats import row_keys
 from qgp.errors import InputError
 from qgp.models.answers.evaluation import read_groups
 from qgp.models.description.identity import hashes, joint_hashes
+from qgp.models.description.logs import Entries
+from qgp.models.migrations.versions import restored, stamped
 from qgp.models.packing import pack, unpack
 from qgp.tables.missing import MissingCodes
 from qgp.tables.notices import listed, shown
@@ -41,6 +43,7 @@ class SentRows:
     target: the name that the model had for `y`.
     event, row_id: the columns that the request or the model named.
     source, missing, zero: how the cells are to be read, as in `Table`.
+    entries: of a log, the rows as they came, where `columns` has a row for each series and step.
     """
 
     columns: dict[str, Floats | Labels]
@@ -51,6 +54,7 @@ class SentRows:
     source: dict[str, Any] | None = None
     missing: tuple[str, ...] = ()
     zero: tuple[str, ...] = ()
+    entries: Entries | None = None
 
     @classmethod
     def of(cls, table: Table, encoder: Encoder, x: Floats, y: Floats, **named: Any) -> "SentRows":
@@ -94,13 +98,18 @@ class SentRows:
         return joint_hashes(_cell_hashes(column) for column in (self.y, *(own for _, own in named)))
 
     def to_bytes(self) -> bytes:
-        return pack(vars(self) | {"columns": list(self.columns.items())})
+        return pack(
+            vars(self)
+            | {"columns": list(self.columns.items()), "entries": self.entries and stamped(self.entries)}
+        )
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "SentRows":
         state = unpack(content)
         columns = {name: Labels(*own) if isinstance(own, list) else own for name, own in state.pop("columns")}
         state["missing"], state["zero"] = tuple(state["missing"]), tuple(state["zero"])
+        if state.get("entries"):
+            state["entries"] = restored(Entries, state["entries"])
         return cls(columns, **state)
 
 

@@ -21,6 +21,7 @@ class RoleColumns:
     members: (groups, columns), each group's level in each of its columns, if it has several.
         With one column, the groups are its levels.
     time_parts: the further columns that make one moment with the time.
+    time_listed: whether the user named them.
     """
 
     time: str | None = None
@@ -28,6 +29,7 @@ class RoleColumns:
     horizon: int | None = None
     members: Ints | None = None
     time_parts: tuple[str, ...] = ()
+    time_listed: bool = False
 
     @cached_property
     def names(self) -> tuple[str, ...]:
