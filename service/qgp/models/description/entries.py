@@ -84,7 +84,9 @@ def merged(encoder: Encoder, parts: Sequence[Entries]) -> tuple[Entries, Ints]:
     np.minimum.at(earliest, code, start)
     np.maximum.at(latest, code, np.arange(len(code)))
     offsets = np.cumsum([0, *(len(each.start) for each in parts)])
-    joined: dict[str, Any] = {name: np.concatenate([getattr(each, name) for each in parts]) for name in _JOINED}
+    joined: dict[str, Any] = {
+        name: np.concatenate([getattr(each, name) for each in parts]) for name in _JOINED
+    }
     whole = replace(
         parts[0],
         cells={name: [column[row] for row in latest.tolist()] for name, column in cells.items()},
