@@ -59,6 +59,7 @@ def dated(index, **columns):
         (HOURS, dated(HOURS, hours=[f"{hour:02} - {(hour + 1) % 24:02}" for hour in HOURS.hour])),
         (HOURS, dated(HOURS, time=HOURS.strftime("%I %p"))),
         (HALVES, dated(HALVES, time=HALVES.strftime("%H:%M"))),
+        (HALVES, dated(HALVES, time=HALVES.strftime("%H.%M.%S"))),
         (HALVES, dated(HALVES, time=100 * HALVES.hour + HALVES.minute)),
         (HALVES, dated(HALVES, SETTLEMENT_PERIOD=2 * HALVES.hour + HALVES.minute // 30 + 1)),
         (HALVES, dated(HALVES, hour=HALVES.hour, minute=HALVES.minute)),
@@ -94,6 +95,7 @@ def test_counters_and_years_stay_numbers(values):
         ({"year": [2023, 2023], "week": [52, 53]}, "'week', row 1: 53 is not a week of its year"),
         ({"date": ["2024-01-01"] * 2, "hour": [1, 31]}, "'hour', row 1: 31 is not an hour"),
         ({"date": ["2024-01-01T08:00"] * 2, "hour": [8, 9]}, "has a time of day already"),
+        ({"code": [202212, 202213, 202301, 202302]}, "row 1: 202213 does not hold a month"),
         ({"month": [1, 2], "day": [1, 2]}, "do not make one moment"),
     ],
 )
@@ -105,7 +107,9 @@ def test_parts_that_make_no_moment_are_named(columns, words):
 
 def test_only_an_hour_that_most_dates_have_joins_its_date():
     scattered = [f"{9 + n % 8}:{n * 7 % 60:02}" for n in range(96)]
-    columns = dated(HOURS, store=HOURS.hour + 1, sold_at=scattered, hours_worked=HOURS.hour, hr=HOURS.hour)
+    columns = dated(
+        HOURS, store=HOURS.hour + 1, sold_at=scattered, hours_worked=HOURS.hour % 9, hr=HOURS.hour
+    )
     assert hour_columns(from_python(columns), "date", (), list(columns)[1:]) == ["hr"]
     assert hour_columns(from_python(columns), "date", ["store"], ["hr"]) == []
 
@@ -143,6 +147,12 @@ def test_a_wide_table_is_its_long_form(names, first):
     assert found.feature.cell(found.position[0]) == first
     assert cells_of(long.column("item")) == ["a", "a", "b", "a", "b"]
     assert read_numbers(long, "sold")[0].tolist() == [1, 2, 5, 3, 6]
+
+
+def test_a_series_may_have_an_empty_label():
+    wide = read_file(b"province,land,lat,2020,2021\n,x,1.5,1,2\n,y,2.5,3,4\na,y,3.5,5,6\n", "csv")
+    assert series_columns(wide) == ["province", "land"]
+    assert cells_of(stacked(wide, "year", "y").column("province"))[:3] == ["(blank)", "(blank)", "a"]
 
 
 def test_a_bad_cell_of_a_wide_table_is_named_where_it_stands():

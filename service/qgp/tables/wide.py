@@ -9,16 +9,20 @@ import numpy as np
 
 from qgp.core.data import Ints
 from qgp.errors import InputError
+from qgp.tables.missing import is_missing
 from qgp.tables.notices import listed
 from qgp.tables.parsing.cells import Coded, distinct_cells
 from qgp.tables.parsing.moments import compact_date, share_of_dates
+from qgp.tables.parsing.numerals import is_number
 from qgp.tables.table import Column, Source, Table, cells_of
 
 # A year as the World Bank or R writes it, 202312, or a numbered step such as d_1 or Week 12.
 _NUMBERED = re.compile(
     r"(?:X|Y|YR)?((?:1[6-9]|2[01])\d\d(?:\d\d)?)(?:\.0| \[\w+\])?|(?i:d|day|w|week|m|month|t)[ _]?(\d{1,5})"
 )
+_ID = re.compile(r"\d+(\.0)?")
 _LEAST_DATES = 8
+_BLANK = "(blank)"
 
 
 def moment_columns(table: Table) -> dict[str, str]:
@@ -70,13 +74,20 @@ def stacked(table: Table, time: str, target: str) -> Table:
 def series_columns(table: Table) -> list[str]:
     """The first columns of a wide table that tell its rows apart: one if any does, else the fewest."""
     moments = moment_columns(table)
-    cells = {name: cells_of(table.column(name)) for name in table.names if name not in moments}
-    names = [name for name, column in cells.items() if all(cell not in (None, "") for cell in column)]
-    keys = [[name] for name in names if name] + [names[:count] for count in range(2, len(names) + 1)]
-    for key in keys if table.rows > 1 else ():
-        if len(set(zip(*(map(str, cells[name]) for name in key), strict=True))) == table.rows:
-            return key
+    cells = {
+        name: list(map(str, cells_of(table.column(name)))) for name in table.names if name not in moments
+    }
+    labels = [name for name in cells if name and _is_label(cells_of(table.column(name)))]
+    ids = [name for name in cells if name not in labels and all(map(_ID.fullmatch, cells[name]))]
+    for names in (labels, [*labels, *ids]) if table.rows > 1 else ():
+        for key in [[name] for name in names] + [names[:count] for count in range(2, len(names) + 1)]:
+            if len(set(zip(*(cells[name] for name in key), strict=True))) == table.rows:
+                return key
     return []
+
+
+def _is_label(cells: Sequence[Any]) -> bool:
+    return any(isinstance(cell, str) and not is_missing(cell) and not is_number(cell) for cell in cells)
 
 
 def _check_one_kind(moments: dict[str, str]) -> None:
@@ -96,6 +107,8 @@ def _repeated(table: Table, name: str, rows: Ints) -> Column:
     if isinstance(column, np.ndarray):
         return column[rows]
     values, codes = distinct_cells(table, name)
+    if _is_label(values):  # a country with no province is a series too
+        values = [_BLANK if cell in (None, "") or cell != cell else cell for cell in values]
     return Coded(values, codes.astype(np.int32)[rows])
 
 

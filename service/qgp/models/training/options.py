@@ -11,7 +11,7 @@ from qgp.models.description.events import check_takes_event
 from qgp.tables.notices import shown
 from qgp.tables.schema.roles import RoleColumns
 from qgp.tables.table import Table
-from qgp.tables.wide import is_wide, series_columns, stacked
+from qgp.tables.wide import is_wide, looks_wide, series_columns, stacked
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,11 @@ def in_long_form(table: Table, options: TrainOptions) -> tuple[Table, TrainOptio
     times = [options.time] if isinstance(options.time, str) else options.time or ()
     if len(times) != 1 or options.target is None or not is_wide(table, times[0], options.target):
         table.limits.check_shape(table.rows, len(table.columns))
+        if not times and options.target is not None and not table.has(options.target) and looks_wide(table):
+            message = (
+                "The table has a column for each date. Set time to a new name, such as 'date', to stack them"
+            )
+            raise InputError(f"{message} into that column and {shown(options.target)}.", "missing_column")
         return table, options
     group = options.group or series_columns(table)
     if not group and table.rows > 1:

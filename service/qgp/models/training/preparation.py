@@ -113,7 +113,7 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     )
     check_groups(x, encoder.roles, columns.group)
     methods.check(options.method, options.settings, len(kept), encoder.levels)
-    entries = rows.rule and held(rows.rule, entries_of(encoder, rows.rule, usable, as_sent, row_id))
+    entries = held(rows.rule, entries_of(encoder, rows.rule, usable, as_sent, row_id)) if rows.rule else None
     has_ids = row_id is not None and not rows.rule  # a log's ids are those of its entries
     has_moments = not has_ids and encoder.roles.time is not None
     return TrainingSet(

@@ -22,6 +22,7 @@ HHMM = 100
 _NUMBER = re.compile(r"\d{1,14}(?:\.\d{1,9})?")
 _LABELLED = re.compile(r"([a-z]+)\.? ?(\d\d?)|(\d\d?)(?:st|nd|rd|th|\.)? ?([a-z]+)")
 _RANGE_END = re.compile(r" ?(?:[-–—]|to) ?\d\d?(?::\d\d){0,2} ?(?:[ap]m)?$")
+_DOTTED = re.compile(r"^(\d\d?)\.(\d\d)\.(\d\d)$")
 _WHOLE_HOUR = re.compile(r"^(\d\d?)(?: ?h)?( ?[ap]m)?$")
 
 
@@ -90,5 +91,6 @@ def part_of(cell: Cell) -> tuple[str, float]:
         return "month", MONTHS[text.rstrip(".")]
     if (match := _LABELLED.fullmatch(text)) and (label := match[1] or match[4]) in UNITS and match[4] != "h":
         return UNITS[label], float(match[2] or match[3])
+    text = _DOTTED.sub(r"\1:\2:\3", text)
     day, seconds, offset = split_moment(_WHOLE_HOUR.sub(r"\1:00\2", _RANGE_END.sub("", text)))
     return ("", np.nan) if day or offset or not text[:1].isdigit() else ("hour", seconds / 3600)

@@ -80,6 +80,9 @@ def packed_form(table: Table, name: str, values: Floats) -> TimeForm | None:
     if not 1800 <= np.median(years) <= _YEARS[1] or not (is_told or _wraps(values, rounds)):
         return None
     layouts = _PACKED.get(digits, [])
+    if digits == 6 and _wraps(values, years) and (values % 100).max() == 13 and named != "week":
+        # An office's 13th month is the year's total. It is to be refused, and must not pass for a week.
+        return TimeForm((Part(name, "year", 4), Part(name, "month", 2)))
     for layout in [each for each in layouts if named in each] or layouts:
         parts = [Part(name, unit, width) for unit, width in ({"year": 4} | layout).items()]
         if "hour" in layout and (values % 100 == 24).any() and (values % 100).all():
@@ -101,7 +104,7 @@ def hour_columns(
     others, head = list(others), table.select(np.arange(min(table.rows, _GLANCE)))
     for name in others:
         with suppress(InputError):
-            if _named_unit(name) != "hour" and _told_unit(read_cells(head, name)) != "hour":
+            if not _holds_hours(table, head, name):
                 continue
             days, hours = read_cells(table, date), read_cells(table, name)
             if _told_unit(days) != "date" or np.nansum(parse_dates(days)[0].clock % DAY):
@@ -123,6 +126,18 @@ def named_parts(names: Sequence[str]) -> list[str]:
     return [by_unit[unit] for unit in max(reversed(layouts), key=len, default=[])]
 
 
+def _holds_hours(table: Table, head: Table, name: str) -> bool:
+    """By its name or its first cells; or as a whole day's numbers, which from 1 might as well be shops."""
+    glance = read_cells(head, name)
+    if _named_unit(name) == "hour" or _told_unit(glance) == "hour":
+        return True
+    if not np.isin([part_of(cell)[1] for cell in glance.values], np.arange(25)).all():
+        return False
+    numbers = _numbers(read_cells(table, name)).tolist()
+    is_vague = bool(re.search("hour|period", folded(name)))
+    return numbers == list(range(24)) or (is_vague and numbers == list(range(1, 25)))
+
+
 def _wraps(values: Floats, rounds: Floats) -> bool:
     """Whether the numbers jump at each new year or day, as no counter does."""
     gaps, is_new = np.diff(values), np.diff(rounds) > 0
@@ -142,10 +157,12 @@ def _told_unit(cells: Cells) -> str:
     if not sample:
         return _named_unit(cells.name)
     units, numbers = zip(*map(part_of, sample), strict=True)
-    if unit := max(units, key=units.count):
+    if (unit := max(units, key=units.count)) and units.count("hour") in (0, len(units)):
         return str(unit)
     if share_of_dates([compact_date(cell) or cell for cell in sample]) >= 0.5:
         return "date"
+    if unit:
+        return str(unit)
     return "year" if _YEARS[0] <= np.median(np.nan_to_num(numbers)) <= _YEARS[1] else _named_unit(cells.name)
 
 
