@@ -16,6 +16,8 @@ _FAR = 10  # times the longest gap among the other moments
 
 def left_out_zeros(time: Floats, clock: Floats | None, series: Ints, y: Floats) -> tuple[Step, float] | None:
     """If y is a count that nears 0 but is never 0, and many steps have no row: the step, and their share."""
+    if y.min() == y.max() != 1:  # a log of single things has only ones; any other constant is no count
+        return None
     if y.min() <= 0 or (y % 1).any() or y.max() > 2**53 or (step := sparse_step(time, clock)) is None:
         return None
     if (

@@ -37,7 +37,8 @@ def read_seen(table: Table, column: str, ended: Sequence[str] = (), may_be_flags
     for index, found in enumerate(meanings):
         if found == 2 and set(meanings) <= {1, 2, None}:
             raise cells.refusal(
-                index, f"is not yes or no. {_MEANING}. For R's coding as 1 and 2, set ended to 2"
+                index,
+                f"is not yes or no. {_MEANING}. For R's coding as 1 and 2, subtract 1, or set ended to 2",
             )
     for index, found in enumerate(meanings):
         if found is None:
