@@ -345,9 +345,6 @@ class AutoConfig:
     tuning_groups: int = 25
     # The share of the rows' span over which forward scores are pooled, unless the user says.
     horizon_share: float = 0.1
-    # A series candidate counts as this many tabular ones before the errors are seen: there are fewer of
-    # them, and they are made for the job.
-    series_prior_weight: float = 6.0
     series: SeriesConfig = field(default_factory=SeriesConfig)
 
     # ---- Dependence that the user did not name

@@ -7,13 +7,10 @@ from qgp.core.gp import sparse
 from qgp.core.gp.conditioning import Solver
 from qgp.core.gp.exact import ExactGP
 from qgp.core.gp.observations import Observations
-from qgp.core.validation import Forward, LeaveOneOut
+from qgp.core.validation import LeaveOneOut
 from tests.core.small import BY_GROUP, DATA, GENERAL, GROUPED, GROUPED_DATA, KERNEL
 
 EACH_ROW = LeaveOneOut(50, 50)
-TIME = np.arange(50) * 37 % 25 * 1.0
-LATER = np.r_[np.flatnonzero(TIME > 9), np.flatnonzero(TIME > 17)]
-FORWARD = Forward(TIME, LATER, np.repeat([9.0, 17.0], [30, 14]), np.ones(44))
 WITH_GROUPS = GROUPED.kernel(GROUPED.mean)
 
 
@@ -44,23 +41,14 @@ def test_leaving_a_group_out_equals_a_refit_without_it(rank):
         assert refit.variance == pytest.approx(variance[held], abs=1e-8)
 
 
-def test_a_forecast_from_each_origin_equals_a_refit_on_the_rows_before_it():
-    mean = ExactGP.condition(KERNEL, DATA, 50).held_out(FORWARD).mean
-    for origin in FORWARD.origins:
-        pairs = FORWARD.origin == origin
-        refit = ExactGP.condition(KERNEL, DATA[origin >= TIME], 50).posterior.at(DATA.x[LATER[pairs]])
-        assert refit.mean == pytest.approx(mean[pairs], abs=1e-8)
-
-
 @pytest.mark.parametrize(
     ("kernel", "data", "validation"),
     [
         (KERNEL, DATA, EACH_ROW),
-        (KERNEL, DATA, FORWARD),
         # With as many groups as folds, a fold is a group.
         (WITH_GROUPS, GROUPED_DATA, replace(BY_GROUP, groups=np.arange(50) % 5)),
     ],
-    ids=["leave_one_out", "forward", "by_group"],
+    ids=["leave_one_out", "by_group"],
 )
 def test_the_sparse_gp_on_every_row_is_the_exact_one(kernel, data, validation):
     data = data.under(validation)

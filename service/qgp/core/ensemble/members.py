@@ -9,7 +9,6 @@ from qgp.core.data import Bools, Floats, Ints
 from qgp.core.distributions.copula import Copula
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import stored
-from qgp.core.validation import Validation
 
 
 class Member(Protocol):
@@ -37,7 +36,6 @@ class Fitted:
     """A member, and its candidates' quantiles at the validation's scored rows, which they did not see."""
 
     member: Member
-    validation: Validation
     quantiles: list[Floats]
 
 

@@ -9,18 +9,17 @@ from qgp.core.data import Floats, Progress, silent
 from qgp.core.gp.groups import members_of, within_group
 from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
-from qgp.core.gp.posterior import LeftOut, Moments, Posterior
+from qgp.core.gp.posterior import LeftOut, Posterior
 from qgp.core.numerics.arrays import blocks
 from qgp.core.numerics.linalg import (
     cholesky_in_place,
     column_squares,
     invert_lower,
     pack_lower,
-    solve,
     times_lower,
 )
 from qgp.core.preprocessing.basis import Rows
-from qgp.core.validation import ByGroup, Forward, Validation
+from qgp.core.validation import ByGroup, Validation
 
 _BLOCK = 256
 
@@ -65,8 +64,6 @@ class ExactGP:
         return cls(data, posterior, factor, inverse_factor, prior_variance, noise)
 
     def held_out(self, validation: Validation, progress: Progress = silent) -> LeftOut:
-        if isinstance(validation, Forward):
-            return LeftOut(*Moments.flat(self._forward(validation)))
         mean, latent = (
             self._by_group(validation) if isinstance(validation, ByGroup) else self._leave_one_out()
         )
@@ -97,19 +94,6 @@ class ExactGP:
             explained = column_squares(whitened[:, group]) - column_squares(forgotten.T @ whitened[:, group])
             latent[group] = self.prior_variance[group] - explained
         return mean, latent
-
-    def _forward(self, validation: Forward) -> Floats:
-        """With rows in order of time and z = L⁻¹t, the first m rows forecast row i as L[i, :m] · z[:m]."""
-        order = np.argsort(validation.parts, kind="stable")
-        covariance = _upper_covariance(self.posterior.kernel, self.posterior.kernel.basis(self.data.x[order]))
-        covariance.flat[:: len(order) + 1] += self.noise[order]
-        factor = cholesky_in_place(covariance)
-        shocks = solve(factor, self.data.t[order])
-        place, mean = np.argsort(order), np.empty(len(validation.rows))
-        for fold in validation.folds():
-            known = len(fold.training)
-            mean[fold.held] = factor[place[validation.rows[fold.held]], :known] @ shocks[:known]
-        return mean
 
 
 def _upper_covariance(kernel: Kernel, rows: Rows) -> Floats:

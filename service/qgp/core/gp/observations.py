@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from qgp.core.data import Floats, Ints
-from qgp.core.validation import ByGroup, LeaveOneOut, Validation
+from qgp.core.validation import LeaveOneOut, Validation
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class Observations:
 
     groups: (n,), for a kernel with group terms.
     group_scale: (n,), what multiplies the deviation of those terms; by default, 1.
-    parts: (n,), those of a validation that has no closed form for a sparse GP, which then keeps them apart.
+    parts: (n,), sets of whole groups, which a sparse GP keeps apart so that it can leave each out.
     """
 
     x: Floats
@@ -39,8 +39,7 @@ class Observations:
         """With what a GP must know of the rows to hold them out in this way."""
         if isinstance(validation, LeaveOneOut):
             return self
-        groups = validation.groups if isinstance(validation, ByGroup) else None
-        return replace(self, groups=groups, parts=validation.parts)
+        return replace(self, groups=validation.groups, parts=validation.parts)
 
     def weighted(self, weight: Floats) -> "Observations":
         return replace(self, noise=self.noise / weight)

@@ -25,11 +25,6 @@ class Moments(NamedTuple):
     mean: Floats
     variance: Floats
 
-    @classmethod
-    def flat(cls, mean: Floats) -> "Moments":
-        """For forecasts, whose variance is learned from the horizon: the GP's own would soon explode."""
-        return cls(mean, np.ones_like(mean))
-
     def followed_by(self, more: "Moments") -> "Moments":
         return Moments(np.r_[self.mean, more.mean], np.r_[self.variance, more.variance])
 

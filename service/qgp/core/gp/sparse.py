@@ -7,22 +7,18 @@ each inducing point. A fit takes O(nm²) time and O(m²) memory.
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
-from scipy import linalg
 
 from qgp.core.data import Floats, Ints, Progress, silent
 from qgp.core.gp.groups import whitened_chunks
 from qgp.core.gp.influence import DIRECTIONS, Influence
 from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
-from qgp.core.gp.posterior import LeftOut, Moments, Posterior
+from qgp.core.gp.posterior import LeftOut, Posterior
 from qgp.core.numerics.arrays import blocks
 from qgp.core.numerics.linalg import (
-    cholesky_in_place,
     column_squares,
-    invert_lower,
     pack_lower,
     ridge,
     squared_norms,
@@ -31,7 +27,7 @@ from qgp.core.numerics.linalg import (
 from qgp.core.numerics.parallel import by_blocks, each
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.preprocessing.repeats import row_keys
-from qgp.core.validation import Forward, LeaveOneOut, Validation
+from qgp.core.validation import ByGroup, LeaveOneOut, Validation
 
 _BLOCK = 1024
 _GRAM_BLOCK = 2048  # adding up the blocks' Gram matrices then costs little beside making them
@@ -168,28 +164,22 @@ class SparseGP:
     def held_out(self, validation: Validation, progress: Progress = silent) -> LeftOut:
         if isinstance(validation, LeaveOneOut):
             return self._leave_one_out(validation.rows, progress)
-        mean, latent = self._by_folds(validation, progress)
-        if isinstance(validation, Forward):
-            return LeftOut(*Moments.flat(mean))
-        return LeftOut(mean, latent + self.posterior.least_variance)
+        return self._by_folds(validation, progress)
 
-    def _by_folds(self, validation: Validation, progress: Progress) -> tuple[Floats, Floats]:
+    def _by_folds(self, validation: ByGroup, progress: Progress) -> LeftOut:
         """A regression's statistics are sums over its rows, so each fold needs only another solve."""
         mean, latent = np.zeros((2, len(validation.rows)))
-        folds, leading = np.unique(validation.fold), slice(self.posterior.rank)
-        for done, fold in enumerate(folds, 1):
-            gram, moment = self.regression.total(compress(self.by_part, validation.informs[fold]))
-            factor = cholesky_in_place(gram + np.diag(self.precision))
-            weights = linalg.cho_solve((factor, True), moment, check_finite=False)
-            held = np.flatnonzero(validation.fold == fold)
-            root = None if isinstance(validation, Forward) else invert_lower(factor[leading, leading])
+        folds, rank = list(validation.folds()), self.posterior.rank
+        for done, (_, held) in enumerate(folds, 1):
+            left_out = validation.parts[held[0]]
+            others = [each for part, each in enumerate(self.by_part) if part != left_out]
+            weights, root = ridge(*self.regression.total(others), self.precision)
             for block in blocks(len(held), _BLOCK):
-                features = self.regression.features(validation.rows[held[block]])
+                features = self.regression.features(held[block])
                 mean[held[block]] = features @ weights
-                if root is not None:
-                    latent[held[block]] = squared_norms(root, features[:, leading])
+                latent[held[block]] = squared_norms(root[:rank, :rank], features[:, :rank])
             progress(done / len(folds), "")
-        return mean, latent
+        return LeftOut(mean, latent + self.posterior.least_variance)
 
     def _leave_one_out(self, rows: Ints, progress: Progress) -> LeftOut:
         """A row's error grows by one over one minus its leverage, as in any linear regression."""

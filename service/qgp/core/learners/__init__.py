@@ -5,15 +5,15 @@ from typing import Protocol
 
 from qgp.core.data import Progress
 from qgp.core.ensemble.members import Fitted
-from qgp.core.learners import forest, series, warped_gp
+from qgp.core.learners import forest, warped_gp
 from qgp.core.learners.problem import Problem
 
 
 class LearnerPlan(Protocol):
     """All that a learner has chosen or tuned. It is a stored part, and must serve for more rows too."""
 
-    def fit(self, problem: Problem, progress: Progress) -> list[Fitted]:
-        """A member for each of the problem's validations that it can serve."""
+    def fit(self, problem: Problem, progress: Progress) -> Fitted:
+        """The member for these rows, with its held-out quantiles."""
         ...
 
 
@@ -28,9 +28,5 @@ class Search(Protocol):
         ...
 
 
-LEARNERS: list[tuple[Search, float]] = [
-    (warped_gp.search, 0.8),
-    (forest.search, 0.1),
-    (series.search, 0.17),
-]
+LEARNERS: list[tuple[Search, float]] = [(warped_gp.search, 0.9), (forest.search, 0.1)]
 """Each learner's search, with about its share of the time, for the progress bar."""

@@ -1,7 +1,7 @@
 """Migrations of the stored format. Each is a function from one version's plain dict to the next one's.
 
 A migration describes a released format, so it uses nothing of the current code that could change. The one
-exception is a part that the core has dropped, which `from_format_2.retired` defines.
+exception is a part that the core has dropped, and that is defined here so that it still answers.
 """
 
 from collections.abc import Callable

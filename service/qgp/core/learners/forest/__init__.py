@@ -102,27 +102,26 @@ class ForestPlan:
     power: float
     sensitivity: Floats
 
-    def fit(self, problem: Problem, progress: Progress) -> list[Fitted]:
+    def fit(self, problem: Problem, progress: Progress) -> Fitted:
         progress(0, "growing trees")
-        return [_grow(problem, self, problem.config.forest_rows, problem.config.forest_rounds)]
+        return _grow(problem, self, problem.config.forest_rows, problem.config.forest_rounds)
 
 
 def search(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[ForestPlan]:
     config = problem.config
-    rivals = [each for each in earlier if each.validation is problem.validation]
-    gps = [each.member for each in rivals if isinstance(each.member, WarpedGP)]
+    gps = [each.member for each in earlier if isinstance(each.member, WarpedGP)]
     if not gps or len(problem) < config.forest_least_rows:
         return []
     progress(0, "growing trees")
     plan = ForestPlan(gps[0].warp.power, gps[0].posterior.kernel.sensitivity)
-    return [plan] if _helps(problem, plan, rivals) else []
+    return [plan] if _helps(problem, plan, earlier) else []
 
 
 def _helps(problem: Problem, plan: ForestPlan, rivals: Sequence[Fitted]) -> bool:
     """A few trees on few rows come first. Only a table that they help pays for the rest."""
     config = problem.config
     trial = _grow(problem, plan, config.forest_trial_rows, config.forest_trial_rounds)
-    outcomes = problem.outcomes(problem.validation, len(trial.quantiles[0]))
+    outcomes = problem.outcomes(len(trial.quantiles[0]))
     return stacking_gain(rivals, trial, outcomes) >= config.forest_trial_gain
 
 
@@ -152,7 +151,7 @@ def _grow(problem: Problem, plan: ForestPlan, rows: int, rounds: int) -> Fitted:
     means, t, residual = (each.astype(np.float32) for each in (means, t, residual))
     unseen_flags, level = np.flatnonzero(~problem.x.any(axis=0)), config.forest_least_level
     forest = Forest(trees, means, samples, warp, t, residual, unseen_flags, problem.ties, SCORES, level)
-    return Fitted(forest, problem.validation, forest.among(unseen[: config.scored_rows]))
+    return Fitted(forest, forest.among(unseen[: config.scored_rows]))
 
 
 def _kept_out(problem: Problem, rows: int, rounds: int, rng: np.random.Generator) -> Ints:

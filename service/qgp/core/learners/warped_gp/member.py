@@ -8,7 +8,6 @@ import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.distributions.copula import FactorCopula, loadings_of, low_rank
-from qgp.core.ensemble.horizons import Horizon
 from qgp.core.gp.groups import group_factor, members_of
 from qgp.core.gp.nearest import Correction, NearestNeighbourGP
 from qgp.core.gp.posterior import Moments, Posterior
@@ -69,7 +68,6 @@ class Scale:
 class WarpedGP:
     """Offers a candidate for each table of Z in `shapes`.
 
-    horizon: in a member for later rows, whose scale follows that and not the GP's variance.
     least_mean: the warped floor of y, if it has one that no row lay on.
     """
 
@@ -78,7 +76,6 @@ class WarpedGP:
     nearest: NearestNeighbourGP | None
     scale: Scale
     shapes: tuple[ShapeTable, ...]
-    horizon: Horizon | None
     least_mean: float | None
 
     def __call__(self, rows: Rows) -> list[Floats]:
@@ -86,16 +83,13 @@ class WarpedGP:
         return self.candidates(summary[:, MEAN], self.scale(summary, rows.x))
 
     def _summary(self, rows: Rows) -> Floats:
-        if self.horizon is None:
-            return summarise(self.posterior(rows), self.nearest(rows.x) if self.nearest else None)
-        assert rows.raw is not None
-        return np.column_stack([summarise(Moments.flat(self.posterior.mean(rows))), self.horizon(rows.raw)])
+        return summarise(self.posterior(rows), self.nearest(rows.x) if self.nearest else None)
 
     def copula(self, raw: Floats, encoded: Floats, groups: Ints | None) -> FactorCopula:
         """All rows share the error of the mean. Of what is left, a new group's rows share its own terms."""
         kernel, scales = self.posterior.kernel, []
         for block in blocks(len(raw), _BLOCK):
-            rows = kernel.basis(encoded[block], raw[block])
+            rows = kernel.basis(encoded[block])
             scales.append(self.scale(self._summary(rows), rows.x))
         deviation = DEVIATIONS_PER_MEAN_SIZE * np.concatenate(scales)
         loadings = loadings_of(low_rank(self.posterior.covariance_against, encoded), deviation)

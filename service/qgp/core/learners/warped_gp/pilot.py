@@ -32,7 +32,7 @@ _SIGNIFICANT = 4.0  # standard errors; many columns are tested
 class Pilot:
     """data: all the rows, with y warped. summary: held out, at the first of them.
 
-    fitted: its member under the problem's validation.
+    fitted: its member, by which pilots are compared.
     unexplained: the share of t's variance that is left in the held-out errors.
     """
 
@@ -74,10 +74,9 @@ def run_pilot(
         if again.loss < tuned.loss:
             tuned, (posterior, held_out) = again, _condition(problem, prior, again, data, silent)
 
-    validation = problem.validation.among(slice(config.pilot_rows))
-    judged = data[: len(validation.rows)]
+    judged = data[: config.pilot_rows]
     summary = summarise(held_out.followed_by(posterior.at(judged.x[len(seen) :])))
-    fitted = fit_residuals(problem, validation, Mean(warp, posterior), summary)
+    fitted = fit_residuals(problem, Mean(warp, posterior), summary)
     squares = (judged.t - summary[:, MEAN]) ** 2 / judged.noise
     unexplained = float(np.minimum(squares, _WILD_SQUARE * np.quantile(squares, 0.95)).mean())
     return Pilot(form, prior, warp, data, tuned, summary, fitted, unexplained)

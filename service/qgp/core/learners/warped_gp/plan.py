@@ -77,8 +77,7 @@ class MeanPlan:
 
         def under(outlying: Floats, progress: Progress) -> ConditionedMean:
             data = with_noise(plain, varying, outlying)
-            weighted = data.weighted(problem.weight).under(problem.validations[-1])
-            gp = solver.condition(kernel, weighted, progress)
+            gp = solver.condition(kernel, data.weighted(problem.weight), progress)
             return ConditionedMean(problem, warp, data, gp, gp.held_out(problem.validation))
 
         first = under(outlying, named(progress, "fitting the mean"))
@@ -97,21 +96,15 @@ class WarpedGPPlan:
     metric: Metric | None
     degrees_of_freedom: float
 
-    def fit(self, problem: Problem, progress: Progress) -> list[Fitted]:
-        """A member for each of the problem's validations. They share one posterior."""
+    def fit(self, problem: Problem, progress: Progress) -> Fitted:
         found = problem.run.trials.take(self.mean, lambda: self.mean.condition(problem, progress))
-        mean, correction = Mean(found.warp, found.gp.posterior, self.degrees_of_freedom), None
-        nearest = None
-        if self.metric and (influence := found.held_out.influence):
+        held_out, nearest, correction = found.held_out, None, None
+        if self.metric and held_out.influence:
             metric = replace(self.metric, matrix=self.metric.matrix[problem.places])
             nearest = metric.fit(found.residuals, problem.config)
-            correction = nearest.held_out(problem.x[: len(found.held_out.mean)], influence)
-        summary = summarise(found.held_out.moments, correction)
-        fitted = [fit_residuals(problem, problem.validation, replace(mean, nearest=nearest), summary)]
-        if (forward := problem.forward) and (horizon := problem.horizon):
-            summary = np.c_[summarise(found.gp.held_out(forward).moments), horizon.of(forward.horizon)]
-            fitted.append(fit_residuals(problem, forward, replace(mean, horizon=horizon), summary))
-        return fitted
+            correction = nearest.held_out(problem.x[: len(held_out.mean)], held_out.influence)
+        mean = Mean(found.warp, found.gp.posterior, self.degrees_of_freedom, nearest)
+        return fit_residuals(problem, mean, summarise(held_out.moments, correction))
 
 
 def _outlying(mean: ConditionedMean, varying: Floats) -> Floats:

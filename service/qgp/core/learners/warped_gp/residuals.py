@@ -6,7 +6,6 @@ import numpy as np
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Bools, Floats
-from qgp.core.ensemble.horizons import Horizon
 from qgp.core.ensemble.members import Fitted
 from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.gp.nearest import NearestNeighbourGP
@@ -17,7 +16,6 @@ from qgp.core.learners.warped_gp.member import LOG_VARIANCE, MEAN, Scale, Warped
 from qgp.core.learners.warped_gp.shapes import fit_shapes
 from qgp.core.preprocessing.target import Target
 from qgp.core.preprocessing.warps import Warp
-from qgp.core.validation import Validation
 
 _LARGEST_SHARE = 1 / 1000  # of the errors, whose mean size caps the scale
 _LEAST_ROWS = 5  # for a table
@@ -31,22 +29,20 @@ class Mean:
     posterior: Posterior
     degrees_of_freedom: float = 0.0
     nearest: NearestNeighbourGP | None = None
-    horizon: Horizon | None = None
 
 
-def fit_residuals(problem: Problem, validation: Validation, mean: Mean, summary: Floats) -> Fitted:
-    """The member and its held-out quantiles, from the held-out `summary` at the validation's rows."""
+def fit_residuals(problem: Problem, mean: Mean, summary: Floats) -> Fitted:
+    """The member and its held-out quantiles, from the held-out `summary` of the first rows."""
     config, kernel = problem.config, mean.posterior.kernel
-    outcomes = problem.outcomes(validation, len(summary))
+    outcomes = problem.outcomes(len(summary))
     deviation = np.exp(summary[:, LOG_VARIANCE] / 2)
     error = mean.warp.forward(outcomes.y) - summary[:, MEAN]
     optimism = _optimism(mean.degrees_of_freedom, len(problem), outcomes, error)
     error *= 1 + optimism  # the scale is for new rows
-    latent = np.zeros(len(error)) if mean.horizon else deviation**2 - kernel.irreducible_variance
-    key = blurred(summary[:, MEAN], latent)
+    key = blurred(summary[:, MEAN], deviation**2 - kernel.irreducible_variance)
 
     columns = kernel.leading_columns(config.regression_columns)
-    inputs = np.c_[key, summary[:, MEAN + 1 :], problem.x[np.ix_(validation.rows, columns)]]
+    inputs = np.c_[key, summary[:, MEAN + 1 :], problem.x[: len(summary), columns]]
     regression, log_ratio = log_scale(inputs, summary.shape[1], replace(outcomes, y=error / deviation))
     scale = Scale(columns, regression, _scale_cap(error, config), float(deviation.max() ** 2))
     held_out_scale = np.minimum(deviation * np.exp(log_ratio), scale.cap)
@@ -56,7 +52,7 @@ def fit_residuals(problem: Problem, validation: Validation, mean: Mean, summary:
 
     def member_from(rows: Bools | slice) -> WarpedGP:
         shapes = fit_shapes(key[rows], z[rows], outcomes.weight[rows], design_effect, config)
-        return WarpedGP(mean.warp, mean.posterior, mean.nearest, scale, shapes, mean.horizon, least_mean)
+        return WarpedGP(mean.warp, mean.posterior, mean.nearest, scale, shapes, least_mean)
 
     member, scored = member_from(slice(None)), slice(config.scored_rows)
     location, spread = summary[scored, MEAN], held_out_scale[scored] / (1 + optimism)
@@ -69,7 +65,7 @@ def fit_residuals(problem: Problem, validation: Validation, mean: Mean, summary:
         for table, values in zip(quantiles, unseen, strict=True):
             table[held[scored]] = values
     enlarged: list[Floats] = [table + optimism * (table - outcomes.y[scored, None]) for table in quantiles]
-    return Fitted(member, validation, enlarged)
+    return Fitted(member, enlarged)
 
 
 def _optimism(degrees_of_freedom: float, rows: int, outcomes: Outcomes, error: Floats) -> float:

@@ -67,10 +67,7 @@ def _layered_pilots(problem: Problem, smooth: Pilot, progress: Progress) -> list
 def _worth_tuning(problem: Problem, pilots: list[Pilot]) -> list[Pilot]:
     config = problem.config
     if len(problem) <= config.refit_all_rows:
-        # These weights are for rows like the training rows, and say little of later ones.
-        return [
-            pilot for weight, pilot in _ranked(problem, pilots, least_gain=0) if weight or problem.forward
-        ]
+        return [pilot for weight, pilot in _ranked(problem, pilots, least_gain=0) if weight]
     useful = [pilot for weight, pilot in _ranked(problem, pilots, config.pilot_gain) if weight]
     return useful[: 1 if len(problem) > config.refit_one_rows else 2]
 
@@ -80,7 +77,7 @@ def _ranked(problem: Problem, pilots: list[Pilot], least_gain: float) -> list[tu
     if len(pilots) == 1:
         return [(1.0, pilots[0])]
     fitted = [pilot.fitted for pilot in pilots]
-    weights = stacking_weights(fitted, problem.outcomes(fitted[0].validation), least_gain)
+    weights = stacking_weights(fitted, problem.outcomes(len(pilots[0].summary)), least_gain)
     totals = [float(each.sum()) for each in weights]
     return sorted(zip(totals, pilots, strict=True), key=lambda pair: -pair[0])
 

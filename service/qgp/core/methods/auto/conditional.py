@@ -61,19 +61,18 @@ def search(task: Task, run: Run, progress: Progress) -> ConditionalPlan:
 
 def _search_learners(problem: Problem, progress: Progress) -> list[LearnerPlan]:
     """Each learner searches in turn, and its plans are tried. Those to which a stack gives weight stay."""
-    tried: list[tuple[LearnerPlan, list[Fitted]]] = []
+    plans: list[LearnerPlan] = []
     fitted: list[Fitted] = []
     searches, shares = zip(*learners.LEARNERS, strict=True)
     for learner_search, report in zip(searches, split(progress, *shares), strict=True):
         for plan in learner_search(problem, tuple(fitted), report):
-            tried.append((plan, plan.fit(problem, silent)))
-            fitted += tried[-1][1]
+            plans.append(plan)
+            fitted.append(plan.fit(problem, silent))
 
-    weights = stacking_weights(fitted, problem.outcomes(problem.validation), problem.config.member_gain)
-    used = {id(each) for each, own in zip(fitted, weights, strict=True) if own.any()}
-    in_use = [(plan, members) for plan, members in tried if used & set(map(id, members))]
-    for plan, members in in_use:
-        problem.run.trials.keep(plan, members)
+    weights = stacking_weights(fitted, problem.outcomes(), problem.config.member_gain)
+    in_use = [(plan, each) for plan, each, own in zip(plans, fitted, weights, strict=True) if own.any()]
+    for plan, each in in_use:
+        problem.run.trials.keep(plan, each)
     return [plan for plan, _ in in_use]
 
 
@@ -85,9 +84,10 @@ def fit(task: Task, plan: ConditionalPlan, run: Run, progress: Progress) -> Vali
     problem = task.problem(encoded, plan.columns, masses, run)
 
     *reports, last = split(progress, *[1] * len(plan.learners), 0.3)
-    fitted: list[Fitted] = []
-    for learner, report in zip(plan.learners, reports, strict=True):
-        fitted += run.trials.take(learner, partial(learner.fit, problem, report))
+    fitted = [
+        run.trials.take(learner, partial(learner.fit, problem, report))
+        for learner, report in zip(plan.learners, reports, strict=True)
+    ]
 
     prior, hurdles, log_odds = problem.hyperprior("general_kernel"), [], []
     for events, of_hurdle in zip(task.events(encoded, masses, config), plan.hurdles, strict=True):
@@ -97,9 +97,7 @@ def fit(task: Task, plan: ConditionalPlan, run: Run, progress: Progress) -> Vali
         log_odds.append(held_out)
 
     last(0.5, "stacking")
-    if not fitted:
-        raise StalePlanError("none of its learners can be checked on these rows")
-    outcomes = problem.outcomes(problem.validation)
+    outcomes = problem.outcomes()
     weights = stacking_weights(fitted, outcomes, config.member_gain)
     ensemble, quantiles = assemble(fitted, weights, len(problem))
     calibration = calibrate(quantiles, outcomes, config)

@@ -26,7 +26,7 @@ def held_out(validated: Validated, data: Dataset, place: Ints) -> HeldOut:
     baseline = np.empty((len(validation.rows), len(TAU)))
     for fold in validation.folds():
         baseline[fold.held] = weighted_quantiles(data.y[fold.training], data.weight[fold.training], TAU)
-    return HeldOut(validated.held_out, rows, validation.name, validation.weight[:count], baseline[:count])
+    return HeldOut(validated.held_out, rows, validation.name, baseline=baseline[:count])
 
 
 def relevance(model: Conditional, x: Floats) -> Floats:

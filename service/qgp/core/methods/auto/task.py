@@ -14,7 +14,7 @@ from qgp.core.preprocessing.inputs import Encoded, InputPlan, fit_inputs
 from qgp.core.preprocessing.support import point_masses
 from qgp.core.preprocessing.target import fit_target
 from qgp.core.run import Run
-from qgp.core.validation import ByGroup, Sampled
+from qgp.core.validation import ByGroup, Validation
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Task:
     """Shuffled, distinct rows, under a `validation`."""
 
     data: Dataset
-    validation: Sampled
+    validation: Validation
 
     @property
     def features(self) -> Dataset:
@@ -57,7 +57,6 @@ class Task:
             basis=encoded.inputs.basis,
             ties=columns.ties[places],
             validation=self.validation.among(rest),
-            forward=None,
             places=places,
             run=run,
         )

@@ -10,11 +10,11 @@ import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints, Roles
 from qgp.core.distributions.copula import Copula
-from qgp.core.ensemble.horizons import Horizon
 from qgp.core.ensemble.members import Member
 from qgp.core.forecasting.forecaster import Forecaster
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import stored
+from qgp.models.migrations.from_format_2.retired import Horizon
 
 
 @stored("later")

@@ -1,4 +1,4 @@
-"""Members that no fit makes any more, since they earned nothing. Stored models still answer through them."""
+"""Members that no fit makes any more. Stored models still answer through them."""
 
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -17,15 +17,39 @@ from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import State, stored
 
 
-@stored("warped_gp_with_raw")
-@dataclass(frozen=True, kw_only=True)
-class WarpedGPWithRaw(WarpedGP):
-    """Its last candidate is `raw`: y's own quantiles by the mean."""
+@stored("horizon")
+@dataclass(frozen=True)
+class Horizon:
+    """How far past the `last` training moment rows are, by their time in `column`, on a log scale."""
 
-    raw: ShapeTable
+    column: int
+    last: float
+    step: float
+
+    def __call__(self, raw: Floats) -> Floats:
+        return np.asarray(np.log(np.maximum((raw[:, self.column] - self.last) / self.step, 1)))
+
+
+@stored("earlier_warped_gp")
+@dataclass(frozen=True)
+class EarlierWarpedGP(WarpedGP):
+    """raw: a last candidate, y's own quantiles by the mean.
+
+    horizon: in a member for later rows, whose scale follows that and not the GP's variance.
+    """
+
+    raw: ShapeTable | None
+    horizon: Horizon | None
+
+    def _summary(self, rows: Rows) -> Floats:
+        if self.horizon is None:
+            return super()._summary(rows)
+        assert rows.raw is not None
+        return np.column_stack([self.posterior.mean(rows), np.zeros(len(rows.x)), self.horizon(rows.raw)])
 
     def candidates(self, mean: Floats, scale: Floats) -> list[Floats]:
-        return [*super().candidates(mean, scale), self.raw(mean)]
+        quantiles = super().candidates(mean, scale)
+        return [*quantiles, self.raw(mean)] if self.raw else quantiles
 
 
 @stored("neighbour_quantiles")
@@ -79,9 +103,9 @@ class NeighbourQuantiles:
 
 
 def _warped_gp(old: State) -> State:
-    if old["raw"] is not None:
-        return old | {"part": "warped_gp_with_raw"}
-    return {name: value for name, value in old.items() if name != "raw"}
+    if old["raw"] or old["horizon"]:
+        return old | {"part": "earlier_warped_gp"}
+    return {name: value for name, value in old.items() if name not in ("raw", "horizon")}
 
 
 CHANGES = {"warped_gp": _warped_gp}
