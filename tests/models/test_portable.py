@@ -178,7 +178,7 @@ def test_spoiled_training_rows_are_refused_or_their_update_fails_cleanly():
 def test_a_tree_that_leads_back_up_is_refused():
     x = np.random.default_rng(0).random((100, 2))
     grower = Grower(x, x[:, 0], np.ones(2), 1, 5)
-    trees, *_ = grower.grow(np.ones((2, len(x)), bool), np.random.default_rng(0))
+    trees = grower.grow(np.ones((2, len(x)), bool), np.random.default_rng(0))
     inspect(trees)
     with pytest.raises(ModelFileError, match="'trees' has a size or an index out of range"):
         inspect(replace(trees, left=np.where(trees.left == trees.left.max(), 0, trees.left)))
