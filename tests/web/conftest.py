@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.live import PATIENCE
-from tests.web.steps import PLAIN_HOST
+from tests.web.steps import DESKTOP, PLAIN_HOST
 
 OFFLINE = [
     "--disable-background-networking",
@@ -17,7 +17,7 @@ OFFLINE = [
     "--no-proxy-server",
     f"--host-resolver-rules=MAP {PLAIN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-OWN = ("http://127.0.0.1:", f"http://{PLAIN_HOST}:")
+OWN = ("http://127.0.0.1:", f"http://{PLAIN_HOST}:", "blob:")
 # Every test runs where numbers and times are not written as the page writes them.
 GERMAN = {"locale": "de-DE", "timezone_id": "Europe/Berlin"}
 
@@ -33,23 +33,31 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", *OFFLINE])
 
 
-@pytest.fixture
-def page(browser):
-    """A tab that fails its test on a script error, an alert, a policy breach or a call to another host."""
+@pytest.fixture(scope="module")
+def shared_page(browser):
+    """One tab for a file's tests, with its faults. A new one takes as much CPU as most tests do."""
     faults = []
-
-    def guard(route):
-        faults.append(f"fetched {route.request.url}")
-        route.abort()
-
-    with browser.new_context(
-        permissions=["clipboard-read", "clipboard-write"], has_touch=True, **GERMAN
-    ) as context:
+    permissions = ["clipboard-read", "clipboard-write"]
+    with browser.new_context(permissions=permissions, has_touch=True, **GERMAN) as context:
         context.set_default_timeout(1000 * PATIENCE / 3)
-        context.route(lambda url: not url.startswith(OWN), guard)
+        context.on("request", lambda request: request.url.startswith(OWN) or faults.append(request.url))
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        yield page
+        yield page, faults
+
+
+@pytest.fixture
+def page(shared_page):
+    """A tab that fails its test on a script error, an alert, a policy breach or a call to another host."""
+    page, faults = shared_page
+    faults.clear()
+    page.set_viewport_size(DESKTOP)
+    page.emulate_media(color_scheme="light", reduced_motion="reduce")
+    page.context.set_offline(False)
+    yield page
+    page.unroute_all(behavior="ignoreErrors")
+    page.evaluate("[localStorage, sessionStorage].forEach((storage) => storage.clear())")
+    page.goto("about:blank")
     assert not faults

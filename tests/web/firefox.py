@@ -89,7 +89,9 @@ class Tab:
     def click(self, selector, text="", drag=0):
         """With the mouse, which moves `drag` pixels down before it lets go."""
         self.find(selector, text)
-        until(lambda: self.evaluate("!document.querySelector('.stale')"))  # an answer moves what is below it
+        until(
+            lambda: self.evaluate("!document.querySelector('.stale, .waiting')")
+        )  # an answer moves what is below it
         element = self.find(selector, text, "scrollIntoView({block: 'center'})")
         move = {"type": "pointerMove", "x": 0, "origin": {"type": "element", "element": element}}
         down, up = ({"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp"))

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.live import Server, until
 from tests.web.firefox import ENTER, firefox
-from tests.web.steps import LINE, PLAIN_HOST, drop, number, quantiles
+from tests.web.steps import PLAIN_HOST, card, drop, number, open_part, quantiles
 
 
 @pytest.fixture(scope="module")
@@ -74,28 +74,31 @@ def test_a_key_keeps_the_form_and_copying_needs_no_clipboard(page, keyed):
     assert page.evaluate("getSelection().toString()") == page.locator("code").text_content()
 
 
-def test_a_read_key_is_offered_only_what_it_may_do(page, keyed):
-    keyed.train(**LINE, name="readable")
-    page.goto(f"{keyed.plain_url}/#models/readable")
-    enter_key(page, "read")
-    expect(page.get_by_text("Nine times in ten")).to_be_visible()
-    expect(page.get_by_text("has it now")).to_be_visible()
-    expect(page.locator("main button:visible")).to_have_text(["Copy"])
-    expect(page.locator(".drop:visible")).to_have_count(1)  # that of new rows
-    page.goto(keyed.plain_url)
-    expect(page.get_by_text("need a full key")).to_be_visible()
-    expect(page.locator("main button:visible")).to_have_count(0)
-
-
-def test_a_read_key_gets_the_fans_without_the_rows(page, keyed):
-    table = {"step": list(range(40)), "price": [row * 5 % 9 + 0.5 for row in range(40)]}
-    keyed.train(x=table, y=[row * 7 % 11 + 0.1 for row in range(40)], time="step", name="series")
+def test_a_read_key_gets_answers_without_the_rows_and_is_offered_only_what_it_may_do(page, keyed):
+    step, shop = np.divmod(np.arange(60), 2)
+    table = {"step": step.tolist(), "shop": shop.tolist(), "price": (step * 5 % 9 + 0.5).tolist()}
+    y = (np.arange(60) * 7 % 11 + 0.1).tolist()
+    keyed.train(x=table, y=y, time="step", group="shop", name="series")
+    later = {"step": [30, 30], "shop": [0, 1], "price": [1, 1]}
+    keyed.client.post("/models/series/outcomes", json={"x": later, "y": [3, 4]}).raise_for_status()
     page.goto(f"{keyed.plain_url}/#models/series")
     enter_key(page, "read")
+    expect(page.get_by_text("own price is not known here")).to_be_visible()
+    expect(card(page, "Forecast").get_by_role("status")).to_be_hidden()
+    page.get_by_role("group", name="Plan").get_by_label("price").fill("3")
+    expect(page.get_by_text("the total of y")).to_be_visible()
     expect(page.get_by_text("is not shown the training rows")).to_have_count(2)
-    expect(page.get_by_text("the total of y is between")).to_be_visible()
-    expect(page.locator("svg path.chosen")).to_have_count(2)
     expect(page.locator("svg .history, svg:has(.chosen) .point")).to_have_count(0)
+    open_part(page, "Trust")
+    expect(card(page, "Calibration")).to_be_visible()
+    open_part(page, "Keep in service")
+    expect(page.get_by_text("has it now")).to_be_visible()
+    expect(card(page, "In use")).to_contain_text("Too few rows to tell")
+    expect(page.locator("main :is(button, .drop):visible")).to_have_count(0)
+    expect(page.locator("[role=alert]:not(:empty)")).to_have_count(0)
+    page.goto(f"{keyed.plain_url}/#")
+    expect(page.get_by_text("need a full key")).to_be_visible()
+    expect(page.locator("main button:visible")).to_have_count(0)
 
 
 def test_firefox_trains_a_german_file_answers_and_downloads(tab, keyed, downloads, tmp_path):
@@ -103,12 +106,14 @@ def test_firefox_trains_a_german_file_answers_and_downloads(tab, keyed, download
     (file := tmp_path / "preise.csv").write_text(f"Größe;Preis\n{rows}")
     model = trained(tab, keyed, file)
 
-    tab.type(".row input", "2,5")
-    tab.find("code", '"2,5"')
-    assert number(tab.text(".lead strong")) == pytest.approx(
-        quantiles(keyed, model, [2.5], 0.05).item(), abs=0.05
+    assert tab.evaluate("document.querySelector('.row input').value") == "4,75"
+    tab.type(".row input", "2.125")
+    tab.click(".fault button", "2,125")
+    tab.find("code", '"2,125"')
+    assert number(tab.text(".answer strong")) == pytest.approx(
+        quantiles(keyed, model, [2.125], 0.05).item(), abs=0.05
     )
-    tab.click(".fan", drag=90)
+    tab.click(".fan .grip", drag=90)
     tab.find(".slider", "τ = 0.01")
     y, x = map(number, tab.text(".fan .readout").split(" at "))
     assert y == pytest.approx(quantiles(keyed, model, [x], 0.01).item(), abs=0.05)
@@ -137,14 +142,16 @@ def test_firefox_forecasts_records_outcomes_and_updates(tab, keyed, tmp_path):
         (tmp_path / f"{name}.csv").write_text("".join(["Tag;Absatz\n", *part]))
     model = trained(tab, keyed, tmp_path / "absatz.csv")
     tab.find("path.history")
-    tab.type("[name=steps]", "10")
-    tab.find(".lead", "Over the next 10 days")
-    assert 450 < number(tab.text(".lead strong")) < 500
+    tab.type(".choosers input", "10")
+    tab.find(".answer", "over the next 10 days")
+    assert 450 < number(tab.text(".answer strong")) < 500
 
-    tab.choose_file("[aria-labelledby=monitor-title] input[type=file]", tmp_path / "danach.csv")
+    tab.click("a", "Keep in service")
+    tab.choose_file("[aria-labelledby=outcomes-title] input[type=file]", tmp_path / "danach.csv")
     tab.click("button", "Record the outcomes")
     tab.find(".coverage .trace circle")
     tab.click("button", "Update the model")
     tab.click("dialog button", "Update")
-    tab.find("dd a", model["id"])
     tab.find("code", "2024-04-01")
+    tab.click("a", "Trust")
+    tab.find("dd a", model["id"])

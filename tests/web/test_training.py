@@ -3,14 +3,19 @@
 import os
 import re
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from qgp import examples
-from tests.web.steps import LINE, PHONE, drop, intercepted, shown_model
+from tests.web.steps import LINE, PHONE, card, drop, intercepted, settled, shown_model
 
 TRAIN = "Train the model"
 TABLE = b"a,b,c\n1,5,2\n2,3,1\n3,8,4\n4,1,3\n5,2,6\n6,7,5\n"
+
+
+def name_field(page):
+    return page.get_by_role("form", name="Training").get_by_label("Name", exact=True)
 
 
 def tab_to(page, target):
@@ -33,17 +38,36 @@ def test_an_example_trains_and_tau_moves_by_keyboard_alone(page, server):
     tab_to(page, page.get_by_role("slider"))
     page.keyboard.press("ArrowLeft")
     expect(page.get_by_text("τ = 0.89")).to_be_visible()
+    page.get_by_role("link", name="Ask").focus()
+    tab_to(page, page.get_by_role("link", name="Trust"))
+    page.keyboard.press("Enter")
+    expect(card(page, "Calibration")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_text("τ = 0.89")).to_be_visible()
+
+    page.get_by_role("link", name="New model").click()
+    page.get_by_role("button", name="Time to relapse").click()
+    expect(page.get_by_role("combobox", name="Event")).to_have_value("relapsed")
 
 
 def test_a_dropped_file_trains_with_the_choices_made(page, server):
     page.goto(server.url)
     drop(page, "growth.csv", examples.path("growth").read_bytes())
     page.get_by_label("Column to predict").select_option("age")
-    page.get_by_label("Name (optional)").fill("page-age")
+    name_field(page).fill("page-age")
     page.get_by_text("Bounds, weights and method").click()
     page.get_by_role("checkbox", name="sex").uncheck()
-    page.get_by_label("Never above").fill("17,5")
     page.get_by_label("Method").select_option("qgp")
+    page.get_by_label("Never above").fill("17,500")
+    page.get_by_role("button", name=TRAIN).click()
+    expect(page.get_by_role("alert")).to_have_text("Do you mean 17500 or 17.5?")
+    page.get_by_role("button", name="17.5").click()
+    page.get_by_label("Never below").fill("20")
+    page.get_by_role("button", name=TRAIN).click()
+    expect(page.get_by_role("alert")).to_have_text(
+        "“Never below” is 20, but must be below “Never above”, which is 17.5."
+    )
+    page.get_by_label("Never below").fill("")
     page.get_by_text("How the file is read").click()
     with page.expect_response("**/columns?*"):
         page.get_by_label("Decimal mark").select_option("Point")
@@ -57,8 +81,11 @@ def test_a_dropped_file_trains_with_the_choices_made(page, server):
 
 def test_an_unreadable_file_says_why_and_its_options_do_not_outlive_it(page, server):
     page.goto(server.url)
+    for name, words in [("rows.json", "JSON files are not read"), ("helmet.qgp", "This is a model")]:
+        drop(page, name, b"[]")
+        expect(page.get_by_role("alert")).to_contain_text(words)
     drop(page, "old.csv", "größe;y\n1,5;2\n2,5;#DIV/0!\n3;1\n4;5\n5;6\n".encode("cp1252"))
-    expect(page.get_by_role("alert")).to_contain_text("encoding")
+    expect(page.get_by_role("alert")).to_contain_text("Set “Encoding”")
     page.get_by_label("Encoding").fill("cp1252")
     page.keyboard.press("Tab")
     page.get_by_label("Column to predict").select_option("größe")
@@ -74,7 +101,7 @@ def test_codes_can_be_marked_as_categories_and_rows_weighted(page, server):
     page.goto(server.url)
     drop(page, "parcels", f",postcode,w,days\n{rows}".encode())
     page.get_by_role("button", name=TRAIN).click()
-    expect(page.get_by_role("alert")).to_contain_text("'SW1A'")
+    expect(page.get_by_role("alert")).to_contain_text(re.compile("'SW1A'.*set its type to Category"))
     page.get_by_label("Read postcode as").select_option("Category")
     page.get_by_text("Bounds, weights and method").click()
     page.get_by_label("Weight of a row").select_option("w")
@@ -134,10 +161,11 @@ def test_a_column_that_training_would_refuse_is_shown_until_an_option_mends_it(p
     page.keyboard.press("Tab")
     problem = page.get_by_text("'tbd' is not a number")
     expect(problem).to_be_visible()
+    expect(problem).to_contain_text(
+        "list it in “Missing values”; if for 0, set “Values that mean 0” to 'tbd'"
+    )
     page.get_by_label("Missing values").fill("tbd; -200")
-    page.keyboard.press("Tab")
-    expect(problem).to_be_hidden()
-    page.get_by_role("button", name=TRAIN).click()
+    page.get_by_role("button", name=TRAIN).click(delay=300)  # straight from the field, as a hand does it
     model = shown_model(page, server)
     assert (model["rows"], [feature["name"] for feature in model["features"]]) == (9, ["depth", "rain"])
 
@@ -194,11 +222,11 @@ def test_on_a_phone_an_error_is_beside_its_field_and_the_list_opens_at_its_top(p
     page.set_viewport_size(PHONE)
     page.goto(server.url)
     drop(page, "rows.csv", TABLE)
-    page.get_by_label("Name (optional)").fill("Not A Name")
+    name_field(page).fill("Not A Name")
     page.get_by_role("button", name=TRAIN).click()
     expect(page.get_by_role("alert")).to_be_in_viewport()
-    expect(page.get_by_label("Name (optional)")).to_be_in_viewport()
-    expect(page.get_by_label("Name (optional)")).to_have_attribute("aria-invalid", "true")
+    expect(name_field(page)).to_be_in_viewport()
+    expect(name_field(page)).to_have_attribute("aria-invalid", "true")
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     page.get_by_role("button", name="Models", exact=True).click()
     assert 0 <= page.get_by_role("heading", name="Models").bounding_box()["y"] < 50
@@ -216,7 +244,7 @@ def test_a_lost_reply_makes_no_second_model_and_a_late_one_leaves_the_view_alone
     page.route(re.compile(r"/models\?.*name=page-once"), lose_then_hold)
     page.goto(server.url)
     drop(page, "rows.csv", TABLE)
-    page.get_by_label("Name (optional)").fill("page-once")
+    name_field(page).fill("page-once")
     page.get_by_role("button", name=TRAIN).click()
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
     page.get_by_role("button", name=TRAIN).click()
@@ -232,7 +260,7 @@ def test_a_lost_reply_makes_no_second_model_and_a_late_one_leaves_the_view_alone
 def test_an_upload_shows_its_progress_and_its_end_leaves_the_next_file_alone(page, server):
     page.goto(server.url)
     drop(page, "first.csv", TABLE + b"\n" * 100_000)
-    page.get_by_label("Name (optional)").fill("page-slow")
+    name_field(page).fill("page-slow")
     network = page.context.new_cdp_session(page)
     network.send("Network.enable")
     conditions = {"offline": False, "latency": 0, "downloadThroughput": -1}
@@ -241,31 +269,78 @@ def test_an_upload_shows_its_progress_and_its_end_leaves_the_next_file_alone(pag
     page.route("**/models?*name=page-slow*", lambda route: held.append(route))
     page.get_by_role("button", name=TRAIN).click()
     drop(page, "second.csv", b"u,v\n1,2\n")
-    page.get_by_label("Name (optional)").fill("page-next")
+    name_field(page).fill("page-next")
     intercepted(page, held, 1).continue_()
     page.wait_for_function("() => /Uploading: [1-9]/.test(document.body.textContent)")
     expect(page.locator("#models")).to_contain_text("page-slow")
-    expect(page.get_by_label("Name (optional)")).to_have_value("page-next")
+    expect(name_field(page)).to_have_value("page-next")
+    network.detach()
 
 
-def test_files_that_are_no_tables_are_called_what_they_are(page, server):
+def test_open_tickets_are_not_counted_as_finished_and_the_target_stays(page, server):
+    statuses = ["open", "closed", "closed", "won't fix"]
+    opened = np.datetime64("2024-01-01T08:00") + np.cumsum(np.random.default_rng(0).integers(60, 900, 60))
+    rows = "".join(
+        f"{at},{row % 7},{statuses[row % 4]},{5 + row * 7 % 23}\n" for row, at in enumerate(opened)
+    )
     page.goto(server.url)
-    for name, words in [("rows.json", "JSON files are not read"), ("helmet.qgp", "This is a model")]:
-        drop(page, name, b"[]")
-        expect(page.get_by_role("alert")).to_contain_text(words)
-
-
-def test_an_example_of_durations_comes_with_its_event(page, server):
-    page.goto(server.url)
-    page.get_by_role("button", name="Time to relapse").click()
-    expect(page.get_by_role("combobox", name="Event")).to_have_value("relapsed")
-
-
-def test_durations_that_are_still_open_train_and_are_drawn_apart(page, server):
-    rows = "".join(f"{row % 7},{int(row % 4 > 0)},{5 + row * 7 % 23}\n" for row in range(60))
-    page.goto(server.url)
-    drop(page, "tickets.csv", f"team,closed,hours\n{rows}".encode())
-    page.get_by_role("combobox", name="Event").select_option("closed")
+    drop(page, "tickets.csv", f"opened,team,status,hours\n{rows}".encode())
+    target, event = (page.get_by_role("combobox", name=name) for name in ("Column to predict", "Event"))
+    expect(page.get_by_text("suggests opened as the time and status as the event")).to_be_visible()
+    event.select_option("None")
+    expect(page.get_by_text("With no Event, each row's hours counts as final")).to_be_visible()
+    event.select_option("hours")
+    expect(target).to_have_value("")  # and not the next column of numbers
+    target.select_option("hours")
+    event.select_option("status")
+    ended = page.get_by_role("group", name="Values that mean ended")
+    expect(ended.locator("label:has(:checked)")).to_have_text(["closed"])
+    ended.get_by_label("won't fix").check()
     page.get_by_role("button", name=TRAIN).click()
-    assert shown_model(page, server)["event"] == "closed"
+    model = shown_model(page, server)
+    assert (model["time"], model["event"]) == ("opened", "status")
     expect(page.locator(".fan path.point")).to_have_count(15)
+    expect(card(page, "Forecast")).to_have_count(0)
+
+
+def test_what_may_never_happen_has_no_number_and_one_limit_of_follow_up(page, server):
+    rng = np.random.default_rng(0)
+    seats, followed = rng.integers(1, 40, 300), rng.uniform(30, 360, 300)
+    needed = np.where(rng.random(300) < 0.4, rng.lognormal(3, 0.5, 300), np.inf)
+    columns = zip(seats, np.minimum(needed, followed), needed <= followed, strict=True)
+    rows = "".join(f"{size},{days:.1f},{int(seen)}\n" for size, days, seen in columns)
+    page.goto(server.url)
+    drop(page, "trials.csv", f"seats,days,converted\n{rows}".encode())
+    page.get_by_role("button", name=TRAIN).click()
+    model = shown_model(page, server)
+    assert (model["target"], model["event"]) == ("days", "converted")
+    status = card(page, "One row").get_by_role("status")
+    expect(status).to_contain_text(re.compile(r"The chance that it never ends is [56]\d%.*no median"))
+    expect(page.locator(".fan .chosen")).to_have_attribute("d", re.compile("^M.*L"))
+    page.get_by_role("slider").fill("0.9")
+    expect(page.locator(".fan .chosen")).to_have_attribute("d", "")
+    expect(page.locator(".density")).to_contain_text("ever end")
+    page.locator(".fan").hover()
+    expect(page.locator(".fan .readout")).to_contain_text("never at")
+    settled(page)
+    assert not re.search("NaN|null|Infinity", page.locator("main").inner_html())
+    assert len(set(re.findall(r"followed past ([\d.]+)", page.locator("main").inner_text()))) <= 1
+
+
+def test_a_log_of_sales_is_asked_about_its_gaps_and_a_moment_may_be_two_columns(page, server):
+    sold = np.random.default_rng(0).poisson(0.5, (40, 6))
+    rows = "".join(f"2023,{week + 1},p{part},{sold[week, part]}\n" for week, part in np.argwhere(sold))
+    page.goto(server.url)
+    drop(page, "log.csv", f"year,week,part,sold\n{rows}".encode())
+    page.get_by_role("combobox", name="Time", exact=True).select_option("year")
+    page.get_by_label("Second column of the moment").select_option("week")
+    page.get_by_role("combobox", name="Group", exact=True).select_option("part")
+    page.get_by_role("button", name=TRAIN).click()
+    gaps = page.get_by_label("Steps with no row")
+    expect(gaps).to_be_focused()
+    expect(page.get_by_role("alert")).to_contain_text("set “Steps with no row” to “Were zero”")
+    gaps.select_option("Were zero")
+    page.get_by_role("button", name=TRAIN).click()
+    model = shown_model(page, server)
+    assert (model["time"], model["options"]["gaps"]) == (["year", "week"], "zero")
+    expect(card(page, "Forecast").locator("tbody th").first).to_have_text("Mon 9 Oct")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fastapi import FastAPI
 from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
@@ -18,6 +18,16 @@ _STATIC = Path(__file__).parent / "static"
 _POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 # Browsers otherwise guess how long to keep a file, and mix old modules with new after an upgrade.
 _REVALIDATE = {"Cache-Control": "no-cache"}
+
+
+def _page() -> str:
+    """The page's frame, with the templates that each folder keeps beside its scripts."""
+    templates = "\n".join(path.read_text("utf-8") for path in sorted(_STATIC.glob("*/templates.html")))
+    return (
+        (_STATIC / "index.html")
+        .read_text("utf-8")
+        .replace("<!-- each folder's templates.html -->", templates)
+    )
 
 
 class _Files(StaticFiles):
@@ -35,10 +45,8 @@ def mount(app: FastAPI) -> None:
     """Add `/`, `/docs`, `/static` and `/examples`. Links are relative, so a proxy may add a prefix."""
 
     @app.get("/", include_in_schema=False)
-    async def page() -> FileResponse:
-        return FileResponse(
-            _STATIC / "index.html", headers={"Content-Security-Policy": _POLICY} | _REVALIDATE
-        )
+    def page() -> HTMLResponse:
+        return HTMLResponse(_page(), headers={"Content-Security-Policy": _POLICY} | _REVALIDATE)
 
     @app.get("/docs", include_in_schema=False)
     async def reference() -> HTMLResponse:

@@ -1,53 +1,43 @@
-// The frame of the page: which view shows, and the theme.
+// The frame of the page, and which view shows in it.
 
-import { setUpAccess } from "./access.js";
-import { addressed, events } from "./api.js";
-import { latest } from "./dom.js";
-import { refreshList } from "./list.js";
-import { modelView } from "./model.js";
-import { trainView } from "./train.js";
+import { setUpAccess } from "./frame/access.js";
+import { keepFocus } from "./frame/focus.js";
+import { refreshList } from "./frame/list.js";
+import { setUpTheme } from "./frame/theme.js";
+import { modelView } from "./model/view.js";
+import { addressed, events } from "./shared/api.js";
+import { latest } from "./shared/loading.js";
+import { trainView } from "./training/train.js";
 
-const [view, models] = [document.getElementById("view"), document.querySelector("aside")];
+const [main, models] = [document.querySelector("main"), document.querySelector("aside")];
 const nextView = latest();
 let form; // kept while a model is looked at, so that no choice or upload is lost
+let view;
 
-function route() {
-  const [reference, signal] = [addressed(), nextView()];
+function showView() {
+  const [{ reference, part }, signal] = [addressed(), nextView()];
   document.title = "qgp";
-  view.replaceChildren(reference ? modelView(reference, signal) : (form ??= trainView(() => (form = null))));
+  view = reference ? modelView(reference, part, signal) : (form ??= trainView(() => (form = null)));
+  if (main.firstChild !== view.root) main.replaceChildren(view.root);
   refreshList();
 }
 
-function setUpTheme() {
-  const button = document.getElementById("theme");
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  const current = () => localStorage.getItem("qgp-theme") ?? (system.matches ? "dark" : "light");
-  const other = () => (current() === "dark" ? "light" : "dark");
-  function apply() {
-    document.documentElement.dataset.theme = current();
-    button.textContent = other() === "dark" ? "Dark" : "Light";
-    button.ariaLabel = `Switch to the ${other()} theme`;
-  }
-  button.onclick = () => {
-    localStorage.setItem("qgp-theme", other());
-    apply();
-  };
-  system.onchange = apply;
-  apply();
-}
-
 addEventListener("hashchange", () => {
-  route();
-  view.focus({ preventScroll: true });
+  const { reference, part } = addressed();
+  if (reference && reference === view.reference) return view.open(part);
+  showView();
+  main.focus({ preventScroll: true });
   scrollTo(0, 0);
 });
 // A file that misses its drop zone would otherwise replace the page.
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
-for (const type of ["models", "key"]) events.addEventListener(type, refreshList);
+events.addEventListener("models", refreshList);
+events.addEventListener("key", showView); // another key may see more, or less
 document.getElementById("to-models").onclick = () => {
   models.focus({ preventScroll: true });
   models.scrollIntoView();
 };
+keepFocus();
 setUpAccess();
 setUpTheme();
-route();
+showView();
