@@ -239,7 +239,7 @@ class AutoConfig:
 
     # ---- Tuning. A step costs the cube of a patch's rows, and gains little past these.
 
-    tuning: TuningRows = TuningRows(3200, per_patch=800, grouped=1100)
+    tuning: TuningRows = TuningRows(3200, per_patch=640, grouped=1100)
     noisy_tuning: TuningRows = TuningRows(2400, per_patch=400, grouped=800)
     # The most Newton steps: from the hyperprior's mean, and from a pilot.
     cold_steps: int = 25

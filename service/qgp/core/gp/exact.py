@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from qgp.core.data import Floats, Progress, silent
-from qgp.core.gp.groups import members_of, within_group
+from qgp.core.gp.groups import by_size, within_group
 from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import LeftOut, Posterior
@@ -44,9 +44,9 @@ class ExactGP:
         rows = kernel.basis(data.x)
         covariance = _upper_covariance(kernel, rows)
         prior_variance, noise = np.diag(covariance).copy(), kernel.noise * data.noise + kernel.jitter
-        for group in [] if data.groups is None else members_of(data.groups):
-            own = within_group(kernel, data.x[group], data.x[group])
-            covariance[np.ix_(group, group)] += own * data.group_scales(group)
+        for alike in [] if data.groups is None else by_size(data.groups):
+            own = within_group(kernel, data.x[alike], data.x[alike])
+            covariance[alike[:, :, None], alike[:, None]] += own * data.group_scales(alike)
         covariance.flat[:: len(data) + 1] += noise
         factor = cholesky_in_place(covariance)
         inverse_factor = invert_lower(factor)
@@ -86,13 +86,17 @@ class ExactGP:
         root = self.inverse_factor[:rank, :rank]
         mean, latent = np.empty((2, len(data)))
         whitened = times_lower(root, self.posterior.kernel.latent_against(data.x[:rank])(data.x).T)
-        for group in members_of(validation.groups):
-            columns = self.inverse_factor[group[0] :, group]
-            mean[group] = data.t[group] - np.linalg.solve(columns.T @ columns, self.posterior.weights[group])
-            # In whitened space, forgetting rows is projecting their columns of L⁻¹ away.
-            forgotten = np.linalg.qr(root[:, group[group < rank]])[0]
-            explained = column_squares(whitened[:, group]) - column_squares(forgotten.T @ whitened[:, group])
-            latent[group] = self.prior_variance[group] - explained
+        for rows in by_size(validation.groups):
+            columns, own = self.inverse_factor.T[rows], whitened.T[rows]
+            error = np.linalg.solve(columns @ columns.mT, self.posterior.weights[rows, None])
+            mean[rows] = data.t[rows] - error[..., 0]
+            # In whitened space, forgetting rows is projecting their columns of L⁻¹ away. A row that is
+            # not among the first has a column of zeros there, and nothing to forget.
+            first = columns[..., :rank]
+            gram = first @ first.mT + np.eye(rows.shape[1]) * (rows >= rank)[..., None]
+            along = first @ own.mT
+            forgotten = np.sum(along * np.linalg.solve(gram, along), axis=1)
+            latent[rows] = self.prior_variance[rows] - np.vecdot(own, own) + forgotten
         return mean, latent
 
 

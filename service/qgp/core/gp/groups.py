@@ -31,6 +31,13 @@ def members_of(groups: Ints) -> list[Ints]:
     return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
 
 
+def by_size(groups: Ints) -> Iterator[Ints]:
+    """The rows (b, s) of all the groups that have s rows, for each s. Such groups can be solved at once."""
+    members = members_of(groups)
+    for size in np.unique([len(rows) for rows in members]):
+        yield np.array([rows for rows in members if len(rows) == size])
+
+
 def within_group(kernel: Kernel, a: Floats, b: Floats) -> Floats:
     """The covariances (..., n, m) that encoded rows a (..., n, d) and b (..., m, d) of one group add."""
     parts = [

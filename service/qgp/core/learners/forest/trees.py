@@ -12,6 +12,7 @@ from qgp.core.state import stored
 _MOST_LEVELS = 30
 # A random cut misses a sharp step, so the best is moved by ever smaller shares of its node's range.
 _NUDGES = [sign / 2**power for power in range(2, 7) for sign in (1, -1)]
+_FEW_ROWS = 24  # in a node, among which a nudge seldom finds a new cut
 _CLEARLY = 1 + 1e-9  # of two cuts that part the rows alike, rounding must not choose
 
 
@@ -121,6 +122,8 @@ class Grower:
             cells = self._of(rows, column, size)
             try_cuts(column, cells, of_two_rows(cells).mean(axis=0))
 
+        if size.max() <= _FEW_ROWS:
+            return best
         cells = self._of(rows, best.column, size)
         spread = np.maximum.reduceat(cells, start) - np.minimum.reduceat(cells, start)
         for share in _NUDGES:

@@ -36,8 +36,7 @@ def _pilots(problem: Problem, progress: Progress) -> list[Pilot]:
     pilots = [first, *_unwarped_pilots(problem, first, of_unwarped)]
     if isinstance(problem.validation, ByGroup):
         return pilots  # a new group's own level is most of its error, and no other kernel would lessen that
-    best = _ranked(problem, pilots, least_gain=0)[0][1]
-    return pilots + _smoother_pilots(problem, best, of_smoother)
+    return pilots + _smoother_pilots(problem, pilots, of_smoother)
 
 
 def _unwarped_pilots(problem: Problem, first: Pilot, progress: Progress) -> list[Pilot]:
@@ -48,9 +47,11 @@ def _unwarped_pilots(problem: Problem, first: Pilot, progress: Progress) -> list
     return [run_pilot(problem, first.form, Warp.fit(problem.target.y, 1), first.tuned.parameters, progress)]
 
 
-def _smoother_pilots(problem: Problem, best: Pilot, progress: Progress) -> list[Pilot]:
-    if best.unexplained >= problem.config.smooth_kernels_below:
+def _smoother_pilots(problem: Problem, pilots: list[Pilot], progress: Progress) -> list[Pilot]:
+    """Under the best of the pilots' warps, if the table has little noise."""
+    if min(pilot.unexplained for pilot in pilots) >= problem.config.smooth_kernels_below:
         return []
+    _, best = _ranked(problem, pilots, least_gain=0)[0]
     of_smooth, of_layered = split(progress, 1, 1)
     smooth = run_pilot(problem, "smooth_kernel", best.warp, None, of_smooth)
     return [smooth, *_layered_pilots(problem, smooth, of_layered)]

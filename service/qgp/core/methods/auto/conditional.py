@@ -69,8 +69,10 @@ def _search_learners(problem: Problem, progress: Progress) -> list[LearnerPlan]:
             plans.append(plan)
             fitted.append(plan.fit(problem, silent))
 
-    weights = stacking_weights(fitted, problem.outcomes(), problem.config.member_gain)
-    in_use = [(plan, each) for plan, each, own in zip(plans, fitted, weights, strict=True) if own.any()]
+    in_use = list(zip(plans, fitted, strict=True))
+    if len(in_use) > 1:
+        weights = stacking_weights(fitted, problem.outcomes(), problem.config.member_gain)
+        in_use = [pair for pair, own in zip(in_use, weights, strict=True) if own.any()]
     for plan, each in in_use:
         problem.run.trials.keep(plan, each)
     return [plan for plan, _ in in_use]
