@@ -26,7 +26,6 @@ from qgp.core.state import stored
 from qgp.core.validation import ByGroup
 
 _BAGS = 3  # a round parts the rows in three, and grows a tree without each part
-_FREE_ROWS = 2  # any newcomer gains about so many rows' loss, as the stack prefers to spread its weight
 _SAMPLES = 4  # rows that stand for a leaf
 
 
@@ -123,7 +122,7 @@ def _helps(problem: Problem, plan: ForestPlan, rivals: Sequence[Fitted]) -> bool
     config = problem.config
     trial = _grow(problem, plan, config.forest_trial_rows, config.forest_trial_rounds)
     outcomes = problem.outcomes(len(trial.quantiles[0]))
-    return stacking_gain(rivals, trial, outcomes) >= config.forest_trial_gain + _FREE_ROWS / len(outcomes.y)
+    return stacking_gain(rivals, trial, outcomes) >= config.forest_trial_gain
 
 
 def _grow(problem: Problem, plan: ForestPlan, rows: int, rounds: int) -> Fitted:
