@@ -253,3 +253,9 @@ def test_options_that_do_not_suit_the_table_are_named(options, words):
 
 def test_a_bound_may_be_in_single_precision():
     assert prepared({"day": days(9), "y": np.linspace(1, 2, 9)}, lower=np.float32(0.5)).lower == 0.5
+
+
+def test_periods_of_a_time_in_parts_are_scored():
+    table, model = read_file(INPUTS / "yyyymm.csv", "csv"), train(of_file("yyyymm"))
+    groups = model.evaluate(table, target="units", by="period", period="year").groups
+    assert [group["rows"] for group in groups] == [12] * 6 + [11]

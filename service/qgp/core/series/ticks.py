@@ -57,6 +57,13 @@ class Step:
         # Up to an hour, periods are the same on any clock, and the hour that autumn repeats is two of them.
         return cls(length, 0.0 if length % dates.WEEK else _FIRST_MONDAY, local=length > dates.HOUR)
 
+    @classmethod
+    def of_period(cls, period: str) -> "Step":
+        """The calendar's days, weeks, months or years."""
+        step = cls.of_duration(f"P1{period[0]}")
+        assert step is not None
+        return step
+
     @property
     def monthly(self) -> bool:
         return bool(self.days)

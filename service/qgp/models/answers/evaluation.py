@@ -9,15 +9,16 @@ from qgp.core.data import Bools, Floats, Ints
 from qgp.core.distributions import Distribution
 from qgp.core.scoring.censored import Scoring
 from qgp.core.scoring.kaplan_meier import levels_of
+from qgp.core.series import Step
 from qgp.errors import InputError
 from qgp.models.answers.chunks import level_blocks
 from qgp.models.description.weights import dropped_warnings, read_weights
 from qgp.tables.notices import Notice, shown
 from qgp.tables.parsing.categories import count_levels, reading_order
 from qgp.tables.parsing.cells import read_cells
-from qgp.tables.parsing.dates import DAY, DateStyle, parse_dates
+from qgp.tables.parsing.dates import DAY, parse_dates
 from qgp.tables.schema.encoder import Encoder
-from qgp.tables.schema.features import calendar
+from qgp.tables.schema.features import Feature
 from qgp.tables.schema.roles import combinations
 from qgp.tables.table import Table, folded
 
@@ -70,12 +71,12 @@ def read_groups_or_periods(
         return read_groups(table, by)
     if by is None:
         raise InputError("period groups the dates in a column, so it needs by, that column's name.")
-    dates = {folded(each.name): each.date_style for each in encoder.features if each.type == "datetime"}
+    dates = {folded(each.name): each for each in encoder.features if each.type == "datetime"}
     return read_periods(table.with_missing(encoder.missing), by, period, dates.get(folded(by)))
 
 
 def read_periods(
-    table: Table, by: str, period: Period, style: DateStyle | None
+    table: Table, by: str, period: Period, trained: Feature | None
 ) -> tuple[list[str | None], Ints]:
     """As `read_groups`, for the periods that a column's dates lie in, on their own clocks.
 
@@ -84,13 +85,16 @@ def read_periods(
     if period not in get_args(Period):
         raise InputError(f"period is {shown(period)}, but must be one of {', '.join(get_args(Period))}.")
     cells = read_cells(table, table.find(by, "by column"))
-    times, style = parse_dates(cells, style, ". With period, by must name a column of dates")
+    if trained and trained.form:
+        times, style = trained.form.read(table, trained.date_style)
+    else:
+        advice = ". With period, by must name a column of dates"
+        times, style = parse_dates(cells, trained.date_style if trained else None, advice)
     if not style.dated:
         raise InputError(f"Column {shown(cells.name)} has times of day, which lie in no {period}.")
-    days = np.floor(times.clock / DAY)
-    days -= calendar("weekday", times) * (period == "week")
-    dated = ~np.isnan(days)
-    starts = days[dated].astype(np.int64).astype("datetime64[D]").astype(f"datetime64[{_UNITS[period]}]")
+    step, dated = Step.of_period(period), ~np.isnan(times.clock)
+    days = step.at(step.period(times.clock[dated] / DAY))
+    starts = days.astype(np.int64).astype("datetime64[D]").astype(f"datetime64[{_UNITS[period]}]")
     periods, place = np.unique(starts, return_inverse=True)
     group = np.full(table.rows, len(periods))
     group[dated] = place

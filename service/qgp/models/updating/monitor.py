@@ -9,6 +9,7 @@ import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.fit import TAU
+from qgp.core.series import Step
 from qgp.errors import InputError
 from qgp.models.answers.future import moment_cells
 from qgp.models.model import Model
@@ -28,7 +29,6 @@ TESTED_ROWS = 10_000
 
 _PERIODS, _PERIOD_ROWS = 12, 100  # by default: at most so many, of at least so many rows
 _MOST_PERIODS, _MOST_STINTS, _MOST_GROUPS = 1000, 100, 10_000
-_MONDAY = 3  # days from the Monday before 1970 began
 # The first and last second that a date can name, in days since 1970. Rounding can put a clock beyond them.
 _CALENDAR = -719_162, 2_932_897 - 1 / DAY
 _CAUSES = {
@@ -191,9 +191,5 @@ def _even_edges(model: Model, clock: Floats) -> Ints:
 
 def _calendar_edges(clock: Floats, period: Period) -> Ints:
     """`clock` is in days since 1970. It may step back a little, as when summer time ends."""
-    days = np.floor(np.maximum.accumulate(clock)).astype(np.int64)
-    if period in ("day", "week"):
-        number = days if period == "day" else (days + _MONDAY) // 7
-    else:
-        number = days.astype("datetime64[D]").astype(f"datetime64[{period[0].upper()}]").astype(np.int64)
+    number = Step.of_period(period).period(np.maximum.accumulate(clock))
     return np.asarray(np.r_[0, np.flatnonzero(np.diff(number)) + 1, len(clock)])

@@ -211,7 +211,8 @@ def _number(
 
 def _datetime(table: Table, name: str, times: Times, style: DateStyle) -> Inferred:
     """A cycle is an input only if the rows go round it; a part of one would only repeat the trend."""
-    known = Times(*(values[~np.isnan(values)] for values in (times.clock, times.instant)))
+    clocks = np.unique(times.clock[~np.isnan(times.clock)])
+    known = Times(clocks, clocks)  # the cycles go by the clock alone
     if not len(known.clock):
         return _ignored(table, name, "is empty")
     days = np.unique(np.floor(known.clock / DAY))
