@@ -1,5 +1,6 @@
 """Time as people record it: logs that leave out zeros, moments in parts, rules, and wrong dates."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from qgp.errors import InputError
 from qgp.models import TrainOptions, prepare, train
 from qgp.models.description.entries import reaching
+from qgp.models.updating.new_rows import read_batches
 from qgp.models.updating.outcomes import read_outcomes
 from qgp.tables import from_python, read_file
 from tests.models.fitting import days, warning
@@ -259,3 +261,19 @@ def test_periods_of_a_time_in_parts_are_scored():
     table, model = read_file(INPUTS / "yyyymm.csv", "csv"), train(of_file("yyyymm"))
     groups = model.evaluate(table, target="units", by="period", period="year").groups
     assert [group["rows"] for group in groups] == [12] * 6 + [11]
+
+
+def test_an_outcome_with_no_y_is_unknown_even_where_gaps_are_zero():
+    rows = pd.DataFrame({"day": days(24), "part": "a", "y": np.r_[np.arange(20) % 3, 5, 0, np.nan, 6]})
+    book = Book(train(prepared(rows[:20], group="part", gaps="zero")))
+    book.add(rows[20:].drop(index=21))
+    assert {day.day: y for (_, day), y in book.sums.items()} == {21: 5, 22: 0, 24: 6}
+
+
+def test_an_update_learns_no_stored_row_that_is_far_off_or_of_another_step(weekly):
+    plain = train(prepared(weekly[0][:100], group="part", gaps="unknown"))
+    rows = {"day": ["2024-05-30", "2024-05-31"], "part": ["a", "a"], "y": [1, 2]}
+    stored = replace(read_outcomes(plain, from_python(rows), None, None), origin=np.array([1, 2]))
+    assert read_batches(weekly[1], [stored])[2][-1]["code"] == "outcomes_skipped"
+    stored.rows.columns["day"].values[1] = "2204-05-31"
+    assert read_batches(plain, [stored])[0][0].y.tolist() == [1]

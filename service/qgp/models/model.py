@@ -355,8 +355,7 @@ class Model(Description):
         table, holder, column, values = self.observed(table, y, target)
         if self.log is None or np.isnan(values).all():
             return table, holder, column, values
-        kept = np.flatnonzero(~np.isnan(values))
-        steps = step_rows(self, table.select(kept), values[kept], None, lambda *_: None)
+        steps = step_rows(self, table, values, None, lambda *_: None)
         if not steps.table.rows:
             raise InputError("The table has no whole step to score.", "too_few_rows")
         table = replace(steps.table, warnings=(*table.warnings, *steps.warnings))

@@ -87,10 +87,10 @@ class Columns(BaseModel):
     )
     group: list[str] | None = Field(description="Likewise for `group`.")
     gaps: Literal["zero"] | None = Field(
-        description="Set if the table looks like a log that leaves out zeros."
+        None, description="Set if the table looks like a log that leaves out zeros."
     )
     target: str | None = Field(
-        description="If dates name the columns: with `time`, names to stack them into."
+        None, description="If dates name the columns: with `time`, names to stack them into."
     )
 
 

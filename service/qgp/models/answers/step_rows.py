@@ -1,6 +1,7 @@
 """Later rows of a log as its model had them in training: a row for each series and whole step."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from qgp.errors import InputError
 from qgp.models.answers.future import moment_cells
 from qgp.models.description import Description
 from qgp.models.description.entries import entries_of, merged, recognised
-from qgp.models.description.identity import is_last
+from qgp.models.description.identity import group_hashes, is_last
 from qgp.models.description.logs import Entries, LogRule, grid, pair_keys, sums_at, unpaired
 from qgp.tables.notices import Notice, about_rows, counted, so_many
 from qgp.tables.table import Cell, Column, Table, cells_of
@@ -30,9 +31,12 @@ class StepRows:
 
 
 def step_rows(model: Description, table: Table, y: Floats, row_id: str | None, earlier: Earlier) -> StepRows:
+    """`y` is NaN in the rows that do not count."""
     rule, trained = model.log, model.entries
     assert rule is not None
     assert trained is not None
+    rows = _placed(model, table, y)
+    table, y = table.select(rows), y[rows]
     own = entries_of(model.encoder, rule, table, y, row_id)
     places = rule.places(own.time, own.clock)
     if alone := (recorded := earlier(trained, int(places.min()))) is None:
@@ -73,9 +77,20 @@ def step_rows(model: Description, table: Table, y: Floats, row_id: str | None, e
         warnings.append(Notice(code="filled_gaps", message=message, count=zeros))
     is_kept = is_new | is_open if row_id is None and not rule.keyed else is_own
     entries = replace(whole.take(is_kept & rule.sums), closed=closing)
-    return StepRows(
-        _table(model, rule, whole, wanted, table), sums if rule.sums else np.r_[y, sums], entries, warnings
-    )
+    steps, y = _table(model, rule, whole, wanted, table), sums if rule.sums else np.r_[y, sums]
+    known = np.flatnonzero(~np.isnan(y))
+    return StepRows(steps.select(known), y[known], entries, warnings)
+
+
+def _placed(model: Description, table: Table, y: Floats) -> Ints:
+    """The rows that have a y; and if nothing is added up, those between that show a step to be unknown."""
+    is_known = ~np.isnan(y)
+    if model.log and not model.log.sums and not is_known.all():
+        with suppress(InputError):  # nothing else reads a dropped row's cells
+            time, has_series = model.encoder.times(table)[0], group_hashes(model.encoder, table)[1]
+            is_among = (time >= time[is_known].min()) & (time <= time[is_known].max())
+            return np.flatnonzero(is_known | (is_among & has_series))
+    return np.flatnonzero(is_known)
 
 
 def _table(model: Description, rule: LogRule, whole: Entries, wanted: Ints, sent: Table) -> Table:

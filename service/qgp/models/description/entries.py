@@ -40,7 +40,7 @@ def entries_of(encoder: Encoder, rule: LogRule, table: Table, y: Floats, row_id:
     since, first_open = rule.whole(float(moments.min()), float(moments.max()))
     start, rows = rule.places(time[firsts], clock[firsts]), (series, time, clock, y, key)
     state = np.empty(0, np.int64), since, first_open, float(moments.max())
-    return Entries(rule.step, _digest(key), cells, start, *rows, *state)
+    return Entries(rule.step, rule.sums, _digest(key), cells, start, *rows, *state)
 
 
 def held(rule: LogRule, entries: Entries) -> Entries:
@@ -63,7 +63,7 @@ def reaching(trained: Entries, earlier: Iterable[Entries], place: int) -> list[E
     """Of batches that come newest first, the latest and all that reach this place; oldest first."""
     found: list[Entries] = []
     for entries in earlier:
-        if entries.step.mean_length != trained.step.mean_length:
+        if (entries.step.mean_length, entries.sums) != (trained.step.mean_length, trained.sums):
             break
         entries = _adopted(trained, entries)
         if found and entries.first_open < place:

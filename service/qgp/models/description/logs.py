@@ -21,7 +21,7 @@ _MOST_UNSEEN = 0.25  # but never while this share of a step's rows usually comes
 class Entries:
     """A log's rows before they are added up, and its state after them.
 
-    step: what its places count. origin: equal for a training, its updates and their outcomes.
+    step, sums: as in `LogRule`. origin: equal for a training, its updates and their outcomes.
     cells: for each series so far, its group and its latest other features. start: (series,), its first place.
     series, time, clock, y: (n,), of the rows. key: (n,), equal for the same row wherever it is held.
     closed: the places of the steps that these rows were the first to complete.
@@ -30,6 +30,7 @@ class Entries:
     """
 
     step: Step
+    sums: bool
     origin: int
     cells: dict[str, list[Cell]]
     start: Ints

@@ -9,8 +9,10 @@ from qgp.core.data import Bools, Floats, Ints
 from qgp.core.state import stored
 from qgp.errors import InputError
 from qgp.models.description import Description
+from qgp.models.description.history import times_of
 from qgp.models.description.identity import read_ids
-from qgp.models.updating.outcomes import Outcomes, has_no_date, weights_of
+from qgp.models.description.strays import later_strays
+from qgp.models.updating.outcomes import Outcomes, has_no_date, trained_moments, weights_of
 from qgp.models.updating.sent import SentRows
 from qgp.tables.notices import Notice, counted, listed, shown
 from qgp.tables.parsing.categories import level_of
@@ -59,9 +61,10 @@ def read_batches(
     lacking = " or ".join(
         filter(None, [listed(model.encoder.columns.group), "a real date" * bool(model.history)])
     )
+    known = trained_moments(model)
     for batch in (each for each in batches if len(each.scored)):  # a log's may all lie in an open step
         try:
-            own, is_usable = _read_rows(model, batch.rows)
+            own, is_usable = _read_rows(model, batch.rows, known)
         except InputError as error:
             if batch.origin is None:
                 raise
@@ -73,6 +76,8 @@ def read_batches(
                 f"No new row has a value of {lacking}, so there is nothing to learn.", "no_outcomes"
             )
         rows.append(own)
+        if model.history:
+            known = np.r_[known, np.unique(own.x[:, model.encoder.roles.time])]
         usable.append(batch if is_usable.all() else batch.take(np.flatnonzero(is_usable)))
     warnings = [each for batch in batches for each in batch.warnings if each["code"] not in _LEARNED]
     if dropped := sum(len(batch.scored) for batch in batches) - unread - sum(len(each.y) for each in rows):
@@ -100,8 +105,14 @@ def read_since(model: Description, since: Cell) -> float:
     return float(moment)
 
 
-def _read_rows(model: Description, sent: SentRows) -> tuple[NewRows, Bools]:
-    """The rows that training could use, and which those are. Another model may have recorded them."""
+def _read_rows(model: Description, sent: SentRows, known: Floats) -> tuple[NewRows, Bools]:
+    """The rows that training could use, and which those are. Another model may have recorded them.
+
+    known: the moments before these. Earlier versions stored outcomes that lie far from them.
+    """
+    steps = [each.step.mean_length if each and each.sums else None for each in (sent.entries, model.entries)]
+    if steps[0] != steps[1]:
+        raise InputError("They were not added up to the step that it has. Send them again.")
     table, y = sent.table(), sent.y
     if folded(sent.target) != folded(model.target):
         y = model.read_target(table, table.find(model.target, "target"))
@@ -115,6 +126,9 @@ def _read_rows(model: Description, sent: SentRows) -> tuple[NewRows, Bools]:
         place for place, each in level_columns(model.encoder) if each.name in model.encoder.columns.group
     ]
     is_usable = (weight > 0) & ~np.isnan(x[:, groups]).any(axis=1) & ~has_no_date(model, x)
+    if model.history:
+        roles = model.encoder.roles
+        is_usable &= ~later_strays(known, times_of(x, roles)[0], roles.clock is not None)
     return rows.take(is_usable), is_usable
 
 

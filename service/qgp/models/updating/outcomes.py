@@ -113,6 +113,7 @@ def read_outcomes(
         raise InputError(f"No row has a value of {shown(column)} and a weight above 0.", "no_outcomes")
     warnings += dropped_warnings(causes, weight == 0)
     others = {name: own for name, own in table.columns.items() if holder is not table or name != column}
+    sent_table, counted = replace(table, columns=others), np.where(weight > 0, values, np.nan)
     table, values, weight, entries = table.select(kept), values[kept], weight[kept], None
     if (row_id := row_id or model.row_id) is not None:
         row_id = table.find(row_id, "row_id column")
@@ -122,8 +123,7 @@ def read_outcomes(
     if model.log:
         if event is not None:
             raise InputError("The model makes a y for each step, which cannot be censored. Leave out event.")
-        own = replace(table, columns=others)
-        steps = step_rows(model, own, values, row_id, earlier.entries if earlier else lambda *_: [])
+        steps = step_rows(model, sent_table, counted, row_id, earlier.entries if earlier else lambda *_: [])
         table, values, entries, row_id = steps.table, steps.y, steps.entries, None
         warnings, others = warnings + steps.warnings, table.columns
         if not table.rows:
@@ -170,6 +170,14 @@ def has_no_date(model: Description, x: Floats) -> Bools:
     return is_placeholder(x[:, clock])
 
 
+def trained_moments(model: Description) -> Floats:
+    """The first and the latest ones, as `later_strays` takes them; none for a model with no time."""
+    if (history := model.history) is None:
+        return np.empty(0)
+    first = model.encoder.low[model.encoder.roles.time]
+    return np.unique(np.r_[first, history.clock, history.last_time])
+
+
 def _check_moments(model: Model, table: Table, x: Floats, earlier: Earlier | None) -> None:
     if model.history is None:
         return
@@ -179,8 +187,7 @@ def _check_moments(model: Model, table: Table, x: Floats, earlier: Earlier | Non
         raise table.refusal(
             int(is_undated.argmax()), name, "stands for no date, but an outcome needs its time"
         )
-    known = np.r_[encoder.low[encoder.roles.time], model.history.clock, model.history.last_time]
-    dated = encoder.roles.clock is not None
+    known, dated = trained_moments(model), encoder.roles.clock is not None
     if earlier and later_strays(known, time, dated).any():  # the outcomes may have gone on for years since
         known = np.r_[known, earlier.times()]
     refuse_strays(table, name, later_strays(known, time, dated))
