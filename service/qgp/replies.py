@@ -83,7 +83,9 @@ class Model(Reply):
     )
     fit_seconds: float | None = Field(description="The wall time of the fit alone.")
     diagnostics: dict[str, Any] = Field(
-        description="Held-out pinball loss and coverage, hyperparameters and each feature's relevance."
+        description="Held-out pinball loss and coverage, hyperparameters and each feature's relevance. With "
+        "`time`, also `naive_pinball`, the loss of the last season's value; and `totals`, how often the 90% "
+        "range of a sum `held`: `over_time`, `across_series`, and for each column of `group`."
     )
     calibration: Calibration | None = Field(default=None, description="That of a ready model.")
     warnings: list[Notice]

@@ -25,10 +25,24 @@ class Explanation(NamedTuple):
 
 
 class Forecast(NamedTuple):
-    """Each series' next moments, as a dict of columns, and the quantiles of those rows."""
+    """Each series' next moments and planned features, as a dict of columns, and their quantiles."""
 
     x: dict[str, list[Any]]
     quantiles: Floats
+
+
+class Backtest(NamedTuple):
+    """The held-out rows behind the diagnostics, as a dict of columns, with their y and their quantiles.
+
+    origin: with a time, the last moment that each forecast knew. seen: with censored rows, false at those.
+    """
+
+    x: dict[str, list[Any]]
+    y: Floats
+    tau: Floats
+    quantiles: Floats
+    origin: list[Any] | None
+    seen: list[bool] | None
 
 
 class Totals(NamedTuple):

@@ -68,6 +68,7 @@ def test_a_read_key_may_only_read_and_predict(keyed, stranger):
         ("POST", "/models/import"),
         ("POST", "/models/{id}/outcomes"),
         ("GET", "/models/{id}/outcomes"),
+        ("GET", "/models/{id}/backtest"),
         ("DELETE", "/models/{id}/outcomes/{batch}"),
         ("POST", "/models/{id}/update"),
         ("PUT", "/names/{name}"),

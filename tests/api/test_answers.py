@@ -20,7 +20,7 @@ def quantiles(client, model, x, tau):
 
 def test_the_reply_keeps_the_order_of_tau(client, motorcycle):
     reply = ok(client.post(f"{motorcycle}/quantiles", json={"x": [20, 30], "tau": [0.9, 0.1]}))
-    assert reply.keys() == {"model", "warnings", "tau", "quantiles"}
+    assert reply.keys() == {"model", "outcomes", "warnings", "tau", "quantiles"}
     assert (f"/models/{reply['model']}", reply["tau"], reply["warnings"]) == (motorcycle, [0.9, 0.1], [])
     (high, low), _ = reply["quantiles"]
     assert -170 < low < high < -60

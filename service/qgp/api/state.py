@@ -51,11 +51,11 @@ def checked(reference: str) -> str:
 async def load_model(request: Request, reference: str, answers: bool = False) -> tuple[str, Model]:
     """The id and the model behind an id or a name. A cached one costs no thread and no query.
 
-    answers: whether the reply will have the `name_warnings`.
+    answers: whether the model is to answer, and so needs a name's outcomes and its `name_warnings`.
     """
     service = state_of(request).service
-    found = service.cached(reference)
-    if found is None or (answers and service.monitors.is_due(reference, found[0])):
+    found = service.cached(reference, answers)
+    if found is None:
         found = await to_thread.run_sync(service.serve if answers else service.load, checked(reference))
     request.scope[MODEL_ID] = found[0]
     return found

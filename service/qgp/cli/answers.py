@@ -151,15 +151,43 @@ def forecast(
         list[str] | None,
         typer.Option(help="A series, as a value for each group column in turn; repeat it. By default, all."),
     ] = None,
+    plan: Annotated[
+        Path | None,
+        typer.Option(help="A file of the other features: a row for each series, or each series and moment."),
+    ] = None,
     url: ServerUrl = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
+    header: Header = None,
+    lines: Lines = None,
+    missing: Missing = None,
+    zero: Zero = None,
 ) -> None:
     """Write each series' next moments and their quantiles as CSV to standard output."""
+    from qgp.client import File
+
+    rows = plan and File(plan, encoding, delimiter, decimal, date_order, sheet, header, missing, lines, zero)
     with connect(context, url) as client:
-        found = client.get(model)
-        width = len(found.group or ()) or 1
-        groups = [group[at : at + width] for at in range(0, len(group), width)] if group else None
-        x, quantiles = client.forecast(found, steps, tau or _TAU, groups=groups)
+        x, quantiles = client.forecast(model, steps, tau or _TAU, groups=group or None, x=rows)
     _write_csv(x, tau or _TAU, quantiles)
+
+
+@commands.command()
+def backtest(
+    context: typer.Context,
+    model: ModelName,
+    tau: Tau = None,
+    group: Annotated[
+        list[str] | None, typer.Option(help="Only this series; repeat it for each group column.")
+    ] = None,
+    url: ServerUrl = None,
+) -> None:
+    """Write the held-out rows behind the diagnostics, and their quantiles, as CSV to standard output."""
+    with connect(context, url) as client:
+        typer.echo(client.backtest_csv(model, tau or _TAU, group=group or None), nl=False)
 
 
 @commands.command()

@@ -59,6 +59,12 @@ def summary(model: "ModelInfo") -> str:
         ("pinball", f"{_number(loss)} on {_validation(facts)}, against {_number(baseline)} with no features"),
         ("coverage", _coverage(facts["tau"], facts)),
     ]
+    if facts.get("naive_pinball"):
+        rows.append(
+            ("naive", f"pinball {_number(_mean(facts['naive_pinball']))} for the last season's value")
+        )
+    if held := _totals(facts.get("totals") or {}):
+        rows.append(("totals", f"the 90% range of a sum held {held}"))
     if "censored" in facts:
         rows.append(("censored", f"{facts['censored']:.0%} of the rows{_cut_off(facts.get('follow_up'))}"))
     if model.calibration:
@@ -72,6 +78,12 @@ def summary(model: "ModelInfo") -> str:
         for name, scores in others
     ]
     return _table(rows)
+
+
+def _totals(totals: dict[str, Any]) -> str:
+    sums = {"over time": totals.get("over_time"), "across series": totals.get("across_series")}
+    sums |= {f"by {column}": own for column, own in (totals.get("group") or {}).items()}
+    return ", ".join(f"{own['held']:.0%} {name}" for name, own in sums.items() if own)
 
 
 def _validation(facts: dict[str, Any]) -> str:

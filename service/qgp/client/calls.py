@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import httpx
 import numpy as np
+import orjson
 from numpy.typing import ArrayLike
 
 from qgp.client import batches, bodies, names
@@ -19,7 +20,7 @@ from qgp.client.streaming import CsvStream
 from qgp.client.transport import Body, Transport, given, model_path
 from qgp.core.data import Floats, Progress
 from qgp.errors import ConflictError, FitError, InputError, NotFoundError
-from qgp.results import Explanation, Summary
+from qgp.results import Backtest, Explanation, Summary
 from qgp.tables.shapes import listed_groups
 
 # A job that shows no progress, such as a queued one, is asked less often. Its end still shows at once.
@@ -214,13 +215,49 @@ class Client:
         parts = (_joined(replies, part) for part in ("contributions", "quantiles"))
         return Explanation(replies[0]["features"], np.array(replies[0]["base"]), *parts)
 
-    def forecast(self, model: str | ModelInfo, steps: int, tau: ArrayLike, *, groups: Any = None) -> Forecast:
-        """The next `steps` moments of every series, or of `groups`, and their quantiles."""
-        chosen = None if groups is None else listed_groups(groups)
-        body = Body.json({"steps": steps, "tau": _levels(tau), "groups": chosen})
+    def forecast(
+        self, model: str | ModelInfo, steps: int, tau: ArrayLike, *, groups: Any = None, x: Any = None
+    ) -> Forecast:
+        """The next `steps` moments of every series, or of `groups`, and their quantiles.
+
+        x: the plan for any other features, with a row for each series, or for each series and moment.
+        """
+        options = {
+            "steps": steps,
+            "tau": _levels(tau),
+            "groups": None if groups is None else listed_groups(groups),
+        }
+        if x is None:
+            body = Body.json(options)
+        elif isinstance(plan := bodies.read(x), File):
+            body = bodies.file_body(plan, options | {"groups": _in_turn(options["groups"])})
+        else:
+            body = plan.body(options)
         reply = self._transport.json("POST", f"{model_path(model)}/forecast", body)
         batches.warn([Notice(**notice) for notice in reply["warnings"]], stacklevel=2)
         return Forecast(reply["x"], _quantiles([reply], tau))
+
+    def backtest(
+        self, model: str | ModelInfo, tau: ArrayLike | None = None, *, group: Any = None
+    ) -> Backtest:
+        """The held-out rows behind the diagnostics, or those of the series `group`, and their quantiles."""
+        reply = self._transport.json("GET", f"{model_path(model)}/backtest", _backtest_query(tau, group))
+        batches.warn([Notice(**notice) for notice in reply["warnings"]], stacklevel=2)
+        y, levels, quantiles = (np.array(reply[name], float) for name in ("y", "tau", "quantiles"))
+        return Backtest(
+            reply["x"], y, levels, quantiles.reshape(-1, len(levels)), reply["origin"], reply["seen"]
+        )
+
+    def backtest_csv(
+        self, model: str | ModelInfo, tau: ArrayLike | None = None, *, group: Any = None
+    ) -> bytes:
+        """The same as a CSV file's content."""
+        path, body = f"{model_path(model)}/backtest", _backtest_query(tau, group)
+        response = self._transport.send("GET", path, body, {"Accept": "text/csv"})
+        batches.warn(
+            [Notice(**each) for each in orjson.loads(response.headers["QGP-Warnings"])], stacklevel=2
+        )
+        return response.content
 
     def totals(
         self, model: str | ModelInfo, x: Any, tau: ArrayLike, *, by: str | Sequence[str] | None = None
@@ -348,7 +385,9 @@ class Client:
             response = self._transport.send(
                 "POST", f"{model_path(model)}/{route}", body, {"Accept": "text/csv"}
             )
-            model = response.headers["QGP-Model"]  # one model answers every piece
+            model = _pinned(
+                model, response.headers["QGP-Model"], int(response.headers.get("QGP-Outcomes", 0))
+            )
             return response
 
         with reporter(progress) as report:
@@ -386,7 +425,7 @@ class Client:
         def post(body: Body) -> dict[str, Any]:
             nonlocal model
             reply = self._transport.json("POST", f"{model_path(model)}/{route}", body)
-            model = reply["model"]  # one model answers every batch, even if its name moves meanwhile
+            model = _pinned(model, reply["model"], reply.get("outcomes", 0))
             return reply
 
         if isinstance(table, File):
@@ -395,8 +434,7 @@ class Client:
             notices = [Notice(**notice) for notice in replies[0]["warnings"]]
         else:
             if table.table.shape == "flat":  # one row or one column: only the model's features tell which
-                model = self.get(model)
-                table = bodies.as_features(x, table, [feature.name for feature in model.features])
+                table = bodies.as_features(x, table, [feature.name for feature in self.get(model).features])
             bodies.check_per_row(table, options)
             if width is None:
                 is_named = table.table.shape == "named"
@@ -406,6 +444,25 @@ class Client:
                 replies, notices = batches.ask(table, options, width, post)
         batches.warn(notices, stacklevel=3)
         return replies
+
+
+def _pinned(model: str | ModelInfo, answered: str, outcomes: int) -> str | ModelInfo:
+    """One model answers every batch, even if its name moves meanwhile; but only a name knows its outcomes."""
+    return model if outcomes else answered
+
+
+def _in_turn(groups: Any) -> list[Any] | None:
+    """For a query string, which has no nested lists."""
+    if any(isinstance(group, Mapping) for group in groups or ()):
+        raise InputError("With a file, give each of groups as a list of its values.")
+    return groups and [
+        cell for group in groups for cell in (group if isinstance(group, list | tuple) else [group])
+    ]
+
+
+def _backtest_query(tau: ArrayLike | None, group: Any) -> Body:
+    levels, chosen = None if tau is None else _levels(tau), None if group is None else listed_groups(group)
+    return Body(query={"tau": levels, "group": chosen})
 
 
 def _names(columns: Sequence[str] | None) -> list[str] | None:

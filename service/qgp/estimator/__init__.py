@@ -11,15 +11,28 @@ import numpy as np
 import orjson
 
 from qgp.core.methods import Hyperparameters, MethodSettings
-from qgp.errors import InputError
+from qgp.errors import ConflictError, InputError
 from qgp.estimator.answers import Answers, issue
-from qgp.estimator.arguments import Columns, as_table, as_target, listed, named, with_spare_column
+from qgp.estimator.arguments import (
+    Columns,
+    as_table,
+    as_target,
+    listed,
+    named,
+    with_column,
+    with_spare_column,
+)
 from qgp.estimator.conventions import BaseEstimator, RegressorMixin
+from qgp.estimator.observed import Observed
 from qgp.models import Model, TrainOptions, prepare
+from qgp.models.model import Levels
 from qgp.models.storage import Export
+from qgp.models.updating.held_out import held_out_rows
 from qgp.models.updating.lineage import Lineage
+from qgp.results import Backtest
+from qgp.tables.limits import UNLIMITED
 from qgp.tables.notices import shown
-from qgp.tables.shapes import category_columns
+from qgp.tables.shapes import category_columns, listed_groups
 
 _UNKNOWN_ORIGIN = {"options": None, "version": None, "parent": None, "fit_seconds": 0.0}
 
@@ -47,6 +60,7 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         `time` may be several columns that make one moment, such as a year and a week.
     gaps, sum_to : with `time`: "zero" or "unknown" for moments with no row, and a step to add rows up to.
     ended : the values of `fit`'s event that mean that y was seen, such as "closed".
+    row_id : the column that identifies a row, and is no feature. A later row replaces an earlier one.
 
     Attributes
     ----------
@@ -77,6 +91,7 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         sum_to: str | None = None,
         ended: Sequence[str | float] | str | float | None = None,
         zero: Sequence[str | float] | None = None,
+        row_id: str | int | None = None,
     ) -> None:
         self.method = method
         self.quantiles = quantiles
@@ -97,6 +112,7 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.sum_to = sum_to
         self.ended = ended
         self.zero = zero
+        self.row_id = row_id
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, event: Any = None) -> Self:
         """Fit to y (rows,). Weights are relative importances, not counts; a row with no y is dropped.
@@ -111,7 +127,9 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         options, names, has_names = self._options(table.names), table.names, table.shape == "named"
         if self.categorical is None:
             categories = [
-                name for name in category_columns(X, names) if name not in np.ravel(options.time or [])
+                name
+                for name in category_columns(X, names)
+                if name not in (*np.ravel(options.time or []), options.row_id)
             ]
             options = replace(options, categorical=categories)
         if groups is not None and options.group:
@@ -124,6 +142,7 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         started = time.perf_counter()
         self._model, lineage = Lineage(training).fitted()
         self._lineage: Lineage | None = lineage
+        self._observed = Observed(self._model)
         self._origin: dict[str, Any] = _UNKNOWN_ORIGIN | {
             "options": _as_given(options, self.missing, self.zero),
             "version": lineage.version,
@@ -138,6 +157,46 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         issue(self.warnings_)
         return self
 
+    def observe(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, event: Any = None
+    ) -> Self:
+        """Forecast from these later rows too, with no new fit. It needs a `time`, and `fit` forgets them.
+
+        A row that is given again counts once, and one with a known id, or series and moment, is a correction.
+        `evaluate`, `score` and `export` keep to the fitted model.
+        """
+        model = self._fitted()
+        if model.history is None:
+            raise InputError(
+                "observe needs a model with a time. Fit this one to all rows instead.", "no_time"
+            )
+        table, event_name = with_spare_column(self._rows(X, groups), event, "event")
+        if sample_weight is not None:
+            if model.weight_column is None:
+                raise InputError("sample_weight can only be given here if fit was given it too.")
+            table = with_column(table, model.weight_column, sample_weight, "sample_weight")
+        issue(self._observed.add(table, as_target(y), None, event_name))
+        return self
+
+    @property
+    def outcomes_(self) -> int:
+        """How many observed rows the forecasts rest on."""
+        self._fitted()
+        return self._observed.model.outcomes
+
+    def backtest(self, quantiles: Levels | None = None, group: Any = None) -> Backtest:
+        """The held-out rows behind `diagnostics_`, or those of one `group`; by default at its levels."""
+        model = self._fitted()
+        if self._lineage is None:
+            raise ConflictError("This model came without its training rows.", "no_training_rows")
+        levels, chosen = (
+            None if quantiles is None else np.ravel(quantiles),
+            None if group is None else listed_groups(group),
+        )
+        found = held_out_rows(model, self._lineage.training, levels, chosen, UNLIMITED)
+        issue(found.warnings)
+        return Backtest(found.x, found.y, found.tau, found.quantiles, found.origin, found.seen)
+
     def export(self, path: str | os.PathLike[str], *, training_rows: bool = True) -> Path:
         """Write the model to one file, for `qgp.load` or a server's import.
 
@@ -151,7 +210,7 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         """Pickles hold the versioned state rather than the project's classes, so they outlive upgrades."""
         return {
-            key: value.to_state() if isinstance(value, Model | Lineage) else value
+            key: value.to_state() if isinstance(value, Model | Lineage | Observed) else value
             for key, value in vars(self).items()
         }
 
@@ -160,6 +219,7 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if "_model" in state:
             self._model = Model.from_state(state["_model"])
             self._lineage = Lineage.from_state(state["_lineage"]) if state.get("_lineage") else None
+            self._observed = Observed(self._model, state.get("_observed", ()))
             self._origin = state.get("_origin", _UNKNOWN_ORIGIN)
             self.diagnostics_ = self._model.diagnostics
 
@@ -183,6 +243,7 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
             upper=self.upper,
             seed=self.seed,
             time=time[0] if time and len(time) == 1 else time,
+            row_id=None if self.row_id is None else named([self.row_id], names)[0],
             gaps=self.gaps,
             sum_to=self.sum_to,
             ended=self.ended,

@@ -20,8 +20,10 @@ from qgp.estimator.arguments import (
     with_spare_column,
 )
 from qgp.estimator.conventions import NotFittedError
+from qgp.estimator.observed import Observed
 from qgp.models import Model
 from qgp.models.answers.evaluation import Period, scored_rows
+from qgp.models.answers.plans import planned_features
 from qgp.models.answers.questions import OnError
 from qgp.models.comparison import difference
 from qgp.models.model import Levels
@@ -39,6 +41,7 @@ class Answers:
     quantiles: float | Sequence[float]
     n_features_in_: int
     _model: Model
+    _observed: Observed
     _names: tuple[str, ...]
 
     def predict(
@@ -58,7 +61,7 @@ class Answers:
         """
         table, levels = self._rows(X, groups), self._levels(quantiles)
         elapsed = python_column(elapsed) if np.ndim(elapsed) else elapsed
-        answer = self._model.quantiles(
+        answer = self._observed.model.quantiles(
             table, np.ravel(levels), elapsed=elapsed, on_error=on_error, limits=UNLIMITED
         )
         issue(answer.warnings)
@@ -75,7 +78,9 @@ class Answers:
     ) -> Intervals:
         """Each row's median, and the central interval that holds y with probability `level`."""
         table, elapsed = self._rows(X, groups), python_column(elapsed) if np.ndim(elapsed) else elapsed
-        answer = self._model.intervals(table, level, elapsed=elapsed, on_error=on_error, limits=UNLIMITED)
+        answer = self._observed.model.intervals(
+            table, level, elapsed=elapsed, on_error=on_error, limits=UNLIMITED
+        )
         issue(answer.warnings)
         return Intervals(answer.lower, answer.median, answer.upper)
 
@@ -90,7 +95,9 @@ class Answers:
     ) -> Floats:
         """P(Y ≤ y given x) for each row. Without y, it is X's column `target`, by default training's."""
         table = self._rows(X, groups)
-        answer = self._model.cdf(table, *self._outcomes(y, target), on_error=on_error, limits=UNLIMITED)
+        answer = self._observed.model.cdf(
+            table, *self._outcomes(y, target), on_error=on_error, limits=UNLIMITED
+        )
         issue(answer.warnings)
         return answer.cdf
 
@@ -99,7 +106,7 @@ class Answers:
     ) -> Summary:
         """`mean` and `deviation` (rows,), and `mean_below` and `mean_above` (rows, levels) each level."""
         table, levels = self._rows(X, groups), np.ravel(self._levels(quantiles))
-        answer = self._model.moments(table, levels, on_error=on_error, limits=UNLIMITED)
+        answer = self._observed.model.moments(table, levels, on_error=on_error, limits=UNLIMITED)
         issue(answer.warnings)
         return Summary(answer.tau, answer.mean, answer.deviation, answer.mean_below, answer.mean_above)
 
@@ -108,16 +115,28 @@ class Answers:
     ) -> Explanation:
         """Shapley `contributions` (rows, levels, features), which with `base` add up to the `quantiles`."""
         table, levels = self._rows(X, groups), np.ravel(self._levels(quantiles))
-        answer = self._model.explain(table, levels, on_error=on_error, limits=UNLIMITED)
+        answer = self._observed.model.explain(table, levels, on_error=on_error, limits=UNLIMITED)
         issue(answer.warnings)
         return Explanation(answer.features, answer.base, answer.contributions, answer.quantiles)
 
     def forecast(
-        self, steps: int, quantiles: Levels | None = None, groups: Sequence[Any] | None = None
+        self,
+        steps: int,
+        quantiles: Levels | None = None,
+        groups: Sequence[Any] | None = None,
+        *,
+        X: Any = None,
     ) -> Forecast:
-        """Each series' next `steps` moments, as columns, and their quantiles. `groups` chooses the series."""
+        """Each series' next `steps` moments, as columns, and their quantiles. `groups` chooses the series.
+
+        X: the plan for any other features, with a row for each series, or for each series and moment.
+        """
+        self._fitted()
         levels, chosen = self._levels(quantiles), None if groups is None else listed_groups(groups)
-        answer = self._fitted().forecast(steps, np.ravel(levels), chosen, limits=UNLIMITED)
+        plan = None if X is None else as_table(X)
+        if plan is not None and plan.shape != "named":
+            plan = plan.named_by_position(self._names)
+        answer = self._observed.model.forecast(steps, np.ravel(levels), chosen, plan, limits=UNLIMITED)
         issue(answer.warnings)
         return Forecast(answer.x, _shaped(answer.quantiles, levels))
 
@@ -126,7 +145,9 @@ class Answers:
     ) -> Totals:
         """The values of the columns `by`, or [None], and for each the quantiles of the sum of its rows' y."""
         table, levels = self._rows(X, groups), self._levels(quantiles)
-        answer = self._model.totals(table, np.ravel(levels), listed(by, table.names), limits=UNLIMITED)
+        answer = self._observed.model.totals(
+            table, np.ravel(levels), listed(by, table.names), limits=UNLIMITED
+        )
         issue(answer.warnings)
         return Totals(answer.keys, _shaped(answer.quantiles, levels))
 
@@ -142,7 +163,9 @@ class Answers:
     ) -> Floats:
         """Draws (rows, count). With `joint`, a column is one draw of all rows, with their shared errors."""
         table = self._rows(X, groups)
-        answer = self._model.samples(table, count, seed, joint=joint, on_error=on_error, limits=UNLIMITED)
+        answer = self._observed.model.samples(
+            table, count, seed, joint=joint, on_error=on_error, limits=UNLIMITED
+        )
         issue(answer.warnings)
         return answer.samples
 
@@ -226,7 +249,8 @@ class Answers:
         apart = [name for name in self._fitted().encoder.columns.group if name not in self._names]
         table = as_table(X)
         # As from `forecast`, whose columns have the model's own names even if `fit` had none.
-        is_own = self._model.history and set(table.names) == set(self._model.encoder.columns.names)
+        own = {*self._model.encoder.columns.names, *planned_features(self._model.encoder)}
+        is_own = self._model.history and set(table.names) == own
         if table.shape != "named" or not (is_own or hasattr(self, "feature_names_in_")):
             if (width := len(table.names)) != self.n_features_in_:
                 expected = f"QuantileGP is expecting {self.n_features_in_} features as input"

@@ -14,6 +14,7 @@ from qgp.core.methods import METHOD_TABLE
 from qgp.errors import ConflictError, InputError, NotFoundError, QueueFullError, UnavailableError
 from qgp.jobs import janitor, released, updates
 from qgp.jobs.capacity import Capacity
+from qgp.jobs.live import LiveModels
 from qgp.jobs.monitors import Monitors
 from qgp.jobs.outcomes import OutcomeLog
 from qgp.jobs.periodic import Periodic
@@ -57,6 +58,7 @@ class Service:
         self._worker: Worker | None = None
         self.outcomes = OutcomeLog(settings, self._database)
         self.monitors = Monitors(self._database, self.outcomes, self.load)
+        self.live = LiveModels(settings.cache_bytes, self.outcomes, self.get)
 
     def start(self) -> None:
         try:
@@ -135,7 +137,7 @@ class Service:
         catalog.ready_artifact(record)
         if record.lineage is None:
             raise ConflictError(
-                f"Model {record.id} has no training rows to add to: it is from an earlier version, or they "
+                f"Model {record.id} has no training rows: it is from an earlier version, or they "
                 "were not kept (QGP_KEEP_TRAINING_ROWS) or exported. Retrain it on the whole table instead.",
                 "no_training_rows",
             )
@@ -299,6 +301,7 @@ class Service:
             catalog.remove_name(db, name)
         log.info("name removed", extra={"model_name": name})
         self._cache.forget(name)
+        self.live.forget(name)
 
     def load(self, reference: str) -> tuple[str, Model]:
         """The id and the fitted model behind an id or a name."""
@@ -308,15 +311,22 @@ class Service:
         return self._cache.load(reference)
 
     def serve(self, reference: str) -> tuple[str, Model]:
-        """As `load`, for an answer: the warnings of a name's monitor are brought up to date too."""
+        """As `load`, for an answer: a name has observed its outcomes, and its warnings are up to date."""
         model_id, model = self.load(reference)
         if self.monitors.is_due(reference, model_id):
             self.monitors.watch(reference, model_id)
-        return model_id, model
+        return model_id, self.live.model(reference, model_id, model)
 
-    def cached(self, reference: str) -> tuple[str, Model] | None:
-        """What `load` would return, if that takes no I/O."""
-        return self._cache.peek(reference)
+    def cached(self, reference: str, serving: bool = False) -> tuple[str, Model] | None:
+        """What `load` would return, or `serve`, if that takes no I/O."""
+        found = self._cache.peek(reference)
+        if (
+            found
+            and serving
+            and (self.live.is_live(reference, *found) or self.monitors.is_due(reference, found[0]))
+        ):
+            return None
+        return found
 
     def check(self) -> None:
         """Raise unless a job could be accepted: the database, the store and the disk can be written."""
@@ -348,6 +358,7 @@ class Service:
     def _discard(self, model_id: str) -> None:
         """Follow up on a record that has ended or gone. If this fails, worker and janitor see to it."""
         self._cache.forget(model_id)
+        self.live.forget(model_id)
         with suppress(UnavailableError):
             self._queue.cancel(model_id)
         with suppress(UnavailableError):

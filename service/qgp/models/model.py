@@ -14,7 +14,7 @@ from qgp.core.fit import Predictor
 from qgp.core.scoring.diagnostics import TAU
 from qgp.core.state import State, stored
 from qgp.errors import InputError
-from qgp.models.answers import future
+from qgp.models.answers import future, plans
 from qgp.models.answers.cautions import (
     NO_DRAW,
     NO_MEAN,
@@ -97,6 +97,16 @@ class Model(Description):
     predictor: Predictor
     backtest: Backtest | None = field(default=None, kw_only=True)
 
+    @property
+    def trained(self) -> "Model":
+        """The model without any outcomes that it has observed."""
+        return self
+
+    @property
+    def outcomes(self) -> int:
+        """How many it has observed."""
+        return 0
+
     def to_state(self) -> State:
         """One dict of arrays and JSON values."""
         return stamped(self)
@@ -173,20 +183,36 @@ class Model(Description):
         )
 
     def forecast(
-        self, steps: int, tau: Levels, groups: Sequence[Any] | None = None, *, limits: Limits = DEFAULT_LIMITS
+        self,
+        steps: int,
+        tau: Levels,
+        groups: Sequence[Any] | None = None,
+        plan: Table | None = None,
+        *,
+        limits: Limits = DEFAULT_LIMITS,
     ) -> Forecast:
-        """Each series goes on from its own last row. A group of several columns is a list of their values."""
+        """Each series goes on from its own last row. A group of several columns is a list of their values.
+
+        plan: the other features. If it has the group columns, `groups` are by default its own.
+        """
         check_whole("steps", steps, 1)
-        levels, history = checked_tau(tau, limits), future.check_forecastable(self.encoder, self.history)
-        cells, series = future.chosen_series(self.encoder, groups, limits)
-        rows = int(steps) * len(series)
-        check_reply(rows * (len(levels) + len(cells) + 1), limits)
-        limits.check_shape(rows, len(cells) + 1)
-        x = {str(self.encoder.columns.time): future.next_moments(self.encoder, history, series, steps)}
+        encoder, levels = self.encoder, checked_tau(tau, limits)
+        history, plan = future.check_forecastable(encoder, self.history), plans.checked_plan(encoder, plan)
+        planned = plans.planned_series(encoder, plan) if groups is None else None
+        cells, series = future.chosen_series(encoder, planned or groups, limits)
+        rows, width = int(steps) * len(series), 1 + len(cells) + len(plans.planned_features(encoder))
+        check_reply(rows * (len(levels) + width), limits)
+        limits.check_shape(rows, width)
+        x = {str(encoder.columns.time): future.next_moments(encoder, history, series, steps)}
         x |= {name: [cell for cell in column for _ in range(steps)] for name, column in cells.items()}
-        answer = self.quantiles(Table(dict(x), rows, limits=limits), levels, limits=limits)
+        table = Table(dict(x), rows, limits=limits)
+        if plan is not None:
+            table, features = plans.with_plan(encoder, history, table, plan)
+            x |= features
+        answer = self.quantiles(table, levels, limits=limits)
         warnings = answer.warnings + future.ended_warnings(history, series, steps)
-        return Forecast(self.encoder.as_sent(x), levels, answer.quantiles, warnings)
+        warnings += plans.unplanned_warnings(history, series) if planned else []
+        return Forecast(encoder.as_sent(x), levels, answer.quantiles, warnings)
 
     def totals(
         self,

@@ -9,6 +9,7 @@ from qgp.core.methods.auto.later import InTime, Observing
 from qgp.models.description.history import History, times_of
 from qgp.models.model import Model
 from qgp.models.updating.new_rows import NewRows, level_columns
+from qgp.models.updating.outcomes import are_past
 from qgp.tables.schema.encoder import Encoder
 
 
@@ -16,11 +17,19 @@ from qgp.tables.schema.encoder import Encoder
 class ObservedModel(Model):
     """It is never stored, since any process can make it again from the `trained` model and the outcomes.
 
-    outcomes: how many rows it has observed. Its `history` and its `encoder` have their series too.
+    Its `history` and its `encoder` have their series too.
     """
 
-    trained: Model
-    outcomes: int
+    origin: Model
+    observed_rows: int
+
+    @property
+    def trained(self) -> Model:
+        return self.origin
+
+    @property
+    def outcomes(self) -> int:
+        return self.observed_rows
 
 
 def observe(model: Model, rows: NewRows) -> Model:
@@ -34,8 +43,11 @@ def observe(model: Model, rows: NewRows) -> Model:
         predictor = Observing.of(predictor, model.encoder.levels)
     if not isinstance(predictor, Observing) or model.history is None:
         return model
+    rows = rows.take(~are_past(model.trained, rows.x))
+    if not len(rows.y):
+        return model
     encoder, x = _with_new_series(model.encoder, rows)
-    roles, trained = encoder.roles, model.trained if isinstance(model, ObservedModel) else model
+    roles = encoder.roles
     predictor = predictor.observe(Dataset(x, rows.y, rows.weight, encoder.levels, roles, rows.seen))
 
     own = {field.name: getattr(model, field.name) for field in fields(Model)}
@@ -44,7 +56,7 @@ def observe(model: Model, rows: NewRows) -> Model:
         "predictor": predictor,
         "history": _continued(model.history, encoder, x, rows.y),
     }
-    return ObservedModel(**own, trained=trained, outcomes=predictor.state.rows)
+    return ObservedModel(**own, origin=model.trained, observed_rows=predictor.state.rows)
 
 
 def _with_new_series(encoder: Encoder, rows: NewRows) -> tuple[Encoder, Floats]:
@@ -84,12 +96,16 @@ def _continued(history: History, encoder: Encoder, x: Floats, y: Floats) -> Hist
     np.maximum.at(last_time, series, time)
     is_last = time == last_time[series]
     last_clock[series[is_last]] = clock[is_last]
+    if (last_x := history.last_x) is not None:
+        last_x = np.pad(last_x, (added, (0, 0)))
+        last_x[series[is_last]] = x[is_last]
     series, clock, y = np.r_[history.series, series], np.r_[history.clock, clock], np.r_[history.y, y]
     order = np.lexsort((clock, series))
     return replace(
         history,
         last_time=last_time,
         last_clock=last_clock,
+        last_x=last_x,
         series=series[order],
         clock=clock[order],
         y=y[order],

@@ -15,7 +15,9 @@ from qgp.settings import Settings
 _PROBES = ("/health", "/ready")
 # The page must load before it can ask for a key. None of these holds a user's data.
 _PUBLIC = re.compile(r"/|/docs|/openapi\.json|/(static|examples)/.*")
-_ROWS = re.compile(r"/models/[^/]+/(export|outcomes)\n?")  # a route also matches before a last newline
+_ROWS = re.compile(
+    r"/models/[^/]+/(export|outcomes|backtest)\n?"
+)  # a route matches before a last newline too
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
 
 
@@ -104,7 +106,9 @@ class Access:
         if not (writes or reads):
             raise UnauthorizedError("The API key is not one that this server knows.")
         if not writes and method == "GET" and _ROWS.fullmatch(path):
-            raise ForbiddenError("Exports and outcomes hold rows, so they need a full key.", "read_only_key")
+            raise ForbiddenError(
+                "Exports, outcomes and backtests hold rows, so they need a full key.", "read_only_key"
+            )
         if not (writes or method == "GET" or self._only_reads(method, path)):
             raise ForbiddenError("This key may only read and predict.", "read_only_key")
 

@@ -64,7 +64,7 @@ class Body:
         claim = self.request.scope[CLAIM]
         claim.hold(estimates.parsing_bytes(self.format, self.size))
         fields = self._parse(schema)
-        if isinstance(fields, TableFields):
+        if isinstance(fields, TableFields) and fields.x is not None:
             claim.hold(estimates.table_bytes(fields.x))
         return fields
 
@@ -82,7 +82,7 @@ class Body:
             fields = fields.model_copy(
                 update={"x": read_file(self.content, self.format, self.options, limits)}
             )
-        if isinstance(fields, TableFields) and (fields.missing or fields.zero):
+        if isinstance(fields, TableFields) and fields.x is not None and (fields.missing or fields.zero):
             fields = fields.model_copy(
                 update={"x": fields.x.with_missing(fields.missing).with_zero(fields.zero)}
             )

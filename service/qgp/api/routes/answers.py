@@ -12,6 +12,7 @@ from qgp.api.handling import work
 from qgp.api.routes.asking import MODEL_ERRORS, Size, answer, read, reply_with, respond, router
 from qgp.api.schemas import replies
 from qgp.api.schemas.fields import (
+    BacktestFields,
     CdfFields,
     EvaluateFields,
     ExplainFields,
@@ -30,7 +31,9 @@ from qgp.api.schemas.fields import (
 )
 from qgp.api.schemas.validation import read_query
 from qgp.api.specification import described
-from qgp.api.state import HEADERS, MODEL_ID, load_model, state_of
+from qgp.api.state import CLAIM, HEADERS, MODEL_ID, load_model, state_of
+from qgp.api.transport.encoding import csv_reply
+from qgp.api.transport.media import wants_csv
 from qgp.core.fit import TAU
 from qgp.core.shapley import PREDICTIONS
 from qgp.models import (
@@ -48,6 +51,7 @@ from qgp.models import (
 from qgp.models.answers.csv_reply import RowAnswer, answer_csv, forecast_csv, totals_csv
 from qgp.models.answers.joint import draws_for, working_numbers
 from qgp.models.comparison import difference
+from qgp.models.updating.held_out import HeldOutRows, held_out_rows
 from qgp.tables import Limits, from_json
 
 __all__ = ["router"]
@@ -155,13 +159,19 @@ def totals(model: Model, fields: TotalFields, limits: Limits) -> Totals:
 
 def _forecast_size(model: Model, fields: ForecastFields) -> Size:
     series = len(fields.groups or ()) or (len(model.history.last_time) if model.history else 1)
-    return Size(fields.steps * series, len(fields.tau) + _CELL_WIDTH * len(model.encoder.columns.names))
+    if fields.x is None:
+        return Size(fields.steps * series, len(fields.tau) + _CELL_WIDTH * len(model.encoder.columns.names))
+    rows = max(fields.steps * series, fields.x.rows)
+    return Size(rows, len(fields.tau) + _CELL_WIDTH * len(model.features))
 
 
 @answer(ForecastFields, Forecast, _forecast_size, lambda _, result: forecast_csv(result))
 def forecast(model: Model, fields: ForecastFields, limits: Limits) -> Forecast:
-    """Each series' next moments and their quantiles, for a model whose features are its time and group."""
-    return model.forecast(fields.steps, fields.tau, fields.groups, limits=limits)
+    """Each series' next moments and their quantiles. `x` is the plan for any other features."""
+    groups, width = fields.groups, len(model.encoder.columns.group)
+    if groups and width > 1 and all(isinstance(cell, str) for cell in groups):  # as a query string has them
+        groups = [groups[at : at + width] for at in range(0, len(groups), width)]
+    return model.forecast(fields.steps, fields.tau, groups, fields.x, limits=limits)
 
 
 @router.post(
@@ -174,7 +184,7 @@ async def evaluate(request: Request, id: ModelReference) -> Response:
     request.scope[MODEL_ID] = model_id
     # Each row may be a group of its own, with a loss and a coverage for each τ.
     size = Size(fields.x.rows, _CRPS_WIDTH + 2 * len(fields.tau or ()))
-    return await respond(request, model_id, model, fields, partial(_evaluation, against), size, None)
+    return await respond(request, model_id, model.trained, fields, partial(_evaluation, against), size, None)
 
 
 def _evaluation(
@@ -200,7 +210,7 @@ async def plot(request: Request, id: ModelReference) -> Response:
 
     Along a model's time, it shows one series' history and the fan beyond it. A read key gets no rows.
     """
-    _, model = await load_model(request, id)
+    _, model = await load_model(request, id, answers=True)
     fields = read_query(request, PlotFields)
     task = partial(charts.fan_chart, model, fields.feature, fields.group, with_rows=_may_see_rows(request))
     svg = await work.run(request, "chart", task)
@@ -217,7 +227,7 @@ async def profile(request: Request, id: ModelReference) -> Response:
     fields = read_query(request, FeatureFields)
     task = partial(charts.profile, model, fields.feature, along=fields.along, at=fields.at)
     found = await work.run(request, "chart", task)
-    return reply_with(model_id, found if _may_see_rows(request) else found.without_rows())
+    return reply_with(model_id, model, found if _may_see_rows(request) else found.without_rows())
 
 
 @router.get(
@@ -228,11 +238,34 @@ async def history(request: Request, id: ModelReference) -> Response:
 
     A read key gets no rows.
     """
-    model_id, model = await load_model(request, id)
+    model_id, model = await load_model(request, id, answers=True)
     fields = read_query(request, HistoryFields)
     task = partial(charts.series_history, model, fields.group, fields.steps)
     found = await work.run(request, "chart", task)
-    return reply_with(model_id, found if _may_see_rows(request) else found.without_rows())
+    return reply_with(model_id, model, found if _may_see_rows(request) else found.without_rows())
+
+
+@router.get(
+    "/models/{id}/backtest",
+    **described(HeldOutRows, query=BacktestFields, errors=(*MODEL_ERRORS, 413, 429), media_type="text/csv"),
+)
+async def backtest(request: Request, id: ModelReference) -> Response:
+    """The held-out rows behind the diagnostics, with their quantiles. This needs a full key."""
+    model_id, model = await load_model(request, id)
+    fields, state = read_query(request, BacktestFields), state_of(request)
+
+    def reply() -> Response:
+        record = state.service.get(model_id)
+        request.scope[CLAIM].hold(2 * record.stored_bytes)
+        training = state.service.lineage(record).training
+        found = held_out_rows(model, training, fields.tau, fields.group, state.limits)
+        if wants_csv(request.scope[HEADERS].get("accept", "")):
+            return csv_reply(found.csv_lines(), model_id, found.warnings)
+        return reply_with(model_id, model, found)
+
+    response = await work.run(request, "large answer", reply)
+    response.headers["Vary"] = "Accept"
+    return response
 
 
 def _may_see_rows(request: Request) -> bool:

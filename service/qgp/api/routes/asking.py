@@ -90,8 +90,8 @@ async def respond(
         if of_name := name_warnings(request, model_id):
             result = replace(result, warnings=[*of_name, *result.warnings])
         if write_csv:
-            return csv_reply(write_csv(fields, result), model_id, result.warnings)
-        return reply_with(model_id, result)
+            return csv_reply(write_csv(fields, result), model_id, result.warnings, model.outcomes)
+        return reply_with(model_id, model, result)
 
     response = await compute(request, model, getattr(fields, "x", None), size, reply)
     if csv:
@@ -119,5 +119,5 @@ async def compute(
     return await work.run(request, "large answer" if is_large else "answer", task)
 
 
-def reply_with(model_id: str, result: object) -> Response:
-    return json_reply({"model": model_id} | vars(result))
+def reply_with(model_id: str, model: Model, result: object) -> Response:
+    return json_reply({"model": model_id, "outcomes": model.outcomes} | vars(result))

@@ -1,7 +1,6 @@
 """Routes that close the loop: record what happened, see whether the ranges held, and update the model."""
 
 from dataclasses import asdict
-from functools import partial
 from typing import Annotated
 
 from anyio import to_thread
@@ -73,7 +72,11 @@ async def record_outcomes(request: Request, id: ModelReference, key: Idempotency
         log, once = state.service.outcomes, None if key is None else Idempotency(key, body.fingerprint())
         receipt = log.replay(id, model_id, once) if once else None
         if receipt is None:
-            read = partial(_read, body, body.parse(OutcomeFields), model)
+            fields = body.parse(OutcomeFields)
+
+            def read(earlier: Earlier) -> Outcomes:
+                return _read(body, fields, state.service.live.model(id, model_id, model), earlier)
+
             if model.log:
                 receipt = log.record_steps(id, model_id, read, once)
             else:
@@ -115,7 +118,7 @@ async def list_outcomes(request: Request, id: ModelReference) -> Response:
 
 @router.delete("/models/{id}/outcomes/{batch}", **described(None, statuses=(204,), errors=(404,)))
 async def delete_outcomes(request: Request, id: ModelReference, batch: BatchId) -> Response:
-    """Take a batch back. The monitor and later updates are as if it had not been sent."""
+    """Take a batch back. The monitor, the name's answers and later updates are as if it had not been sent."""
     read_query(request, Fields)
     service = state_of(request).service
     request.scope[MODEL_ID] = model_id = (await to_thread.run_sync(service.get, checked(id))).id
@@ -190,10 +193,9 @@ def _submit(request: Request, reference: str, parent: Record, body: Body | None,
     fields, rows, held = validate(SuccessorFields, asked, {}), None, 0
     if body:
         fields = table = body.parse(UpdateFields)
-        model = service.load(parent.id)[1]
-        earlier = service.outcomes.earlier(
-            fields.name if fields.name in parent.names else reference, parent.id
-        )
+        owner = fields.name if fields.name in parent.names else reference
+        model = service.live.model(owner, *service.load(parent.id))
+        earlier = service.outcomes.earlier(owner, parent.id)
         rows, held = _read(body, table, model, earlier), _bytes(table, model)
     update = Update(
         reference, fields.name, rows, fields.since, lambda size: claim.hold(held + _COPIES * size)

@@ -11,7 +11,7 @@ _KM = [1, 2, 3, 4, 6, 7, 9, 10, 12, 15]
 _MINUTES = [9, 12, 13, 18, 21, 27, 29, 38, 37, 55]
 _NAME = fields.EXAMPLE_NAME
 _ID = "m_4f1c0a9be27d83a65c10"
-_ANSWER = {"model": _ID, "warnings": []}
+_ANSWER = {"model": _ID, "outcomes": 0, "warnings": []}
 _SCORES = {"rows": 2, "pinball": [0.52, 0.48], "coverage": [0.0, 1.0], "crps": 1.3}
 _MODEL = {
     "id": _ID,
@@ -51,7 +51,7 @@ EXAMPLES: dict[type, dict[str, Any]] = {
     fields.NameFields: {"model": _ID},
     Model: _MODEL,
     replies.ModelPage: {"models": [_MODEL], "next": None},
-    replies.Columns: {"rows": 2, "columns": _COLUMNS, "time": None, "group": None},
+    replies.Columns: {"rows": 2, "columns": _COLUMNS, **dict.fromkeys(["time", "group", "gaps", "target"])},
     Quantiles: _ANSWER | {"tau": [0.1, 0.9], "quantiles": [[16.1, 24.3]]},
     Intervals: _ANSWER | {"level": 0.8, "lower": [16.1], "median": [19.8], "upper": [24.3]},
     Cdf: _ANSWER | {"cdf": [0.53, 0.68]},

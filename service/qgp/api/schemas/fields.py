@@ -235,11 +235,16 @@ class TotalFields(TableFields):
     by: Columns | None = Field(None, description="The column, or the columns, whose values each get a total.")
 
 
-class ForecastFields(Fields):
+class ForecastFields(TableFields):
+    x: TableJson = Field(
+        None,
+        description="The plan: the other features, with a row for each series, or each series and moment.",
+    )
     steps: int = Field(ge=1, description="How many moments to go on from each series' last row.")
     tau: Tau
     groups: Annotated[Several[Any], WithJsonSchema(_GROUPS)] | None = Field(
-        None, description="The series; by default all. With several group columns, each is a list of values."
+        None,
+        description="The series; by default the plan's, or all. With several group columns, each is a list.",
     )
 
 
@@ -272,6 +277,13 @@ class HistoryFields(Fields):
     )
     steps: int | None = Field(
         None, ge=1, le=1000, description="The moments ahead; by default the horizon, and at most 200."
+    )
+
+
+class BacktestFields(Fields):
+    tau: Tau | None = None
+    group: Several[str] | None = Field(
+        None, description="Only this series, as a value for each group column."
     )
 
 

@@ -34,6 +34,16 @@ def model_of(record: Record) -> Model:
     )
 
 
+class _Held(BaseModel):
+    held: float
+
+
+class _Totals(BaseModel):
+    over_time: _Held | None = None
+    across_series: _Held | None = None
+    group: dict[str, _Held | None] | None = None
+
+
 class _Diagnostics(BaseModel):
     """What every reader of a model's diagnostics counts on."""
 
@@ -42,6 +52,8 @@ class _Diagnostics(BaseModel):
     baseline_pinball: _PerLevel
     tau: _PerLevel
     relevance: dict[str, float]
+    naive_pinball: _PerLevel | None = None
+    totals: _Totals | None = None
 
 
 def check_summary(summary: dict[str, Any]) -> None:
@@ -103,18 +115,20 @@ class Caller(BaseModel):
 
 
 class Evaluation(replies.Evaluation):
+    outcomes: int = Field(description="Always 0: the model's own answers are scored.")
     warnings: list[Notice]
 
 
 @cache
 def schema_of(reply: type[Any]) -> type[BaseModel]:
-    """A reply's class for the specification. That of an answer's dataclass has its fields, and `model`.
+    """A reply's class for the specification. An answer's has its fields, `model` and `outcomes`.
 
     It only describes: arrays are written straight from numpy, in the JSON type that they are annotated with.
     """
     if issubclass(reply, BaseModel):
         return reply
     described: dict[str, Any] = {"model": (str, Field(description="The id of the model that answered."))}
+    described["outcomes"] = int, Field(description="The recorded rows behind the answer; 0 for an id.")
     for field in fields(reply):
         kind = get_args(field.type)[-1] if get_origin(field.type) is Annotated else field.type
         described[field.name] = (list[Notice] if field.name == "warnings" else kind, ...)

@@ -27,7 +27,7 @@ def json_reply(fields: Mapping[str, Any]) -> Response:
     return Response(_dumps(fields), media_type=JSON)
 
 
-def csv_reply(lines: Iterator[bytes], model_id: str, warnings: list[Notice]) -> Response:
+def csv_reply(lines: Iterator[bytes], model_id: str, warnings: list[Notice], outcomes: int = 0) -> Response:
     """What has no place among the rows goes in headers."""
     short = [
         {
@@ -37,7 +37,11 @@ def csv_reply(lines: Iterator[bytes], model_id: str, warnings: list[Notice]) -> 
         }
         for notice in warnings[:_HEADER_WARNINGS]
     ]
-    headers = {"QGP-Model": model_id, "QGP-Warnings": json.dumps(short).replace("\x7f", "\\u007f")}
+    headers = {
+        "QGP-Model": model_id,
+        "QGP-Outcomes": str(outcomes),
+        "QGP-Warnings": json.dumps(short).replace("\x7f", "\\u007f"),
+    }
     return StreamingResponse(lines, headers=headers, media_type="text/csv")
 
 

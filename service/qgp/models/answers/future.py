@@ -25,15 +25,6 @@ Columns = dict[str, list[Cell]]
 def check_forecastable(encoder: Encoder, history: History | None) -> History:
     if history is None:
         raise InputError("A forecast needs a model that was trained with time; this one was not.", "no_time")
-    others = [
-        each.name for each in encoder.features if each.inputs and each.name not in encoder.columns.names
-    ]
-    if others:
-        raise InputError(
-            f"The model also uses {listed(others, len(others))}, whose future values it cannot know. "
-            "Send rows that have them to quantiles, or train with only the time and the group as features.",
-            "needs_features",
-        )
     if history.step is None:
         raise InputError(
             f"The moments in {shown(encoder.columns.time)} are irregular, so none is the next. "

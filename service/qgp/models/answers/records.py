@@ -89,7 +89,7 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Forecast:
-    """`x` has each series' next moments, as columns. `quantiles` has a list per row of `x`."""
+    """`x` has each series' next moments and planned features, as columns; `quantiles`, a list per row."""
 
     x: dict[str, list[Cell]]
     tau: Vector

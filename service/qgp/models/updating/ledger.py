@@ -63,6 +63,7 @@ class Ledger:
         self._has_withdrawn = False
         self.standing: list[int] = []  # the serials of the batches that were not withdrawn
         self.last = 0
+        self.revised = 0  # the last batch that changed which rows of earlier ones are live
 
     @property
     def size(self) -> int:
@@ -162,7 +163,10 @@ class Ledger:
         replaced = replaced[replaced >= 0]
         self._live.all[replaced], self._live.all[places] = False, True
         self._index.add(self._identity.all[identified], identified)
-        self._stale.update(np.unique(self._batches(np.r_[replaced, places])).tolist())
+        changed = np.unique(self._batches(np.r_[replaced, places]))
+        self._stale.update(changed.tolist())
+        if (self._serial.all[changed] < self.last).any():
+            self.revised = self.last
 
     def _batches(self, places: Ints) -> Ints:
         return self._edge.all.searchsorted(places, "right") - 1

@@ -89,6 +89,21 @@ def read_batches(
     return rows, usable, warnings
 
 
+def joined(encoder: Encoder, batches: Sequence[NewRows]) -> NewRows:
+    """As one batch, with no ids. A new level that several of them have is listed for each."""
+    parts, new_levels = [batch.x.copy() for batch in batches], []
+    for index, (place, _) in enumerate(level_columns(encoder)):
+        names: list[str] = []
+        for x, batch in zip(parts, batches, strict=True):
+            x[x[:, place] < 0, place] -= len(names)
+            names += batch.new_levels[index]
+        new_levels.append(tuple(names))
+    y, weight, seen = (
+        np.concatenate([getattr(batch, name) for batch in batches]) for name in ("y", "weight", "seen")
+    )
+    return NewRows(np.concatenate(parts), tuple(new_levels), y, weight, seen)
+
+
 def read_since(model: Description, since: Cell) -> float:
     """A moment, as the model's input for it."""
     if (time := model.encoder.time) is None:

@@ -178,6 +178,15 @@ def trained_moments(model: Description) -> Floats:
     return np.unique(np.r_[first, history.clock, history.last_time])
 
 
+def are_past(model: Description, x: Floats) -> Bools:
+    """Which rows lie no later than the last that this model has of their series."""
+    if model.history is None:
+        return np.zeros(len(x), bool)
+    series, last = model.encoder.roles.groups(x), model.history.last_time
+    is_known = (series >= 0) & (series < len(last))
+    return np.asarray(is_known & (x[:, model.encoder.roles.time] <= last.take(series, mode="clip")))
+
+
 def _check_moments(model: Model, table: Table, x: Floats, earlier: Earlier | None) -> None:
     if model.history is None:
         return
@@ -201,10 +210,7 @@ def _weight_warnings(model: Model, table: Table) -> list[Notice]:
 
 
 def _past_warnings(model: Model, x: Floats, table: Table) -> list[Notice]:
-    if model.history is None:
-        return []
-    series = model.encoder.roles.groups(x)
-    is_past = (x[:, model.encoder.roles.time] <= model.history.ends(series)[0]) & (series >= 0)
+    is_past = are_past(model.trained, x)
     message = (
         f"{so_many(is_past, 'lie')} no later than the end of their series in training, so they are no test "
         "of a forecast."
@@ -225,8 +231,10 @@ def _scored(model: Model, table: Table, x: Floats, y: Floats, weight: Floats, se
     scored, roles = np.zeros(len(x), SCORED), model.encoder.roles
     scored["y"], scored["seen"], scored["weight"] = y, True if seen is None else seen, weight
     if history := model.history:
-        scored["time"], scored["clock"] = moments = times_of(x, roles)
-        scored["is_far"] = history.steps(history.ends(roles.groups(x)), moments) > model.checked_steps
+        scored["time"], scored["clock"] = times_of(x, roles)
+        scored["is_far"] = _are_far(model, x)
+        if model.outcomes:  # a row that comes late, or corrects one, gets the trained model's answer
+            scored["is_far"] |= are_past(model, x) & _are_far(model.trained, x)
         scored["foreseen"] = _foreseen(model, history, x)
     elif roles.group is not None:
         subjects, has_subject = group_hashes(model.encoder, table)
@@ -239,6 +247,13 @@ def _scored(model: Model, table: Table, x: Floats, y: Floats, weight: Floats, se
         if not own["seen"].all():
             own["reached"] = levels_reached(distribution, own["quantiles"], TAU)
     return scored
+
+
+def _are_far(model: Model, x: Floats) -> Bools:
+    history, roles = model.history, model.encoder.roles
+    assert history is not None
+    series = np.where(roles.groups(x) < len(history.last_time), roles.groups(x), -1)
+    return history.steps(history.ends(series), times_of(x, roles)) > model.checked_steps
 
 
 def _foreseen(model: Model, history: History, x: Floats) -> float:
