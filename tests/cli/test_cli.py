@@ -102,6 +102,16 @@ def test_evaluate_knows_the_target(qgp, model):
     assert {"198", f"{scores['coverage'][0]:.3f}", "boy", "girl"} <= set(words)
 
 
+@pytest.mark.parametrize("option", ["--increasing", "--decreasing", "--exposure"])
+def test_what_the_user_knows_reaches_the_model(qgp, option):
+    model = json.loads(qgp("fit", GROWTH, "--target", "height", option, "age", "--json").stdout)
+    assert model["options"][option[2:]] in ("age", ["age"])
+    assert ("order" in model["diagnostics"]) == (option != "--exposure")
+    codes = [each["code"] for each in model["warnings"]]
+    assert ("order_contradicted" in codes) == (option == "--decreasing")
+    assert "<svg" in qgp("plot", model["id"]).stdout
+
+
 def test_plot_writes_svg(qgp, model, tmp_path):
     qgp("plot", "cli-growth", "--feature", "sex", "-o", "fan.svg")
     assert "girl" in ElementTree.parse(tmp_path / "fan.svg").getroot().itertext()

@@ -51,6 +51,15 @@ def fit(
     ] = None,
     lower: Annotated[float | None, typer.Option(help="No answer lies below this.")] = None,
     upper: Annotated[float | None, typer.Option(help="No answer lies above this.")] = None,
+    increasing: Annotated[
+        list[str] | None, typer.Option(help="A number column along which no quantile may fall; repeat it.")
+    ] = None,
+    decreasing: Annotated[
+        list[str] | None, typer.Option(help="A number column along which no quantile may rise; repeat it.")
+    ] = None,
+    exposure: Annotated[
+        str | None, typer.Option(help="A positive column to which the mean is proportional.")
+    ] = None,
     weight: Annotated[str | None, typer.Option(help="A column of relative importances.")] = None,
     time: Annotated[
         list[str] | None,
@@ -102,6 +111,9 @@ def fit(
             categorical=categorical,
             lower=lower,
             upper=upper,
+            increasing=increasing,
+            decreasing=decreasing,
+            exposure=exposure,
             weight=weight,
             time=time[0] if time and len(time) == 1 else time or None,
             gaps=gaps,

@@ -70,6 +70,9 @@ class Client:
         categorical: Sequence[str] | None = None,
         lower: float | None = None,
         upper: float | None = None,
+        increasing: str | Sequence[str] | None = None,
+        decreasing: str | Sequence[str] | None = None,
+        exposure: str | None = None,
         weight: str | None = None,
         time: str | Sequence[str] | None = None,
         group: str | Sequence[str] | None = None,
@@ -88,6 +91,7 @@ class Client:
     ) -> ModelInfo:
         """Train on `y`, or on the column `target`. `settings` are the method's, such as `kernel`.
 
+        No quantile moves against `increasing` and `decreasing`, and the mean is proportional to `exposure`.
         `time` and `group` name the columns that order the rows, and that name their subject or series.
         `event` names one that is true where y was seen, and false where the true value is above y.
         `ended` gives that column's values for true, if it has words. `gaps` and `sum_to` are for logs.
@@ -104,6 +108,7 @@ class Client:
             "row_id": row_id,
         }
         options |= {"zero": zero, "gaps": gaps, "sum_to": sum_to, "ended": ended}
+        options |= {"increasing": _names(increasing), "decreasing": _names(decreasing), "exposure": exposure}
         if options["features"] == []:  # a query string cannot tell an empty list from none
             raise InputError("features is empty. Leave it out to use all the other columns.")
         # With this key, a repeat after a lost reply finds the first model rather than training another.

@@ -59,6 +59,8 @@ class Roles:
     group_columns: if several columns name a group, each one's own.
     jumps: with a time, when an update found that the outcomes had jumped.
     regime: with none, once outcomes have jumped, the number that `qgp.core.monitoring.regimes` adds.
+    increasing, decreasing, exposure: what the user knows of y; see `qgp.core.constraints`. The exposure
+        is positive, has no gaps, and may be constant.
     """
 
     group: int | None = None
@@ -70,6 +72,9 @@ class Roles:
     regime: int | None = None
     group_columns: tuple[int, ...] = ()
     jumps: tuple[float, ...] = ()
+    increasing: tuple[int, ...] = ()
+    decreasing: tuple[int, ...] = ()
+    exposure: int | None = None
 
     def groups(self, x: Floats) -> Ints:
         """Each row's code. With no group, all rows are one."""

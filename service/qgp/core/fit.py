@@ -54,6 +54,17 @@ class Ahead(NamedTuple):
         return self._replace(origin=self.origin[rows], steps=self.steps[rows], naive=self.naive[rows])
 
 
+class Order(NamedTuple):
+    """What it took to put a model in order: a `cost` as a share of its loss, and `predictions` for each row.
+
+    contradicted: the columns along which the rows show the opposite of what the user said.
+    """
+
+    cost: float
+    predictions: int
+    contradicted: tuple[int, ...]
+
+
 @dataclass(frozen=True)
 class HeldOut:
     """The `distribution` of each of `rows` (m,) of the dataset, by a model that saw no copy of it.
@@ -88,3 +99,4 @@ class Fit:
     hyperparameters: dict[str, Any]
     others: Mapping[str, HeldOut] = field(default_factory=dict)
     dependence: Dependence = field(default_factory=Dependence)
+    order: Order | None = None

@@ -51,6 +51,8 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     features, categorical : the columns to use, and the number columns to treat as categories,
         by name or by position from 0. By default, a frame's columns of the type "category" are categories.
     lower, upper : bounds that every answer respects.
+    increasing, decreasing : number columns, by name or by position, that no quantile ever moves against.
+    exposure : a positive column over which y accumulates. The mean is proportional to it.
     seed : the same data and seed give the same model.
     kernel, hyperparameters, support_points, noise_locations : settings of the paper's methods.
     missing, zero : further cell values that mean "missing", such as -200, or that mean 0, such as "T".
@@ -78,6 +80,9 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         categorical: Sequence[str | int] | None = None,
         lower: float | None = None,
         upper: float | None = None,
+        increasing: Columns | None = None,
+        decreasing: Columns | None = None,
+        exposure: str | int | None = None,
         seed: int = 0,
         kernel: str | None = None,
         hyperparameters: Mapping[str, Any] | None = None,
@@ -99,6 +104,9 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.categorical = categorical
         self.lower = lower
         self.upper = upper
+        self.increasing = increasing
+        self.decreasing = decreasing
+        self.exposure = exposure
         self.seed = seed
         self.kernel = kernel
         self.hyperparameters = hyperparameters
@@ -241,6 +249,9 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
             categorical=named(self.categorical, names),
             lower=self.lower,
             upper=self.upper,
+            increasing=listed(self.increasing, names),
+            decreasing=listed(self.decreasing, names),
+            exposure=None if self.exposure is None else named([self.exposure], names)[0],
             seed=self.seed,
             time=time[0] if time and len(time) == 1 else time,
             row_id=None if self.row_id is None else named([self.row_id], names)[0],

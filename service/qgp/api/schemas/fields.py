@@ -162,6 +162,11 @@ class TrainFields(TargetFields):
     categorical: Several[str] | None = Field(None, description="Number columns to treat as categories.")
     lower: float | None = Field(None, description="No answer lies below this.")
     upper: float | None = Field(None, description="No answer lies above this.")
+    increasing: Columns | None = Field(None, description="Number columns along which no quantile may fall.")
+    decreasing: Columns | None = Field(None, description="Number columns along which no quantile may rise.")
+    exposure: str | None = Field(
+        None, description="A positive column over which y accumulates. The mean is proportional to it."
+    )
     weight: str | None = Field(None, description="A column of relative importances; 0 drops a row.")
     time: str | Several[str] | None = Field(
         None, description="The date or number column that orders the rows, or several that make one moment."

@@ -3,6 +3,7 @@
 from qgp.core.distributions.atoms import Clipped, PointMass, Rounded
 from qgp.core.distributions.base import Distribution, normal_score
 from qgp.core.distributions.by_row import ByRow
+from qgp.core.distributions.counts import NegativeBinomial
 from qgp.core.distributions.gaussian import Gaussian
 from qgp.core.distributions.spliced import Spliced
 from qgp.core.distributions.table import QuantileTable
@@ -13,6 +14,7 @@ __all__ = [
     "Clipped",
     "Distribution",
     "Gaussian",
+    "NegativeBinomial",
     "PointMass",
     "QuantileTable",
     "Rounded",

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
+from qgp.core.constraints.ordering import in_order
 from qgp.core.data import Dataset, Ints, Progress, silent, split
 from qgp.core.fit import Fit
 from qgp.core.gp.ard.tuning import Hyperparameters
-from qgp.core.methods import durations
+from qgp.core.methods import durations, exposed
 from qgp.core.methods.paper import training as paper
 from qgp.core.methods.settings import KernelName, MethodSettings
 from qgp.core.run import Run, Trials
@@ -53,7 +54,7 @@ class Plan:
     method: str
     settings: MethodSettings
     seed: int
-    found: durations.Plan | paper.PaperPlan
+    found: durations.Plan | exposed.ExposedPlan | paper.PaperPlan
 
 
 @dataclass(frozen=True)
@@ -71,13 +72,23 @@ class MethodEntry:
     is_exact: bool = False
 
 
-def _search_auto(data: Dataset, _: MethodSettings, run: Run, progress: Progress) -> durations.Plan:
+def _search_auto(
+    data: Dataset, _: MethodSettings, run: Run, progress: Progress
+) -> durations.Plan | exposed.ExposedPlan:
+    if data.roles.exposure is not None:
+        return exposed.search(data, run, progress)
     return durations.search(data, run, progress)
+
+
+def _fit_auto(data: Dataset, plan: durations.Plan | exposed.ExposedPlan, run: Run, progress: Progress) -> Fit:
+    if isinstance(plan, exposed.ExposedPlan):
+        return exposed.fit(data, plan, run, progress)
+    return in_order(durations.fit(data, plan, run, progress), data, run)
 
 
 _OF_KERNEL = "kernel", "hyperparameters"
 METHOD_TABLE = {
-    "auto": MethodEntry(_search_auto, durations.fit, 5000),
+    "auto": MethodEntry(_search_auto, _fit_auto, 5000),
     "qgp": MethodEntry(paper.search_qgp, paper.fit, 500, _OF_KERNEL, is_exact=True),
     "hqgp": MethodEntry(paper.search_hqgp, paper.fit, 500, (*_OF_KERNEL, "noise_locations"), is_exact=True),
     "sparse_qgp": MethodEntry(paper.search_sparse_qgp, paper.fit, 2000, (*_OF_KERNEL, "support_points")),

@@ -17,6 +17,7 @@ from qgp.models.description import Description
 from qgp.models.description.dependent_rows import dependence_warnings, horizon_warnings
 from qgp.models.description.events import unchecked_warnings
 from qgp.models.description.history import History, times_of
+from qgp.models.description.known import order_diagnostics, order_warnings
 from qgp.models.model import Constant, Model
 from qgp.models.training.training_set import TrainingSet
 from qgp.tables.parsing.cells import spread
@@ -68,6 +69,7 @@ def _model(given: TrainingSet, fit: Fit) -> Model:
         "relevance": _relevance(encoder, fit.relevance),
         "inputs": _input_names(encoder) + ["(regime)"] * isinstance(fit.predictor, InLatestRegime),
         "hyperparameters": fit.hyperparameters,
+        **order_diagnostics(fit.order, encoder),
     }
     if fit.scored.ahead:
         diagnostics["totals"] = _totals(encoder, fit.scored.ahead)
@@ -76,6 +78,7 @@ def _model(given: TrainingSet, fit: Fit) -> Model:
         *dependence_warnings(fit.dependence, encoder),
         *horizon_warnings(encoder.columns.horizon, diagnostics.get("horizon")),
         *unchecked_warnings(diagnostics, TAU),
+        *order_warnings(fit.order, encoder),
     )
     backtest = Backtest.of(given.data, fit.scored, given.lower, given.upper)
     return Model(**described, diagnostics=diagnostics, predictor=fit.predictor, backtest=backtest)

@@ -24,6 +24,9 @@ class TrainOptions:
     categorical: Sequence[str] | None = ()
     lower: float | None = None
     upper: float | None = None
+    increasing: Sequence[str] | None = None
+    decreasing: Sequence[str] | None = None
+    exposure: str | None = None
     weight: str | None = None
     seed: int = 0
     settings: MethodSettings = field(default_factory=MethodSettings)
@@ -84,7 +87,7 @@ def feature_names(
     if options.features is None:
         names = [name for name in table.names if name not in roles]
     else:
-        names = list(dict.fromkeys([*columns(options.features, "features"), *always.names]))
+        names = list(dict.fromkeys([*columns(options.features, "features"), *always.names, *always.known]))
     if not names:
         raise InputError("There is no feature: the table needs a column besides the target and the weight.")
     categorical = set(columns(options.categorical or (), "categorical"))

@@ -8,6 +8,7 @@ import numpy as np
 from qgp.core import methods
 from qgp.core.data import Bools, Floats, Ints
 from qgp.errors import InputError
+from qgp.models.description import known
 from qgp.models.description.arguments import check_whole, locate_y, read_y
 from qgp.models.description.dependent_rows import (
     check_groups,
@@ -68,7 +69,10 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     if columns.names and options.method in methods.METHODS and options.method != "auto":
         asked = "time" if columns.time is not None else "group"
         raise InputError(f"{asked} needs method auto: {options.method} takes rows to be independent.")
+    ordered = options.increasing or (), options.decreasing or ()
+    columns = known.with_known(table, columns, *ordered, options.exposure, roles)
     names, categorical = feature_names(table, options, roles, columns)
+    known.check_known(columns, options.method, event, categorical)
     spare = [name for name in names if name not in columns.names and name not in categorical]
     columns = with_hour(table, columns, spare, any_times=(options.sum_to or "").upper().startswith("PT"))
     ended = checked_ended(table, event, options.ended)
@@ -89,6 +93,7 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     warnings += [*summaries, *numbering_warnings(table)]
     warnings += sentinel_warnings(holder, target, np.where(weight > 0, values, np.nan))
     warnings += _check_bounds(holder, target, np.where(weight > 0, values, np.nan), options)
+    known.check_accumulated(columns, holder, target, np.where(weight > 0, values, np.nan))
     kept = np.flatnonzero(weight > 0)
     if len(kept) < MIN_ROWS:
         why = f" with a value of {listed([target, *columns.names])}"
@@ -103,6 +108,7 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     kept, values, weight = kept[rows.source], rows.y, weight[kept[rows.source]]
     warnings += rows.warnings
     seen = None if event is None else _seen(usable, event, ended, values)
+    known.check_enough_amounts(columns, target, values)
     if is_constant(values):
         message = f"The target {shown(target)} is {values[0]:.15g} in every row, so every quantile is too."
         warnings.append(Notice(code="constant_target", message=message))
@@ -111,6 +117,7 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     encoder, x, sample_x, of_features = _encoded(
         table.select(kept), names, categorical, columns, rows, sample
     )
+    known.check_ordered(encoder)
     check_groups(x, encoder.roles, columns.group)
     methods.check(options.method, options.settings, len(kept), encoder.levels)
     entries = held(rows.rule, entries_of(encoder, rows.rule, usable, as_sent, row_id)) if rows.rule else None
@@ -147,6 +154,8 @@ def _encoded(
         is_role = name in columns.names
         if name in rows.unused:
             found = Inferred(Feature(name, "ignored"), *np.full((2, table.rows), np.nan))
+        elif name == columns.exposure:
+            found = known.infer_exposure(table, name)
         elif rows.time and name == columns.time:
             found = rows.time
         else:

@@ -16,6 +16,7 @@ from qgp.models.answers.step_rows import step_rows
 from qgp.models.description import Description
 from qgp.models.description.history import History, times_of
 from qgp.models.description.identity import group_hashes, is_last, joint_hashes, read_ids
+from qgp.models.description.known import check_accumulated
 from qgp.models.description.logs import Entries
 from qgp.models.description.strays import later_strays, refuse_strays
 from qgp.models.description.weights import dropped_warnings, read_weights
@@ -108,6 +109,7 @@ def read_outcomes(
         f"no value of {shown(column)}": np.isnan(values),
         "a weight of 0": (weight == 0) & ~np.isnan(values),
     }
+    check_accumulated(model.encoder.columns, holder, column, np.where(weight > 0, values, np.nan))
     kept = np.flatnonzero(weight > 0)
     if not len(kept):
         raise InputError(f"No row has a value of {shown(column)} and a weight above 0.", "no_outcomes")

@@ -1,7 +1,7 @@
 """From a table to the matrix that a method takes, reading each column as training did."""
 
 from collections.abc import Container
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any
@@ -17,7 +17,7 @@ from qgp.tables.parsing.cells import read_cells
 from qgp.tables.parsing.dates import DAY, parse_dates
 from qgp.tables.parsing.numbers import read_numbers
 from qgp.tables.schema.features import Feature
-from qgp.tables.schema.roles import RoleColumns, group_levels
+from qgp.tables.schema.roles import RoleColumns, check_exposure, group_levels
 from qgp.tables.table import Cell, Column, Table
 
 _FEW_ROWS = 16  # up to here, plain Python beats the fixed cost of numpy's calls
@@ -82,7 +82,8 @@ class Encoder:
 
         (group,) = places({"level", "group"}, self.columns.group) or (None,)
         if self.time is None:
-            return Roles(group, calendar=places(_CALENDAR, None), dates=self._dates)
+            roles = Roles(group, calendar=places(_CALENDAR, None), dates=self._dates)
+            return replace(roles, **self._known_roles())
         own = (self.time.name,)
         (time,), (clock,) = places({"value", "trend"}, own), places({"clock"}, own) or (None,)
         return Roles(group, time, clock, places(_CALENDAR, own), horizon=self.columns.horizon)
@@ -173,11 +174,21 @@ class Encoder:
                 described[name] |= {"type": "datetime", "low": low, "high": high, "typical": typical}
         return list(described.values())
 
+    def _known_roles(self) -> dict[str, Any]:
+        values = {names[0]: place for place, (names, kind) in enumerate(self.sources) if kind == "value"}
+        return {
+            "increasing": tuple(values[name] for name in self.columns.increasing if name in values),
+            "decreasing": tuple(values[name] for name in self.columns.decreasing if name in values),
+            "exposure": None if self.columns.exposure is None else values[self.columns.exposure],
+        }
+
     def _read(self, feature: Feature, name: str, table: Table) -> tuple[Floats, Floats]:
         position, instant = _positions(feature, table, name, self.names)
         if feature is self.time and not feature.has_missing and (missing := np.isnan(position)).any():
             complaint = "is missing, but a model with a time needs one in every row"
             raise table.refusal(int(missing.argmax()), name, complaint)
+        if feature.name == self.columns.exposure:
+            check_exposure(table, name, position)
         return position, instant
 
     def _fill(self, x: Floats, table: Table, features: list[tuple[int, Feature]]) -> list[Notice]:
@@ -196,7 +207,8 @@ class Encoder:
                 values, low, high = feature.input(kind, position, instant), self.low[place], self.high[place]
                 if kind in ("value", "trend"):
                     odd["extrapolation"] = (values < low) | ((values > high) & (feature is not self.time))
-                    values = np.clip(values, low - _REACH * (high - low), high + _REACH * (high - low))
+                    reach = _REACH * (high if place == self.roles.exposure else high - low)
+                    values = np.clip(values, low - reach, high + reach)
                 elif kind == "weekday":
                     odd["unseen_category"] = values == UNSEEN
                 x[:, place] = values

@@ -11,6 +11,7 @@ from qgp.core.state import stored
 from qgp.tables.parsing.categories import level_of
 from qgp.tables.parsing.cells import Cells
 from qgp.tables.schema.features import Feature
+from qgp.tables.table import Table
 
 
 @stored("role_columns")
@@ -30,6 +31,14 @@ class RoleColumns:
     members: Ints | None = None
     time_parts: tuple[str, ...] = ()
     time_listed: bool = False
+    increasing: tuple[str, ...] = ()
+    decreasing: tuple[str, ...] = ()
+    exposure: str | None = None
+
+    @property
+    def known(self) -> tuple[str, ...]:
+        """The features along which the user knows how y moves."""
+        return *self.increasing, *self.decreasing, *([] if self.exposure is None else [self.exposure])
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -56,6 +65,11 @@ class RoleColumns:
     def _code_of(self) -> dict[tuple[int, ...], int]:
         assert self.members is not None
         return {tuple(each): code for code, each in enumerate(self.members.tolist())}
+
+
+def check_exposure(table: Table, name: str, values: Floats) -> None:
+    if (wrong := ~(values > 0)).any():
+        raise table.refusal(int(wrong.argmax()), name, "is not an exposure, which is a number above 0")
 
 
 def group_levels(feature: Feature, cells: Cells) -> Ints:

@@ -11,6 +11,9 @@ from scipy import special
 
 from qgp.core.censoring.mixture import MayNeverEnd
 from qgp.core.censoring.tail import WithTail
+from qgp.core.constraints.amounts import Amounts
+from qgp.core.constraints.counts import Counts
+from qgp.core.constraints.ordered import Ordered
 from qgp.core.data import Floats
 from qgp.core.fit import Predictor
 from qgp.core.methods.auto.model import AutoModel, Conditional
@@ -58,8 +61,10 @@ def widened(predictor: Predictor, factor: float) -> Predictor:
     def wider(conditional: Conditional) -> Conditional:
         return replace(conditional, calibration=conditional.calibration.widened(factor - 1))
 
-    if isinstance(predictor, InLatestRegime | MayNeverEnd | WithTail):
+    if isinstance(predictor, InLatestRegime | MayNeverEnd | WithTail | Ordered | Amounts):
         return replace(predictor, predictor=widened(predictor.predictor, factor))
+    if isinstance(predictor, Counts):
+        return predictor.widened(factor)
     if not isinstance(predictor, AutoModel):
         return predictor
     routes = tuple(replace(route, conditional=wider(route.conditional)) for route in predictor.routes)

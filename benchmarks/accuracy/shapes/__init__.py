@@ -1,0 +1,1 @@
+"""What `increasing`, `decreasing` and `exposure` cost and gain."""

@@ -1,0 +1,122 @@
+"""The training fields `increasing`, `decreasing` and `exposure`: their checks and their warnings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from qgp.core.data import Floats
+from qgp.core.fit import Order
+from qgp.errors import InputError
+from qgp.tables.notices import Notice, listed, shown
+from qgp.tables.parsing.numbers import check_size, read_numbers
+from qgp.tables.schema.encoder import Encoder
+from qgp.tables.schema.features import Feature
+from qgp.tables.schema.inference import Inferred, unit_warnings
+from qgp.tables.schema.roles import RoleColumns, check_exposure
+from qgp.tables.table import Table
+
+_COSTLY = 0.05  # of the loss
+_LEAST_AMOUNTS = 5  # above 0, as for the rows of any fit
+
+
+def with_known(
+    table: Table,
+    columns: RoleColumns,
+    increasing: Sequence[str],
+    decreasing: Sequence[str],
+    exposure: str | None,
+    taken: dict[str, str],
+) -> RoleColumns:
+    """With these columns as the table spells them. `taken` says what part some columns already play."""
+    parts = taken | dict.fromkeys(columns.names, "the time or a group")
+
+    def claim(asked: str, field: str) -> str:
+        name = table.find(asked, f"{field} column")
+        if name in parts:
+            raise InputError(f"Column {shown(name)} is {parts[name]}, so it cannot be named in {field}.")
+        parts[name] = f"named in {field}"
+        return name
+
+    return replace(
+        columns,
+        increasing=tuple(claim(name, "increasing") for name in increasing),
+        decreasing=tuple(claim(name, "decreasing") for name in decreasing),
+        exposure=None if exposure is None else claim(exposure, "exposure"),
+    )
+
+
+def check_known(columns: RoleColumns, method: str, event: str | None, categorical: set[str]) -> None:
+    """Refuse whatever the guarantees would not hold with."""
+    ordered = "increasing" if columns.increasing else "decreasing" if columns.decreasing else None
+    field = ordered if columns.exposure is None else "exposure"
+    if field is None:
+        return
+    if method != "auto":
+        raise InputError(f"{field} needs method auto.")
+    others = {"time": columns.time, "event": event}
+    if columns.exposure is not None:
+        others |= {"group": next(iter(columns.group), None), str(ordered): ordered}
+    for other in (name for name, given in others.items() if given is not None):
+        raise InputError(f"{field} cannot be combined with {other}. Train with one or the other.")
+    for name in categorical.intersection(columns.known):
+        raise InputError(f"Column {shown(name)} is named in {field}, so it cannot be listed in categorical.")
+
+
+def check_ordered(encoder: Encoder) -> None:
+    """A constant column is ignored, and so in order."""
+    for feature in encoder.features:
+        is_number = feature.type == "number" or not feature.inputs
+        if feature.name in encoder.columns.known and not is_number:
+            kind = "dates" if feature.type == "datetime" else "categories"
+            raise InputError(
+                f"increasing and decreasing take columns of numbers, but {shown(feature.name)} holds {kind}."
+            )
+
+
+def infer_exposure(table: Table, name: str) -> Inferred:
+    """It is a feature even if it never varies, since answers are in proportion to it."""
+    values, style = read_numbers(table, name)
+    check_size(table, name, values)
+    check_exposure(table, name, values)
+    low, high, typical = np.quantile(values, [0, 1, 0.5], method="lower").tolist()
+    feature = Feature(name, "number", ("value",), low, high, typical, number_style=style)
+    return Inferred(feature, values, values, unit_warnings(name, style))
+
+
+def check_accumulated(columns: RoleColumns, holder: Table, target: str, y: Floats) -> None:
+    """y (rows,) is NaN in the rows that are left out."""
+    if columns.exposure is not None and (negative := y < 0).any():
+        complaint = "is below 0, but a target that accumulates over an exposure cannot be"
+        raise holder.refusal(int(negative.argmax()), target, complaint)
+
+
+def check_enough_amounts(columns: RoleColumns, target: str, y: Floats) -> None:
+    if columns.exposure is None or (np.ptp(y) > 0 and np.sum(y > 0) >= _LEAST_AMOUNTS):
+        return
+    raise InputError(
+        f"With exposure, {shown(target)} must vary, and be above 0 in at least {_LEAST_AMOUNTS} rows.",
+        "too_few_rows",
+    )
+
+
+def order_diagnostics(order: Order | None, encoder: Encoder) -> dict[str, Any]:
+    if order is None:
+        return {}
+    return {"order": order._asdict() | {"contradicted": _names(order.contradicted, encoder)}}
+
+
+def order_warnings(order: Order | None, encoder: Encoder) -> list[Notice]:
+    if order is None:
+        return []
+    cost = f"The answers keep to the order, which raises the held-out loss by {max(order.cost, 0):.0%}."
+    if names := _names(order.contradicted, encoder):
+        message = f"The rows contradict the order that was asked for along {listed(names)}. {cost}"
+        return [Notice(code="order_contradicted", message=message)]
+    message = f"{cost} With fewer columns in increasing and decreasing, it would cost less."
+    return [Notice(code="order_costly", message=message)] if order.cost > _COSTLY else []
+
+
+def _names(places: Sequence[int], encoder: Encoder) -> list[str]:
+    return [encoder.sources[place][0][0] for place in places]
