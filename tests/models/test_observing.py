@@ -139,3 +139,9 @@ def test_the_diagnostics_compare_with_the_naive_forecast_and_check_sums(kept):
     for sums in (claimed["totals"]["over_time"], claimed["totals"]["across_series"]):
         assert sums["held"] == pytest.approx(0.9, abs=0.1)
     assert list(claimed["totals"]["group"]) == ["shop"]
+
+
+def test_a_jump_in_level_is_followed_within_days_and_leaves_the_ranges_sane(kept):
+    rows, quantiles = rolled(kept.model, shops(12, 150, shift=15))
+    assert np.abs(rows.y - quantiles[:, 1])[-8:].mean() < 3
+    assert np.ptp(quantiles[-8:], axis=1).max() < 15  # the size of the jump

@@ -56,3 +56,9 @@ def test_levels_that_censoring_hides_are_not_judged():
         assert censored(truth, truth)[:2] == ("unknown", None)
         assert "up to 0.5 hold" in censored(truth, truth).message
     assert censored(stats.norm(), stats.norm(0.5, 1)).verdict == "uneven"
+
+
+def test_series_of_few_horizons_give_no_verdict():
+    found = diagnostics(stats.norm(), stats.norm()) | {"horizon": 6}
+    assert judge(found | {"series_moments": 60}, ROWS).verdict == "ok"
+    assert judge(found | {"series_moments": 23}, ROWS).verdict == "unknown"

@@ -5,6 +5,7 @@ import pytest
 from scipy import signal, stats
 
 from qgp.core.series import NEW_SERIES, dates
+from qgp.core.series.joint import SharedShocks
 from tests.core.series.tools import NEW_YEAR_2018, encoded, fit, grid, panel, rms
 
 PAST, AHEAD = 500, 40
@@ -178,3 +179,22 @@ def test_tuning_on_a_sample_gives_nearly_the_same_forecasts():
     whole = fit(rows, y).quantiles(later)
     sampled = fit(rows, y, tuning_rows=500, least_tuning_rows=150, chunk_rows=600).quantiles(later)
     assert np.abs((sampled - whole) / (whole[2] - whole[0])).max() < 0.2
+
+
+def test_a_surge_in_one_year_does_not_return_on_its_anniversary():
+    days = np.arange(790)
+    y = 100 + 5 * np.random.default_rng(0).normal(size=790) + 700 * ((days >= 433) & (days < 443))
+    model = fit(panel(NEW_YEAR_2018 + days, dated=True), y)
+    _, middle, _ = model.quantiles(panel(NEW_YEAR_2018 + 365 + np.arange(433, 443), dated=True))
+    np.testing.assert_allclose(middle, 100, atol=5)
+
+
+def test_series_with_one_value_of_a_group_column_share_their_shocks():
+    rng = np.random.default_rng(0)
+    brand, store = np.divmod(np.tile(np.arange(30), 200), 6)
+    moment = np.arange(200).repeat(30)
+    scores = np.sqrt(0.5) * (rng.normal(size=(200, 5))[moment, brand] + rng.normal(size=6000))
+    shared = SharedShocks.of(scores, np.ones(6000), moment, np.c_[brand, store], 30)
+    np.testing.assert_allclose([*shared.loadings[0] ** 2, *shared.shares], [0, 0.5, 0], atol=0.05)
+    drawn = shared.draw(grid([0], 30), np.arange(30), np.c_[brand, store][:30], 4000, rng)
+    np.testing.assert_allclose(np.corrcoef(drawn)[0, [1, 6]], [0.5, 0], atol=0.08)

@@ -25,12 +25,13 @@ from qgp.core.forecasting.trees import grow
 from qgp.core.series.backtest import Backtest
 from qgp.core.series.filters import Outlook
 
-NO_CORRECTION = Correction(None, np.zeros(2), Width(1.0, 1.0), SCORES, np.ones(2))
+NO_CORRECTION = Correction(None, np.zeros(2), Width(1.0, 1.0), np.ones(2))
 
 _ROUNDS, _BAGS = 10, 3  # a round parts the backtest's periods in three, and grows a tree without each part
 _TREE_PAIRS = 2500  # about so many grow each tree
 _LEAF_PAIRS = 10
 _LEAST_ROWS = 200  # fewer cannot show what a leaf has in common
+_MOST_TRUST = 1.5  # in the leaves' mean, which their prior and the averaging of trees both shrink
 _PRIOR_TRUST = np.array([2.0, 1.0, 1.0])  # in no correction, in the leaves' mean, and in their deviation too
 # The width's memory lets chance move its square by about this, and spans at least so many horizons.
 _WIDTH_NOISE, _LEAST_HORIZONS = 0.11, 3.0
@@ -67,11 +68,14 @@ def fit_correction(
     stretch: Floats = np.ones(len(near))
     if len(np.unique(pairs.backtest.rows[near])) >= _LEAST_ROWS:
         leaves, mean, deviation = _leaves(forecaster, pairs, scores, rng, config)
-        forms = [SCORES, mean[near, None] + SCORES, mean[near, None] + deviation[near, None] * SCORES]
+        moved = _MOST_TRUST * mean[near, None]
+        forms = [SCORES, moved + SCORES, moved + deviation[near, None] * SCORES]
         tables = [at_scores(blend[near], np.atleast_2d(each)) for each in forms]
         _, shifted, stretched = convex_weights(tables, pairs.outcomes.take(near), _PRIOR_TRUST)
         if shifted + stretched:
-            correction = replace(correction, leaves=leaves, trust=np.array([shifted + stretched, stretched]))
+            correction = replace(
+                correction, leaves=leaves, trust=np.array([_MOST_TRUST * (shifted + stretched), stretched])
+            )
             shift, stretch = correction.local(mean, deviation, forecaster.nearness(pairs.outlook))
 
     squares = corrected_squares(scores, shift, stretch)
@@ -80,10 +84,8 @@ def fit_correction(
         width = width.observe(squares[arrived], pairs.weight[arrived], steps)
         stretch[asked] *= width.factor
 
-    table = at_scores(blend[near], shift[near, None] + stretch[near, None] * SCORES)
-    calibration = calibrate(table, pairs.outcomes.take(near), config)
-    shape = SCORES + np.interp(SCORES, calibration.scores, SCORES - calibration.scores)
-    correction = replace(correction, width=width, shape=shape, bend=calibration.bend)
+    bend = calibrate(blend[near], pairs.outcomes.take(near), config).bend
+    correction = replace(correction, width=width, bend=bend)
     return correction, replace(forecaster, correction=correction).corrected(pairs.outlook, shift, stretch)
 
 

@@ -117,17 +117,16 @@ class Width:
 @stored("forecast_correction")
 @dataclass(frozen=True)
 class Correction:
-    """A forecast's quantile at a score z is the blend's at shift + stretch · width · shape(z).
+    """A forecast's quantile at a score z is the blend's at shift + stretch · width · z.
 
     leaves: None where they did not help in the backtest.
     trust: (2,), how far the leaves' mean and their deviation are believed.
-    shape: (`SCORES`,), and bend: (2,), as the backtest left them. See `qgp.core.ensemble.calibration`.
+    bend: (2,), of the tails, as in `QuantileTable`.
     """
 
     leaves: Leaves | None
     trust: Floats
     width: Width
-    shape: Floats
     bend: Floats
 
     def local(self, mean: Floats, deviation: Floats, nearness: Floats) -> tuple[Floats, Floats]:

@@ -28,6 +28,8 @@ from qgp.core.series.spread import Spread
 from qgp.core.series.track import Track
 from qgp.core.state import stored
 
+_LEAST_ROWS = 10  # a shorter series is taken to have so many
+
 
 @stored("forecast_candidate")
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Forecaster:
     encoder: makes the features other than time and group; None if there are none.
     candidates: one for each of the filters' tracks. lead: the one that draws and the correction go by.
     horizon: in steps, up to which the correction was checked and outcomes are scored.
-    doubt: how much wider a range is for a row that lies as far ahead as its series is long.
+    doubt: the rows by which a short series' ranges are widened; see `_caution`.
     """
 
     roles: Roles
@@ -83,8 +85,7 @@ class Forecaster:
     def predict(self, x: Floats) -> Distribution:
         outlook = self.look(x)
         shift, stretch = self._local(outlook, self._leaves(outlook))
-        steps, rows = outlook.forecasts(0).lag / self.gap, self.filters.counts[outlook.panel.series]
-        stretch = stretch * (1 + self.doubt * np.sqrt(np.minimum(steps / np.maximum(rows, 1), 1)))
+        stretch = stretch * self._caution(outlook)
         return self.distribution(self.corrected(outlook, shift, stretch * self.correction.width.factor))
 
     def copula(self, x: Floats) -> Copula:
@@ -136,7 +137,7 @@ class Forecaster:
 
     def corrected(self, outlook: Outlook, shift: Floats, stretch: Floats) -> Floats:
         """The blend's quantiles. A new series has no past, and so no errors to be corrected by."""
-        scores = shift[:, None] + stretch[:, None] * self.correction.shape
+        scores = shift[:, None] + stretch[:, None] * SCORES
         scores[outlook.panel.series == NEW_SERIES] = SCORES
         return at_scores(self.blend(outlook), scores)
 
@@ -154,6 +155,23 @@ class Forecaster:
             "warps": [track.warp.kind for track in self.filters.tracks],
             "corrected": self.correction.leaves is not None,
         }
+
+    def is_sound(self) -> bool:
+        """Only outcomes would reach these."""
+        leaves, width = self.correction.leaves, self.correction.width
+        return self.horizon >= 1 and width.life > 0 and (leaves is None or leaves.life > 0)
+
+    def _caution(self, outlook: Outlook) -> Floats:
+        """A short series' variances were tuned on the very turns that its backtest had to forecast.
+
+        So it is less sure of what builds up over the steps than its errors show, and by about 1 / its rows.
+        """
+        ahead, rows = (
+            outlook.forecasts(self.lead),
+            np.maximum(self.filters.counts[outlook.panel.series], _LEAST_ROWS),
+        )
+        steps = np.minimum(ahead.lag / self.gap, rows)
+        return np.asarray(1 + self.doubt * (1 - ahead.fresh / ahead.variance) * np.sqrt(steps) / rows)
 
     def _panel(self, x: Floats) -> Panel:
         return panel_of(self.roles, self.encoder, x)

@@ -27,6 +27,7 @@ from qgp.core.series.plan import ForecasterPlan
 from qgp.core.series.spread import fit_spread, worth_of
 
 _PERIODS = 20  # into which a backtest is cut; errors of different periods are nearly independent
+_SETTLING_MOMENTS = 6
 _RANGE = np.array([0.1, 0.9])
 
 
@@ -90,8 +91,11 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run, progress:
 
 
 def _between_jumps(backtest: Backtest, time: Floats, jumps: tuple[float, ...]) -> Backtest:
-    """A forecast across a known jump says nothing of the next ones."""
-    before, after = (np.searchsorted(jumps, each, "right") for each in (backtest.origin, time[backtest.rows]))
+    """A forecast across a known jump, or from before the filters had followed it, is unlike the next ones."""
+    moments = np.unique(time)
+    settled = moments.take(moments.searchsorted(jumps) + _SETTLING_MOMENTS, mode="clip")
+    before = settled.searchsorted(backtest.origin, "right")
+    after = np.searchsorted(jumps, time[backtest.rows], "right")
     return backtest.take(before == after) if backtest.is_near[before == after].any() else backtest
 
 

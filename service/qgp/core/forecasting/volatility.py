@@ -10,7 +10,7 @@ from qgp.core.series.track import LIVES, SIZE
 # The sizes that are mixed, by their place among `LIVES`: a series' own, and the means over all series.
 _OWN, _POOLED = [1, 2, 3, 4, 5], [1, 4]
 _LIVES = LIVES[_OWN + _POOLED]
-USUAL_MIX = np.array([0.05, 0.25, 0.25, 0.15, 0.1, 0.05, 0.15])
+USUAL_MIX = np.array([0.05, 0.4, 0.25, 0.1, 0.05, 0.05, 0.1])
 """What each counts before any error is seen. A calm history must not unlearn that storms cluster."""
 
 _MIX_SPREAD = 1.0  # of the log of each weight

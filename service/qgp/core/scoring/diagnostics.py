@@ -37,6 +37,7 @@ def summarise(
     if ahead is not None:
         summary |= {"horizon": ahead.pooled, "by_horizon": _by_horizon(held_out, ahead.steps)}
         summary["origins"] = len(np.unique(ahead.origin))
+        summary["series_moments"] = _series_moments(data)
         summary["naive_pinball"] = main.pinball(ahead.naive[ahead.steps <= ahead.pooled])
     if data.seen is not None:
         summary["censored"] = float(np.mean(~data.seen))
@@ -102,6 +103,13 @@ class _Scores:
 
     def _mean(self, weighted: Floats) -> list[float]:
         return list((weighted.sum(axis=0) / self._scoring.weights[0]).tolist())
+
+
+def _series_moments(data: Dataset) -> int:
+    """How many moments the series of the median row has."""
+    series, moment = data.roles.groups(data.x), np.unique(data.x[:, data.roles.time], return_inverse=True)[1]
+    counts = np.bincount(np.unique(moment * len(series) + series) % len(series))
+    return int(np.median(counts[series]))
 
 
 def _by_horizon(held_out: _Rows, steps: Ints) -> list[dict[str, Any]]:

@@ -23,6 +23,8 @@ class EffectPriors:
     """Days off usually have another shape."""
     holiday: float = 2.0
     """These days were chosen because they stand out."""
+    one_off: float = 30.0
+    """And these, because they stand far out."""
     weekdays: float = 0.003
     """One weekday more in a month moves its total by a percent or so."""
     leap_day: float = 0.02
@@ -33,6 +35,8 @@ class EffectPriors:
     """Most features say little."""
     curve: float = 0.01
     """A feature's bends are smaller than its line."""
+    interaction: float = 0.3
+    """Of all the waves of a kind together."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,8 @@ class SeriesConfig:
     """A country's holidays, with their eves and the days given in their place."""
     holiday_score: float = 3.5
     """Standard errors. Of the two thousand or so kinds of day that are tried, about one passes by chance."""
+    one_off_score: float = 6.0
+    """Deviations. A lesser surge hardly bends the year's season."""
     holiday_trust: float = 4.0
     """How many days the usual scatter counts as, beside a holiday's own."""
 
@@ -94,6 +100,10 @@ class SeriesConfig:
     """Enough for a U, such as demand for power against temperature."""
     own_slopes: int = 4
     """The most telling features also get a slope for each series."""
+    most_interacting: int = 6
+    """The most telling features also act together, and with the shortest season."""
+    interaction_waves: int = 48
+    """Enough for a smooth function of a few features. The filter's cost grows with them."""
     most_delayed: int = 6
     """The most telling features also act through their fading means."""
     stepped_share: float = 0.9
@@ -175,6 +185,8 @@ class SeriesConfig:
     """Newton steps of a search. A fit takes one more, and further ones change the forecasts very little."""
     retuning_steps: int = 4
     """For the second warp, which starts from the first's variances."""
+    last_shared_steps: int = 5
+    """For the shared effects' variances at the end, since their steps need no pass through the rows."""
     adapting_steps: int = 2
     """For each series on all its rows, if the sample left any out."""
     chunk_rows: int = 20_000
@@ -212,8 +224,8 @@ class SeriesConfig:
 
     It falls with the root of a longer series' length.
     """
-    short_doubt: float = 0.0
-    """How much wider a range is as far ahead as its series is long. No backtest shows a coming turn."""
+    short_doubt: float = 3.0
+    """Widens a range by up to a quarter, four steps ahead of 24 rows. Yearly series need about that."""
     common_covariate_spread: float = 0.25
     """How much a covariate, such as the horizon, may change the errors' size before any show it."""
     own_covariate_spread: float = 0.2

@@ -1,7 +1,7 @@
 """The regression that all series share: fixed seasons, calendar days and the other features."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
@@ -14,6 +14,8 @@ from qgp.core.series.panel import Panel
 from qgp.core.series.seasons import are_affordable, harmonics_of, waves
 from qgp.core.series.timeline import Timeline
 from qgp.core.state import stored
+
+_MATERN_FREEDOM = 5  # of the Student t that is the spectrum of a Matérn 5/2 kernel
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Effects:
     crossed: (pairs, 4), two seasons and how many harmonics of each multiply each other.
     weekend: how many harmonics of the day, which is the first period, differ at weekends.
     features: the columns of x that get a line. curved: those that also bend at each of their `knots`.
+    frequencies: (columns + 2, waves), of random waves in the first columns of x and in the shortest season.
     """
 
     timeline: Timeline
@@ -50,6 +53,7 @@ class Effects:
     features: Ints
     curved: Ints
     knots: Floats
+    frequencies: Floats = field(default_factory=lambda: np.empty((2, 0)))
 
     def columns(self, panel: Panel) -> Floats:
         """(n, p). The first column is 1."""
@@ -64,6 +68,8 @@ class Effects:
         yield from self._seasons(panel)
         if panel.clock is not None and self.holidays.rules:
             yield from (Group("holiday", flag[:, None]) for flag in self.holidays.flags(panel.clock).T)
+        if panel.clock is not None and self.holidays.once:
+            yield Group("one_off", 1.0 * (dates.whole_days(panel.clock)[:, None] == self.holidays.once))
         if panel.clock is not None and 0 < self.timeline.months < dates.MONTHS:
             yield from _month_lengths(panel.clock, self.timeline.months)
         for feature in self.features:
@@ -72,6 +78,19 @@ class Effects:
             # Each piece between knots has its own slope, about that of the line.
             pieces = np.clip(panel.x[:, feature, None], knots[:-1], knots[1:])
             yield Group("curve", pieces - (knots[:-1] + knots[1:]) / 2)
+        if self.frequencies.size:
+            yield from self._interactions(panel)
+
+    def _interactions(self, panel: Panel) -> Iterator[Group]:
+        """Random Fourier features (Rahimi and Recht, 2007) of a Matérn kernel, so features act together.
+
+        Unlike inducing points, they can also learn of values that training did not reach.
+        """
+        angles = panel.x[:, : len(self.frequencies) - 2] @ self.frequencies[:-2]
+        if self.periods:
+            angles += waves(self.timeline.season_clock(panel), self.periods[0], 1) @ self.frequencies[-2:]
+        for kind, own in enumerate(np.split(angles, 2, axis=1)):
+            yield Group("interaction", np.c_[np.cos(own), np.sin(own)] / np.sqrt(own.shape[1]), which=(kind,))
 
     def _seasons(self, panel: Panel) -> Iterator[Group]:
         clock = self.timeline.season_clock(panel)
@@ -117,6 +136,7 @@ def choose_effects(
     timeline: Timeline,
     periods: tuple[float, ...],
     holidays: Holidays,
+    interacting: Ints,
     config: SeriesConfig,
 ) -> Effects:
     """The panel must be in order of series and then time."""
@@ -137,7 +157,19 @@ def choose_effects(
         features=features,
         curved=features[bends],
         knots=knots[bends],
+        frequencies=_frequencies(interacting, config),
     )
+
+
+def _frequencies(features: Ints, config: SeriesConfig) -> Floats:
+    """Half of the waves are in the features alone. A fixed seed keeps them the same from fit to fit."""
+    count, rng = config.interaction_waves * bool(len(features)), np.random.default_rng(0)
+    frequencies = rng.standard_normal((features.max(initial=-1) + 3, count))
+    frequencies[:-2] *= np.isin(np.arange(len(frequencies) - 2), features)[:, None] / np.sqrt(
+        len(features) or 1
+    )
+    frequencies[-2:, : count // 2] = 0
+    return np.asarray(frequencies / np.sqrt(rng.chisquare(_MATERN_FREEDOM, count) / _MATERN_FREEDOM))
 
 
 def _crossings(periods: tuple[float, ...], config: SeriesConfig) -> Ints:

@@ -6,6 +6,7 @@ import numpy as np
 
 from qgp.core.data import Floats, Ints, Progress, StalePlanError, split
 from qgp.core.numerics.arrays import TINY, blocks
+from qgp.core.series import dates
 from qgp.core.series.config import SeriesConfig
 from qgp.core.series.correlation import CrossCorrelation
 from qgp.core.series.covariates import ScaleCovariates
@@ -13,7 +14,7 @@ from qgp.core.series.delays import Delays
 from qgp.core.series.effects import choose_effects, telling_features
 from qgp.core.series.filters import Filters, Outlook
 from qgp.core.series.history import KEPT_ROWS, Regressors, thin
-from qgp.core.series.holidays import Holidays, find_holidays
+from qgp.core.series.holidays import Holidays, find_holidays, with_one_offs
 from qgp.core.series.panel import Panel
 from qgp.core.series.plan import ForecasterPlan, WarmStart
 from qgp.core.series.posterior import StatePosterior
@@ -70,6 +71,8 @@ def search_series(
     periods, holidays = find_periods(panel, tamed, timeline, config), Holidays()
     if panel.clock is not None and (timeline.tick < 2 or not timeline.regular):
         holidays = find_holidays(panel.clock, panel.series, tamed, config)
+        if dates.YEAR in periods:
+            holidays = with_one_offs(holidays, panel.clock, panel.series, tamed, config)
 
     regressors, priors, _ = _structure(panel, tamed, periods, holidays, config)
     sample, none = tuning_sample(panel.series, rng, config), np.zeros(len(panel))
@@ -137,9 +140,12 @@ def _structure(
     timeline = Timeline.of(panel, config)
     # Among events, the row before is another subject's.
     is_stepped = timeline.regular and len(CrossCorrelation.of(panel).rows) > config.stepped_share * len(panel)
-    delays = Delays.of(panel, telling_features(panel, y), config.most_delayed * is_stepped)
+    telling = telling_features(panel, y)
+    delays = Delays.of(panel, telling, config.most_delayed * is_stepped)
     _, panel = delays.observe(panel, np.zeros(len(delays.means), int))
-    effects = choose_effects(panel, y, timeline, periods, holidays, config)
+    effects = choose_effects(
+        panel, y, timeline, periods, holidays, telling[: config.most_interacting], config
+    )
     terms, own = choose_terms(timeline, periods, effects.features, int(panel.series.max()) + 1, config)
     return Regressors(panel, terms, effects), Priors(own, SharedPrior.of(effects, panel, config)), delays
 

@@ -5,7 +5,7 @@ before Easter. A holiday is a rule and a code whose days stand out from their ne
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -75,10 +75,14 @@ RULES: dict[str, Callable[[Ints], Ints]] = {
 @stored("series_holidays")
 @dataclass(frozen=True)
 class Holidays:
-    """Holiday j falls on the days to which `RULES[rules[j]]` gives `codes[j]`."""
+    """Holiday j falls on the days to which `RULES[rules[j]]` gives `codes[j]`.
+
+    once: days since 1970 that stood out in one year alone.
+    """
 
     rules: tuple[str, ...] = ()
     codes: tuple[int, ...] = ()
+    once: tuple[int, ...] = ()
 
     def flags(self, clock: Floats) -> Floats:
         """(n, holidays)."""
@@ -126,6 +130,26 @@ def find_holidays(
     return Holidays(
         tuple(names[code // stride] for code in chosen), tuple(code % stride - 1 for code in chosen)
     )
+
+
+def with_one_offs(
+    holidays: Holidays, clock: Floats, series: Ints, y: Floats, config: SeriesConfig
+) -> Holidays:
+    """Days that stand far out in a run, as in a surge or a strike, with no second sighting in another year.
+
+    Each gets an effect of its own. The year's season would otherwise bring them back on their anniversary.
+    """
+    days, surprise = _daily_surprises(clock, series, y)
+    found = np.zeros(len(days), bool)
+    for signed in (surprise, -surprise):
+        in_run = ndimage.binary_opening(signed > config.one_off_score, np.ones(2))
+        apart = days[in_run, None] - days[signed > config.one_off_score / 2]
+        years = np.round(apart / dates.YEAR)
+        found[in_run] = ~((years != 0) & (np.abs(apart - years * dates.YEAR) <= dates.WEEK)).any(axis=1)
+    # The last days may be the start of a new level.
+    found &= ~holidays.flags(days * 1.0).any(axis=1) & (days < days[-1] - 2 * dates.WEEK)
+    largest = np.argsort(-np.abs(surprise[found]), kind="stable")[: config.most_holidays]
+    return replace(holidays, once=tuple(sorted(days[found][largest].tolist())))
 
 
 def _daily_surprises(clock: Floats, series: Ints, y: Floats) -> tuple[Ints, Floats]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qgp.core.data import Floats, Ints
+from qgp.core.data import Bools, Floats, Ints
 from qgp.core.series.fading import faded, rows_before, with_latest, with_room
 from qgp.core.series.posterior import Design, StatePosterior
 from qgp.core.series.spread import MEAN_ABSOLUTE
@@ -23,8 +23,8 @@ _LARGEST_SHOCK = 5.0  # in recent sizes; a larger one would widen ranges for too
 _FARTHEST_ERROR = 1e6  # in deviations, which keeps squares finite
 _BELIEVED_RUN = 3  # so many wild rows in a row, on one side, are no accident
 # A level has moved if the recent shocks' mean is this share of their size, and this many deviations.
-# Chance does that about once in 500 rows.
-_ONE_SIDED, _LEAST_MOVE = 0.75, 0.7
+# A lesser move is left to the terms that wander.
+_ONE_SIDED, _LEAST_MOVE = 0.75, 1.2
 
 
 @stored("series_track")
@@ -77,15 +77,31 @@ class Track:
         extra[runs.max(axis=1) >= _BELIEVED_RUN] = 0
         unsure = with_latest(np.zeros(len(counts)), series, np.where(extra > 0, 0, error**2))
 
-        start = replace(self, posterior=posterior.with_unsure_levels(unsure * (counts == 0)))
-        after = start.take_in(design, expected.mean + error, posterior.noise[series] / weight + extra, counts)
-        drift, size = np.abs(after.memory[:, SHOCK, _RECENT]), after.memory[:, SIZE, _RECENT]
-        has_moved = drift > np.maximum(_ONE_SIDED * MEAN_ABSOLUTE * size, _LEAST_MOVE)
-        return replace(
-            after,
-            posterior=after.posterior.with_unsure_levels(unsure * has_moved),
-            runs=with_latest(self.runs, series, runs),
+        def with_steps(stepping: Bools) -> Track:
+            """After the rows, if these series' levels took a step like their last error just before."""
+            start = replace(self, posterior=posterior.with_unsure_levels(unsure * stepping))
+            return start.take_in(
+                design, expected.mean + error, posterior.noise[series] / weight + extra, counts
+            )
+
+        after = with_steps(counts == 0)
+        if (has_moved := after._are_one_sided() & (unsure > 0)).any():
+            after = with_steps(has_moved | (counts == 0))._forgiving(has_moved)
+        return replace(after, runs=with_latest(self.runs, series, runs))
+
+    def _are_one_sided(self) -> Bools:
+        """For each series, whether its recent shocks say that its level has moved."""
+        drift, size = np.abs(self.memory[:, SHOCK, _RECENT]), self.memory[:, SIZE, _RECENT]
+        return np.asarray(drift > np.maximum(_ONE_SIDED * MEAN_ABSOLUTE * size, _LEAST_MOVE))
+
+    def _forgiving(self, series: Bools) -> "Track":
+        """Without the one-sided part of these series' shocks, which their new level explains."""
+        memory, size = self.memory.copy(), self.memory[series, SIZE]
+        memory[series, SIZE] = np.maximum(
+            size - np.abs(memory[series, SHOCK]) / MEAN_ABSOLUTE, np.minimum(size, 1)
         )
+        memory[series, SHOCK] = 0
+        return replace(self, memory=memory)
 
     def take_in(self, design: Design, values: Floats, noise: Floats, counts: Ints) -> "Track":
         """After rows in order, whose `noise` variances are known."""
@@ -106,3 +122,6 @@ class Track:
     def with_room(self, series: int) -> "Track":
         memory, runs = with_room(self.memory, series), with_room(self.runs, series)
         return replace(self, posterior=self.posterior.with_room(series), memory=memory, runs=runs)
+
+    def is_sound(self) -> bool:
+        return self.runs.shape == (len(self.memory), 2) and self.redundancy >= 1 and self.wild > 0

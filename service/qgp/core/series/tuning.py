@@ -109,7 +109,8 @@ def tune(
         whitened = part.whiten(own, values)
         repeats = across.redundancy(correlation)
         gram = whitened.T @ whitened / repeats
-        shared = priors.shared.step(shared, gram)
+        for _ in range(1 if left else config.last_shared_steps):
+            shared = priors.shared.step(shared, gram)
         solution = priors.shared.solve(shared, gram)
         # From y and the columns to the residual and the coefficients' independent errors.
         mix = block_diag(1.0, solution.root / np.sqrt(repeats))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 _LEVEL, _LOWER, _UPPER = 0.9, 0.05, 0.95
 _LEAST_ROWS = 30  # of which three would lie outside the range
+_LEAST_HORIZONS = 6  # in a series; its later half then holds three forecasts that share no row
 _LEAST_SLACK = 0.025  # a miss that is too small to matter
 _QUANTILE_SLACK = 2.5  # times the range's: the median's share varies more, and seven levels are looked at
 _LOSS_SLACK = 5  # times the same: a loss may be 12% above the baseline's by chance, and more with few rows
@@ -54,6 +55,12 @@ def judge(diagnostics: dict[str, Any], rows: int) -> Verdict:
         return Verdict("narrow", held, f"{fact} Expect more surprises than it says.")
     if inside > _LEVEL + slack:
         return Verdict("wide", held, f"{fact} It errs on the safe side.")
+    if diagnostics.get("series_moments", math.inf) < _LEAST_HORIZONS * diagnostics.get("horizon", 0):
+        message = (
+            f"{fact} But a typical series has only {diagnostics['series_moments']:,} moments, too few to "
+            f"check forecasts of {diagnostics['horizon']:,} steps. Real ranges are made wider for that."
+        )
+        return Verdict("unknown", held, message)
     if max(misses.values()) > _QUANTILE_SLACK * slack:
         return Verdict("uneven", held, f"{fact} But some quantiles miss their share.")
     if held > _LEVEL + slack:

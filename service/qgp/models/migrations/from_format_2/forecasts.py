@@ -13,9 +13,8 @@ from qgp.models.migrations.from_format_2.forward_stack import ForwardStack
 State = dict[str, Any]
 
 _LIVES, _SIZE = 6, 2
-_MIX = 0.05, 0.25, 0.25, 0.15, 0.1, 0.05, 0.15
+_MIX = 0.05, 0.4, 0.25, 0.1, 0.05, 0.05, 0.1
 _ROWS = 100  # that each series is taken to have had
-_SCORES = np.sinh(np.linspace(-1.9, 1.9, 45)) * (3.3 / np.sinh(1.9))
 
 
 def _forecaster(series: State, conditional: State) -> State:
@@ -32,7 +31,7 @@ def _forecaster(series: State, conditional: State) -> State:
     }
     candidate = {"part": "forecast_candidate", "mix": np.array(_MIX), "weight": 1 / len(members)}
     width = {"part": "forecast_width", "square": 1.0, "life": float(_ROWS)}
-    correction = {"leaves": None, "trust": np.zeros(2), "width": width, "shape": _SCORES, "bend": bend}
+    correction = {"leaves": None, "trust": np.zeros(2), "width": width, "bend": bend}
     return {
         "part": "forecaster",
         "roles": series["roles"],
