@@ -15,6 +15,7 @@ from typing import Literal
 
 import numpy as np
 from scipy import special
+from scipy.linalg import blas
 
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.distributions.copula import Copula
@@ -101,7 +102,7 @@ class DriftTest:
     """Of a model that was trained on `trained` moments, groups or rows."""
 
     def __init__(self, evidence: Evidence, trained: int, false_alarms: float = FALSE_ALARMS) -> None:
-        self._enough = -np.log(false_alarms)
+        self._enough = 1 / false_alarms
         cluster = _in_order_of_appearance(evidence.clusters)
         size = np.bincount(cluster)
         worth = size / (1 + (size - 1) * _correlation_within(evidence.errors, cluster))
@@ -111,7 +112,7 @@ class DriftTest:
 
         staked = np.r_[0, np.cumsum((1 / size)[cluster])]
         left = _HALF_STAKED / (_HALF_STAKED + staked)
-        self._log_stakes = np.log(-np.diff(left) / len(_CAUSES))
+        self._stakes = -np.diff(left) / len(_CAUSES)
 
         of_neighbours = _neighbours_design_effect(errors * np.sqrt(worth))
         of_blocks = np.max([_block_design_effect(means * np.sqrt(worth), each) for each in _BLOCKS], axis=0)
@@ -143,16 +144,29 @@ class DriftTest:
         return Alarm(cause, int(rows[runs[0]]), int(rows[runs[0] + _RUN - 1]))
 
     def _won_bet(self, start: int, stop: int | None) -> Alarm | None:
-        gains = self._gains[start:stop]
-        total = np.cumsum(gains, axis=0)
-        entered = self._log_stakes[start:stop, None] - (total - gains)
-        wealth = total + np.logaddexp.accumulate(entered, axis=0)
-        enough = np.flatnonzero(np.logaddexp.reduce(wealth, axis=1) >= self._enough)
+        gains, stakes = self._gains[start:stop], self._stakes[start:stop]
+        if not len(gains):
+            return None
+        wealth = np.array([_wealth(factors, stakes) for factors in np.exp(gains.T)])
+        with np.errstate(over="ignore"):
+            enough = np.flatnonzero(wealth.sum(axis=0) >= self._enough)
         if not len(enough):
             return None
         found = int(enough[0])
-        bet = int(wealth[found].argmax())
-        return Alarm(_CAUSES[bet], start + int(entered[: found + 1, bet].argmax()), start + found)
+        bet = int(wealth[:, found].argmax())
+        own = gains[: found + 1, bet]
+        since = (np.log(stakes[: found + 1]) - (np.cumsum(own) - own)).argmax()
+        return Alarm(_CAUSES[bet], start + int(since), start + found)
+
+
+def _wealth(factors: Floats, stakes: Floats) -> Floats:
+    """Of one bet after each row: wealth = (the wealth before + stake) × factor, solved as a banded system.
+
+    It may overflow, but only long after an alarm.
+    """
+    band = np.zeros((2, len(factors)), order="F")
+    band[1, :-1] = -factors[1:]
+    return np.asarray(blas.dtbsv(1, band, factors * stakes, lower=1, diag=1))
 
 
 def _gains(evidence: Evidence, estimated: Floats, worth: Floats, trained: int) -> Floats:

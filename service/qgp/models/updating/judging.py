@@ -135,7 +135,7 @@ def judged(outcomes: Sequenced, stint: Ints, is_own: Bools) -> Judgement:
 
 def _is_plainly_wrong(scores: Floats) -> bool:
     """Whether the 90% range or any quantile is far off its share. This allows for no dependence."""
-    shares = (scores[:, None] <= special.ndtri(TAU)).mean(axis=0)
+    shares = np.sort(scores).searchsorted(special.ndtri(TAU), "right") / len(scores)
     found, claimed = np.r_[shares[-1] - shares[0], shares], np.r_[TAU[-1] - TAU[0], TAU]
     least = np.r_[_RANGE_MISS, np.full(len(TAU), _QUANTILE_MISS)]
     chance = _STANDARD_ERRORS * np.sqrt(claimed * (1 - claimed) / len(scores))

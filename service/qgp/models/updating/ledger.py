@@ -141,7 +141,7 @@ class Ledger:
             for batch, rows in zip(batches.tolist(), read(self._serial.all[batches].tolist()), strict=True)
         ]
         of_row = batches.repeat(wanted[batches])
-        rows = np.frombuffer(b"".join(part.tobytes() for part in parts), SCORED)
+        rows = np.frombuffer(b"".join(part.view(np.uint8).data for part in parts), SCORED)
         return Recent(rows, self._recorded_at.all[of_row], firsts.searchsorted(of_row, "right") - 1, stints)
 
     def _tallies(self, read: Reader) -> Floats:
@@ -214,8 +214,10 @@ class _Index:
 
     def find(self, keys: Ints) -> Ints:
         """−1 for a key that was never added."""
-        found = np.full(len(keys), -1)
+        found, order = np.full(len(keys), -1), np.argsort(keys)
+        keys = keys[order]  # a search in order stays within the processor's cache
         for known, values in self._runs:
             places = known.searchsorted(keys, "right") - 1
-            found = np.where(known[places] == keys, values[places], found)
+            is_there = known[places] == keys
+            found[order[is_there]] = values[places[is_there]]
         return found

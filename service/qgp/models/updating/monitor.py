@@ -84,7 +84,7 @@ def monitor(
     if far := int(outcomes.rows["is_far"][is_own].sum()):
         message = (
             f"The model forecast {counted(far, 'outcome')} from further back than it was checked for. Such "
-            "forecasts share one error, so drift is slow to show. An update moves the origin forward."
+            "forecasts share one error, so drift is slow to show. Record by name, and more often."
         )
         report["warnings"].append(Notice(code="beyond_horizon", message=message, count=far))
     if alarm:
