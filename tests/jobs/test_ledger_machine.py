@@ -73,7 +73,9 @@ class Machine:
         return {next(self.keys): self.random.random() for _ in range(FILE_ROWS)}
 
     def read(self, rows):
-        return read_outcomes(self.service.load(self.ready[-1])[1], table(self.identity, rows), None, None)
+        return read_outcomes(
+            self.service.models.load(self.ready[-1])[1], table(self.identity, rows), None, None
+        )
 
     def send(self, rows):
         known, tick = self.reference.outcomes(), next(self.ticks)
@@ -118,9 +120,9 @@ class Machine:
         update = Update(NAME, NAME, self.read(body) if body else None)
         if reference.merged(own) == reference.learned[parent]:
             with pytest.raises(InputError, match="no recorded outcomes"):
-                self.service.submit_update(update)
+                self.service.intake.submit_update(update)
             return
-        child = self.service.submit_update(update)
+        child = self.service.intake.submit_update(update)
         assert child.parent == parent
         self.queued(child.id, own, reference.merged(own))
 
@@ -128,7 +130,9 @@ class Machine:
         """On the first table, and on all or none of the outcomes."""
         outcomes = self.reference.outcomes() if self.random.random() < 0.5 else {}
         rows, tick = FIRST | {key: y for key, (y, _) in outcomes.items()}, next(self.ticks)
-        job = self.service.submit(prepare(table(self.identity, rows), None, OPTIONS[self.identity]), NAME)
+        job = self.service.intake.submit(
+            prepare(table(self.identity, rows), None, OPTIONS[self.identity]), NAME
+        )
         self.queued(job.id, {key: (y, tick) for key, y in rows.items()}, rows)
 
     def queued(self, model, own, learned):
@@ -146,7 +150,7 @@ class Machine:
                 lifecycle.finish(
                     db, attempt, Outcome(Status.READY, {"fit_seconds": 1.0}, file, attempt.training)
                 )
-            rows = self.service.lineage(self.service.get(model)).training
+            rows = self.service.intake.lineage(self.service.get(model)).training
             found = sorted(zip(rows.x[:, 0].tolist(), rows.y.tolist(), strict=True))
             assert found == sorted(self.reference.learned[model].items())
 

@@ -31,7 +31,7 @@ def batch(fitted):
 
 @pytest.fixture
 def model(service, hands, training):
-    return hands.complete(service.submit(training, "live"))
+    return hands.complete(service.intake.submit(training, "live"))
 
 
 def stored(hands):
@@ -56,7 +56,7 @@ def test_outcomes_go_with_their_model_or_their_name(service, hands, training, mo
     service.outcomes.record(model, model, batch(0))
     service.outcomes.record("live", model, batch(1))
     assert service.outcomes.rows("live", model) == service.outcomes.rows(model, model) == 60
-    other = hands.complete(service.submit(training, "live"))
+    other = hands.complete(service.intake.submit(training, "live"))
     service.delete(model)
     assert stored(hands) == ["live"]
     with pytest.raises(NotFoundError):

@@ -26,7 +26,7 @@ def test_no_other_user_can_read_the_data_folder(tmp_path, stack, training, exist
         unpack("0.2.0", folder)
         for path in (folder, *folder.iterdir()):
             path.chmod(0o755)
-    model = start(stack, folder).submit(training).id
+    model = start(stack, folder).intake.submit(training).id
     assert not open_parts(folder)
     assert not (folder / "store" / model / "training.joblib").stat().st_mode & 0o077
 

@@ -13,9 +13,9 @@ from qgp.tables import from_python
 
 @pytest.fixture
 def models(service, hands, training):
-    ids = [hands.complete(service.submit(training, name)) for name in ("first", "second")]
+    ids = [hands.complete(service.intake.submit(training, name)) for name in ("first", "second")]
     for model in ids:
-        rows = read_outcomes(service.load(model)[1], from_python(QUICK["x"]), QUICK["y"], None)
+        rows = read_outcomes(service.models.load(model)[1], from_python(QUICK["x"]), QUICK["y"], None)
         service.outcomes.record(model, model, rows)
     return ids
 

@@ -34,7 +34,7 @@ def together(*actions):
 
 
 def test_changes_take_an_id_and_odd_references_are_unknown(service, hands, training):
-    hands.complete(service.submit(training, "live"))
+    hands.complete(service.intake.submit(training, "live"))
     for change in (service.cancel, service.delete):
         with pytest.raises(NotFoundError, match="never a name"):
             change("live")
@@ -45,9 +45,9 @@ def test_changes_take_an_id_and_odd_references_are_unknown(service, hands, train
 
 
 def test_pages_cover_every_model_once_though_models_come_and_go(service, training):
-    models = [service.submit(training).id for _ in range(5)]
+    models = [service.intake.submit(training).id for _ in range(5)]
     first = service.list(2)
-    service.submit(training)
+    service.intake.submit(training)
     service.delete(first.models[-1].id)
     second = service.list(2, first.next)
     third = service.list(2, second.next)
@@ -60,7 +60,7 @@ def test_pages_cover_every_model_once_though_models_come_and_go(service, trainin
 
 
 def test_only_queued_and_running_jobs_are_active(service, hands, training):
-    queued, running, ready, deleted, _ = records = [service.submit(training) for _ in range(5)]
+    queued, running, ready, deleted, _ = records = [service.intake.submit(training) for _ in range(5)]
     hands.begin(running.id)
     hands.complete(ready)
     service.delete(deleted.id)
@@ -69,34 +69,34 @@ def test_only_queued_and_running_jobs_are_active(service, hands, training):
 
 def test_one_key_makes_one_model_even_in_a_race(service, hands, training):
     key = Idempotency("key\x00", "body")
-    records = together(*[lambda: service.submit(training, idempotency=key)] * 6)
-    assert {record.id for record in records} == {service.replay(key).id}
+    records = together(*[lambda: service.intake.submit(training, idempotency=key)] * 6)
+    assert {record.id for record in records} == {service.intake.replay(key).id}
     assert list(Queue(hands.database).unfinished()) == [records[0].id]
     with pytest.raises(InputError, match="different request"):
-        service.submit(training, idempotency=Idempotency(key.key, "another body"))
+        service.intake.submit(training, idempotency=Idempotency(key.key, "another body"))
     service.delete(records[0].id)
-    assert service.replay(key) is None
+    assert service.intake.replay(key) is None
 
 
 def test_the_queue_is_bounded_even_in_a_race_and_a_repeat_needs_no_room(replica, training):
     service, key = replica(max_queued_jobs=3), Idempotency("key", "body")
-    first = service.submit(training, idempotency=key)
+    first = service.intake.submit(training, idempotency=key)
 
     def submit():
         with suppress(QueueFullError):
-            return service.submit(training)
+            return service.intake.submit(training)
 
     assert sum(map(bool, together(*[submit] * 6))) == 2
-    assert service.submit(training, idempotency=key).id == first.id
+    assert service.intake.submit(training, idempotency=key).id == first.id
     service.cancel(first.id)
     assert submit()
 
 
 @pytest.mark.parametrize("order", ["change first", "completion first", *["together"] * 3])
 def test_a_cancel_or_delete_racing_with_completion_has_one_winner(service, hands, training, order):
-    previous = hands.complete(service.submit(training, "live"))
+    previous = hands.complete(service.intake.submit(training, "live"))
     for change in (service.delete, service.cancel):
-        model = service.submit(training, "live").id
+        model = service.intake.submit(training, "live").id
         work = hands.begin(model)
 
         def interrupt(change=change, model=model):
@@ -122,7 +122,7 @@ def test_a_cancel_or_delete_racing_with_completion_has_one_winner(service, hands
 
 
 def test_only_the_latest_attempt_may_report_or_publish(service, hands, training):
-    model = service.submit(training).id
+    model = service.intake.submit(training).id
     stale, latest = hands.begin(model), hands.begin(model)
     with hands.database.connect() as db:
         assert [lifecycle.report(db, work[0], 0.5, "fitting") for work in (stale, latest)] == [False, True]
@@ -133,7 +133,7 @@ def test_only_the_latest_attempt_may_report_or_publish(service, hands, training)
 def test_a_name_whose_model_is_deleted_as_it_loads_gives_the_previous_one(
     service, hands, training, monkeypatch
 ):
-    previous, latest = (hands.complete(service.submit(training, "live")) for _ in range(2))
+    previous, latest = (hands.complete(service.intake.submit(training, "live")) for _ in range(2))
 
     def delete_first(artifacts, artifact):
         monkeypatch.undo()
@@ -141,11 +141,11 @@ def test_a_name_whose_model_is_deleted_as_it_loads_gives_the_previous_one(
         return artifacts.get(artifact)
 
     monkeypatch.setattr(Artifacts, "get", delete_first)
-    assert service.load("live")[0] == previous
+    assert service.models.load("live")[0] == previous
 
 
 def test_a_job_shows_as_queued_once_no_worker_is_left(service, hands, training):
-    model = service.submit(training).id
+    model = service.intake.submit(training).id
     with hands.database.write() as db:
         heartbeats.beat(db, "worker", 1)
     hands.begin(model)
@@ -156,7 +156,7 @@ def test_a_job_shows_as_queued_once_no_worker_is_left(service, hands, training):
 
 
 def test_totals_outlive_their_models(service, hands, training):
-    ready, failed, cancelled, _ = (service.submit(training) for _ in range(4))
+    ready, failed, cancelled, _ = (service.intake.submit(training) for _ in range(4))
     hands.begin(ready.id)
     hands.complete(ready)
     with hands.database.write() as db:
@@ -184,8 +184,11 @@ def test_every_documented_failure_is_counted_from_zero(service):
 
 def test_purging_takes_what_is_spent_and_nothing_else(service, hands, training, monkeypatch):
     key = Idempotency("key", "body")
-    superseded, named = (hands.complete(service.submit(training, "live")) for _ in range(2))
-    queued, cancelled = service.submit(training, idempotency=key).id, service.submit(training).id
+    superseded, named = (hands.complete(service.intake.submit(training, "live")) for _ in range(2))
+    queued, cancelled = (
+        service.intake.submit(training, idempotency=key).id,
+        service.intake.submit(training).id,
+    )
     service.cancel(cancelled)
     hands.artifacts.put(f"{cancelled}/model-1.joblib", {})  # a late write by a worker that then died
     hands.artifacts.put("m_unknown/model-1.joblib", {})  # as after restoring an older database
@@ -203,10 +206,10 @@ def test_purging_takes_what_is_spent_and_nothing_else(service, hands, training, 
         return set(removed)
 
     assert purge(0.5, retention_days=1) == set()
-    assert service.replay(key).id == queued
+    assert service.intake.replay(key).id == queued
     assert files(hands.store, cancelled) == []
     assert purge(2) == set()
-    assert service.replay(key) is None
+    assert service.intake.replay(key) is None
     assert [path.name for path in uploads.iterdir()] == ["arriving"]
     assert purge(2, retention_days=1) == {superseded, cancelled}
     purge(3)

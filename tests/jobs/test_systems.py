@@ -61,19 +61,19 @@ def on_postgresql(tmp_path, postgres, stack):
 
 def test_writes_work_again_as_soon_as_postgresql_is_no_longer_read_only(on_postgresql, postgres, training):
     service, name = on_postgresql
-    model = service.submit(training).id
+    model = service.intake.submit(training).id
     postgres.administer(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
     postgres.administer(
         f"SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = '{name}'"
     )
-    for refused in (service.check, lambda: service.submit(training)):
+    for refused in (service.check, lambda: service.intake.submit(training)):
         with pytest.raises(UnavailableError, match="read-only"):
             refused()
     assert service.get(model).status == "queued"
 
     postgres.administer(f"ALTER DATABASE {name} RESET default_transaction_read_only")
     for _ in range(6):  # more than the pool holds
-        assert service.submit(training).status == "queued"
+        assert service.intake.submit(training).status == "queued"
     service.check()
 
 

@@ -122,7 +122,7 @@ def test_jobs_from_before_the_upgrade_keep_the_order_of_their_requests(tmp_path,
         copy_to_postgresql(tmp_path, database_url)
     service, hands, training = map(request.getfixturevalue, ("service", "hands", "training"))
 
-    newest = hands.complete(service.submit(training, "next"))
+    newest = hands.complete(service.intake.submit(training, "next"))
     for job in ("queued", "running"):
         hands.complete(service.get(ids[job]))
     for model in (newest, ids["queued"], ids["running"]):
@@ -146,9 +146,9 @@ def test_summaries_are_migrated_in_order_from_their_own_version(service, hands, 
     def marking(mark):
         return lambda summary: summary | {"target": summary["target"] + mark}
 
-    first, unfinished = hands.complete(service.submit(training)), service.submit(training)
+    first, unfinished = hands.complete(service.intake.submit(training)), service.intake.submit(training)
     monkeypatch.setattr(summaries, "MIGRATIONS", [*summaries.MIGRATIONS, marking(" a")])
-    second = service.submit(training).id
+    second = service.intake.submit(training).id
     hands.complete(unfinished)
     summaries.MIGRATIONS.append(marking(" b"))
     targets = [service.get(model).target for model in (first, unfinished.id, second)]
@@ -156,12 +156,12 @@ def test_summaries_are_migrated_in_order_from_their_own_version(service, hands, 
 
 
 def test_cancelling_leaves_a_later_versions_summary_as_it_is(service, hands, training):
-    model, later = service.submit(training).id, {"summary": {"other": "fields"}, "summary_version": 99}
+    model, later = service.intake.submit(training).id, {"summary": {"other": "fields"}, "summary_version": 99}
     with hands.database.write() as db:
         db.execute(models.update().values(later))
     assert service.cancel(model).status == "cancelled"
     with pytest.raises(ConflictError, match="version 99"):
-        service.load(model)
+        service.models.load(model)
     with hands.database.connect() as db:
         assert (
             dict(db.execute(sa.select(models.c.summary, models.c.summary_version)).mappings().one()) == later

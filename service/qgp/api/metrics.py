@@ -46,7 +46,7 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         yield GaugeMetricFamily("qgp_memory_budget_bytes", "What requests may hold.", self._budget.size)
         yield GaugeMetricFamily("qgp_memory_held_bytes", "What they hold, as estimated.", self._budget.held)
-        cache = self._service.cache_stats()
+        cache = self._service.models.cache_stats()
         yield CounterMetricFamily("qgp_cache_hits", "Models found in memory.", cache.hits)
         yield CounterMetricFamily("qgp_cache_misses", "Models loaded from the store.", cache.misses)
         yield CounterMetricFamily("qgp_cache_evictions", "Models dropped to make room.", cache.evictions)

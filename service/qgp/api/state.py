@@ -54,9 +54,11 @@ async def load_model(request: Request, reference: str, answers: bool = False) ->
     answers: whether the model is to answer, and so needs a name's outcomes and its `name_warnings`.
     """
     service = state_of(request).service
-    found = service.cached(reference, answers)
+    found = service.models.cached(reference, answers)
     if found is None:
-        found = await to_thread.run_sync(service.serve if answers else service.load, checked(reference))
+        found = await to_thread.run_sync(
+            service.models.serve if answers else service.models.load, checked(reference)
+        )
     request.scope[MODEL_ID] = found[0]
     return found
 

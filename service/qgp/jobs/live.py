@@ -58,16 +58,12 @@ class LiveModels:
             capacity, lambda name: min(_ENTRY_BYTES + (name.state.size if name.state else 0), capacity)
         )
 
-    @staticmethod
-    def is_live(reference: str, model_id: str, model: Model) -> bool:
-        return reference != model_id and model.history is not None
-
     def model(self, reference: str, model_id: str, trained: Model) -> Model:
         """It knows every batch that any process has recorded, which takes one small query. This blocks.
 
         While the database is away, it is the one that this process last made.
         """
-        if not self.is_live(reference, model_id, trained):
+        if not is_live(reference, model_id, trained):
             return trained
         with self._lock:
             name = self._names.get(reference)
@@ -123,6 +119,10 @@ class LiveModels:
             book.size for book in view.books
         )
         return _State(view, start.after(batches, last), size)
+
+
+def is_live(reference: str, model_id: str, model: Model) -> bool:
+    return reference != model_id and model.history is not None
 
 
 def _is_away(name: _Name) -> bool:

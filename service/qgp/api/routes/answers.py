@@ -257,7 +257,7 @@ async def backtest(request: Request, id: ModelReference) -> Response:
     def reply() -> Response:
         record = state.service.get(model_id)
         request.scope[CLAIM].hold(2 * record.stored_bytes)
-        training = state.service.lineage(record).training
+        training = state.service.intake.lineage(record).training
         found = held_out_rows(model, training, fields.tau, fields.group, state.limits)
         if wants_csv(request.scope[HEADERS].get("accept", "")):
             return csv_reply(found.csv_lines(), model_id, found.warnings)

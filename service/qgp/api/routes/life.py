@@ -75,7 +75,7 @@ async def record_outcomes(request: Request, id: ModelReference, key: Idempotency
             fields = body.parse(OutcomeFields)
 
             def read(earlier: Earlier) -> Outcomes:
-                return _read(body, fields, state.service.live.model(id, model_id, model), earlier)
+                return _read(body, fields, state.service.models.live.model(id, model_id, model), earlier)
 
             if model.log:
                 receipt = log.record_steps(id, model_id, read, once)
@@ -187,20 +187,20 @@ def _submit(request: Request, reference: str, parent: Record, body: Body | None,
         if key is None
         else Idempotency(key, f"update {reference} {body.fingerprint() if body else of_query}")
     )
-    if once and (first := service.replay(once)):
+    if once and (first := service.intake.replay(once)):
         return first
-    service.check_updatable(parent)
+    service.intake.check_updatable(parent)
     fields, rows, held = validate(SuccessorFields, asked, {}), None, 0
     if body:
         fields = table = body.parse(UpdateFields)
         owner = fields.name if fields.name in parent.names else reference
-        model = service.live.model(owner, *service.load(parent.id))
+        model = service.models.live.model(owner, *service.models.load(parent.id))
         earlier = service.outcomes.earlier(owner, parent.id)
         rows, held = _read(body, table, model, earlier), _bytes(table, model)
     update = Update(
         reference, fields.name, rows, fields.since, lambda size: claim.hold(held + _COPIES * size)
     )
-    return service.submit_update(update, once)
+    return service.intake.submit_update(update, once)
 
 
 def _read(body: Body, fields: OutcomeFields, model: Model, earlier: Earlier) -> Outcomes:

@@ -102,4 +102,4 @@ def _adopt(request: Request, path: Path, name: str | None, key: str | None) -> R
     except (LookupError, TypeError, ValueError) as error:
         raise ModelFileError(f"The model's record is malformed: {str(error)[:200]}") from None
     idempotency = None if key is None else Idempotency(key, f"import {content[-DIGEST_BYTES:].hex()} {name}")
-    return state_of(request).service.adopt(export, name, idempotency)
+    return state_of(request).service.intake.adopt(export, name, idempotency)

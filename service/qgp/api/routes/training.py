@@ -80,7 +80,7 @@ def new_model_reply(request: Request, record: Record, status: int) -> Response:
 def _submit(body: Body, key: str | None) -> Record:
     service = state_of(body.request).service
     idempotency = None if key is None else Idempotency(key, body.fingerprint())
-    if idempotency and (first := service.replay(idempotency)):
+    if idempotency and (first := service.intake.replay(idempotency)):
         return first
     fields = body.parse(TrainFields)
     body.request.scope[CLAIM].hold(estimates.training_bytes(fields.x))
@@ -114,7 +114,7 @@ def _submit(body: Body, key: str | None) -> Record:
     )
     given = fields.model_dump(exclude={"x", "y"}, exclude_unset=True, exclude_none=True)
     given |= {name: getattr(body.options, name) for name in sorted(body.query.keys() & names(FileFields))}
-    return service.submit(prepare(fields.x, fields.y, options), fields.name, idempotency, given)
+    return service.intake.submit(prepare(fields.x, fields.y, options), fields.name, idempotency, given)
 
 
 @router.get("/models", **described(replies.ModelPage, query=ListFields))

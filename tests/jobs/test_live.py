@@ -1,0 +1,77 @@
+"""Every process answers a name from the same outcomes, at once."""
+
+import numpy as np
+import pytest
+
+from qgp.errors import UnavailableError
+from qgp.models import TrainOptions, following, prepare, train
+from qgp.models.updating.outcomes import read_outcomes
+from qgp.tables import from_python
+from tests.models.living import daily
+
+ROWS = daily(80)[["day", "y"]]
+
+
+@pytest.fixture(scope="module")
+def training():
+    return prepare(from_python(ROWS[:60]), None, TrainOptions(target="y", time="day"))
+
+
+@pytest.fixture(scope="module")
+def fitted(training):
+    return train(training).to_state()
+
+
+@pytest.fixture
+def model(service, hands, training):
+    return hands.complete(service.intake.submit(training, "live"))
+
+
+def record(service, rows):
+    model_id, model = service.models.serve("live")
+    return service.outcomes.record("live", model_id, read_outcomes(model, from_python(rows), None, None))
+
+
+def answer(service):
+    model = service.models.serve("live")[1]
+    return model.outcomes, model.forecast(2, [0.1, 0.9]).quantiles
+
+
+def test_replicas_agree_straight_after_every_change(service, replica, model):
+    other = replica()
+
+    def check(outcomes):
+        found = [answer(each) for each in (service, other)]
+        assert [count for count, _ in found] == [outcomes] * 2
+        np.testing.assert_allclose(found[0][1], found[1][1], rtol=1e-9)
+        return found[0][1]
+
+    check(0)
+    for day in range(60, 70):
+        record(service, ROWS[day : day + 1])
+        right = check(day - 59)
+    wrong = record(other, ROWS[68:71].assign(y=0))
+    assert not np.allclose(check(11), right)
+    other.outcomes.withdraw("live", model, wrong.batch)
+    np.testing.assert_allclose(check(10), right, rtol=1e-9)
+
+
+def test_a_batch_costs_only_its_own_rows(service, model, monkeypatch):
+    observe, sizes = following.observe, []
+    monkeypatch.setattr(
+        following, "observe", lambda own, rows: sizes.append(len(rows.y)) or observe(own, rows)
+    )
+    for end in (70, 72, 72, 75):  # a running file
+        record(service, ROWS[60:end])
+        answer(service)
+    assert sizes == [10, 2, 3]
+
+
+def test_a_name_answers_from_what_it_knew_while_the_database_is_away(service, model, monkeypatch):
+    def away(*_):
+        raise UnavailableError("The database is away.")
+
+    record(service, ROWS[60:])
+    before = answer(service)
+    monkeypatch.setattr(service.outcomes, "view", away)
+    np.testing.assert_equal(answer(service), before)
