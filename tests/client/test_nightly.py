@@ -35,19 +35,22 @@ def test_sixty_nights_with_a_repeat_a_correction_and_a_jump(server, tmp_path):
 
     with qgp.Client(server.url) as client:
         client.fit(sales(TRAINED, 0), target="y", time="day", group="shop", name="nightly", progress=False)
-        statuses = []
+        statuses, medians = [], []
         for night, runs in enumerate(files):
             for rows in runs:
                 rows.to_csv(tmp_path / "sales.csv", index=False)
                 today = date(2024, 1, 2) + timedelta(TRAINED + night)
                 report, forecast = script["nightly"](client, "nightly", tmp_path / "sales.csv", today)
             assert report.rows == 3 * (night + 1)
+            assert forecast.x["day"][0] == today.isoformat()
             statuses.append(report.status)
+            medians.append(forecast.quantiles[::7, 1] - list(LEVELS.values()))
         recorded = pd.read_csv(io.BytesIO(client.outcomes_csv("nightly")))
         np.testing.assert_allclose(sorted(recorded.y), sorted(pd.concat(days).y))
         assert client.update("nightly", days[-1], progress=False).rows == 3 * (TRAINED + 60)
 
     assert "drifted" not in statuses[:JUMP]
-    assert {*statuses[10:JUMP], statuses[-1]} <= {"ok", "doubtful"}  # an update does not empty the monitor
+    assert {*statuses[10:JUMP], statuses[-1]} == {"ok"}  # an update does not empty the monitor
     assert "drifted" in statuses[JUMP : JUMP + 7]
-    np.testing.assert_allclose(forecast.quantiles[::7, 1], np.add(list(LEVELS.values()), 6), atol=1.5)
+    np.testing.assert_allclose(medians[:JUMP], 0, atol=1.5)
+    np.testing.assert_allclose(medians[JUMP + 14 :], 6, atol=1.5)

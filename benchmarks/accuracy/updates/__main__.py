@@ -22,6 +22,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     check.add_argument("--fits", type=int, default=4, help="for each kind of errors; each has 20 runs")
     check.set_defaults(page=lambda options: alarms.page(options.fits))
 
+    check = checks.add_parser("alarms-in-time", help="the false alarms of a name whose model has a time")
+    check.add_argument("--fits", type=int, default=4, help="for each kind of errors")
+    check.add_argument("--runs", type=int, default=4, help="for each fit")
+    check.add_argument("--outcomes", type=int, default=1000, help="in each run; a multiple of 50")
+    check.set_defaults(page=lambda options: alarms.in_time_page(options.fits, options.runs, options.outcomes))
+
     for name, page, about in [
         ("cost", cost.page, "an update with 10% more rows, beside a refit"),
         ("chain", cost.chain_page, "twenty updates in a row, beside a refit"),

@@ -18,6 +18,7 @@ from qgp.core.distributions import Distribution
 from qgp.core.distributions.copula import Copula
 from qgp.core.fit import Predictor
 from qgp.models import Model
+from qgp.models.following import Follower
 from qgp.models.updating.judging import Sequenced
 from qgp.models.updating.outcomes import read_outcomes
 from qgp.tables import from_python
@@ -26,6 +27,7 @@ _TRAINED, _WATCHED = 1000, 10_000
 _SHIFT_ROWS = 0, 1000  # the outcomes before a shift
 _AFTER = 1000
 _RUNS_PER_FIT = 20
+_BATCH_MOMENTS = 10  # with a time, those that are recorded together
 _TOGETHER = 5  # the rows of a subject, or of a moment
 
 Noise = Callable[[Generator, int, float], Floats]
@@ -56,7 +58,7 @@ def _wandering(rng: Generator, count: int, last: float) -> Floats:
 
 @dataclass(frozen=True)
 class World:
-    """The outcomes of a model with a `time` are all forecasts from the end of its training."""
+    """`time`, `group` and `event` are training's."""
 
     noise: Noise = _independent
     time: str | None = None
@@ -86,13 +88,13 @@ WORLDS = {
     "Neighbours correlated 0.5": World(_lasting(0.5)),
     "Neighbours correlated 0.9": World(_lasting(0.9)),
     "Slow wandering under noise": World(_wandering),
-    "`time`: independent": World(time="step"),
-    "`time`: five rows per moment": World(_shared, time="step"),
-    "`time`: neighbours correlated 0.9": World(_lasting(0.9), time="step"),
-    "`time`: slow wandering under noise": World(_wandering, time="step"),
-    "`time`: random walk": World(
-        lambda rng, count, last: last + rng.normal(size=count).cumsum(), time="step"
-    ),
+}
+IN_TIME = {
+    "Independent": World(time="step"),
+    "Five rows per moment": World(_shared, time="step"),
+    "Neighbours correlated 0.9": World(_lasting(0.9), time="step"),
+    "Slow wandering under noise": World(_wandering, time="step"),
+    "Random walk": World(lambda rng, count, last: last + rng.normal(size=count).cumsum(), time="step"),
 }
 
 
@@ -119,12 +121,11 @@ def first_alarm(model: Model, rows: pd.DataFrame) -> float:
 
 
 def runs_of_one_fit(world: World, rng: Generator) -> Iterator[list[float]]:
-    """The outcomes within the checked horizon; the first alarm with no shift; and each shift's delay."""
+    """The first alarm with no shift, and each shift's delay."""
     past = world.noise(rng, _TRAINED, rng.normal())
     training = world.rows(rng, rng.random(_TRAINED), past, 0)
-    model = Kept.trained(training, target="y", time=world.time, group=world.group, event=world.event).model
+    model = Kept.trained(training, target="y", group=world.group, event=world.event).model
     model, x = replace(model, predictor=_Remembering(model.predictor)), rng.random(_WATCHED)
-    checked = (training[world.time] < model.checked_steps).sum() if world.time else np.nan
 
     def alarm_with(shift: Floats) -> float:
         noise = world.noise(rng, len(shift), past[-1]) + shift
@@ -132,20 +133,43 @@ def runs_of_one_fit(world: World, rng: Generator) -> Iterator[list[float]]:
 
     for _ in range(_RUNS_PER_FIT):
         delays = [alarm_with(np.r_[np.zeros(start), np.ones(_AFTER)]) - start for start in _SHIFT_ROWS]
-        yield [checked, alarm_with(np.zeros(_WATCHED)), *delays]
+        yield [alarm_with(np.zeros(_WATCHED)), *delays]
 
 
 def page(fits: int, worlds: Iterable[str] = WORLDS) -> Iterator[str]:
-    yield header("Errors", "Alarms in 10,000", "In the checked horizon", "Shift at once", "Shift after 1,000")
+    yield header("Errors", "Alarms in 10,000", "Shift at once", "Shift after 1,000")
     for name in worlds:
         rng = np.random.default_rng(0)
-        checked, unshifted, *delays = np.transpose(
+        unshifted, *delays = np.transpose(
             [run for _ in range(fits) for run in runs_of_one_fit(WORLDS[name], rng)]
         )
-        early = f"{np.mean(unshifted <= checked):.1%}" if WORLDS[name].time else ""
-        yield row(
-            name, f"{np.mean(unshifted < np.inf):.1%}", early, *(_delay(each[each > 0]) for each in delays)
-        )
+        yield row(name, f"{np.mean(unshifted < np.inf):.1%}", *(_delay(each[each > 0]) for each in delays))
+
+
+def followed(model: Model, rows: pd.DataFrame) -> Sequenced:
+    """As under a name: each batch is scored against the forecast from the batches before it."""
+    follower, scored = Follower.of(model), []
+    for number, (_, own) in enumerate(rows.groupby(rows.step // _BATCH_MOMENTS), 1):
+        batch = read_outcomes(follower.model, from_python(own), None, None)
+        follower = follower.after([batch], number)
+        scored.append(batch.scored)
+    return Sequenced.of(model, np.concatenate(scored))
+
+
+def in_time_page(fits: int, runs: int, outcomes: int, worlds: Iterable[str] = IN_TIME) -> Iterator[str]:
+    yield header("Errors", f"Runs with an alarm in {outcomes:,}", "The 90% range held")
+    for name in worlds:
+        world, rng, alarms, held = IN_TIME[name], np.random.default_rng(0), [], []
+        for _ in range(fits):
+            past = world.noise(rng, _TRAINED, rng.normal())
+            training = world.rows(rng, rng.random(_TRAINED), past, 0)
+            model = Kept.trained(training, target="y", time=world.time, horizon=_BATCH_MOMENTS).model
+            for _ in range(runs):
+                rows = world.rows(rng, rng.random(outcomes), world.noise(rng, outcomes, past[-1]), _TRAINED)
+                watched = followed(model, rows)
+                alarms.append(watched.test.alarm() is not None)
+                held.append(np.mean(np.abs(watched.scores) < stats.norm.ppf(0.95)))
+        yield row(name, f"{sum(alarms)} of {len(alarms)}", f"{np.mean(held):.1%}")
 
 
 def _delay(rows: Floats) -> str:
