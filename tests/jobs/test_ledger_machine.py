@@ -73,8 +73,10 @@ class Machine:
         return {next(self.keys): self.random.random() for _ in range(FILE_ROWS)}
 
     def read(self, rows):
+        service, model = self.service, self.ready[-1]
+        earlier = service.outcomes.earlier(NAME, model)
         return read_outcomes(
-            self.service.models.load(self.ready[-1])[1], table(self.identity, rows), None, None
+            service.models.load(model)[1], table(self.identity, rows), None, None, earlier=earlier
         )
 
     def send(self, rows):
