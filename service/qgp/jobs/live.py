@@ -17,6 +17,7 @@ from qgp.store.outcomes import View
 from qgp.store.record import Record
 
 _ENTRY_BYTES = 2**12
+_BESIDE_INPUTS = 7  # the numbers that are kept of each observed row, for a replay and for the charts
 _COPIES = 7  # of a model's size, at most: the model itself, and its filters' state at each checkpoint
 
 
@@ -115,10 +116,9 @@ class LiveModels:
 
         # They are observed after the read, which holds a connection, and a ledger that recording waits for.
         view, start, batches, last = self._record.read(reference, name.model_id, read)
-        size = _COPIES * (record.artifact.size if record.artifact else 0) + sum(
-            book.size for book in view.books
-        )
-        return _State(view, start.after(batches, last), size)
+        follower = start.after(batches, last)
+        rows = follower.model.outcomes * (len(trained.encoder.levels) + _BESIDE_INPUTS)
+        return _State(view, follower, _COPIES * (record.artifact.size if record.artifact else 0) + 8 * rows)
 
 
 def is_live(reference: str, model_id: str, model: Model) -> bool:

@@ -76,13 +76,14 @@ class Reading:
             if len(origin):
                 wanted[serial] = recorded_at, origin
         found, missed = [], 0
+        scores = dict(zip(wanted, self.scored(list(wanted)), strict=True))
         for serial, sent in self.sent(list(wanted)):
             recorded_at, origin = wanted[serial]
             if sent is None:
                 missed += len(origin)
                 continue
             rows = origin - (serial << ROW_BITS)
-            scored, marks = self.scored([serial])[0][rows], np.zeros(len(rows), MARKS)
+            scored, marks = scores.pop(serial)[rows], np.zeros(len(rows), MARKS)
             found.append(Outcomes(sent.take(rows), scored, marks, (), origin, recorded_at))
         return found, missed
 

@@ -27,12 +27,14 @@ from qgp.tables.writing import answer_lines, quantile_names
 class HeldOutRows:
     """The rows behind the diagnostics, with the `quantiles` that each got from a model that had not seen it.
 
+    moment: with a time, each row's as ISO 8601 or a number, however `x` writes it.
     origin: with a time, the last moment that each forecast knew. A row may recur, from several origins.
     seen: with censored rows, false where the true value is above `y`.
     """
 
     x: dict[str, list[Cell]]
     y: Vector
+    moment: list[Cell] | None
     origin: list[Cell] | None
     seen: list[bool] | None
     tau: Vector
@@ -79,11 +81,13 @@ def held_out_rows(
         for each in encoder.features
         if each.inputs and each is not encoder.time
     }
-    if model.history is not None and len(rows):
-        x = encoder.as_sent({str(encoder.columns.time): _moments(model, training.x[rows])} | x)
+    moments = None if model.history is None else _moments(model, training.x[rows])
+    if moments:
+        x = encoder.as_sent({str(encoder.columns.time): moments} | x)
     return HeldOutRows(
         x,
         training.y[rows],
+        moments,
         None if backtest.origin is None else _moments(model, training.x[backtest.origin[kept]]),
         None if training.seen is None else training.seen[rows].tolist(),
         levels,
