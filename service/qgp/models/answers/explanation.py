@@ -91,5 +91,6 @@ def _background(model: Description, count: int) -> Floats:
     columns: dict[str, Column] = {
         feature.name: [feature.cell(position) for position in positions.tolist()]
         for feature, positions in zip(model.features, sample.T, strict=True)
+        if feature.name not in model.encoder.columns.time_parts  # the time's own cell is the whole moment
     }
     return model.encoder.encode(Table(columns, count))[0]
