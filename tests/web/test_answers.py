@@ -137,7 +137,7 @@ def test_the_readout_is_the_servers_answer_and_the_line_stays_on_the_chart(page,
             assert feature == "size" or x.is_integer()
     page.locator(".fan").press("ArrowRight")
     assert x < number(page.locator(".fan .readout").text_content().split(" at ")[1]) < x + 0.2
-    expect(card(page, "y by size").locator(".warnings")).to_contain_text("τ 0.01 is beyond what 80")
+    expect(card(page, "y by size")).to_contain_text("τ 0.01 is beyond what 80")
 
     page.get_by_role("slider").fill("0.99")
     sizes, prices = drawn(page)

@@ -85,7 +85,7 @@ def test_a_read_key_gets_answers_without_the_rows_and_is_offered_only_what_it_ma
     enter_key(page, "read")
     expect(page.get_by_text("own price is not known here")).to_be_visible()
     expect(card(page, "Forecast").get_by_role("status")).to_be_hidden()
-    page.get_by_role("group", name="Plan").get_by_label("price").fill("3")
+    page.get_by_role("group", name="Plan").get_by_label("price", exact=True).fill("3")
     expect(page.get_by_text("the total of y")).to_be_visible()
     expect(page.get_by_text("is not shown the training rows")).to_have_count(2)
     expect(page.locator("svg .history, svg:has(.chosen) .point")).to_have_count(0)

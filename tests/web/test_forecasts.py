@@ -1,5 +1,7 @@
 """A planner's week, in real Chromium: forecast under a plan, record what sold, and update."""
 
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -8,6 +10,7 @@ from tests.web.steps import (
     PHONE,
     card,
     choose_file,
+    downloaded,
     figures,
     number,
     open_part,
@@ -57,10 +60,10 @@ def test_a_forecast_starts_at_the_series_own_price_and_follows_a_plan(page, serv
     page.goto(f"{server.url}/#models/{shop['id']}")
     forecast, price = (
         card(page, "Forecast of sold"),
-        page.get_by_role("group", name="Plan").get_by_label("price"),
+        page.get_by_role("group", name="Plan").get_by_label("price", exact=True),
     )
     expect(forecast.locator("path.history")).to_be_visible()
-    forecast.get_by_label("Series").select_option("caviar")
+    forecast.get_by_role("combobox", name="Series").select_option("caviar")
     expect(price).to_have_value("61")
     expect(page.locator("code")).to_contain_text('{"day": "2024-03-01", "product": "caviar", "price": 61}')
     forecast.get_by_label("The next").fill("3")
@@ -79,6 +82,12 @@ def test_a_forecast_starts_at_the_series_own_price_and_follows_a_plan(page, serv
     forecast.get_by_label("price, Sat 2 Mar").fill("70")
     check([60, 70, 60])
     expect(forecast.get_by_label("price, Sat 2 Mar")).to_be_focused()
+    header, *lines = downloaded(page, "Download all series")
+    assert header == ["day", "product", "price", "q0.05", "q0.5", "q0.9", "q0.95"]
+    assert [float(line[2]) for line in lines] == [3, 3, 3, 4, 4, 4, 60, 70, 60]
+    assert np.allclose(np.array(lines)[6:, [3, 4, 6, 5]].astype(float), table_of(page)[:3], atol=0.06)
+    totals = {line[0]: float(line[2]) for line in downloaded(page, "Download the totals")[1:]}
+    assert (list(totals), totals["caviar"]) == (list(PRICES), pytest.approx(table_of(page)[3, 1], abs=0.2))
     expect(forecast.locator(".warnings").first).to_contain_text("1 step lies outside the training range")
 
     for typed, words in [("dear", "'dear' is not a number."), ("1,250", "Do you mean 1250 or 1.25?")]:
@@ -89,15 +98,36 @@ def test_a_forecast_starts_at_the_series_own_price_and_follows_a_plan(page, serv
     forecast.get_by_label("price, Sun 3 Mar").fill("")
     card(page, "One row").get_by_label("product").select_option("bread")
     expect(page.locator("code")).to_contain_text('"product": "bread", "price": 4}')
+
     page.set_viewport_size(PHONE)
-    check([60, 70, 60])
+    plan = "".join(f"0{day}.03.2024;caviar;{59 + day},5\n" for day in (1, 2, 3))
+    choose_file(forecast, "plan.csv", f"day;product;price\n{plan}")
+    expect(forecast).to_contain_text("It comes from the file")
+    check([60.5, 61.5, 62.5])
+    assert [line[2] for line in downloaded(page, "Download all series")[1:]] == ["60.5", "61.5", "62.5"]
+    expect(forecast).to_contain_text("The plan has no row for 2 of the model's series")
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    forecast.get_by_label("The next").fill("4")
+    expect(forecast.get_by_role("alert")).to_contain_text("forecast fewer steps")
+    expect(forecast.get_by_role("button", name="Download")).to_have_count(0)
+    forecast.get_by_role("button", name="Remove the plan's file").click()
+    expect(forecast).to_contain_text("over the next 4 days")
+    expect(price).to_have_value("61")
     forecast.get_by_label("The next").fill("0")
     expect(forecast.get_by_role("alert")).to_contain_text("from 1 to 1000")
 
     open_part(page, "Trust")
     bands = card(page, "Coverage by horizon").locator("tbody tr")
     expect(bands).to_have_count(len(shop["diagnostics"]["by_horizon"]))
+    backtest, scores = card(page, "Backtest"), shop["diagnostics"]
+    saved = 1 - sum(scores["pinball"]) / sum(scores["naive_pinball"])
+    expect(backtest).to_contain_text(f"It errs {abs(saved):.0%} {'less' if saved > 0 else 'more'}")
+    backtest.get_by_label("Series").select_option("caviar")
+    expect(backtest.locator("svg text", has_text=re.compile("^9[4-9]$")).first).to_be_visible()  # it sells 97
+    fans = backtest.locator("path.median").get_attribute("d")
+    across = [float(x) for x in re.findall(r"[ML]([\d.]+),", fans)]
+    assert fans.count("M") > 1
+    assert across == sorted(set(across))
 
 
 def record(page, name, text, receipt):
@@ -119,7 +149,10 @@ def test_a_names_outcomes_are_listed_show_a_drift_and_update_it(page, server, sh
     page.get_by_role("dialog").get_by_role("button", name="Remove the batch").click()
     expect(batches.locator("th + td")).to_have_text(["0", "21"])
     expect(card(page, "Outcomes:")).to_be_focused()
-    assert server.client.get("/models/page-shop/monitor").json()["rows"] == 21
+    assert len(downloaded(page, "Download them")) == 1 + 21
+    open_part(page, "Ask")
+    expect(card(page, "Forecast").locator("tbody th").first).to_have_text("Fri 8 Mar")  # after the outcomes
+    open_part(page, "Keep in service")
 
     record(
         page, "spring.csv", sales(TRAINED + 7, len(DAYS), 60), "Recorded 255 new outcomes from spring.csv."

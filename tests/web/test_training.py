@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from qgp import examples
-from tests.web.steps import LINE, PHONE, card, drop, intercepted, settled, shown_model
+from tests.web.steps import LINE, PHONE, card, downloaded, drop, intercepted, open_part, settled, shown_model
 
 TRAIN = "Train the model"
 TABLE = b"a,b,c\n1,5,2\n2,3,1\n3,8,4\n4,1,3\n5,2,6\n6,7,5\n"
@@ -55,7 +55,7 @@ def test_a_dropped_file_trains_with_the_choices_made(page, server):
     drop(page, "growth.csv", examples.path("growth").read_bytes())
     page.get_by_label("Column to predict").select_option("age")
     name_field(page).fill("page-age")
-    page.get_by_text("Bounds, weights and method").click()
+    page.get_by_text("Bounds, directions").click()
     page.get_by_role("checkbox", name="sex").uncheck()
     page.get_by_label("Method").select_option("qgp")
     page.get_by_label("Never above").fill("17,500")
@@ -103,7 +103,10 @@ def test_codes_can_be_marked_as_categories_and_rows_weighted(page, server):
     page.get_by_role("button", name=TRAIN).click()
     expect(page.get_by_role("alert")).to_contain_text(re.compile("'SW1A'.*set its type to Category"))
     page.get_by_label("Read postcode as").select_option("Category")
-    page.get_by_text("Bounds, weights and method").click()
+    page.get_by_text("Bounds, directions").click()
+    page.get_by_label("Exposure").select_option("w")
+    page.get_by_role("button", name=TRAIN).click()
+    expect(page.get_by_label("Exposure")).to_have_attribute("aria-invalid", "true")  # some rows have none
     page.get_by_label("Weight of a row").select_option("w")
     page.get_by_role("button", name=TRAIN).click()
     model = shown_model(page, server)
@@ -195,8 +198,10 @@ def test_choices_outlast_a_new_reading_and_a_look_elsewhere_but_not_the_file(pag
     drop(page, "first.csv", TABLE)
     page.get_by_label("Column to predict").select_option("a")
     page.get_by_role("checkbox", name="b", exact=True).uncheck()
-    page.get_by_text("Bounds, weights and method").click()
+    page.get_by_text("Bounds, directions").click()
     page.get_by_label("Never above").fill("0")
+    for direction in ("never raises", "never lowers"):
+        page.get_by_role("group", name=direction).get_by_label("c").check()
     page.get_by_text("How the file is read").click()
     for encoding, shape in [("no such", "could not be read"), ("cp1252", "6 rows, 3 columns")]:
         page.get_by_label("Encoding").fill(encoding)
@@ -207,6 +212,7 @@ def test_choices_outlast_a_new_reading_and_a_look_elsewhere_but_not_the_file(pag
     expect(page.get_by_label("Column to predict")).to_have_value("a")
     expect(page.get_by_role("checkbox", name="b", exact=True)).not_to_be_checked()
     expect(page.get_by_label("Never above")).to_have_value("0")
+    expect(page.locator("details fieldset:has(:checked) legend")).to_have_text("More never lowers the answer")
 
     held = []
     page.route("**/columns?*", lambda route: held.append(route))
@@ -214,8 +220,10 @@ def test_choices_outlast_a_new_reading_and_a_look_elsewhere_but_not_the_file(pag
     expect(page.get_by_role("progressbar", name="Upload")).to_be_visible()
     expect(page.get_by_role("button", name=TRAIN)).to_be_hidden()
     intercepted(page, held, 1).continue_()
+    page.get_by_text("Bounds, directions").click()
+    page.get_by_role("group", name="never raises").get_by_label("b").check()
     page.get_by_role("button", name=TRAIN).click()
-    assert (shown_model(page, server)["options"], len(posts)) == ({"target": "c"}, 1)
+    assert (shown_model(page, server)["options"], len(posts)) == ({"target": "c", "decreasing": ["b"]}, 1)
 
 
 def test_on_a_phone_an_error_is_beside_its_field_and_the_list_opens_at_its_top(page, server):
@@ -344,3 +352,7 @@ def test_a_log_of_sales_is_asked_about_its_gaps_and_a_moment_may_be_two_columns(
     model = shown_model(page, server)
     assert (model["time"], model["options"]["gaps"]) == (["year", "week"], "zero")
     expect(card(page, "Forecast").locator("tbody th").first).to_have_text("Mon 9 Oct")
+    expect(page.get_by_role("table", name="Reasons")).to_contain_text("part = p0")
+    assert downloaded(page, "Download all series")[1][:3] == ["2023", "41", "p0"]
+    open_part(page, "Trust")
+    expect(page.locator(".backtest .median")).to_have_attribute("d", re.compile(r"^M[\d.,LM]+$"))

@@ -1,7 +1,7 @@
 // The card that shows the fan along one feature, with the others as in the typed row.
 
 import { fanPanel } from "../charts/fan-panel.js";
-import { LEVELS } from "../charts/levels.js";
+import { LEVELS, sortedWarnings } from "../charts/levels.js";
 import { option, showWarnings, template } from "../shared/dom.js";
 import { clock, count, listed, moment, rowSetting, setting } from "../shared/format.js";
 import { about } from "../shared/words.js";
@@ -66,18 +66,20 @@ export function fanCard(source, selection, features) {
 
     const x = profile.grid.map((cell) => ({ ...row, [feature.name]: cell }));
     const { quantiles, warnings } = await source.ask("quantiles", { x, tau: LEVELS }, signal);
+    const { ofRows, ofEnds } = sortedWarnings(warnings);
     const kinds = [profile.group !== null && `with ${setting(profile.group, row[profile.group])}`, profile.held];
     const legend = kinds.some(Boolean) ? `Rows ${kinds.filter(Boolean).join(", ")}` : "Training rows";
     ui.title.textContent = `${model.target} by ${feature.name}`;
     panel.show({ ...fanOf(profile, feature, row), quantiles, target: model.target }, legend, [
       held(model, row, feature.name),
       dates(profile),
+      ...ofEnds,
       feature.levels.length > profile.grid.length &&
         `Only the ${profile.grid.length} most common categories are drawn.`,
     ]);
     showWarnings(
       ui.warnings,
-      about(concerning(model, x[0], warnings), (many) => `${count(many, "point")} of the fan`),
+      about(concerning(model, x[0], ofRows), (many) => `${count(many, "point")} of the fan`),
     );
   }
 

@@ -2,7 +2,7 @@
 
 import { atLevel, spreadOf } from "../charts/levels.js";
 import { clipped, html, template } from "../shared/dom.js";
-import { amount, stepText } from "../shared/format.js";
+import { amount, stepText, timeName } from "../shared/format.js";
 import { doubt, textInput, typedCell, written } from "./row-form.js";
 
 /** `changed()` follows each edit of the plan. The inputs outlast new answers, so that typing is never cut off. */
@@ -12,10 +12,10 @@ export function forecastTable(model, selection, plan, changed) {
   let quantiles, total;
   const totals = [...ui.total.querySelectorAll("td")];
 
-  function input(feature, typed, label) {
+  function input(feature, series, moment, label) {
     const control = textInput(feature, { "aria-label": `${feature.name}, ${label}` });
-    control.value = written(feature, typed[feature.name]);
     control.oninput = () => {
+      const typed = plan.typed(series, moment);
       typed[feature.name] = typedCell(feature, control.value.trim());
       if (typed[feature.name] === null) delete typed[feature.name];
       changed();
@@ -26,7 +26,7 @@ export function forecastTable(model, selection, plan, changed) {
   function line(series, moment) {
     const label = stepText(model, moment, true);
     const figures = totals.map(() => html("td"));
-    const inputs = plan.features.map((feature) => input(feature, plan.typed(series, moment), label));
+    const inputs = plan.features.map((feature) => input(feature, series, moment, label));
     const cells = inputs.map((control) => html("td", {}, control));
     return { root: html("tr", {}, html("th", { scope: "row" }, label), ...figures, ...cells), figures, inputs };
   }
@@ -38,11 +38,13 @@ export function forecastTable(model, selection, plan, changed) {
       lines = ahead.map((moment) => line(series, moment));
       ui.rows.replaceChildren(...lines.map(({ root }) => root));
     }
-    lines.forEach(({ inputs }, step) =>
-      plan.features.forEach(
-        (feature, place) => (inputs[place].placeholder = written(feature, rows[step][feature.name])),
-      ),
-    );
+    lines.forEach(({ inputs }, step) => {
+      const typed = plan.typed(series, ahead[step]);
+      plan.features.forEach((feature, place) => {
+        inputs[place].placeholder = written(feature, rows[step][feature.name]);
+        if (inputs[place] !== document.activeElement) inputs[place].value = written(feature, typed[feature.name]);
+      });
+    });
   }
 
   function fillIn() {
@@ -63,7 +65,7 @@ export function forecastTable(model, selection, plan, changed) {
     fillIn();
   }
 
-  ui.time.append(clipped([model.time].flat().join(", "), 24));
+  ui.time.append(clipped(timeName(model), 24));
   ui.head.append(...plan.features.map(({ name }) => html("th", {}, clipped(name, 24))));
   ui.total.append(...plan.features.map(() => html("td")));
   selection.addEventListener("tau", fillIn);

@@ -1,15 +1,15 @@
 // The card of a model with a time: one series' next steps under a plan, as a total, a fan and a table.
 
 import { fanPanel } from "../charts/fan-panel.js";
-import { LEVELS, atLevel, spreadOf } from "../charts/levels.js";
+import { LEVELS, atLevel, sortedWarnings, spreadOf } from "../charts/levels.js";
+import { MOST_STEPS } from "../shared/api.js";
 import { afterTyping, html, merged, option, showWarnings, template } from "../shared/dom.js";
 import { flag, isAbout, unflag } from "../shared/faults.js";
-import { amount, count, listed, stepName, stepText, timeOf } from "../shared/format.js";
+import { amount, count, stepName, stepText, timeName, timeOf } from "../shared/format.js";
 import { about, ofOneCell } from "../shared/words.js";
 import { forecastTable } from "./forecast-table.js";
-import { rowField } from "./row-form.js";
-
-const MOST_STEPS = 1000; // that the server gives a history for
+import { planForm } from "./plan-form.js";
+import { takeaway } from "./takeaway.js";
 
 /** The steps that the chart opens with. Any more would blur a short season into a smear. */
 export const firstSteps = (model) => Math.min(model.diagnostics.horizon, innerWidth < 600 ? 14 : 48);
@@ -28,8 +28,11 @@ function sentences(model, { ahead }, quantiles, isTotal) {
   ];
 }
 
-function caveats(model, { one_per_step: joined, y }) {
+const startOf = ({ series, ahead }) => JSON.stringify([series, ahead[0]]);
+
+function caveats(model, { one_per_step: joined, y, outcomes }) {
   return [
+    outcomes && `It goes on from ${count(outcomes, "recorded outcome")} as well as the training rows.`,
     model.step === null && "The moments are irregular, so a step is their mean gap.",
     !joined && y.length > 1 && "There is no total, since the rows do not come one to a step.",
     model.event && y.length && "The history has unfinished rows at the value that they had reached.",
@@ -42,30 +45,15 @@ export function forecastCard(source, selection, plan, first) {
   const { type } = selection.features.find(({ name }) => name === timeOf(model));
   const panel = fanPanel(selection);
   const table = forecastTable(model, selection, plan, edited);
-  const fields = plan.features.map((feature) => rowField(feature));
+  const form = planForm(source, plan, edited);
+  const downloads = takeaway(source, selection, plan);
+  const { fields } = form;
   let history = first;
-  let filledFor; // what the plan's fields were last filled from, since typing in them must not refill them
+  let proposed = startOf(first); // the typed row follows the forecast to each new series or start
 
   function say([range, middle]) {
     ui.range.replaceChildren(...range);
     ui.middle.replaceChildren(...middle);
-  }
-
-  function showPlan(rows) {
-    const held = plan.held(history, history.series);
-    const origin = JSON.stringify([history.series, history.ahead[0], plan.isTypical]);
-    if (origin !== filledFor) for (const field of fields) field.set(held[field.name]);
-    filledFor = origin;
-    table.layOut(history, rows);
-    const lacking = plan.lacking(rows);
-    ui.needed.hidden = !lacking.length;
-    ui.lacking.textContent = `This series' own ${listed(lacking, 4)} is not known here. Type what you plan.`;
-    ui.origin.textContent = Object.keys(history.latest).length
-      ? "It starts at this series' last values."
-      : plan.isTypical
-        ? "It starts at the whole table's typical values."
-        : "";
-    return !lacking.length;
   }
 
   async function draw(rows, signal) {
@@ -81,13 +69,13 @@ export function forecastCard(source, selection, plan, first) {
     const total = totals ? totals.quantiles[0] : null;
     say(sentences(model, history, total ?? quantiles[0], hasTotal));
     table.show(quantiles, total);
-    const warnings = merged(steps.warnings, totals ? totals.warnings : []);
+    const { ofRows, ofEnds } = sortedWarnings(merged(steps.warnings, totals ? totals.warnings : []));
     showWarnings(
       ui.warnings,
-      about(warnings, (many) => count(many, "step")),
+      about(ofRows, (many) => count(many, "step")),
     );
     const fan = {
-      name: [model.time].flat().join(", "),
+      name: timeName(model),
       type,
       target: model.target,
       grid: ahead,
@@ -96,7 +84,7 @@ export function forecastCard(source, selection, plan, first) {
       y,
       joined,
     };
-    panel.show(fan, "History", caveats(model, history));
+    panel.show(fan, "History", [...caveats(model, history), ...ofEnds]);
   }
 
   /** The plan's control that holds the cell which the server refused, if it is one. */
@@ -114,8 +102,12 @@ export function forecastCard(source, selection, plan, first) {
       return false;
     }
     history = await source.get("history", { group: first.choices[ui.series.selectedIndex], steps }, signal);
-    const rows = plan.rows(history);
-    if (!showPlan(rows) || fields.some((field) => field.doubt()) || table.doubt()) return false;
+    const rows = await plan.rows(history, signal);
+    if (startOf(history) !== proposed) selection.change("proposal", rows[0]);
+    proposed = startOf(history);
+    form.show(history, rows);
+    table.layOut(history, rows);
+    if (plan.lacking(rows).length || fields.some((field) => field.doubt()) || table.doubt()) return false;
     try {
       await draw(rows, signal);
     } catch (error) {
@@ -141,6 +133,7 @@ export function forecastCard(source, selection, plan, first) {
   function settle(isAnswered) {
     ui.root.classList.remove("waiting");
     ui.answer.hidden = panel.root.hidden = ui.warnings.hidden = !isAnswered;
+    downloads.show(isAnswered ? history : null);
     if (!isAnswered) table.show();
   }
 
@@ -159,22 +152,7 @@ export function forecastCard(source, selection, plan, first) {
   ui.unit.textContent = `${stepName(model)}s`;
   ui.steps.value = first.ahead.length;
   ui.steps.oninput = edited;
-  ui.series.onchange = async () => {
-    await reload();
-    selection.change("proposal", plan.rows(history)[0]);
-  };
-  ui.plan.hidden = !fields.length;
-  ui.fields.append(...fields.map((field) => field.root));
-  for (const field of fields) {
-    field.control.oninput = () => {
-      plan.typed(history.series)[field.name] = field.get();
-      edited();
-    };
-  }
-  ui.typical.onclick = () => {
-    plan.isTypical = true;
-    reload();
-  };
-  ui.figures.append(panel.root, table.root);
+  ui.series.onchange = reload;
+  ui.figures.append(form.root, panel.root, table.root, downloads.root);
   return ui.root;
 }

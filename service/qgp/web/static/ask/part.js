@@ -17,9 +17,10 @@ async function cards(source, signal) {
     model.time !== null && source.get("history", { steps: firstSteps(model) }, signal),
   ]);
   const ordinary = features.filter(({ name }) => name !== timeOf(model) && !model.group?.includes(name));
-  const plan = history && new Plan(model, ordinary);
+  const plan = history && new Plan(source, ordinary);
   // The row starts as one that the model was made for: the next moment, or else a new group.
-  const given = history ? plan.rows(history)[0] : Object.fromEntries((model.group ?? []).map((name) => [name, null]));
+  const [next] = history ? await plan.rows(history) : [];
+  const given = next ?? Object.fromEntries((model.group ?? []).map((name) => [name, null]));
   const selection = new Selection(model, features, given);
   // Durations that begin at odd times, as tickets do, have no next step and no total.
   const hasForecast = history && !(model.event && model.step === null);

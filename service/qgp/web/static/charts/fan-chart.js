@@ -28,8 +28,10 @@ function across(fan, left, right) {
   const [read, scale] = fan.type === "datetime" ? [clock, timeScale] : [Number, numberScale];
   const [grid, points] = [fan.grid.map(read), fan.x.map(read)];
   const [low, high] = padded(Math.min(grid[0], ...points), Math.max(grid.at(-1), ...points), 0.012);
-  const run = grid.length > 1 ? grid.map((at, index) => [at, index]) : box(grid[0], 0, (high - low) / 100);
-  return { x: scale(low, high, left, right, 90), grid, points, runs: [run] };
+  const vertices = grid.map((at, index) => [at, index]);
+  const runs = (fan.lengths ?? [grid.length]).map((length) => vertices.splice(0, length));
+  const widened = (run) => (run.length > 1 ? run : box(...run[0], (high - low) / 200));
+  return { x: scale(low, high, left, right, 90), grid, points, runs: runs.map(widened) };
 }
 
 /** The training rows: as a line, or as dots of which those unlike the fan are hollow. */
@@ -53,6 +55,7 @@ export const reach = (tau) => [Math.min(tau, BANDS[0]), Math.max(tau, 1 - BANDS[
 /**
  * `fan` has a `target`, and the `name` and `type` of what runs across; a `grid` of cells with their `quantiles`;
  * and training rows `x` and `y`. Those may be `joined`, or be marked as `alike` the fan or as `open` (censored).
+ * With `lengths`, the grid falls into so many separate fans.
  * Returns the `root` element, `mark(tau, index)` to draw one quantile, and the inverses that dragging needs.
  */
 export function drawFan(fan, ends, width, height) {

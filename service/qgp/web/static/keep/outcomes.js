@@ -26,8 +26,9 @@ export function outcomesCard(source) {
     hint: `Rows as in training, with ${event ? `the columns ${target} and ${event}` : `the column ${target}`}`,
     notices: [ui.error, ui.warnings, ui.recorded],
     reset: () => ui.target.replaceChildren(),
-    show({ columns }) {
-      const names = columns.map(({ name }) => name).filter(Boolean);
+    show({ columns, target: stacked }) {
+      // A table with a column for each day has no column of outcomes, and is stacked under the model's own name.
+      const names = stacked ? [target] : columns.map(({ name }) => name).filter(Boolean);
       const chosen = [ui.target.value, target].find((name) => names.includes(name));
       ui.target.replaceChildren(option("", "Choose a column"), ...names.map((name) => option(name)));
       ui.target.value = chosen ?? "";

@@ -4,6 +4,9 @@ import { inPageWords } from "./words.js";
 
 const KEY = "qgp-key";
 
+/** How far ahead the server gives a history. */
+export const MOST_STEPS = 1000;
+
 // The server tells any other file's format from its first bytes.
 const mediaType = (file) => (/\.(csv|tsv|txt)$/i.test(file.name) ? "text/csv" : "application/octet-stream");
 

@@ -69,6 +69,8 @@ const UNITS = { P1D: "day", P7D: "week", P1M: "month", P3M: "quarter", P12M: "ye
 /** The feature that stands for a model's time, or null. Of several columns, the first takes a whole moment. */
 export const timeOf = (model) => [model.time].flat()[0];
 
+export const timeName = (model) => [model.time].flat().join(", ");
+
 /** What one step of a model's time is called. */
 export const stepName = (model) => UNITS[model.step] ?? "step";
 

@@ -46,10 +46,10 @@ export function dropZone(prompt, hint, choose) {
 
 /**
  * Puts a drop zone before `form`, which shows while there is a table to send. Each reading of the file empties
- * the `notices`, which were about the one before, and goes to `show(preview)`. If the file is another one,
- * `reset()` comes first. Returns the `root` element, `choose(file)`, `clear()`, `ready()` and `post`.
+ * the `notices`, which were about the one before, and goes to `show(preview)`; `closed()` says that there is none.
+ * If the file is another one, `reset()` comes first. Returns `root`, `choose(file)`, `clear()`, `ready()` and `post`.
  */
-export function tableUpload(form, { prompt, hint, notices, show = () => {}, reset = () => {}, life }) {
+export function tableUpload(form, { prompt, hint, notices, show, closed = () => {}, reset = () => {}, life }) {
   const ui = template("upload");
   const zone = dropZone(prompt, hint, choose);
   const inputs = [...ui.options.querySelectorAll("[name]")];
@@ -87,6 +87,7 @@ export function tableUpload(form, { prompt, hint, notices, show = () => {}, rese
   function close() {
     form.hidden = true;
     clearNotices();
+    closed();
   }
 
   const load = loader(ui.error, read, life);
@@ -106,7 +107,8 @@ export function tableUpload(form, { prompt, hint, notices, show = () => {}, rese
   function clear() {
     load.cancel();
     zone.clear();
-    [file, isRead, ui.reading.hidden, form.hidden] = [undefined, false, true, true];
+    [file, isRead, ui.reading.hidden] = [undefined, false, true];
+    close();
   }
 
   /** Whether the file can be sent, once it has been read with the options as they are typed now. */

@@ -3,11 +3,17 @@
 import { checkbox, checked, html, option } from "../shared/dom.js";
 import { listed } from "../shared/format.js";
 import { isStatus, isUsual, likelyEnded, looksLikeDuration, looksLikeEvent, valuesOf } from "./events.js";
+import { offerOrder, orderFields } from "./order.js";
 import { previewLines } from "./preview.js";
 import { PARTS, partOf } from "./roles.js";
 
 /** The types of column that a part's first can have; by default, all. */
-const SUITED = { time: ["datetime", "number"], event: ["number", "category"], weight: ["number"] };
+const SUITED = {
+  time: ["datetime", "number"],
+  event: ["number", "category"],
+  weight: ["number"],
+  exposure: ["number"],
+};
 const UNSET = { target: "Choose a column", weight: "All equal" };
 
 /** A field that does not apply is neither seen nor sent. */
@@ -33,6 +39,9 @@ export function offerChoices(ui, preview, roles, changed) {
   const lines = previewLines(columns, roles, render);
   const selects = (part) => [...ui.form.querySelectorAll(`[data-part=${part}] select`)];
   const columnOf = (part) => columns.find(({ name }) => name === parts[part][0]);
+  const isUsed = (name) => !partOf(parts, name) && !roles.excluded.has(name);
+  const isNumber = ({ name, type }) => type === "number" && isUsed(name) && !roles.categorical.has(name);
+  const numbers = () => columns.filter(isNumber).map(({ name }) => name);
   let parts;
 
   /** A part may have several selects. Each further one shows once the one before has a column. */
@@ -62,6 +71,10 @@ export function offerChoices(ui, preview, roles, changed) {
     offerEnded();
     for (const control of [ui.horizon, ui.gaps]) offerIf(control, parts.time.length);
     offerIf(ui.sumTo, parts.time.length > 1 || columnOf("time")?.type === "datetime");
+    // The server keeps an order or an exposure only for plain rows. One that is chosen stays in sight, to be undone.
+    const isPlain = !parts.time.length && !parts.event.length;
+    offerIf(ui.form.elements.exposure, parts.exposure.length || (isPlain && !parts.group.length));
+    offerOrder(ui.form, numbers(), roles.order, isPlain);
     ui.gappy.hidden = !preview.gaps;
     ui.proposed.textContent = proposals.length ? `The table suggests ${listed(proposals, 3)}. Choose None if not.` : "";
     const doubt = openRows(columns, parts);
@@ -79,11 +92,12 @@ export function offerChoices(ui, preview, roles, changed) {
 
   function fields() {
     const free = columns.map(({ name }) => name).filter((name) => !partOf(parts, name));
-    const used = free.filter((name) => !roles.excluded.has(name));
+    const used = free.filter(isUsed);
     const features = [...parts.time, ...parts.group, ...used];
     if (free.length && !features.length) throw new Error("Choose at least one column to predict from.");
     const categorical = used.filter((name) => roles.categorical.has(name));
-    return { ...parts, ended: ended(), features: used.length < free.length ? features : [], categorical };
+    const order = orderFields(numbers(), roles.order);
+    return { ...parts, ...order, ended: ended(), features: used.length < free.length ? features : [], categorical };
   }
 
   for (const part of Object.keys(PARTS)) {

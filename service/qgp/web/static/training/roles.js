@@ -9,6 +9,7 @@ export const PARTS = {
   group: "Group",
   event: "Event",
   weight: "Weight",
+  exposure: "Exposure",
   row_id: "Row id",
 };
 
@@ -19,6 +20,8 @@ export class Roles {
   categorical = new Set();
   /** By an event column's name: the values that were ticked as "ended". */
   ended = new Map();
+  /** By a number column's name: "increasing" or "decreasing". */
+  order = new Map();
 
   /**
    * Returns `parts`, with each one's list of columns: as chosen, while the table has them, or else as proposed.

@@ -1,6 +1,7 @@
 // The part of a model's page that says how far its answers can be trusted.
 
 import { html } from "../shared/dom.js";
+import { backtestCard } from "./backtest.js";
 import { compareCard } from "./compare.js";
 import { optionsCard } from "./options.js";
 import { breakdownCard, calibrationCard, relevanceCard } from "./quality.js";
@@ -13,6 +14,7 @@ export function trustPart(source) {
     "div",
     { class: "stack" },
     pair(calibrationCard(model), breakdownCard(model)),
+    backtestCard(source) ?? "",
     pair(relevanceCard(model), optionsCard(model)),
     compareCard(source),
   );

@@ -72,6 +72,16 @@ function kindsOfRows(model) {
   return (known || unknown) && ["Coverage by kind of group", "groups", kinds];
 }
 
+/** How often the ranges of sums held in the backtest, if it had any. */
+function sums({ totals }) {
+  const kinds = [
+    ["over time", totals?.over_time],
+    ["across series", totals?.across_series],
+  ];
+  const shares = kinds.flatMap(([kind, found]) => (found ? `${percent(found.held)} of sums ${kind}` : []));
+  return shares.length ? `The 90% range of a total held ${shares.join(", and ")}.` : "";
+}
+
 /** Null for a model that tells no kinds of rows apart, or whose rows were not followed to the range's end. */
 export function breakdownCard(model) {
   const [title, heading, kinds] = kindsOfRows(model) ?? [];
@@ -79,6 +89,7 @@ export function breakdownCard(model) {
   if (!kinds || (highest ?? 1) < 0.95) return null;
   const ui = template("breakdown");
   [ui.title.textContent, ui.heading.textContent] = [title, heading];
+  ui.totals.append(sums(model.diagnostics));
   ui.counted.hidden = !kinds.every(([, scores]) => scores.rows);
   for (const [label, scores] of kinds) {
     const counted = ui.counted.hidden ? [] : [number(scores.rows)];
