@@ -34,13 +34,15 @@ class Forecast(NamedTuple):
 class Backtest(NamedTuple):
     """The held-out rows behind the diagnostics, as a dict of columns, with their y and their quantiles.
 
-    origin: with a time, the last moment that each forecast knew. seen: with censored rows, false at those.
+    moment, origin: with a time, each row's, and the last that its forecast knew.
+    seen: with censored rows, false at those.
     """
 
     x: dict[str, list[Any]]
     y: Floats
     tau: Floats
     quantiles: Floats
+    moment: list[Any] | None
     origin: list[Any] | None
     seen: list[bool] | None
 

@@ -183,6 +183,15 @@ def test_a_history_leads_to_a_forecast_and_its_totals(qgp):
     assert [line.split(",")[0] for line in totals] == ["shop", "1", "2"]
     assert float(totals[1].split(",")[1]) == pytest.approx(60, abs=6)
 
+    assert "for the last season's value" in summary
+    assert "the 90% range of a sum held" in summary
+    qgp("record", "cli-sales", "-", stdin="day,shop,item,sold\n30,2,=tea,0\n")
+    planned = qgp("forecast", "cli-sales", "--steps", 1, "--plan", "/dev/stdin", stdin="shop,item\n2,=tea\n")
+    assert planned.stdout.split()[1].startswith("31,2,'=tea,")
+    header, *rows = csv.reader(qgp("backtest", "cli-sales", "--tau", 0.5).stdout.splitlines())
+    assert header == ["day", "shop", "item", "origin", "y", "q0.5"]
+    assert {float(row[4]) - int(row[0]) * 7 % 5 for row in rows} == {0}
+
 
 @pytest.mark.slow
 def test_unfinished_durations_from_the_fit_to_the_reasons(qgp):

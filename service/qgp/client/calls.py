@@ -250,7 +250,13 @@ class Client:
         batches.warn([Notice(**notice) for notice in reply["warnings"]], stacklevel=2)
         y, levels, quantiles = (np.array(reply[name], float) for name in ("y", "tau", "quantiles"))
         return Backtest(
-            reply["x"], y, levels, quantiles.reshape(-1, len(levels)), reply["origin"], reply["seen"]
+            reply["x"],
+            y,
+            levels,
+            quantiles.reshape(-1, len(levels)),
+            reply["moment"],
+            reply["origin"],
+            reply["seen"],
         )
 
     def backtest_csv(

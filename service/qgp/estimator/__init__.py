@@ -203,7 +203,7 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         )
         found = held_out_rows(model, self._lineage.training, levels, chosen, UNLIMITED)
         issue(found.warnings)
-        return Backtest(found.x, found.y, found.tau, found.quantiles, found.origin, found.seen)
+        return Backtest(found.x, found.y, found.tau, found.quantiles, found.moment, found.origin, found.seen)
 
     def export(self, path: str | os.PathLike[str], *, training_rows: bool = True) -> Path:
         """Write the model to one file, for `qgp.load` or a server's import.
