@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from starlette.requests import Request
 from starlette.responses import Response
 
-from qgp.api.admission.estimates import answer_bytes
+from qgp.api.admission.estimates import answer_bytes, predictions_per_row
 from qgp.api.handling import work
 from qgp.api.handling.bodies import receive
 from qgp.api.schemas.fields import ModelReference
@@ -110,12 +110,13 @@ async def compute(
     request: Request, model: Model, table: Table | None, size: Size, task: Callable[[], T]
 ) -> T:
     numbers = size.rows * size.width
-    if not size.scratch and size.rows <= _INLINE.rows and numbers <= _INLINE.rows * _INLINE.width:
+    cost = predictions_per_row(model)
+    if not size.scratch and size.rows * cost <= _INLINE.rows and numbers <= _INLINE.rows * _INLINE.width:
         return task()
     # No more than this is ever held: a larger reply is refused, and scores are summed piece by piece.
     held = min(numbers, state_of(request).limits.max_reply_numbers)
     request.scope[CLAIM].hold(answer_bytes(model, table, held + size.scratch))
-    is_large = size.rows > _LARGE.rows or max(numbers, size.drawn) > _LARGE.rows * _LARGE.width
+    is_large = size.rows * cost > _LARGE.rows or max(numbers, size.drawn) * cost > _LARGE.rows * _LARGE.width
     return await work.run(request, "large answer" if is_large else "answer", task)
 
 
