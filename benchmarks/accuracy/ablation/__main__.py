@@ -1,6 +1,6 @@
 """Turns off one mechanism of `auto` at a time, and prints as Markdown what each gains and costs.
 
-Each table's outcomes are kept in --out, so a run resumes where the last one stopped.
+--models names the mechanisms. Each table's outcomes are kept in --out, so a run resumes where it stopped.
 """
 
 import json

@@ -77,7 +77,7 @@ MECHANISMS = [
     ),
     Mechanism("Noise that varies", f"{_GP}.pilot.Pilot.row_noise", _equal_noise(0), made_for="varying noise"),
     Mechanism("Outliers count less", f"{_GP}.pilot.Pilot.row_noise", _equal_noise(1), made_for="heavy tails"),
-    Mechanism("Second tuning", f"{_GP}.searching.tune", _no_steps, made_for="varying noise"),
+    Mechanism("Second tuning", f"{_GP}.searching.tune", _no_steps),
     Mechanism("Nearest-neighbour GP", f"{_GP}.searching.search_metric", _gives(None), bool, "fine detail"),
     Mechanism(
         "Undoing a row's influence",
