@@ -277,3 +277,10 @@ def test_an_update_learns_no_stored_row_that_is_far_off_or_of_another_step(weekl
     assert read_batches(weekly[1], [stored])[2][-1]["code"] == "outcomes_skipped"
     stored.rows.columns["day"].values[1] = "2204-05-31"
     assert read_batches(plain, [stored])[0][0].y.tolist() == [1]
+
+
+def test_a_return_does_not_hide_that_zeros_are_left_out():
+    rng = np.random.default_rng(0)
+    day = pd.date_range("2024-01-01", periods=200)[rng.random(200) < 0.4]
+    with pytest.raises(InputError, match="set gaps to zero"):
+        prepared({"day": day, "y": np.r_[-1, rng.integers(1, 4, len(day) - 1)]})

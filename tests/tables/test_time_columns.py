@@ -9,8 +9,8 @@ import pytest
 from qgp.errors import InputError, LimitError
 from qgp.tables import Limits, UploadWatch, from_python, preview, read_file
 from qgp.tables.parsing.numbers import read_numbers
+from qgp.tables.schema.hour_columns import hour_columns
 from qgp.tables.schema.inference import infer_time
-from qgp.tables.schema.time_columns import hour_columns
 from qgp.tables.table import cells_of
 from qgp.tables.wide import series_columns, stacked
 

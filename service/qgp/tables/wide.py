@@ -16,10 +16,11 @@ from qgp.tables.parsing.moments import compact_date, share_of_dates
 from qgp.tables.parsing.numerals import is_number
 from qgp.tables.table import Column, Source, Table, cells_of
 
-# A year as the World Bank or R writes it, 202312, or a numbered step such as d_1 or Week 12.
+# A year as the World Bank, the IMF or R writes it, 202312, or a numbered step such as d_1 or Week 12.
 _NUMBERED = re.compile(
-    r"(?:X|Y|YR)?((?:1[6-9]|2[01])\d\d(?:\d\d)?)(?:\.0| \[\w+\])?|(?i:d|day|w|week|m|month|t)[ _]?(\d{1,5})"
+    r"(?:X|F|Y|YR)?((?:1[6-9]|2[01])\d\d(?:\d\d)?)(?:\.0| \[\w+\])?|(?i:d|day|w|week|m|month|t)[ _]?(\d{1,5})"
 )
+_FROM_R = re.compile(r"X\d+\.\d+\.\d+")  # which makes X1.22.20 of 1/22/20
 _ID = re.compile(r"\d+(\.0)?")
 _LEAST_DATES = 8
 _BLANK = "(blank)"
@@ -31,8 +32,10 @@ def moment_columns(table: Table) -> dict[str, str]:
     for name in table.names if table.shape == "named" else ():
         if match := _NUMBERED.fullmatch(name):
             found[name] = match[1] or match[2]
-        elif any(map(str.isdigit, name)) and (compact_date(name) or share_of_dates([name])):
-            found[name] = name
+        elif any(map(str.isdigit, name)):
+            date = name[1:].replace(".", "/") if _FROM_R.fullmatch(name) else name
+            if compact_date(date) or share_of_dates([date]):
+                found[name] = date
     return found
 
 

@@ -10,6 +10,7 @@ _MANY_EMPTY = 0.1  # of the steps. Holidays leave fewer, and taking fewer zeros 
 _LEAST_GAPS = 5  # a few long ones are outages
 _NEAR_ZERO = 3, 25  # a lowest count up to the first is near 0; up to the second, if within a deviation of it
 _LARGEST_PACK = 100
+_MOST_RETURNS = 0.1  # the share of a log's rows that may be negative
 _MOST_STRAYS = 3, 0.01  # moments at one end: so many, or this share
 _FAR = 10  # times the longest gap among the other moments
 
@@ -18,11 +19,11 @@ def left_out_zeros(time: Floats, clock: Floats | None, series: Ints, y: Floats) 
     """If y is a count that nears 0 but is never 0, and many steps have no row: the step, and their share."""
     if y.min() == y.max() != 1:  # a log of single things has only ones; any other constant is no count
         return None
-    if y.min() <= 0 or (y % 1).any() or y.max() > 2**53 or (step := sparse_step(time, clock)) is None:
+    if not y.all() or (y % 1).any() or np.mean(y < 0) > _MOST_RETURNS or np.abs(y).max() > 2**53:
         return None
-    if (
-        clock is None and _filled_share(step, time) < 0.5
-    ):  # whole numbers such as Unix times lie on a grid too
+    y, step = np.abs(y), sparse_step(time, clock)
+    # Whole numbers such as Unix times lie on a grid too.
+    if step is None or (clock is None and _filled_share(step, time) < 0.5):
         return None
     places = step.place(step.axis(time, clock))
     order = np.lexsort((places, series))

@@ -28,7 +28,7 @@ def check_forecastable(encoder: Encoder, history: History | None) -> History:
     if history.step is None:
         raise InputError(
             f"The moments in {shown(encoder.columns.time)} are irregular, so none is the next. "
-            "Send the moments that you want to quantiles.",
+            "Send the moments that you want to quantiles. If the rows are a log, train with sum_to.",
             "irregular_times",
         )
     return history

@@ -13,9 +13,9 @@ from qgp.models.description.arguments import check_whole
 from qgp.tables.notices import Notice, counted, listed, shown
 from qgp.tables.schema.encoder import Encoder
 from qgp.tables.schema.features import Feature
+from qgp.tables.schema.hour_columns import hour_columns
 from qgp.tables.schema.inference import Inferred, infer_group, infer_time
 from qgp.tables.schema.roles import RoleColumns, combinations
-from qgp.tables.schema.time_columns import hour_columns
 from qgp.tables.table import Table
 
 

@@ -1,15 +1,17 @@
-"""A moment that is spread over columns, or packed into a number such as 202312: reading and writing it."""
+"""A moment that is spread over columns, or packed into a cell such as 202312: reading and writing it."""
 
 from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.state import stored
+from qgp.tables.missing import is_missing
 from qgp.tables.parsing.cells import Cells, read_cells
 from qgp.tables.parsing.dates import DAY, DateStyle, Times, iso_text, parse_dates
 from qgp.tables.parsing.moments import share_of_dates
+from qgp.tables.parsing.packed import pack, unpack
 from qgp.tables.parsing.parts import Part
 from qgp.tables.table import Cell, Table
 
@@ -23,8 +25,12 @@ LAYOUTS = [
 ]
 """The parts that make a moment together."""
 
+NEXT_YEAR = "next year"
+"""The second part of a fiscal year or a season, such as 2023/24."""
+
 _MONTHS_IN = {"half-year": 6, "quarter": 3, "month": 1}
 _THURSDAY = 3  # the weekday on which 1970 began, from 0 for Monday
+_EXAMPLE = 20_800 * DAY  # a day in December 2026
 _LARGEST = 10_000  # of any part
 
 
@@ -35,10 +41,13 @@ class TimeForm:
 
     sundays: whether weeks begin on Sunday, as in American health statistics, and not as in ISO 8601.
         Either way, week 1 is the one with 4 January.
+    marks: if the parts share a cell, the text around them. first_year: that two digits can mean, if any.
     """
 
     parts: tuple[Part, ...]
     sundays: bool = False
+    marks: tuple[str, ...] = ()
+    first_year: int = 0
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -61,8 +70,8 @@ class TimeForm:
                 values["date"], offset = dates.clock // DAY, dates.clock - dates.instant
             elif not part.digits:
                 values[part.unit] = part.read(cells[part.column])
-        if self.parts[0].digits:
-            values = self._unpacked(replace(self.parts[0], unit="moment").read(first))
+        if self.marks:
+            values = self._unpacked(first)
 
         known = ~np.isnan(sum(values.values(), np.zeros(table.rows)))
         clock, wrong = self._joined({unit: np.where(known, each, 1) for unit, each in values.items()})
@@ -76,12 +85,11 @@ class TimeForm:
         """The columns that `read` takes for these seconds since 1970."""
         distinct, codes = np.unique(np.round(clock), return_inverse=True)
         values, columns = self._split(distinct), dict[str, list[Cell]]()
-        packed = np.zeros(len(distinct), np.int64)
-        for part in self.parts:
-            if part.digits:
-                packed = packed * 10**part.digits + values[part.unit].astype(np.int64)
-                columns[part.column] = packed.tolist()
-            elif part.unit == "date":
+        if self.marks:
+            numbers = np.column_stack([values[part.unit] for part in self.parts]).astype(int).tolist()
+            columns[self.columns[0]] = [pack(each, self.parts, self.marks) for each in numbers]
+        for part in () if self.marks else self.parts:
+            if part.unit == "date":
                 columns[part.column] = [
                     iso_text(at, DateStyle(), with_time=False) for at in distinct.tolist()
                 ]
@@ -90,24 +98,35 @@ class TimeForm:
         return {name: [cells[code] for code in codes.tolist()] for name, cells in columns.items()}
 
     def is_sound(self) -> bool:
-        return sorted(part.unit for part in self.parts) in map(sorted, LAYOUTS)
+        is_layout = sorted(part.unit for part in self.parts) in map(sorted, [*LAYOUTS, ["year", NEXT_YEAR]])
+        has_digits = all(part.digits in (range(1, 5) if self.marks else [0]) for part in self.parts)
+        return is_layout and has_digits and len(self.marks) in (0, len(self.parts) + 1)
 
     def _are_whole(self, cells: Cells, trained: DateStyle) -> bool:
         """A bare date is no whole moment where an hour belongs to it."""
         sample = cells.samples()[1]
         if sample and share_of_dates(sample) < 0.5:
             return False
+        if self.marks and not np.isnan(unpack(sample, self.parts, self.marks)).all():
+            return False  # week 2023-05 would pass for May
         return trained.summed or "hour" not in self._units or all(":" in str(cell) for cell in sample)
 
     @property
     def _units(self) -> dict[str, Part]:
         return {part.unit: part for part in self.parts}
 
-    def _unpacked(self, numbers: Floats) -> dict[str, Floats]:
-        values = {}
-        for part in reversed(self.parts[1:]):
-            numbers, values[part.unit] = np.divmod(numbers, 10**part.digits)
-        return values | {"year": numbers}
+    def _unpacked(self, cells: Cells) -> dict[str, Floats]:
+        numbers = unpack(cells.values, self.parts, self.marks)
+        for index in np.flatnonzero(np.isnan(numbers[:, 0])).tolist():
+            if not is_missing(cells.values[index]):
+                example = next(iter(self.write(np.array([_EXAMPLE])).values()))[0]
+                raise cells.refusal(index, f"is not a moment in the form of {example}")
+        values = {part.unit: each[cells.codes] for part, each in zip(self.parts, numbers.T, strict=True)}
+        if self.first_year:
+            values["year"] = self.first_year + (values["year"] - self.first_year) % 100
+        if NEXT_YEAR in values:
+            values[NEXT_YEAR] = values["year"] + (values[NEXT_YEAR] - values["year"]) % 100
+        return values
 
     def _joined(self, values: dict[str, Floats]) -> tuple[Floats, dict[str, Bools]]:
         """Seconds since 1970, and for each part the rows where it does not exist, like a 13th month."""
@@ -147,6 +166,7 @@ class TimeForm:
         values = {unit: months % 12 // length + 1 for unit, length in _MONTHS_IN.items()} | {
             "date": days,
             "year": years + 1970,
+            NEXT_YEAR: years + 1971,
             "week": into_year // 7 + 1,
             "day of year": into_year + 1,
             "day": days - _converted(months, "M", "D") + 1,

@@ -1,4 +1,4 @@
-"""A part of a moment in a column of its own, or in some digits of a number: a year, a week, an hour."""
+"""A part of a moment in a column of its own, or in some digits of a cell: a year, a week, an hour."""
 
 import re
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ _NUMBER = re.compile(r"\d{1,14}(?:\.\d{1,9})?")
 _LABELLED = re.compile(r"([a-z]+)\.? ?(\d\d?)|(\d\d?)(?:st|nd|rd|th|\.)? ?([a-z]+)")
 _RANGE_END = re.compile(r" ?(?:[-–—]|to) ?\d\d?(?::\d\d){0,2} ?(?:[ap]m)?$")
 _DOTTED = re.compile(r"^(\d\d?)\.(\d\d)\.(\d\d)$")
+_FRENCH = re.compile(r"^(\d\d?) ?h ?(\d\d)$")
+_HOUR_LABELS = {"he", "hr", "hour"}
 _WHOLE_HOUR = re.compile(r"^(\d\d?)(?: ?h)?( ?[ap]m)?$")
 
 
@@ -31,8 +33,9 @@ _WHOLE_HOUR = re.compile(r"^(\d\d?)(?: ?h)?( ?[ap]m)?$")
 class Part:
     """unit: one of those in `LAYOUTS`, such as "year" or "hour".
 
-    digits: how many it takes of a number that holds several parts; 0 in a column of its own.
+    digits: how many it takes of a cell that holds several parts; 0 in a column of its own.
     per_hour: what an hour counts as, such as 2 for the half-hours 1 to 48; 0 if hours are written as 08:30.
+        For minutes, more than 1 if they are numbered intervals of the hour, such as 1 to 4.
     lead: the hours by which a value lies after its period's start, as 1 for the hours 1 to 24.
     values, names: the values that training spelled out, such as 1 as Jan.
     """
@@ -54,7 +57,7 @@ class Part:
             unit, number = part_of(cell)
             if unit not in ("", self.unit) or number != number:
                 raise cells.refusal(index, f"is not {self.noun}")
-            numbers[index] = number if unit else self._as_hours(number)
+            numbers[index] = number if unit else self._in_unit(number)
         return numbers[cells.codes]
 
     def cell(self, value: float) -> Cell:
@@ -63,6 +66,8 @@ class Part:
             return name
         if not self.per_hour:
             return iso_text(value * 3600, DateStyle(dated=False))
+        if self._is_interval:
+            return round(value * self.per_hour / 60) + 1
         number = value // 1 * HHMM + value % 1 * 60 if self.per_hour == HHMM else value * self.per_hour
         return round(number) if abs(number - round(number)) < 1e-6 else round(number, 6)
 
@@ -70,7 +75,13 @@ class Part:
     def noun(self) -> str:
         return "an hour or a time of day" if self.unit == "hour" else f"a {self.unit}"
 
-    def _as_hours(self, number: float) -> float:
+    @property
+    def _is_interval(self) -> bool:
+        return self.unit == "minute" and self.per_hour > 1
+
+    def _in_unit(self, number: float) -> float:
+        if self._is_interval:
+            return (number - 1) * 60 / self.per_hour if number >= 1 else np.inf
         if self.per_hour == HHMM:
             return number // HHMM + number % HHMM / 60 if number % HHMM < 60 else np.inf
         return number / (self.per_hour or 1)
@@ -89,8 +100,10 @@ def part_of(cell: Cell) -> tuple[str, float]:
         return "", float(text)
     if text.rstrip(".") in MONTHS:
         return "month", MONTHS[text.rstrip(".")]
-    if (match := _LABELLED.fullmatch(text)) and (label := match[1] or match[4]) in UNITS and match[4] != "h":
-        return UNITS[label], float(match[2] or match[3])
-    text = _DOTTED.sub(r"\1:\2:\3", text)
+    if (match := _LABELLED.fullmatch(text)) and match[4] != "h":
+        label, number = match[1] or match[4], float(match[2] or match[3])
+        if label in UNITS or label in _HOUR_LABELS:
+            return "" if label == "h" else UNITS.get(label, "hour"), number  # H1 is an hour or a half-year
+    text = _FRENCH.sub(r"\1:\2", _DOTTED.sub(r"\1:\2:\3", text))
     day, seconds, offset = split_moment(_WHOLE_HOUR.sub(r"\1:00\2", _RANGE_END.sub("", text)))
     return ("", np.nan) if day or offset or not text[:1].isdigit() else ("hour", seconds / 3600)

@@ -20,10 +20,12 @@ from qgp.tables.parsing.numbers import NumberStyle, check_size, parse_numbers, p
 from qgp.tables.parsing.numerals import bare_number, share_of_numbers
 from qgp.tables.parsing.sentinels import sentinel_warnings
 from qgp.tables.schema.features import Feature, calendar
-from qgp.tables.schema.time_columns import packed_form, spread_form
+from qgp.tables.schema.packed_times import packed_form
+from qgp.tables.schema.time_columns import spread_form
 from qgp.tables.table import Cell, CellError, Table
 
 _ID_SHARE = 0.9  # levels per row
+_COMPACT_SHARE = 0.9  # of numbers such as 20270105, among which another is a wrong date
 _LEAST_ARC = 0.2  # a cycle's sine or cosine that moves less than this says nothing that the trend does not
 _ADVICE = ". If the column holds categories, list it in categorical"
 _SERIALS = {  # from 1980, or 2001, to 2050
@@ -87,6 +89,10 @@ def infer_time(table: Table, name: str, parts: Sequence[str] = ()) -> Inferred:
         return _ignored(table, name, "is empty")
     if parts:
         found = _in_form(table, name, spread_form(table, [name, *parts]))
+    elif form := packed_form(cells):
+        found = _in_form(table, name, form)
+    elif np.mean([compact_date(cell) is not None for cell in by_value]) >= _COMPACT_SHARE:
+        found = _datetime(table, name, *parse_dates(cells))
     elif _mostly(share_of_dates, by_row, by_value):
         times, style = parse_dates(cells)
         if not style.dated:
@@ -96,11 +102,9 @@ def infer_time(table: Table, name: str, parts: Sequence[str] = ()) -> Inferred:
     elif _mostly(share_of_numbers, by_row, by_value):
         values, numerals = plain_numbers(table, name) or parse_numbers(cells)
         found = _number(table, name, values, numerals, may_be_index=False)
-        if found.feature.type == "number" and (form := packed_form(table, name, values)):
-            found = _in_form(table, name, form)
     else:
         message = f"The time column {shown(name)} must hold dates or numbers, but has {shown(by_row[0])}."
-        raise InputError(message, "invalid_time")
+        raise InputError(f"{message} Write dates with their year, as in 2027-01-05.", "invalid_time")
     if found.feature.type == "ignored":
         raise InputError(f"The time column {shown(name)} is the same in every row.", "too_few_moments")
     return replace(found, warnings=found.warnings + _period_code_warnings(found))

@@ -16,8 +16,9 @@ from qgp.core.data import Floats, Ints
 from qgp.errors import InputError
 from qgp.tables.parsing.dates import DAY
 from qgp.tables.schema import roles
+from qgp.tables.schema.hour_columns import hour_columns
 from qgp.tables.schema.inference import Inferred, infer_time
-from qgp.tables.schema.time_columns import hour_columns, named_parts
+from qgp.tables.schema.time_columns import named_parts
 from qgp.tables.table import Table, folded
 
 _ROWS = 50_000  # the first so many show the layout
