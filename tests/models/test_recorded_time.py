@@ -284,3 +284,38 @@ def test_a_return_does_not_hide_that_zeros_are_left_out():
     day = pd.date_range("2024-01-01", periods=200)[rng.random(200) < 0.4]
     with pytest.raises(InputError, match="set gaps to zero"):
         prepared({"day": day, "y": np.r_[-1, rng.integers(1, 4, len(day) - 1)]})
+
+
+def test_a_title_between_two_runs_of_the_same_moments_is_refused():
+    rows = "".join(f"2020-{month:02},{month}.5\n" for month in range(1, 13))
+    table = read_file(f"t,y\n{rows}Seasonally adjusted,\n{rows}".encode(), "csv")
+    with pytest.raises(InputError, match=r"is a title.*several tables.* 2-13 .* 15-26"):
+        prepare(table, None, TrainOptions(target="y", time="t"))
+
+
+def test_a_date_in_merged_cells_is_refused():
+    day = [cell for each in days(12) for cell in (each, None, None, None)]
+    with pytest.raises(InputError, match=r"row 1.*fill it in on every row"):
+        prepared({"day": day, "y": np.arange(48.0)})
+
+
+def test_an_hour_joins_a_day_that_is_spread_over_columns():
+    hours = pd.date_range("2024-02-27", periods=96, freq="h")
+    rows = {part: np.asarray(getattr(hours, part)) for part in ("year", "month", "day", "hour")}
+    apart = prepared(rows | {"y": np.arange(96.0)}, time=["year", "month", "day"])
+    np.testing.assert_array_equal(apart.x, prepared({"day": hours, "y": np.arange(96.0)}).x)
+
+
+def test_a_month_in_each_row_is_no_series():
+    rows = {"year": [2020, 2020, 2021, 2021], "month": [1, 2, 1, 2]}
+    with pytest.raises(InputError, match="Each row is a stretch of time"):
+        prepared(rows | {f"d{day}": [day] * 4 for day in range(1, 29)})
+
+
+def test_packed_text_is_forecast_and_scored_in_its_form():
+    months = pd.date_range("2019-01-01", periods=40, freq="MS").strftime("%b %y").tolist()
+    model = train(prepared({"day": months[:20] + months[22:36], "y": np.arange(34) % 3 + 1}, gaps="zero"))
+    assert model.forecast(4, 0.5).x == {"day": months[36:]}
+    assert model.quantiles(from_python({"day": months[36:37]}), 0.5).quantiles.shape == (1, 1)
+    later = from_python({"day": [months[36], months[38]], "y": [1, 2]})
+    assert sorted(read_outcomes(model, later, None, None, earlier=Book(model)).rows.y) == [0, 1, 2]

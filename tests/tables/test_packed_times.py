@@ -111,7 +111,7 @@ def beside_date(index, y=None, **columns):
     y = np.sin(np.asarray(index.hour) / 24 * 2 * np.pi) if y is None else y
     columns = {name: np.asarray(cells).tolist() for name, cells in columns.items()}
     table = from_python({"date": list(index.strftime("%Y-%m-%d")), **columns, "y": y})
-    return table, hour_columns(table, "date", (), list(columns))
+    return table, hour_columns(table, ["date"], (), list(columns))
 
 
 @pytest.mark.parametrize(

@@ -110,8 +110,8 @@ def test_only_an_hour_that_most_dates_have_joins_its_date():
     columns = dated(
         HOURS, store=HOURS.hour + 1, sold_at=scattered, hours_worked=HOURS.hour % 9, hr=HOURS.hour
     )
-    assert hour_columns(from_python(columns), "date", (), list(columns)[1:]) == ["hr"]
-    assert hour_columns(from_python(columns), "date", ["store"], ["hr"]) == []
+    assert hour_columns(from_python(columns), ["date"], (), list(columns)[1:]) == ["hr"]
+    assert hour_columns(from_python(columns), ["date"], ["store"], ["hr"]) == []
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,9 @@ from qgp.core.data import Bools, Floats, Ints, Roles
 from qgp.core.preprocessing.dependence import Dependence
 from qgp.errors import InputError
 from qgp.models.description.arguments import check_whole
+from qgp.tables.missing import is_missing
 from qgp.tables.notices import Notice, counted, listed, shown
+from qgp.tables.parsing.cells import read_cells
 from qgp.tables.schema.encoder import Encoder
 from qgp.tables.schema.features import Feature
 from qgp.tables.schema.hour_columns import hour_columns
@@ -58,9 +60,10 @@ def find_roles(
 
 def with_hour(table: Table, roles: RoleColumns, others: Sequence[str], any_times: bool) -> RoleColumns:
     """A date and an hour among the `others` are one moment, also where only the date was named."""
-    if roles.time is None or roles.time_parts:
+    if roles.time is None:
         return roles
-    return replace(roles, time_parts=tuple(hour_columns(table, roles.time, roles.group, others, any_times)))
+    hour = hour_columns(table, [roles.time, *roles.time_parts], roles.group, others, any_times)
+    return replace(roles, time_parts=(*roles.time_parts, *hour))
 
 
 def infer_role(table: Table, name: str, roles: RoleColumns) -> Inferred:
@@ -74,7 +77,7 @@ def unplaced_rows(table: Table, roles: RoleColumns, usable: Bools) -> dict[str, 
     """For the time and each group column, the usable rows that have no value there, and had all before."""
     unplaced, rows = {}, np.flatnonzero(usable)
     for name in roles.names if len(rows) else ():
-        if name in roles.time_parts:
+        if name in roles.time_parts or not _may_lack(table.select(rows), name, roles):
             continue
         missing = np.isnan(infer_role(table.select(rows), name, roles).position)
         if missing.all():
@@ -83,6 +86,13 @@ def unplaced_rows(table: Table, roles: RoleColumns, usable: Bools) -> dict[str, 
         unplaced[name] = np.bincount(rows[missing], minlength=table.rows) > 0
         rows = rows[~missing]
     return unplaced
+
+
+def _may_lack(table: Table, name: str, roles: RoleColumns) -> bool:
+    """Much quicker than reading the cells as moments or levels."""
+    names = [name, *roles.time_parts] if name == roles.time else [name]
+    cells = (cell for each in names for cell in read_cells(table, each).values)
+    return bool(table.missing) or any(map(is_missing, cells))
 
 
 def with_members(roles: RoleColumns, levels: Sequence[Floats]) -> tuple[RoleColumns, Ints]:

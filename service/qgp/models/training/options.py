@@ -8,8 +8,9 @@ from qgp.core import methods
 from qgp.core.methods import MethodSettings
 from qgp.errors import InputError
 from qgp.models.description.events import check_takes_event
-from qgp.tables.notices import shown
+from qgp.tables.notices import listed, shown
 from qgp.tables.schema.roles import RoleColumns
+from qgp.tables.schema.time_columns import named_parts
 from qgp.tables.table import Table
 from qgp.tables.wide import is_wide, looks_wide, series_columns, stacked
 
@@ -55,6 +56,12 @@ def in_long_form(table: Table, options: TrainOptions) -> tuple[Table, TrainOptio
     if not group and table.rows > 1:
         raise InputError(
             "Each row is a series, but no columns tell the rows apart. Name theirs in group.", "invalid_group"
+        )
+    if not options.group and named_parts(group):
+        raise InputError(
+            f"Each row is a stretch of time, by {listed(group)}, and no series. Write a row for each moment, "
+            "or if the rows are series, name their columns in group.",
+            "invalid_group",
         )
     return stacked(table, times[0], options.target), replace(options, group=group)
 

@@ -13,6 +13,7 @@ from qgp.errors import InputError
 from qgp.models.description.dependent_rows import unplaced_rows
 from qgp.models.description.logs import LogRule, grid, pair_keys, sums_at
 from qgp.models.description.strays import check_strays
+from qgp.models.training.layouts import check_one_table
 from qgp.models.training.options import TrainOptions
 from qgp.tables.notices import Notice, about_rows, counted, listed, shown, so_many
 from qgp.tables.parsing.cells import check_cells
@@ -93,6 +94,7 @@ def placed(
         return Placed(np.arange(len(y)), y)
     rows = Timed.of(table.select(kept), columns)
     check_strays(rows.table, rows.found.feature.name, rows.time, rows.dated)
+    check_one_table(table, kept, rows.found.feature.name, rows.series, rows.time)
     if options.sum_to:
         return _summed(rows, y, others, options)
     if options.gaps == "zero":

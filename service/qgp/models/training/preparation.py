@@ -23,6 +23,7 @@ from qgp.models.description.entries import entries_of, held
 from qgp.models.description.events import check_seen, checked_ended, read_seen
 from qgp.models.description.identity import is_last, moment_keys, read_ids
 from qgp.models.description.weights import dropped_warnings, read_weights
+from qgp.models.training.layouts import check_filled_down
 from qgp.models.training.options import (
     TrainOptions,
     event_column,
@@ -84,6 +85,8 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     causes["a weight of 0"] = (weight == 0) & ~np.isnan(values)
     for name, is_unplaced in unplaced_rows(table, columns, weight > 0).items():
         causes[f"no value of {shown(name)}"], weight[is_unplaced] = is_unplaced, 0
+        if name == columns.time:
+            check_filled_down(table, name, is_unplaced)
     ids = np.zeros(table.rows, np.uint64)
     if row_id is not None and (weight > 0).any():
         ids[weight > 0] = read_ids(table.select(np.flatnonzero(weight > 0)), row_id)
@@ -137,7 +140,7 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
         ended=ended,
         log=rows.rule,
         entries=entries,
-        has_unique_moments=has_moments and len(np.unique(moment_keys(x, encoder.roles))) == len(x),
+        has_unique_moments=has_moments and bool(np.diff(np.sort(moment_keys(x, encoder.roles))).all()),
         seed=int(options.seed),
         settings=options.settings,
         **fields_of_rows(encoder, x, values, weight, seen, sample_x),

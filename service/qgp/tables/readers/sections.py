@@ -56,7 +56,13 @@ def find_sections(rows: Rows, header: int, start: int) -> list[Section]:
         is_long = current is not None and current.rows >= _LEAST_ROWS
         if heading and is_long:
             header = heading
-        if current and not heading and (unit == current.unit or not (is_apart or (unit and current.unit))):
+        starts_again = is_apart and current is not None and bool(unit) and filled[0] == current.label
+        if (
+            current
+            and not heading
+            and not starts_again
+            and (unit == current.unit or not (is_apart or (unit and current.unit)))
+        ):
             current.last, current.rows = line, current.rows + 1
         else:
             found.append(Section(header, line, line, filled[0], unit))
@@ -94,7 +100,8 @@ def lines_advice(rows: Callable[[], Rows], count: int, header: int, start: int) 
             return f" To read the table's rows alone, set the option lines to {first}-{last}." * is_outside
         if not 1 < len(sections) <= _MOST_OFFERED:
             return ""
-        is_stacked = len({each.header for each in sections}) == 1 and all(each.unit for each in sections)
+        units = {each.unit for each in sections}
+        is_stacked = len({each.header for each in sections}) == 1 and all(units) and len(units) > 1
         cause = "periods of several lengths, one below another" if is_stacked else "several tables"
         offers = " or ".join(f"{each.first}-{each.last} (from {shown(each.label)})" for each in sections)
         return f" The file holds {cause}. Set the option lines to {offers}."

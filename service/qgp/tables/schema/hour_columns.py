@@ -20,6 +20,7 @@ from qgp.tables.schema.time_columns import (
     distinct_numbers,
     intervals,
     row_numbers,
+    spread_form,
     told_unit,
 )
 from qgp.tables.schema.time_units import named_unit, words_of
@@ -35,7 +36,7 @@ _PROFILED = 10  # columns, the last ones, that are searched for a daily profile
 
 
 def hour_columns(
-    table: Table, date: str, group: Sequence[str], others: Iterable[str], any_times: bool = False
+    table: Table, date: Sequence[str], group: Sequence[str], others: Iterable[str], any_times: bool = False
 ) -> list[str]:
     """Among the `others`, the hour, and perhaps the minute, that tell a series' rows of one date apart.
 
@@ -46,17 +47,26 @@ def hour_columns(
         with suppress(InputError):
             if not _holds_hours(table, head, name):
                 continue
-            days, hours = read_cells(table, date), read_cells(table, name)
-            if told_unit(days) != "date" or np.nansum(parse_dates(days)[0].clock % DAY):
+            if not _are_days(table, date, name):
                 return []
-            moment = [*(read_cells(table, each).codes for each in group), days.codes]
-            filled = len(combinations([days.codes, hours.codes])[0]) / len(days.values) / len(hours.values)
+            firsts, days = combinations([read_cells(table, each).codes for each in date])
+            hours = read_cells(table, name)
+            moment = [*(read_cells(table, each).codes for each in group), days]
+            filled = len(combinations([days, hours.codes])[0]) / len(firsts) / len(hours.values)
             is_hour = not np.isnan([part_of(cell)[1] for cell in hours.samples()[0]]).mean() > 0.5
             if is_hour and (any_times or (filled >= _LEAST_FILL and _splits(moment, hours))):
                 column_part(hours, "hour")
                 minutes = [each for each in others if _holds_minutes(table, each, [*moment, hours.codes])]
                 return [name, *minutes[:1]]
     return []
+
+
+def _are_days(table: Table, date: Sequence[str], hour: str) -> bool:
+    """Whether these columns give a day, and no time of day yet."""
+    if len(date) > 1:
+        return spread_form(table, [*date, hour]).parts[-1].unit == "hour"
+    days = read_cells(table, date[0])
+    return told_unit(days) == "date" and not np.nansum(parse_dates(days)[0].clock % DAY)
 
 
 def _splits(moment: list[Ints], part: Cells) -> bool:

@@ -89,7 +89,7 @@ def infer_time(table: Table, name: str, parts: Sequence[str] = ()) -> Inferred:
         return _ignored(table, name, "is empty")
     if parts:
         found = _in_form(table, name, spread_form(table, [name, *parts]))
-    elif form := packed_form(cells):
+    elif form := packed_form(cells, by_value):
         found = _in_form(table, name, form)
     elif np.mean([compact_date(cell) is not None for cell in by_value]) >= _COMPACT_SHARE:
         found = _datetime(table, name, *parse_dates(cells))
@@ -155,10 +155,12 @@ def _in_form(table: Table, name: str, form: TimeForm) -> Inferred:
 
 def _period_code_warnings(found: Inferred) -> tuple[Notice, ...]:
     """As numbers, 202312 and 202401 lie 89 steps apart, and 202313 comes next."""
+    if found.feature.type != "number":
+        return ()
     values = np.unique(found.position[~np.isnan(found.position)])
     year, period = np.divmod(values, 100)
     is_coded = (year >= 1900) & (year < 2100) & np.isin(period, np.arange(1, 54))
-    if found.feature.type != "number" or not is_coded.all():
+    if not is_coded.all():
         return ()
     message = (
         f"Column {shown(found.feature.name)} may hold a year and its month or week, as in {values[0]:.0f}. "

@@ -44,9 +44,8 @@ _MOSTLY = 0.75  # of the cells show the form. The others are refused, such as a 
 _GLANCE = 15  # cells, which rule out most forms quickly
 
 
-def packed_form(cells: Cells) -> TimeForm | None:
-    """None for plain numbers, and for periods that `parse_dates` reads."""
-    sample = cells.samples()[1]
+def packed_form(cells: Cells, sample: list[Cell]) -> TimeForm | None:
+    """None for plain numbers, and for periods that `parse_dates` reads. `sample` has different cells."""
     glance = [sample[place] for place in spread(np.arange(len(sample)), _GLANCE)]
     forms = _number_forms(cells.name)
     forms += dict.fromkeys(form for cell in glance[::4] for form in _text_forms(cells.name, cell))

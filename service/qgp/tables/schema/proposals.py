@@ -64,7 +64,7 @@ def with_whole_moments(table: Table, clues: Sequence[Clue]) -> list[Clue]:
         [c.name for c in clues if c.type == "datetime"],
     )
     if dates:
-        tried = [[dates[0], *hour_columns(head, dates[0], (), [n for n in table.names if n not in dates])]]
+        tried = [[dates[0], *hour_columns(head, dates[:1], (), [n for n in table.names if n not in dates])]]
     else:
         tried = [named_parts(table.names), *([each.name] for each in clues if each.type == "number")]
     for name, *parts in filter(None, tried):
