@@ -99,14 +99,15 @@ def _continued(history: History, encoder: Encoder, x: Floats, y: Floats) -> Hist
     if (last_x := history.last_x) is not None:
         last_x = np.pad(last_x, (added, (0, 0)))
         last_x[series[is_last]] = x[is_last]
-    series, clock, y = np.r_[history.series, series], np.r_[history.clock, clock], np.r_[history.y, y]
+    # Complex numbers are ordered by their real part and then their imaginary one.
     order = np.lexsort((clock, series))
+    places = (history.series + 1j * history.clock).searchsorted((series + 1j * clock)[order], "right")
     return replace(
         history,
         last_time=last_time,
         last_clock=last_clock,
         last_x=last_x,
-        series=series[order],
-        clock=clock[order],
-        y=y[order],
+        series=np.insert(history.series, places, series[order]),
+        clock=np.insert(history.clock, places, clock[order]),
+        y=np.insert(history.y, places, y[order]),
     )
