@@ -113,6 +113,8 @@ def test_a_forecast_starts_at_the_series_own_price_and_follows_a_plan(page, serv
     forecast.get_by_role("button", name="Remove the plan's file").click()
     expect(forecast).to_contain_text("over the next 4 days")
     expect(price).to_have_value("61")
+    forecast.get_by_label("The next").fill("2")
+    assert len(downloaded(page, "Download all series")) == 1 + 2 * 3  # even before the figures have followed
     forecast.get_by_label("The next").fill("0")
     expect(forecast.get_by_role("alert")).to_contain_text("from 1 to 1000")
 

@@ -22,8 +22,9 @@ function sentences(model, { ahead }, quantiles, isTotal) {
   const what = isTotal ? `the total of ${model.target} over the next ${steps}` : `${model.target} at ${first}`;
   // The steps skip what training skipped, such as nights and weekends, so the last one is named.
   const span = isTotal ? ` That is from ${first} to ${last}.` : "";
+  const range = [`Nine times in ten, ${what} is between `, bold(0.05), " and ", bold(0.95), "."];
   return [
-    [`Nine times in ten, ${what} is between `, bold(0.05), " and ", bold(0.95), "."],
+    atLevel(quantiles, 0.95) === null ? [`There is no upper end to ${what}, since the event may never come.`] : range,
     ["The median is ", bold(0.5), `.${span}`],
   ];
 }
@@ -46,10 +47,18 @@ export function forecastCard(source, selection, plan, first) {
   const panel = fanPanel(selection);
   const table = forecastTable(model, selection, plan, edited);
   const form = planForm(source, plan, edited);
-  const downloads = takeaway(source, selection, plan);
+  const downloads = takeaway(source, selection, plan, readHistory);
   const { fields } = form;
   let history = first;
   let proposed = startOf(first); // the typed row follows the forecast to each new series or start
+
+  function readHistory(signal) {
+    return source.get(
+      "history",
+      { group: first.choices[ui.series.selectedIndex], steps: ui.steps.value.trim() },
+      signal,
+    );
+  }
 
   function say([range, middle]) {
     ui.range.replaceChildren(...range);
@@ -74,16 +83,7 @@ export function forecastCard(source, selection, plan, first) {
       ui.warnings,
       about(ofRows, (many) => count(many, "step")),
     );
-    const fan = {
-      name: timeName(model),
-      type,
-      target: model.target,
-      grid: ahead,
-      quantiles,
-      x,
-      y,
-      joined,
-    };
+    const fan = { name: timeName(model), type, target: model.target, grid: ahead, quantiles, x, y, joined };
     panel.show(fan, "History", [...caveats(model, history), ...ofEnds]);
   }
 
@@ -101,7 +101,7 @@ export function forecastCard(source, selection, plan, first) {
       flag(ui.steps, `Give a whole number from 1 to ${MOST_STEPS}.`);
       return false;
     }
-    history = await source.get("history", { group: first.choices[ui.series.selectedIndex], steps }, signal);
+    history = await readHistory(signal);
     const rows = await plan.rows(history, signal);
     if (startOf(history) !== proposed) selection.change("proposal", rows[0]);
     proposed = startOf(history);

@@ -4,22 +4,23 @@ import { send, warningsOf } from "../shared/api.js";
 import { merged, saveCsv, showWarnings, template } from "../shared/dom.js";
 import { attempt } from "../shared/loading.js";
 
-/** Returns the `root`, and `show(history)`, which says what is forecast now, or with null that nothing is. */
-export function takeaway(source, selection, plan) {
+/**
+ * `readHistory()` goes by the steps as they are typed now, which the figures on show may not do yet.
+ * Returns the `root`, and `show(history)`, which says what is forecast, or with null that nothing is.
+ */
+export function takeaway(source, selection, plan, readHistory) {
   const ui = template("takeaway");
   const { group, step } = source.model;
-  let history;
 
   async function download(route, fields, name) {
-    const { x, warnings } = await plan.allRows(history);
+    const { x, warnings } = await plan.allRows(await readHistory());
     const json = { x, tau: selection.levels, ...fields };
     const reply = await send("POST", source.path(route), { json, accept: "text/csv" });
     showWarnings(ui.warnings, merged(warningsOf(reply), warnings));
     saveCsv(reply.body, `${source.reference}-${name}`);
   }
 
-  function show(shown) {
-    history = shown;
+  function show(history) {
     ui.root.hidden = !history;
     ui.totals.hidden = !history?.one_per_step;
     for (const notice of [ui.error, ui.warnings]) notice.replaceChildren();
