@@ -289,7 +289,8 @@ def test_open_tickets_are_not_counted_as_finished_and_the_target_stays(page, ser
     statuses = ["open", "closed", "closed", "won't fix"]
     opened = np.datetime64("2024-01-01T08:00") + np.cumsum(np.random.default_rng(0).integers(60, 900, 60))
     rows = "".join(
-        f"{at},{row % 7},{statuses[row % 4]},{5 + row * 7 % 23}\n" for row, at in enumerate(opened)
+        f"{at},{row % 7},{statuses[row % 4]},{5 + row * 7 % 23 if row % 4 else 28 - row % 3}\n"
+        for row, at in enumerate(opened)
     )
     page.goto(server.url)
     drop(page, "tickets.csv", f"opened,team,status,hours\n{rows}".encode())
@@ -309,9 +310,12 @@ def test_open_tickets_are_not_counted_as_finished_and_the_target_stays(page, ser
     assert (model["time"], model["event"]) == ("opened", "status")
     expect(page.locator(".fan path.point")).to_have_count(15)
     expect(card(page, "Forecast")).to_have_count(0)
+    limits = page.get_by_text("followed past")  # under the row and under the fan
+    expect(limits).to_have_count(2)
+    assert len({re.search(r"followed past ([\d.]+)", text)[1] for text in limits.all_text_contents()}) == 1
 
 
-def test_what_may_never_happen_has_no_number_and_one_limit_of_follow_up(page, server):
+def test_what_may_never_happen_has_no_number(page, server):
     rng = np.random.default_rng(0)
     seats, followed = rng.integers(1, 40, 300), rng.uniform(30, 360, 300)
     needed = np.where(rng.random(300) < 0.4, rng.lognormal(3, 0.5, 300), np.inf)
@@ -332,7 +336,6 @@ def test_what_may_never_happen_has_no_number_and_one_limit_of_follow_up(page, se
     expect(page.locator(".fan .readout")).to_contain_text("never at")
     settled(page)
     assert not re.search("NaN|null|Infinity", page.locator("main").inner_html())
-    assert len(set(re.findall(r"followed past ([\d.]+)", page.locator("main").inner_text()))) <= 1
 
 
 def test_a_log_of_sales_is_asked_about_its_gaps_and_a_moment_may_be_two_columns(page, server):

@@ -36,7 +36,7 @@ export function planForm(source, plan, changed) {
   function origin({ latest }) {
     if (plan.file) return "It comes from the file. Change a single step in the table.";
     const start = Object.keys(latest).length
-      ? "this series' last values"
+      ? `the values of ${group ? "this series'" : "the"} last row`
       : plan.isTypical && "the whole table's typical values";
     return `${start ? `It starts at ${start}. ` : ""}Change a value for every step here, or for one step in the table.`;
   }

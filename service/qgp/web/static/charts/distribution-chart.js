@@ -45,7 +45,7 @@ export function drawDistribution(all, tau, target, width, height) {
   if (!quantiles.length) return root;
   const [top, bottom] = [22, height - 42];
   const edges = barEdges(quantiles, width);
-  const x = numberScale(edges[0], edges.at(-1), 0, width, 70);
+  const x = numberScale(edges[0], edges.at(-1), 0, width, 85);
   const shares = edges.map((edge) => shareBelow(quantiles, edge));
   const masses = shares.slice(1).map((upper, bin) => upper - shares[bin]);
   const chosen = quantile(all, tau);
