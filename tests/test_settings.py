@@ -32,8 +32,8 @@ def test_secrets_stay_out_of_reprs_and_errors():
         assert "hunter2" not in str(refusal.value)
 
 
-def test_the_operations_page_lists_every_setting():
-    page = (Path(__file__).parents[1] / "docs" / "operations.md").read_text()
+def test_the_reference_lists_every_setting():
+    page = (Path(__file__).parents[1] / "docs" / "reference" / "server.md").read_text()
     assert set(re.findall(r"^\| `QGP_(\w+)`", page, re.MULTILINE)) == set(
         map(str.upper, Settings.model_fields)
     )

@@ -1,4 +1,4 @@
-"""Every `QGP_*` variable of the server and the worker. docs/operations.md describes each."""
+"""Every `QGP_*` variable of the server and the worker. docs/reference/server.md describes each."""
 
 from dataclasses import fields
 from functools import cached_property

@@ -12,7 +12,7 @@ import pytest
 import qgp
 from tests.models.living import daily
 
-MANUAL = Path(__file__).parents[2] / "docs" / "lifecycle.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "forecasting.md"
 TRAINED, JUMP = 90, 30
 LEVELS = {"north": 20, "south": 40, "west": 30}
 

@@ -172,7 +172,7 @@ def test_totals_outlive_their_models(service, hands, training):
 
 
 def test_every_documented_failure_is_counted_from_zero(service):
-    page = (Path(__file__).parents[2] / "docs" / "operations.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "server.md").read_text()
     faults = page.partition("## Faults")[2].partition("\n## ")[0]
     documented = {
         code for cell in re.findall(r"\| ([^|]*)\|\n", faults) for code in re.findall("`(.*?)`", cell)
