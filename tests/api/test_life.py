@@ -197,3 +197,54 @@ def test_updates_that_overlap_take_turns(client, model):
     assert [child["rows"] for child in children] == [337, 367, 397]
     assert [child["parent"] for child in children] == [model, children[0]["id"], children[1]["id"]]
     assert ok(client.get("/models/busy"))["id"] == children[2]["id"]
+
+
+def test_two_names_of_one_model_have_their_own_keys_and_outcomes(client, model):
+    for name in ("served", "staged"):
+        ok(client.put(f"/names/{name}", json={"model": model}))
+        receipt = ok(record(client, name, rows(10, 1), **{"Idempotency-Key": "monday"}), 201)
+        assert (receipt["rows"], receipt["total_rows"]) == (10, 10)
+    ok(record(client, "served", rows(20, 2)), 201)
+    assert ok(client.get(f"/models/served/monitor?last={10**30}"))["rows"] == 30
+    refused(client.post("/models/served/update", json={"target": "y"}), 422, "'target' is about a table")
+    child = ok(client.post("/models/served/update?wait=120", json={"name": "staged"}), 201)
+    assert (child["rows"], child["names"]) == (330, ["staged"])
+
+
+def test_updates_that_are_sent_to_the_id_of_a_names_model_take_turns(tmp_path, file):
+    with Server(tmp_path, workers=0) as idle:
+        model = ok(idle.client.post("/models/import?name=held", content=file), 201)["id"]
+        first, second = (
+            ok(update(idle.client, model, rows(30, day), name="held", wait=0), 202) for day in (1, 2)
+        )
+    assert (second["parent"], second["rows"]) == (first["id"], 360)
+
+
+def test_rows_count_once_when_they_gain_an_id_or_come_newest_first(client, model):
+    table = pd.DataFrame(rows(60, 1)).assign(order=range(60))
+
+    def counts(part, **fields):
+        reply = client.post(f"/models/{model}/outcomes", json={"x": part.to_dict("list"), **fields})
+        return ok(reply, 201)["rows"], reply.json()["total_rows"]
+
+    assert [counts(table[:end][::-1]) for end in (20, 30, 30)] == [(20, 20), (10, 30), (0, 30)]
+    assert [counts(table[:end], row_id="order") for end in (40, 60)] == [(10, 40), (20, 60)]
+    assert ok(update(client, model), 201)["rows"] == 360
+
+
+def test_a_short_body_that_is_recorded_afterwards_counts_once(client, model):
+    child = ok(update(client, model, rows(3, 1)), 201)["id"]
+    ok(record(client, child, rows(3, 1)), 201)
+    assert refused(update(client, child), 422) == "no_outcomes"
+
+
+def test_a_file_that_has_the_training_rows_too_is_no_drift(server, client):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.uniform(0, 10, (900, 4)), columns=list("abcd"))
+    table["y"] = np.sin(2 * table.a) * table.b + (table.c > 5) * table.d + rng.normal(0, 0.3, 900)
+    model = server.train(x=table[:800].to_dict("list"), target="y")["id"]
+    ok(record(client, model, table[:820].to_dict("list")), 201)
+    report = ok(client.get(f"/models/{model}/monitor"))
+    assert (report["rows"], report["drift"], report["warnings"]) == (820, None, [])
+    ok(record(client, model, table[820:].assign(y=table.y + 10).to_dict("list")), 201)
+    assert ok(client.get(f"/models/{model}/monitor"))["drift"]["cause"] == "higher"

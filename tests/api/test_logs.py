@@ -57,6 +57,47 @@ def test_a_name_adds_its_sales_up_through_deletions_and_updates(client):
     )
 
 
+@pytest.fixture(scope="module")
+def weekly(client):
+    """Sales after training, and a model that adds them up to weeks."""
+    rows, fields = sales(189), "target=y&time=day&group=part&sum_to=P1W&wait=60"
+    return rows[rows.day > "2024-05-29"], send(client, f"/models?{fields}", rows[rows.day <= "2024-05-29"])[
+        "id"
+    ]
+
+
+@pytest.mark.parametrize("story", ["in a sum", "a wrong date", "two", "repeated", "corrected"])
+def test_a_batch_that_is_deleted_late_leaves_no_trace_in_any_sum(client, weekly, story):
+    rows, model = weekly
+    early, middle, late = (
+        rows[rows.day.between(f"2024-{first}", f"2024-{last}")]
+        for first, last in (("05-30", "06-05"), ("06-06", "06-12"), ("06-13", "06-27"))
+    )
+    wrong, both = middle[:1].assign(y=500), pd.concat([early, middle])
+    files, deleted = {
+        "in a sum": ([early, wrong, middle], [1]),
+        "a wrong date": ([early, wrong.assign(day="2024-09-05"), middle], [1]),
+        "two": ([early, wrong, middle], [1, 2]),
+        "repeated": ([early, both], [0]),
+        "corrected": ([both.assign(y=both.y + (both.index == both.index[-9])), both], [0]),
+    }[story]
+    names = [f"{story.replace(' ', '-')}-{each}" for each in ("sent", "twin")]
+    for name in names:
+        ok(client.put(f"/names/{name}", json={"model": model}))
+    batches = [send(client, f"/models/{names[0]}/outcomes", each)["batch"] for each in files]
+    for place, file in enumerate(files):
+        if place in deleted:
+            assert client.delete(f"/models/{names[0]}/outcomes/{batches[place]}").status_code == 204
+        else:
+            send(client, f"/models/{names[1]}/outcomes", file)
+    if story != "a wrong date":  # which made the next batch's last week look whole
+        assert recorded(client, names[0]) == recorded(client, names[1])
+    for name in names:
+        send(client, f"/models/{name}/outcomes", late)
+    assert recorded(client, names[0]) == recorded(client, names[1])
+    assert ok(client.post(f"/models/{names[0]}/forecast", json={"steps": 1, "tau": 0.5}))["outcomes"] == 12
+
+
 def test_a_wide_table_is_trained_on_and_recorded(server):
     wide = pd.read_csv(INPUTS / "column-per-day.csv")
     with qgp.Client(str(server.client.base_url)) as client:

@@ -75,3 +75,9 @@ def test_a_name_answers_from_what_it_knew_while_the_database_is_away(service, mo
     before = answer(service)
     monkeypatch.setattr(service.outcomes, "view", away)
     np.testing.assert_equal(answer(service), before)
+
+
+def test_a_name_follows_its_outcomes_for_years(service, model):
+    for first, count in ((60, 1200), (1260, 1)):
+        record(service, daily(count, first)[["day", "y"]])
+        assert answer(service)[0] == first + count - 60

@@ -9,10 +9,12 @@ import sqlalchemy as sa
 from benchmarks.service.harness.jobs import QUICK, answer, child_of, files, freeze
 from qgp.errors import LimitError, NotFoundError
 from qgp.jobs import Idempotency, janitor
+from qgp.jobs.updates import Update
 from qgp.models import Model
+from qgp.models.updating.lineage import Lineage
 from qgp.models.updating.outcomes import read_outcomes
-from qgp.store import outcomes
-from qgp.store.schema import batch_rows, batches
+from qgp.store import outcomes, purging
+from qgp.store.schema import batch_rows, batches, models
 from qgp.tables import from_json
 from tests.live import Server, until
 
@@ -123,3 +125,25 @@ def test_outcomes_and_an_update_survive_a_kill_and_their_parents_deletion(tmp_pa
         server.client.delete(f"/models/{child}").raise_for_status()
         assert files(store, child) == files(store, parent) == []
         assert answer(server, "live")["model"] == other
+
+
+def test_outcomes_that_only_a_deleted_model_learned_are_not_purged_silently(
+    service, hands, training, model, batch
+):
+    service.outcomes.record("live", model, batch(0))
+    with hands.database.write() as db:  # as a worker would have kept it
+        db.execute(
+            models.update().values(lineage=vars(hands.artifacts.put("rows", Lineage(training).to_state())))
+        )
+    service.delete(hands.complete(service.intake.submit_update(Update("live", "live"))))
+    with hands.database.write() as db:
+        purging.forget_before(db, time.time() + 1, 10)
+    assert [each["count"] for each in service.monitors.report("live", model)["warnings"]] == [30]
+
+
+def test_a_purged_batch_is_not_read_for_its_entries(service, hands, model, batch):
+    for days in ([0], [0, 1]):
+        service.outcomes.record("live", model, batch(*days))
+    with hands.database.write() as db:
+        purging.forget_before(db, time.time() + 1, 1)
+    assert service.outcomes.read("live", model, lambda reading: list(reading.entries())) == []

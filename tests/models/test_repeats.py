@@ -9,7 +9,7 @@ from qgp.errors import InputError
 from qgp.models.updating.new_rows import read_batches
 from qgp.models.updating.outcomes import Outcomes, read_outcomes
 from qgp.models.updating.released import as_sent
-from qgp.models.updating.repeats import repeated_start
+from qgp.models.updating.repeats import repeated_rows
 from qgp.tables import from_python
 from tests.models.living import daily, fitted, line, trained
 from tests.models.test_updates import mixed, moved
@@ -18,7 +18,9 @@ from tests.models.test_updates import mixed, moved
 def repeated(file, *earlier):
     """Each is (rows, columns), with y last."""
     known, edges = row_keys(np.concatenate(earlier)), np.cumsum([0, *map(len, earlier)])
-    return len(repeated_start(row_keys(file), file[:, -1], known, np.ones(len(known), bool), edges))
+    return (
+        repeated_rows(row_keys(file), file[:, -1], known, np.ones(len(known), bool), edges, edges) >= 0
+    ).sum()
 
 
 def sales(day):
@@ -33,6 +35,14 @@ def test_a_file_may_begin_with_any_run_of_earlier_rows():
     assert repeated(a[:10], a, b) == 10
     assert repeated(a[:1], b, a[:1], other) == 1
     assert repeated(np.r_[a[:1], new], a) == 0
+
+
+def test_a_file_with_its_newest_rows_first_may_end_with_earlier_ones():
+    a, b, c, new = np.random.default_rng(0).random((4, 20, 2))
+    assert repeated(np.r_[new, c[:2], b, a], a, b, c[:2]) == 42
+    assert repeated(np.r_[b, a], a, b) == 40
+    assert repeated(np.r_[new, b, a[:10]], a, b) == 30
+    assert repeated(np.r_[new, a[:1]], a[:1]) == 0
 
 
 def test_rows_that_agree_by_chance_all_count():

@@ -199,11 +199,14 @@ class OutcomeLog:
         log.info("outcomes recorded", extra={"model_id": model_id, "rows": stored["rows"]})
         return self._receipt(reference, model_id, stored)
 
-    def withdraw(self, reference: str, model_id: str, batch: str) -> None:
-        found = _BATCH_ID.fullmatch(batch)
+    def withdraw(self, reference: str, model_id: str, batch: str, with_it: Sequence[int] = ()) -> None:
+        """`with_it` are the serials of further batches that go."""
         self._database.make_room()
         with self._database.write() as db:
-            if not (found and purging.withdraw(db, outcomes.view_of(db, reference, model_id), int(found[1]))):
+            view = outcomes.view_of(db, reference, model_id)
+            for serial in with_it:
+                purging.withdraw(db, view, serial)
+            if not purging.withdraw(db, view, serial_of(batch)):
                 raise NotFoundError(
                     f"{reference} has no batch of outcomes {batch[:80]!r}.", "batch_not_found"
                 )
@@ -211,12 +214,12 @@ class OutcomeLog:
 
     def page(self, reference: str, model_id: str, limit: int, cursor: str | None) -> Json:
         """The fields of `qgp.replies.Batches`."""
-        found = _BATCH_ID.fullmatch(cursor or "")
-        if cursor is not None and not found:
+        before = None if cursor is None else serial_of(cursor)
+        if cursor is not None and not before:
             raise InputError(f"The cursor {cursor[:80]!r} is not one that a listing gave as `next`.")
         with self._database.connect() as db:
             view = outcomes.view_of(db, reference, model_id)
-            rows = outcomes.page(db, view, limit + 1, int(found[1]) if found else None)
+            rows = outcomes.page(db, view, limit + 1, before)
         listed = [
             _counts(row._asdict()) | {"recorded_at": datetime.fromtimestamp(row.recorded_at, UTC)}
             for row in rows[:limit]
@@ -253,9 +256,14 @@ class OutcomeLog:
         )
 
     def _first(self, db: sa.Connection, owner: str, model_id: str, request: Idempotency) -> Row | None:
-        return outcomes.replay(
-            db, owner, model_id, request, time.time() - self._settings.idempotency_hours * HOUR
-        )
+        since = time.time() - self._settings.idempotency_hours * HOUR
+        return outcomes.replay(db, outcomes.view_of(db, owner, model_id), request, since)
+
+
+def serial_of(batch: str) -> int:
+    """0, which no batch has, if this is no batch's id."""
+    found = _BATCH_ID.fullmatch(batch)
+    return int(found[1]) if found else 0
 
 
 def dropped_warnings(view: View) -> list[Notice]:
@@ -263,7 +271,7 @@ def dropped_warnings(view: View) -> list[Notice]:
     dropped = sum(book.dropped for book in view.books)
     message = (
         f"Before any update had learned them, {counted(dropped, 'outcome')} passed QGP_MAX_OUTCOME_BYTES or "
-        "QGP_OUTCOME_RETENTION_DAYS and went. Send them again to have them learned."
+        "QGP_OUTCOME_RETENTION_DAYS and went. To have them learned, send them as an update's body."
     )
     return [Notice(code="outcomes_dropped", message=message, count=dropped)] if dropped else []
 

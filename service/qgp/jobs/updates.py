@@ -42,9 +42,7 @@ def extended(
         update.claim(parent.stored_bytes + sum(book.size for book in reading.view.books))
         return reading.view, *reading.live(known=known), reading.ledger.dead()
 
-    # An update of a name's model that takes over that name is an update of the name.
-    reference = update.name if update.name in holder.names else update.reference
-    view, batches, missed, dead = record.read(reference or update.reference, holder.id, read)
+    view, batches, missed, dead = record.read(update.reference, holder.id, read)
     warnings = dropped_warnings(view)
     if missed:
         message = f"The cells of {counted(missed, 'outcome')} were not kept, so they cannot be learned."
@@ -61,7 +59,7 @@ def extended(
         )
     # A name's outcomes stay with it, and may yet be deleted. An id's are out of its child's sight.
     later = [update.body.rows.entries] if update.body and update.body.rows.entries else []
-    if lineage.training.log and (reference or update.reference) == holder.id:
+    if lineage.training.log and update.reference == holder.id:
         later += record.read(holder.id, holder.id, lambda reading: list(reading.entries()))
     entries = learned(lineage.training, later)
     training = replace(child.training, warnings=(*child.training.warnings, *warnings), entries=entries)

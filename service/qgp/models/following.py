@@ -29,6 +29,6 @@ class Follower:
 
     def after(self, batches: Sequence[Outcomes], last: int) -> "Follower":
         """With the live rows of the next batches, up to the serial `last`. They cost only themselves."""
-        rows = [each for each in read_batches(self.trained, batches)[0] if len(each.y)]
+        rows = [each for each in read_batches(self.trained, batches, self.model)[0] if len(each.y)]
         model = observe(self.model, joined(self.trained.encoder, rows)) if rows else self.model
         return Follower(self.trained, self.learned, model, max(last, self.learned))

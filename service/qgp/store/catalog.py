@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from qgp.errors import ConflictError, InputError, NotFoundError
-from qgp.store import handover, names, purging, summaries
+from qgp.store import handover, names, outcomes, purging, summaries
 from qgp.store.record import ACTIVE, Artifact, Idempotency, Json, Page, Record, Status
 from qgp.store.schema import idempotency_keys, models
 from qgp.store.schema import names as name_entries
@@ -120,7 +120,10 @@ def remove(db: sa.Connection, model_id: str) -> None:
 
     So do the outcomes of a name that has no other model.
     """
-    db.execute(models.delete().where(models.c.id == model_id))
+    summary = db.scalar(models.delete().where(models.c.id == model_id).returning(models.c.summary)) or {}
+    for owner, last in (summary.get("learned") or {}).items():
+        left = holder(db, owner)
+        outcomes.mark_unlearned(db, owner, last, (left.learned or {}).get(owner, 0) if left else 0)
     purging.forget_orphans(db)
 
 

@@ -134,10 +134,9 @@ def add(db: sa.Connection, owner: str, model_id: str, batch: Batch, request: Ide
     return serial
 
 
-def replay(db: sa.Connection, owner: str, model_id: str, request: Idempotency, since: float) -> Row | None:
-    """What this key recorded before, if anything: for this model, or under a name that has moved since."""
-    is_same = (batches.c.model_id == model_id) | (batches.c.owner == owner)
-    earlier = sa.select(*_LISTED, batches.c.warnings, batches.c.fingerprint).where(is_same)
+def replay(db: sa.Connection, of: View, request: Idempotency, since: float) -> Row | None:
+    """What this key recorded before among these outcomes. Another name of the same model lacks those rows."""
+    earlier = sa.select(*_LISTED, batches.c.warnings, batches.c.fingerprint).where(of.match)
     first = db.execute(
         earlier.where(batches.c.key_digest == request.digest, batches.c.recorded_at >= since)
     ).first()
@@ -174,6 +173,11 @@ def mark_learned(db: sa.Connection, learned: dict[str, int]) -> None:
     for owner, last in learned.items():
         behind = books.update().where(books.c.owner == owner, books.c.learned <= last)
         db.execute(behind.values(learned=last, dropped=0))
+
+
+def mark_unlearned(db: sa.Connection, owner: str, last: int, learned: int) -> None:
+    """Go back to `learned`, if no update has seen more than the `last` of one that is deleted."""
+    db.execute(books.update().filter_by(owner=owner, learned=last).values(learned=learned))
 
 
 def released(db: sa.Connection) -> Sequence[Row]:

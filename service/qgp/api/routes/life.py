@@ -31,6 +31,7 @@ from qgp.errors import InputError
 from qgp.jobs import Idempotency, Record
 from qgp.jobs.monitors import rows_read
 from qgp.jobs.updates import Update
+from qgp.jobs.withdrawals import withdraw
 from qgp.models import Model
 from qgp.models.updating.judging import LEAST_ROWS
 from qgp.models.updating.monitor import Period, Report, discreet, discreet_last
@@ -74,8 +75,12 @@ async def record_outcomes(request: Request, id: ModelReference, key: Idempotency
         if receipt is None:
             fields = body.parse(OutcomeFields)
 
+            def claim(size: int) -> None:
+                request.scope[CLAIM].hold(_bytes(fields, model) + size)
+
             def read(earlier: Earlier) -> Outcomes:
-                return _read(body, fields, state.service.models.live.model(id, model_id, model), earlier)
+                new = _read(body, fields, state.service.models.live.model(id, model_id, model), earlier)
+                return state.service.trained_rows.excused(model_id, model, new, claim)
 
             if model.log:
                 receipt = log.record_steps(id, model_id, read, once)
@@ -122,7 +127,7 @@ async def delete_outcomes(request: Request, id: ModelReference, batch: BatchId) 
     read_query(request, Fields)
     service = state_of(request).service
     request.scope[MODEL_ID] = model_id = (await to_thread.run_sync(service.get, checked(id))).id
-    await to_thread.run_sync(service.outcomes.withdraw, id, model_id, batch)
+    await to_thread.run_sync(withdraw, service.outcomes, id, model_id, batch, service.models.load)
     service.monitors.expire(id)
     return Response(status_code=204)
 
@@ -169,10 +174,7 @@ async def update(request: Request, id: ModelReference, key: IdempotencyKey = Non
         async with receive(request, UpdateFields, WaitFields) as body:
             record = await to_thread.run_sync(_submit, request, id, parent, body, key, limiter=lane)
     except EmptyBodyError:
-        if of_tables := query.keys() - names(SuccessorFields) - {"wait"}:
-            raise InputError(
-                f"{min(of_tables)!r} is about a table, but the body is empty.", "empty_body"
-            ) from None
+        _check_no_table(query.keys() - {"wait"})
         record = await to_thread.run_sync(_submit, request, id, parent, None, key, limiter=lane)
     return await job_reply(request, record, wait)
 
@@ -190,17 +192,25 @@ def _submit(request: Request, reference: str, parent: Record, body: Body | None,
     if once and (first := service.intake.replay(once)):
         return first
     service.intake.check_updatable(parent)
-    fields, rows, held = validate(SuccessorFields, asked, {}), None, 0
-    if body:
-        fields = table = body.parse(UpdateFields)
-        owner = fields.name if fields.name in parent.names else reference
-        model = service.models.live.model(owner, *service.models.load(parent.id))
-        earlier = service.outcomes.earlier(owner, parent.id)
-        rows, held = _read(body, table, model, earlier), _bytes(table, model)
+    fields, rows, held = body.parse(UpdateFields) if body else validate(UpdateFields, asked, {}), None, 0
+    # Sent to the id of a name's model, an update that takes over that name is an update of the name.
+    if reference == parent.id and fields.name and fields.name in parent.names:
+        reference = fields.name
+    if body and fields.x is not None:
+        model = service.models.live.model(reference, *service.models.load(parent.id))
+        earlier = service.outcomes.earlier(reference, parent.id)
+        rows, held = _read(body, fields, model, earlier), _bytes(fields, model)
+    else:
+        _check_no_table({name for name, value in fields if value is not None})
     update = Update(
         reference, fields.name, rows, fields.since, lambda size: claim.hold(held + _COPIES * size)
     )
     return service.intake.submit_update(update, once)
+
+
+def _check_no_table(given: set[str]) -> None:
+    if of_tables := given - names(SuccessorFields):
+        raise InputError(f"{min(of_tables)!r} is about a table, but the body has none.", "empty_body")
 
 
 def _read(body: Body, fields: OutcomeFields, model: Model, earlier: Earlier) -> Outcomes:

@@ -330,4 +330,4 @@ class SuccessorFields(Fields):
 
 
 class UpdateFields(OutcomeFields, SuccessorFields):
-    pass
+    x: TableJson = Field(None, description="New rows, to be learned beside the recorded outcomes.")

@@ -10,8 +10,8 @@ from qgp.core.data import Bools, Floats, Ints
 from qgp.errors import InputError
 from qgp.models.answers.future import moment_cells
 from qgp.models.description import Description
-from qgp.models.description.entries import entries_of, merged, recognised
-from qgp.models.description.identity import group_hashes, is_last
+from qgp.models.description.entries import entries_of, merged, reaching, recognised
+from qgp.models.description.identity import NO_IDENTITY, group_hashes, is_last
 from qgp.models.description.logs import Entries, LogRule, grid, pair_keys, sums_at, unpaired
 from qgp.tables.notices import Notice, about_rows, counted, so_many
 from qgp.tables.table import Cell, Column, Table, cells_of
@@ -39,7 +39,7 @@ def step_rows(model: Description, table: Table, y: Floats, row_id: str | None, e
     table, y = table.select(rows), y[rows]
     own = entries_of(model.encoder, rule, table, y, row_id)
     places = rule.places(own.time, own.clock)
-    if alone := (recorded := earlier(trained, int(places.min()))) is None:
+    if alone := (recorded := _standing(rule, trained, earlier, int(places.min()))) is None:
         trained = replace(trained.take(slice(0)), since=own.since, first_open=own.since, last=own.last)
     is_left_out = (places < trained.since) & rule.sums
     if is_left_out.all() and not alone:
@@ -75,11 +75,67 @@ def step_rows(model: Description, table: Table, y: Floats, row_id: str | None, e
     if zeros := int((~np.isin(wanted, keys)).sum()):
         message = f"Added {counted(zeros, 'row')} with a y of 0, for steps in which a series had none."
         warnings.append(Notice(code="filled_gaps", message=message, count=zeros))
-    is_kept = is_new | is_open if row_id is None and not rule.keyed else is_own
-    entries = replace(whole.take(is_kept & rule.sums), closed=closing)
+    # A repeat is kept only where this batch makes the sum, which must outlast the batch that it repeats.
+    is_summed = is_open | np.isin(keys, keys[is_new]) | np.isin(at, closing)
+    is_kept = is_own & (is_summed | (row_id is not None or rule.keyed))
+    entries = replace(whole.take(is_kept & rule.sums), closed=closing, last=own.last)
     steps, y = _table(model, rule, whole, wanted, table), sums if rule.sums else np.r_[y, sums]
     known = np.flatnonzero(~np.isnan(y))
     return StepRows(steps.select(known), y[known], entries, warnings)
+
+
+def summed_again(
+    model: Description, deleted: list[Entries], sent: Table, earlier: Earlier
+) -> tuple[StepRows, Bools] | None:
+    """The steps that deleted batches added to or completed, as the others have them; None if there are none.
+
+    Also which of them must have a row, since other batches go beyond them.
+    deleted: newest first. sent: a table of theirs. The new entries are `is_restated`.
+    """
+    rule, trained = model.log, model.entries
+    if rule is None or trained is None or not (deleted := reaching(trained, deleted, trained.since)):
+        return None
+    closed = np.concatenate([each.closed for each in deleted])
+    if not len(places := np.concatenate([closed, *(rule.places(e.time, e.clock) for e in deleted)])):
+        return None
+    recorded = _standing(rule, trained, earlier, int(places.min())) or []
+    whole, part = merged(model.encoder, [trained, *deleted, *recorded])
+    first_open = max(each.first_open for each in (trained, *recorded))
+    last = max(each.last for each in (trained, *recorded))
+
+    at, is_deleted = rule.places(whole.time, whole.clock), (part > 0) & (part <= len(deleted))
+    keys, counts = pair_keys(whole.series, at), ~is_deleted & (whole.key != NO_IDENTITY)
+    counts[counts] = is_last(whole.key[counts])
+    closed = np.unique(closed[closed < first_open])
+    due = pair_keys(*grid(whole.start, closed))
+    due = due if rule.zeros else np.intersect1d(due, keys[counts])
+    is_touched = np.isin(whole.key, whole.key[is_deleted]) & (at >= trained.since)
+    is_touched &= at <= rule.step.period(np.array([last]))  # no other batch has summed a later step
+    if not len(wanted := np.union1d(due, keys[is_touched])):
+        return None
+
+    touched = whole.take(np.isin(keys, wanted))
+    touched = replace(touched, y=np.zeros_like(touched.y), key=np.full_like(touched.key, NO_IDENTITY))
+    entries = replace(touched, closed=closed, first_open=first_open, last=last)
+    sums = sums_at(wanted, keys[counts], whole.y[counts])
+    return StepRows(_table(model, rule, whole, wanted, sent), sums, entries, []), np.isin(wanted, due)
+
+
+def is_restated(entries: Entries) -> bool:
+    """Whether they are those of `summed_again`, which add nothing and only say which steps it summed."""
+    return bool(len(entries.key)) and bool((entries.key == NO_IDENTITY).all())
+
+
+def _standing(rule: LogRule, trained: Entries, earlier: Earlier, place: int) -> list[Entries] | None:
+    """A batch completes only the steps that its own rows do, since one that went further may be deleted."""
+
+    def first_open(entries: Entries) -> int:
+        return rule.whole(entries.last, entries.last)[1]
+
+    recorded = earlier(trained, place)
+    if recorded and first_open(recorded[-1]) < place:
+        recorded = earlier(trained, first_open(recorded[-1]))
+    return recorded and [replace(each, first_open=first_open(each)) for each in recorded]
 
 
 def _placed(model: Description, table: Table, y: Floats) -> Ints:

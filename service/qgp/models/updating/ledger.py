@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from qgp.core.data import Bools, Floats, Ints
 from qgp.models.description.identity import NO_IDENTITY, is_last
 from qgp.models.updating.outcomes import SCORED, Marks, Scored
-from qgp.models.updating.repeats import repeated_start
+from qgp.models.updating.repeats import repeated_rows
 from qgp.models.updating.tallies import TALLY_SIZE, Recent, Stint, tally_of
 
 ROW_BITS = 32
@@ -61,7 +61,7 @@ class Ledger:
         self._stints: list[tuple[int, str]] = []  # the batch at which each model took over
         self._stale: set[int] = set()  # batches whose tallies are not those of their live rows
         self._has_withdrawn = False
-        self.standing: list[int] = []  # the serials of the batches that were not withdrawn
+        self.standing: list[int] = []  # the serials of the batches that were neither withdrawn nor purged
         self.last = 0
         self.revised = 0  # the last batch that changed which rows of earlier ones are live
 
@@ -85,7 +85,8 @@ class Ledger:
         self.last, self._has_withdrawn = entry.serial, self._has_withdrawn or entry.is_withdrawn
         if entry.is_withdrawn:
             return
-        self.standing.append(entry.serial)
+        if not entry.is_purged:
+            self.standing.append(entry.serial)
         if self._has_withdrawn:  # or else all that it repeats is live
             repeated = self._places(entry.repeats)
             self._claim(repeated[~self._live.all[repeated]])
@@ -97,11 +98,13 @@ class Ledger:
     def compare(self, marks: Marks, y: Floats) -> Comparison:
         identity, content = marks["identity"], marks["content"]
         if not identity.any():
-            places = repeated_start(content, y, self._content.all, self._live.all, np.unique(self._edge.all))
-            fresh = np.arange(len(places), len(y))
-            return Comparison(fresh, self._origins(places), len(fresh), 0, len(places))
+            edges = np.unique(self._edge.all)
+            places = repeated_rows(content, y, self._content.all, self._live.all, edges, edges)
+            fresh = np.flatnonzero(places < 0)
+            return Comparison(fresh, self._origins(places[places >= 0]), len(fresh), 0, len(y) - len(fresh))
         last = np.flatnonzero(is_last(identity))
         places = self._index.find(identity[last])
+        places[places < 0] = self._alike(content[last[places < 0]])
         is_known = places >= 0
         is_same = is_known.copy()
         is_same[is_known] = self._content.all[places[is_known]] == content[last[is_known]]
@@ -110,6 +113,12 @@ class Ledger:
         return Comparison(
             last[~is_same], self._origins(places[is_same]), new, len(y) - new - repeated, repeated
         )
+
+    def serials_of(self, identity: Ints) -> Ints:
+        """The batch that has the live row of each identity, or −1."""
+        places = self._index.find(identity)
+        places[places >= 0] = self._serial.all[self._batches(places[places >= 0])]
+        return places
 
     def dead(self) -> Ints:
         """The origins of the rows that were replaced or withdrawn."""
@@ -132,7 +141,7 @@ class Ledger:
             for (batch, model), tally in zip(self._stints, np.add.reduceat(tallies, firsts), strict=True)
         ]
         counts = tallies[:, 0].astype(int)
-        if most is None or any(stint.has_open_rows for stint in stints):
+        if most is None or most > int(counts.sum()) or any(stint.has_open_rows for stint in stints):
             most = int(counts.sum())
         wanted = np.minimum(counts, most - (counts.sum() - np.cumsum(counts)))
         batches = np.flatnonzero(wanted > 0)
@@ -143,6 +152,17 @@ class Ledger:
         of_row = batches.repeat(wanted[batches])
         rows = np.frombuffer(b"".join(part.view(np.uint8).data for part in parts), SCORED)
         return Recent(rows, self._recorded_at.all[of_row], firsts.searchsorted(of_row, "right") - 1, stints)
+
+    def _alike(self, content: Ints) -> Ints:
+        """The live rows with these contents, or −1. They were recorded before rows had this kind of identity.
+
+        An identity is among the contents, so none agree by chance. To spare new rows a search of all, there
+        is one only if the first or the last of them is found.
+        """
+        index = _Index()
+        if len(content) and (content[0] in self._content.all or content[-1] in self._content.all):
+            index.add(self._content.all[self._live.all], np.flatnonzero(self._live.all))
+        return index.find(content)
 
     def _tallies(self, read: Reader) -> Floats:
         for batch in sorted(self._stale):

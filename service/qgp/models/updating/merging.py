@@ -9,7 +9,7 @@ from qgp.core.data import Bools, Floats, Ints
 from qgp.core.preprocessing.repeats import row_keys
 from qgp.models.description.identity import NO_IDENTITY, is_last, joint_hashes, moment_keys, numbered
 from qgp.models.training.training_set import TrainingSet
-from qgp.models.updating.repeats import repeated_start
+from qgp.models.updating.repeats import repeated_rows
 
 
 @dataclass(frozen=True)
@@ -62,16 +62,20 @@ class Candidates:
         return np.asarray(is_earlier)
 
     def _repeated(self, content: Ints, is_known: Bools) -> Bools:
-        """Where a batch begins with earlier rows, as a running file begins with the training table."""
+        """Where a batch begins or ends with earlier rows, as a running file has the training table."""
         is_repeated = np.zeros(len(content), bool)
-        edges = np.r_[0, np.flatnonzero(np.diff(self.arrived)) + 1, len(content)]
+        edges = np.r_[0, np.flatnonzero(np.diff(self.arrived)) + 1]
+        is_body = (self.origin == 0) & (self.arrived != self.trained_at)
+        bounds_body = np.r_[is_body, False] | np.r_[False, is_body]
         for batch in self.batches:
             if batch.start < batch.stop:
-                # The ledger has seen all columns of an outcome, so its word on a short batch holds.
-                whole = edges[:0] if self.origin[batch.start] else edges[edges <= batch.start]
+                before = np.r_[edges[edges < batch.start], batch.start]
+                # The ledger has seen all columns of two outcomes, so its word on a short batch holds.
+                whole = before[bounds_body[before]] if self.origin[batch.start] else before
                 known = content[: batch.start], is_known[: batch.start] & ~is_repeated[: batch.start]
-                found = repeated_start(content[batch], self.rows.y[batch], *known, whole)
-                is_repeated[batch.start : batch.start + len(found)] = True
+                is_repeated[batch] = (
+                    repeated_rows(content[batch], self.rows.y[batch], *known, before, whole) >= 0
+                )
         return is_repeated
 
     def _latest(self, identity: Ints, content: Ints, is_candidate: Bools) -> Bools:

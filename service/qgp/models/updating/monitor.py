@@ -81,7 +81,9 @@ def monitor(
     report["periods"] = timeline.periods(period, report["warnings"])
     if groups is not None:
         report["groups"] = _groups(outcomes, stint, is_own, groups)
-    if far := int(outcomes.rows["is_far"][is_own].sum()):
+    # Training rows have `is_far` too, but are no forecasts.
+    is_ahead = outcomes.rows["time"] > (model.history.last_time.max() if model.history else np.inf)
+    if far := int(outcomes.rows["is_far"][is_own & is_ahead].sum()):
         message = (
             f"The model forecast {counted(far, 'outcome')} from further back than it was checked for. Such "
             "forecasts share one error, so drift is slow to show. Record by name, and more often."

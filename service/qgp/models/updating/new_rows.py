@@ -54,14 +54,17 @@ class NewRows:
 
 
 def read_batches(
-    model: Description, batches: Sequence[Outcomes]
+    model: Description, batches: Sequence[Outcomes], observed: Description | None = None
 ) -> tuple[list[NewRows], list[Outcomes], list[Notice]]:
-    """The rows that an update can learn, as rows and as outcomes, and the warnings that concern it."""
+    """The rows that an update can learn, as rows and as outcomes, and the warnings that concern it.
+
+    observed: the model with the outcomes before these, if there were any.
+    """
     rows, usable, unread, causes = [], [], 0, []
     lacking = " or ".join(
         filter(None, [listed(model.encoder.columns.group), "a real date" * bool(model.history)])
     )
-    known = trained_moments(model)
+    known = trained_moments(observed or model)
     for batch in (each for each in batches if len(each.scored)):  # a log's may all lie in an open step
         try:
             own, is_usable = _read_rows(model, batch.rows, known)

@@ -44,7 +44,8 @@ SCORED = np.dtype(
 )
 """What the monitor needs of a row. The database holds these bytes, so a change here needs a migration.
 
-time, clock: as in `History`; foreseen, is_far: as in `Evidence`. All are 0 in a model with no time.
+time, clock: as in `History`; foreseen, is_far: as in `Evidence`. All are 0 in a model with no time,
+    but that a training row has `is_far` in any model, since ranges may rightly be too wide for it as well.
 subject: equal for the rows of one new group, and 0 for any other row.
 below, through: P(Y < y) and P(Y ≤ y). reached: for a censored row, P(Y ≤ q) at each of its `quantiles`.
 A quantile that is never reached is infinite.
@@ -234,7 +235,7 @@ def _scored(model: Model, table: Table, x: Floats, y: Floats, weight: Floats, se
     scored["y"], scored["seen"], scored["weight"] = y, True if seen is None else seen, weight
     if history := model.history:
         scored["time"], scored["clock"] = times_of(x, roles)
-        scored["is_far"] = _are_far(model, x)
+        scored["is_far"] = _are_far(model, x) | are_past(model.trained, x)
         if model.outcomes:  # a row that comes late, or corrects one, gets the trained model's answer
             scored["is_far"] |= are_past(model, x) & _are_far(model.trained, x)
         scored["foreseen"] = _foreseen(model, history, x)
