@@ -24,12 +24,14 @@ class Group:
 
     kind: a field of `EffectPriors`, whose value times `factor` is the variance expected.
     which: groups of one kind and `which` are expected to be alike, as the harmonics of one season are.
+    feature: the column of x that it belongs to, by which a plan knows it however the features are ranked.
     """
 
     kind: str
     columns: Floats
     factor: float = 1.0
     which: tuple[int, ...] = ()
+    feature: int | None = None
 
 
 @stored("series_effects")
@@ -73,11 +75,11 @@ class Effects:
         if panel.clock is not None and 0 < self.timeline.months < dates.MONTHS:
             yield from _month_lengths(panel.clock, self.timeline.months)
         for feature in self.features:
-            yield Group("feature", panel.x[:, feature, None])
+            yield Group("feature", panel.x[:, feature, None], feature=feature)
         for feature, knots in zip(self.curved, self.knots, strict=True):
             # Each piece between knots has its own slope, about that of the line.
             pieces = np.clip(panel.x[:, feature, None], knots[:-1], knots[1:])
-            yield Group("curve", pieces - (knots[:-1] + knots[1:]) / 2)
+            yield Group("curve", pieces - (knots[:-1] + knots[1:]) / 2, feature=feature)
         if self.frequencies.size:
             yield from self._interactions(panel)
 

@@ -83,7 +83,10 @@ class SharedPrior:
         kin = np.equal.outer(families, families)
         return cls(
             group=np.repeat(np.arange(len(groups)), [group.columns.shape[1] for group in groups]),
-            names=numbered(families.tolist()),
+            names=tuple(
+                name if group.feature is None else f"{group.kind} {group.feature}"
+                for group, name in zip(groups, numbered(families.tolist()), strict=True)
+            ),
             centre=np.log([getattr(config.effect_priors, group.kind) * group.factor for group in groups]),
             covariance=config.kind_spread**2 * kin + config.effect_spread**2 * np.eye(len(groups)),
         )

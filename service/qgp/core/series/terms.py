@@ -95,7 +95,7 @@ def choose_terms(
     """Very many series get fewer harmonics and slopes of their own, so that the model stays small."""
     most = config.own_harmonics
     while True:
-        sloped = features[: min(most, config.own_slopes) if series > 1 else 0]
+        sloped = np.sort(features[: min(most, config.own_slopes) if series > 1 else 0])
         harmonics = _own_harmonics(timeline, periods, most, config)
         starts = (FIRST_WAVE + 2 * np.cumsum([0, *harmonics])).tolist()
         terms = _movement(timeline, config)
