@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
+from qgp.core.data import silent
+from qgp.core.forecasting import observing, training
+from qgp.core.run import Run
 from qgp.core.series import NEW_SERIES, dates
 from qgp.core.series.joint import SharedShocks
-from tests.core.series.tools import NEW_YEAR_2018, encoded, fit, grid, panel, rms
+from tests.core.series.tools import NEW_YEAR_2018, dataset, encoded, fit, grid, panel, rms
 
 PAST, AHEAD = 500, 40
 TIME = np.arange(PAST + AHEAD)
@@ -194,7 +197,44 @@ def test_series_with_one_value_of_a_group_column_share_their_shocks():
     brand, store = np.divmod(np.tile(np.arange(30), 200), 6)
     moment = np.arange(200).repeat(30)
     scores = np.sqrt(0.5) * (rng.normal(size=(200, 5))[moment, brand] + rng.normal(size=6000))
-    shared = SharedShocks.of(scores, np.ones(6000), moment, np.c_[brand, store], 30)
+    shared = SharedShocks.none(30, 2).observe(
+        scores, np.ones(6000), moment, 6 * brand + store, np.c_[brand, store], 0
+    )
     np.testing.assert_allclose([*shared.loadings[0] ** 2, *shared.shares], [0, 0.5, 0], atol=0.05)
     drawn = shared.draw(grid([0], 30), np.arange(30), np.c_[brand, store][:30], 4000, rng)
     np.testing.assert_allclose(np.corrcoef(drawn)[0, [1, 6]], [0.5, 0], atol=0.08)
+
+
+def test_series_that_come_to_move_together_are_drawn_together():
+    rng = np.random.default_rng(0)
+    fitted = fit(grid(np.arange(80), 12), rng.normal(size=960), horizon=1).forecaster
+    together = np.sqrt(0.5) * (rng.normal(size=60) + rng.normal(size=(12, 60)))
+    after = observing.observe(
+        observing.State.of(fitted), dataset(grid(80 + np.arange(60), 12), together.ravel())
+    )
+
+    def correlation(forecaster):
+        return np.corrcoef(forecaster.copula(encoded(grid([140], 12))).draw(4000, rng))[0, 1:].mean()
+
+    assert correlation(fitted) < 0.1
+    assert correlation(after.forecaster) == pytest.approx(0.5, abs=0.15)
+
+
+def test_a_refit_with_a_term_that_the_plan_lacks_is_as_good_as_a_new_search():
+    """Past 96 steps the span has room for one more trend, and these series have none."""
+    y, run = np.random.default_rng(0).normal(size=(20, 99)), Run()
+    early, late = (dataset(grid(np.arange(steps), 20), y[:, :steps].ravel()) for steps in (95, 99))
+    ahead, variances = encoded(grid([110], 20)), []
+    for searched in (early, late):
+        refit = training.fit(late, training.search(searched, run, silent), 4, run, silent).forecaster
+        variances.append(refit.look(ahead).forecasts(0).variance.mean())
+    assert variances[0] == pytest.approx(variances[1], rel=0.05)
+
+
+def test_two_weeks_after_a_jump_the_ranges_are_as_narrow_as_without_it():
+    y = 1000 + np.random.default_rng(0).normal(size=214)
+    start, lengths = observing.State.of(fit(panel(np.arange(200)), y[:200], horizon=7).forecaster), []
+    for jump in (0, 6):
+        after = observing.observe(start, dataset(panel(np.arange(200, 214)), y[200:] + jump)).forecaster
+        lengths.append(np.ptp(after.predict(encoded(panel([214]))).quantiles([0.05, 0.95])))
+    assert lengths[1] < 1.2 * lengths[0]

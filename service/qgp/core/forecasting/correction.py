@@ -22,6 +22,7 @@ from qgp.core.state import stored
 
 _FARTHEST_SCORE = 4.0  # an outcome further out counts as this, so that a wild one moves little
 _LARGEST_SQUARE = 9.0  # the same for the width
+_JUMP_SQUARE = 6.0  # which one row in 70 passes by chance
 _PRIOR_ROWS = 4.0  # each leaf also holds so many standard normal scores
 _LEAST_VARIANCE = 0.1
 _WIDTHS = 0.6, 3.0
@@ -37,6 +38,11 @@ def scores_of(distribution: Distribution, y: Floats) -> Floats:
     levels = below[:, None] + np.outer(through - below, (np.arange(_TAIL_POINTS) + 0.5) / _TAIL_POINTS)
     scores = np.clip(special.ndtri(levels.clip(0, 1)), -_FARTHEST_SCORE, _FARTHEST_SCORE)
     return np.column_stack([scores.mean(axis=1), (scores**2).mean(axis=1)])
+
+
+def sizes_of(distribution: Distribution) -> Floats:
+    """(n,), the length of each 80% range."""
+    return np.asarray(np.ptp(distribution.quantiles(np.array([0.1, 0.9])), axis=1))
 
 
 def at_scores(table: Floats, scores: Floats) -> Floats:
@@ -108,7 +114,12 @@ class Width:
         return float(np.clip(np.sqrt(self.square), *_WIDTHS))
 
     def observe(self, squares: Floats, weight: Floats, steps: float) -> "Width":
-        if not len(squares):
+        """Where most of several rows lie far out, a level has jumped or a storm has begun.
+
+        The filters and the volatility answer those within steps, and the width would stay up for weeks.
+        """
+        far = np.count_nonzero(squares > _JUMP_SQUARE * max(self.square, 1))
+        if not len(squares) or far > max(len(squares) / 2, 1):
             return self
         latest = float(np.average(np.minimum(squares, _LARGEST_SQUARE), weights=weight))
         return replace(self, square=latest + (self.square - latest) * float(np.exp(-steps / self.life)))

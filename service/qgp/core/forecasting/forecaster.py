@@ -15,6 +15,7 @@ from qgp.core.forecasting.correction import (
     circumstances,
     corrected_squares,
     scores_of,
+    sizes_of,
 )
 from qgp.core.forecasting.volatility import volatility
 from qgp.core.preprocessing.encoding import OneHotEncoder
@@ -29,6 +30,8 @@ from qgp.core.series.track import Track
 from qgp.core.state import stored
 
 _LEAST_ROWS = 10  # a shorter series is taken to have so many
+# The shared shocks' memory. It places a sum's deviation to a tenth; a horizon's errors count as one.
+_SHARED_STEPS, _SHARED_HORIZONS = 30.0, 10.0
 
 
 @stored("forecast_candidate")
@@ -82,6 +85,11 @@ class Forecaster:
         """The time that a step takes."""
         return self.filters.terms.timeline.gap
 
+    @property
+    def shared_life(self) -> float:
+        """In steps, of what the errors have shown of the shared shocks."""
+        return max(_SHARED_STEPS, _SHARED_HORIZONS * self.horizon)
+
     def predict(self, x: Floats) -> Distribution:
         outlook = self.look(x)
         shift, stretch = self._local(outlook, self._leaves(outlook))
@@ -109,11 +117,18 @@ class Forecaster:
         outlook, scores, weight = outlook.take(known), scores_of(blend, y)[known], rows.weight[known]
         steps = float(np.clip(np.ptp(panel.time) / self.gap + 1, 1, len(np.unique(panel.time))))
         correction, leaves = self.correction, origin._leaves(outlook)
-        squares = corrected_squares(scores, *origin._local(outlook, leaves))
+        shift, stretch = origin._local(outlook, leaves)
+        squares = corrected_squares(scores, shift, stretch)
         correction = replace(correction, width=correction.width.observe(squares, weight, steps))
         if correction.leaves:
             correction = replace(correction, leaves=correction.leaves.observe(leaves, scores, weight, steps))
-        return replace(self, filters=filters, correction=correction)
+
+        shared = self.shared
+        if np.count_nonzero(filters.counts) > 1:
+            errors, size = (scores[:, 0] - shift) / stretch, sizes_of(blend)[known] * stretch
+            levels, kept = self.roles.group_levels(rows.x[known]), np.exp(-steps / self.shared_life)
+            shared = shared.observe(errors, size, panel.time[known], panel.series[known], levels, kept)
+        return replace(self, filters=filters, correction=correction, shared=shared)
 
     def with_room(self, series: int) -> "Forecaster":
         """For that many series. Those that are added are new until they have had a row."""

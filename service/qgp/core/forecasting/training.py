@@ -11,7 +11,7 @@ from qgp.core.ensemble.levels import SCORES
 from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.ensemble.stacking import convex_weights
 from qgp.core.forecasting.calibrating import NO_CORRECTION, Pairs, fit_correction
-from qgp.core.forecasting.correction import scores_of
+from qgp.core.forecasting.correction import scores_of, sizes_of
 from qgp.core.forecasting.forecaster import Candidate, Forecaster, panel_of, scaled
 from qgp.core.forecasting.volatility import fit_mix
 from qgp.core.preprocessing.encoding import OneHotEncoder
@@ -28,7 +28,6 @@ from qgp.core.series.spread import fit_spread, worth_of
 
 _PERIODS = 20  # into which a backtest is cut; errors of different periods are nearly independent
 _SETTLING_MOMENTS = 6
-_RANGE = np.array([0.1, 0.9])
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run, progress:
         ),
         lead=0,
         correction=NO_CORRECTION,
-        shared=SharedShocks(np.zeros((series + 1, 0)), np.zeros(0)),
+        shared=SharedShocks.none(series, len(data.roles.group_columns)),
         horizon=max(horizon / filters.terms.timeline.gap, 1.0),
         doubt=config.short_doubt,
     )
@@ -86,7 +85,7 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run, progress:
     forecaster = replace(forecaster, correction=correction)
     distribution = forecaster.distribution(table)
     return Backtested(
-        replace(forecaster, shared=_shared(data, backtest, distribution, series)), backtest, distribution
+        replace(forecaster, shared=_shared(forecaster, data, backtest, distribution)), backtest, distribution
     )
 
 
@@ -143,12 +142,13 @@ def _blended(
     )
 
 
-def _shared(data: Dataset, backtest: Backtest, distribution: Distribution, series: int) -> SharedShocks:
-    """From each series' first row at each moment that an origin forecast within the horizon."""
-    x, near = data.x[backtest.rows], np.flatnonzero(backtest.is_near)
-    occasion = np.unique(row_keys(np.c_[backtest.origin, x[:, data.roles.time]]), return_inverse=True)[1]
-    pairs = near[np.unique((occasion * series + data.roles.groups(x))[near], return_index=True)[1]]
-    own = distribution.take(pairs)
-    scores, size = scores_of(own, data.y[backtest.rows[pairs]])[:, 0], np.ptp(own.quantiles(_RANGE), axis=1)
-    size /= size.max() or 1.0
-    return SharedShocks.of(scores, size, occasion[pairs], data.roles.group_levels(x[pairs]), series)
+def _shared(
+    forecaster: Forecaster, data: Dataset, backtest: Backtest, forecasts: Distribution
+) -> SharedShocks:
+    """From the forecasts within the horizon. Together they count as the outcomes of one life at most."""
+    near, roles = np.flatnonzero(backtest.is_near), data.roles
+    x, y, own = data.x[backtest.rows[near]], data.y[backtest.rows[near]], forecasts.take(near)
+    occasion = np.unique(row_keys(np.c_[backtest.origin[near], x[:, roles.time]]), return_inverse=True)[1]
+    weight = min(len(np.unique(x[:, roles.time])), forecaster.shared_life) / (occasion.max() + 1)
+    scores, series, levels = scores_of(own, y)[:, 0], roles.groups(x), roles.group_levels(x)
+    return forecaster.shared.observe(scores, sizes_of(own), 1.0 * occasion, series, levels, 0.0, weight)

@@ -1,7 +1,6 @@
 """Draws of forecast errors that go together over time and across series."""
 
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import optimize
@@ -21,6 +20,8 @@ CHUNK_ROWS = 2000
 CHUNK_STATES = 2**22
 """Numbers in the filters of one chunk. Each draw of each series has a state of its own."""
 
+_PRIOR_PAIRS = 2.0  # of rows that share nothing, so that the first few outcomes cannot set a share
+
 
 @stored("series_shared_shocks")
 @dataclass(frozen=True)
@@ -29,31 +30,62 @@ class SharedShocks:
 
     loadings: (series + 1, factors), on shocks that all series meet.
     shares: (columns,), of the variance, for the series with one value of each of the group's columns.
+    evidence: (columns + 1, columns + 4), the fading sums behind both. A model of format 2 has none.
     """
 
     loadings: Floats
     shares: Floats
+    evidence: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
     @classmethod
-    def of(cls, scores: Floats, size: Floats, occasion: Ints, levels: Ints, series: int) -> "SharedShocks":
-        """From forecasts' normal `scores`, one to a series on each `occasion`, with `levels` (n, columns).
+    def none(cls, series: int, columns: int) -> "SharedShocks":
+        """Before any error is seen."""
+        return cls(np.zeros((series + 1, 1)), np.zeros(columns), np.zeros((columns + 1, columns + 4)))
 
+    def observe(
+        self,
+        scores: Floats,
+        size: Floats,
+        occasion: Floats,
+        series: Ints,
+        levels: Ints,
+        kept: float,
+        weight: float = 1,
+    ) -> "SharedShocks":
+        """After forecasts' normal `scores`, which count by `weight`. That share of the evidence is `kept`.
+
+        occasion: equal for forecasts of one moment from one origin. levels: (n, columns).
         The shares must give sums their true variance, so each forecast counts by its range's `size`.
         """
-        keys = [occasion, *(_combined(occasion, column) for column in levels.T)]
+        if not self.evidence.size or not size.any():
+            return self
+        codes = np.unique(occasion, return_inverse=True)[1]
+        first = np.unique(_combined(codes, series), return_index=True)[1]
+        size = size[first] / size.max()
+        size /= np.sqrt(np.mean(size**2)) + TINY
+        errors = size * scores[first]
+        keys = [codes[first], *(_combined(codes, column)[first] for column in levels.T)]
 
         def between(values: Floats, key: Ints) -> float:
             """The sum of the products of two rows with one key."""
             return float((sum_by(key, values, 0) ** 2).sum() - values @ values)
 
-        errors = size * scores
-        found = np.array([between(errors, key) for key in keys]) * (size @ size) / (errors @ errors + TINY)
-        pairs = [between(size, _combined(*both)) for both in product(keys, keys)]
-        overlap = np.reshape(pairs, (len(keys), -1))
-        total = np.maximum(overlap.diagonal(), TINY * (size @ size) + TINY)
-        shares = optimize.nnls(overlap / total[:, None], found / total)[0] * (total > 1e-9 * (size @ size))
+        added = [
+            [
+                between(errors, key),
+                errors @ errors,
+                size @ size,
+                *(between(size, _combined(key, other)) for other in keys),
+            ]
+            for key in keys
+        ]
+        evidence = kept * self.evidence + weight * np.array(added)
+        products, squares, sizes = evidence[:, :3].T
+        pairs = evidence[:, 3:] + _PRIOR_PAIRS * np.eye(len(keys))
+        covariances = products * sizes / (squares + TINY) / pairs.diagonal()
+        shares = optimize.nnls(pairs / pairs.diagonal()[:, None], covariances)[0]
         shares /= max(shares.sum(), 1)
-        return cls(np.full((series + 1, 1), np.sqrt(shares[0])), shares[1:])
+        return SharedShocks(np.full_like(self.loadings, np.sqrt(shares[0])), shares[1:], evidence)
 
     def draw(self, panel: Panel, series: Ints, levels: Ints, count: int, rng: np.random.Generator) -> Floats:
         """(n, count), for rows in order. `series` tells the new ones apart.
