@@ -1,6 +1,8 @@
 """Forecasts made step by step, beside Chronos-2, GARCH and LightGBM with lags. Prints Markdown.
 
 A data folder may hold the peers' scores in peers.json. Those peers are then not run again.
+Beside the `bench` extra, GARCH needs `arch`, and Chronos-2 needs `chronos-forecasting`, which brings PyTorch
+and downloads its weights. A peer that is not installed is left out.
 """
 
 import argparse

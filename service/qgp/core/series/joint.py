@@ -31,6 +31,8 @@ class SharedShocks:
     loadings: (series + 1, factors), on shocks that all series meet.
     shares: (columns,), of the variance, for the series with one value of each of the group's columns.
     evidence: (columns + 1, columns + 4), the fading sums behind both. A model of format 2 has none.
+        For all series and for each column: the products of two errors that share it, the errors' squares,
+        the sizes' squares, and the products of two sizes that share it and each of the others.
     """
 
     loadings: Floats
@@ -86,6 +88,10 @@ class SharedShocks:
         shares = optimize.nnls(pairs / pairs.diagonal()[:, None], covariances)[0]
         shares /= max(shares.sum(), 1)
         return SharedShocks(np.full_like(self.loadings, np.sqrt(shares[0])), shares[1:], evidence)
+
+    def is_sound(self) -> bool:
+        """Only outcomes would reach the evidence."""
+        return self.evidence.shape in ((0, 0), (len(self.shares) + 1, len(self.shares) + 4))
 
     def draw(self, panel: Panel, series: Ints, levels: Ints, count: int, rng: np.random.Generator) -> Floats:
         """(n, count), for rows in order. `series` tells the new ones apart.
