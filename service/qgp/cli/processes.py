@@ -2,13 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
-from qgp.errors import InputError
+from qgp.errors import InputError, QgpError
 
 commands = typer.Typer()
+
+
+def _require_posix() -> None:
+    """Locks, process groups and memory limits are POSIX's, and the server cannot be imported without them."""
+    if find_spec("fcntl") is None:
+        raise QgpError(
+            "The server needs a POSIX system such as Linux or macOS. On Windows, run it in WSL or Docker; "
+            "the client and QuantileGP need neither."
+        )
 
 
 @contextmanager
@@ -28,6 +38,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 8000,
 ) -> None:
     """Run the API, the page and the training slots. `QGP_*` variables configure it."""
+    _require_posix()
     from qgp import api
 
     with _settings_errors():
@@ -37,6 +48,7 @@ def serve(
 @commands.command()
 def worker() -> None:
     """Run training slots alone, for the queue in `QGP_DATABASE_URL`."""
+    _require_posix()
     from qgp.jobs import run_worker
     from qgp.settings import Settings
 
