@@ -18,10 +18,9 @@ from qgp.core.preprocessing.encoding import OneHotEncoder
 from qgp.core.state import stored
 
 _LEAST_ROWS = 100  # with fewer, the furthest of a row's neighbours are no longer near
-_PROBES, _PAIRS = (
-    (100, 400),
-    4_000_000,
-)  # the rows whose neighbours get a first look, and its distances in all
+_PROBES = 100, 400  # the fewest and the most rows whose neighbours get a first look
+_PAIRS = 4_000_000  # the distances of that look, in all
+_HELD_PAIRS = 500_000  # the distances in memory at once: 4 MB
 _FITTED_PROBES = 1000  # those that fit the weights
 _NEIGHBOURS = 30
 _NEAREST, _FURTHER = slice(2), slice(15, None)  # those likely to be of a row's own subject, and those not
@@ -136,7 +135,7 @@ def _squared_distances(places: Floats, probes: slice) -> Floats:
 def _neighbours(places: Floats, probes: int) -> Ints:
     """(probes, `_NEIGHBOURS`): those of the first rows, the nearest first."""
     found = []
-    for block in blocks(min(probes, len(places)), 100):
+    for block in blocks(min(probes, len(places)), max(_HELD_PAIRS // len(places), 1)):
         squares = _squared_distances(places, block)
         near = np.argpartition(squares, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
         found.append(np.take_along_axis(near, np.take_along_axis(squares, near, 1).argsort(kind="stable"), 1))
