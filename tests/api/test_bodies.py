@@ -96,7 +96,8 @@ def test_json_may_have_a_byte_order_mark_and_come_a_byte_at_a_time(client, motor
         (gzip.compress(b"times\n20\n"), CSV | {"Content-Encoding": "gzip"}, 415, "Compressed"),
         (gzip.compress(b"times\n20\n"), {}, 415, "Compressed"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", {"Content-Type": "application/vnd.ms-excel"}, 415, "old xls"),
-        pytest.param(b"times,accel" + b"2.4,0.0" * 3000, CSV, 413, "--data-binary", id="no line ends"),
+        pytest.param(b"times,accel" + b"24,0.0" * 3000, CSV, 413, "--data-binary", id="no line ends"),
+        pytest.param(b"times,accel" + b"2.4,0.0" * 3000, CSV, 422, "--data-binary", id="cells like dates"),
     ],
 )
 def test_a_body_that_cannot_be_read_is_told_why(client, motorcycle, body, headers, status, word):

@@ -145,7 +145,8 @@ def test_sales_cut_off_by_the_stock_give_the_demand_of_groups_and_of_later_days(
         model = fit(table, np.minimum(demand, stock), "auto", event="left", **roles)
         quantiles = ask(model, {"day": ["2024-02-20"] * 6, "shop": list("abcdef")}, [0.5, 0.8])
         errors.extend(quantiles - level[::50, None] - [0, 0.84 * 4])
-        coverages.append(model.diagnostics["coverage"][3])
+        # Stock follows a shop's level, so censoring is independent of y only where the shop is known.
+        coverages.append(model.diagnostics.get("known_groups", model.diagnostics)["coverage"][3])
         assert model.diagnostics["validation"] == validation
     assert np.mean(errors, axis=0) == pytest.approx([0, 0], abs=1)
     assert np.mean(coverages) == pytest.approx(0.5, abs=0.1)

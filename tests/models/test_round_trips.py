@@ -53,9 +53,11 @@ def test_a_released_job_is_fitted(path):
     """With a fixed kernel its answers are too. `auto` may change, but only by a part of its 80% range."""
     (x, tau, quantiles), model = expected(path), fitted(Lineage.from_state(joblib.load(path))).model
     found, usual = ask(model, x, tau)[:, 1:4], quantiles[:, 1:4]
-    assert (
-        np.abs(found - usual).max() < (1e-6 if "fixed" in path.stem else 0.15) * np.ptp(usual, axis=1).max()
-    )
+    allowed = 1e-6 if "fixed" in path.stem else 0.15
+    if path.stem == "training-shops-v2":  # asked as far ahead as its past is long, where ranges are now wider
+        assert np.all(np.ptp(found, axis=1) > np.ptp(usual, axis=1))
+        allowed = np.array([0.2, 0.05, 0.2])
+    assert np.all(np.abs(found - usual) < allowed * np.ptp(usual, axis=1).max())
     assert ("update" in model.diagnostics) == path.stem.startswith("update")
 
 
