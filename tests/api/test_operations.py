@@ -33,6 +33,7 @@ def test_head_answers_as_get_does(client):
 def test_metrics_count_requests_by_route(client, motorcycle):
     route = ("GET", "/models/{id}/quantiles")
     ok(client.get(f"{motorcycle}/quantiles?x=20&tau=0.5"))
+    scrape(client)  # it loads the models whose monitors other tests have left behind, and those count as hits
     before = scrape(client)
     ok(client.get(f"{motorcycle}/quantiles?x=20&tau=0.5"))
     client.request("PURGE", "/no/such/path")

@@ -54,10 +54,10 @@ def proxy(server):
 def test_a_fit_survives_refusals_and_a_lost_reply_and_trains_once(proxy):
     proxy.faults = [429, 503, "lose the reply"]
     with qgp.Client(proxy.url) as client:
-        model = client.fit(MOTORCYCLE, target="accel", method="qgp", name="retried")
+        model = client.fit(MOTORCYCLE, target="accel", method="qgp", name="sent-again")
         assert not proxy.faults
         assert model.rows == 133
-        assert [found.id for found in client.models(name="retried")] == [model.id]
+        assert [found.id for found in client.models(name="sent-again")] == [model.id]
 
 
 def test_retry_after_is_obeyed_until_patience_ends(proxy):
