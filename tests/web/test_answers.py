@@ -18,6 +18,7 @@ from tests.web.steps import (
     choose_file,
     downloaded,
     figures,
+    intercepted,
     number,
     open_part,
     point_at,
@@ -252,6 +253,20 @@ def test_trust_is_in_words_and_two_models_are_compared_on_one_file(page, server,
     losses = [np.mean(each["pinball"]) for each in scores]
     assert figures(compare, "tbody th + td") == pytest.approx(losses, rel=0.01)
     expect(compare.get_by_role("status")).to_contain_text("This model is better")
+
+    # A slow comparison ends with the choice that it was for, or its verdict would stand under another.
+    held = []
+    page.route("**/evaluate?*", lambda route: held.append(route))
+    for change in (
+        lambda: compare.get_by_label("The other model").select_option(""),
+        lambda: choose_file(compare, "other.csv", rows.read_text()),
+    ):
+        held.clear()
+        compare.get_by_role("button", name="Compare").click()
+        intercepted(page, held, 1)
+        change()
+        expect(compare.get_by_role("button", name="Compare")).to_be_enabled()
+        expect(compare.locator("tbody tr")).to_have_count(0)
 
 
 def test_counts_are_drawn_without_gaps_and_their_ties_are_not_taken_for_narrow_ranges(page, server):

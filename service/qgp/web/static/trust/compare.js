@@ -3,7 +3,7 @@
 import { call, parsed } from "../shared/api.js";
 import { merged, onSubmit, option, showWarnings, tableRow, template } from "../shared/dom.js";
 import { count, coverageCells, created, loss, mean } from "../shared/format.js";
-import { attempt } from "../shared/loading.js";
+import { attempt, latest } from "../shared/loading.js";
 import { tableUpload } from "../shared/upload.js";
 
 const MOST_RIVALS = 200; // the newest models, among which the other is chosen
@@ -27,11 +27,16 @@ function sentences({ rows, difference }) {
 export function compareCard(source) {
   const ui = template("compare");
   const { id, target, parent } = source.model;
+  const nextComparison = latest();
   const table = tableUpload(ui.form, {
     prompt: "Drop rows to compare on, or choose a file",
     hint: `Rows that neither model was trained on, with the column ${target}`,
-    notices: [ui.error, ui.warnings, ui.verdict, ui.facts, ui.rows],
-    show: () => offerRivals(),
+    notices: [ui.error],
+    show() {
+      clear();
+      offerRivals();
+    },
+    closed: clear,
     life: source.life,
   });
 
@@ -44,18 +49,26 @@ export function compareCard(source) {
   });
 
   async function compare() {
+    await table.ready();
+    clear();
+    const signal = nextComparison();
     const [rival, label] = [ui.rival.value, ui.rival.selectedOptions[0]?.text];
     const score = async (model, against) =>
-      parsed(await table.post(`models/${model}/evaluate`, { query: { target, against } }));
-    clear();
+      parsed(await table.post(`models/${model}/evaluate`, { query: { target, against }, signal }));
     const own = await score(id, rival);
     const other = rival && (await score(rival));
+    signal.throwIfAborted();
     [ui.verdict.textContent, ui.facts.textContent] = sentences(own);
     ui.rows.append(line("This model", own), other && line(label, other));
     showWarnings(ui.warnings, merged(own.warnings, other ? other.warnings : []));
   }
 
-  const clear = () => [ui.verdict, ui.facts, ui.rows, ui.warnings].forEach((part) => part.replaceChildren());
+  /** A comparison on its way ends too, since it is of another file or model. */
+  function clear() {
+    nextComparison();
+    for (const part of [ui.verdict, ui.facts, ui.rows, ui.warnings]) part.replaceChildren();
+  }
+
   ui.rival.onchange = clear;
   onSubmit(ui.form, () => attempt(ui.error, compare, ui.compare));
   return ui.root;
