@@ -183,3 +183,30 @@ def test_a_names_outcomes_are_listed_show_a_drift_and_update_it(page, server, sh
     open_part(page, "Keep in service")
     expect(monitor.locator("path.change")).to_have_count(1)
     expect(batches).to_have_count(3)
+
+
+def test_the_plan_shows_the_values_that_the_forecast_uses(page, server, tmp_path):
+    def with_commas(text):
+        return text.replace(",", ";").replace(".", ",")
+
+    (file := tmp_path / "sales.csv").write_text(with_commas(sales(0, 30)))
+    model = server.train(file, target="sold", time="day", group="product", horizon=3, name="page-commas")
+    page.goto(f"{server.url}/#models/{model['id']}")
+    forecast = card(page, "Forecast of sold")
+    step = forecast.get_by_label("price, Thu 1 Feb")
+    step.fill("1.250")
+    step.blur()
+    expect(forecast.get_by_role("alert")).to_have_text("Do you mean 1250 or 1,25?")
+    expect(step).to_have_value("1.250")
+    step.fill("")
+
+    for price, receipt in [("2,5", "Recorded 1 new outcome"), ("2,75", "It corrected 1 earlier row")]:
+        open_part(page, "Keep in service")
+        choose_file(
+            card(page, "Outcomes:"), "day.csv", f"day;product;price;sold\n2024-01-31;apples;{price};388"
+        )
+        page.get_by_role("button", name="Record the outcomes").click()
+        expect(card(page, "Outcomes:")).to_contain_text(receipt)
+        open_part(page, "Ask")
+        expect(step).to_have_attribute("placeholder", price)
+        expect(page.get_by_role("group", name="Plan").get_by_label("price", exact=True)).to_have_value(price)

@@ -44,7 +44,7 @@ export function planForm(source, plan, changed) {
   function show(history, rows) {
     series = history.series;
     const [held, lacking] = [plan.held(history, series), plan.lacking(rows)];
-    const filling = JSON.stringify([series, history.ahead[0], plan.isTypical]);
+    const filling = JSON.stringify([series, history.ahead[0], history.latest, plan.isTypical]);
     if (filling !== filledFor) for (const field of fields) field.set(held[field.name]);
     filledFor = filling;
     ui.origin.textContent = origin(history);

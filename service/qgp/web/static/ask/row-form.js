@@ -6,11 +6,11 @@ import { plainDate, tidy } from "../shared/format.js";
 
 export const usual = ({ type, typical, low, high }) => (type === "number" ? tidy(typical, low, high) : typical);
 
-/** A cell as training would have written it, so that an edit of it is read as it was meant. */
+/** A cell as training would have written it, so that an edit of it is read as it was meant. Typed text stays. */
 export function written({ type, decimal }, cell) {
   if (cell == null) return "";
   if (type === "datetime") return plainDate(cell);
-  return type === "number" && decimal === "," ? String(cell).replace(".", ",") : String(cell);
+  return typeof cell === "number" && decimal === "," ? String(cell).replace(".", ",") : String(cell);
 }
 
 /** Text that can only be this number is sent as one, which makes for plainer code to copy. */
