@@ -33,7 +33,7 @@ const startOf = ({ series, ahead }) => JSON.stringify([series, ahead[0]]);
 
 function caveats(model, { one_per_step: joined, y, outcomes }) {
   return [
-    outcomes && `It goes on from ${count(outcomes, "recorded outcome")} as well as the training rows.`,
+    outcomes && `The forecast goes on from ${count(outcomes, "recorded outcome")} as well as the training rows.`,
     model.step === null && "The moments are irregular, so a step is their mean gap.",
     !joined && y.length > 1 && "There is no total, since the rows do not come one to a step.",
     model.event && y.length && "The history has unfinished rows at the value that they had reached.",
