@@ -75,7 +75,7 @@ def run_pilot(
             tuned, (posterior, held_out) = again, _condition(problem, prior, again, data, silent)
 
     judged = data[: config.pilot_rows]
-    summary = summarise(held_out.followed_by(posterior.at(judged.x[len(seen) :])))
+    summary = summarise(held_out.followed_by(posterior.at(judged.x[len(held_out.mean) :])))
     fitted = fit_residuals(problem, Mean(warp, posterior), summary)
     squares = (judged.t - summary[:, MEAN]) ** 2 / judged.noise
     unexplained = float(np.minimum(squares, _WILD_SQUARE * np.quantile(squares, 0.95)).mean())
