@@ -194,6 +194,7 @@ def test_the_negative_binomial_agrees_with_scipy():
     ("options", "message"),
     [
         ({"increasing": ["a"], "decreasing": ["a"]}, "'a' is named in increasing"),
+        ({"increasing": ["a", "a"]}, "increasing names a column twice"),
         ({"increasing": ["y"]}, "'y' is the target"),
         ({"increasing": ["town"]}, "'town' holds categories"),
         ({"increasing": ["a"], "categorical": ["a"]}, "cannot be listed in categorical"),

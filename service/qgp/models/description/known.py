@@ -34,6 +34,8 @@ def with_known(
 
     def claim(asked: str, field: str) -> str:
         name = table.find(asked, f"{field} column")
+        if parts.get(name) == f"named in {field}":
+            raise InputError(f"{field} names a column twice.")
         if name in parts:
             raise InputError(f"Column {shown(name)} is {parts[name]}, so it cannot be named in {field}.")
         parts[name] = f"named in {field}"
