@@ -34,7 +34,7 @@ def expected(path):
 def moved(kept, rows):
     """Through a file, after which it must give the very same answers."""
     export = Export.from_bytes(Export(kept.model, None, None, None, 0.0, kept.lineage).to_bytes())
-    assert np.array_equal(ask(export.model, rows), ask(kept.model, rows))
+    np.testing.assert_array_equal(ask(export.model, rows), ask(kept.model, rows))
     return Living(export.model, export.lineage)
 
 
