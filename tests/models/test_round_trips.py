@@ -45,7 +45,10 @@ def test_a_released_export_opens_gives_its_answers_and_is_updated(path):
     rows = new_rows(path.stem.split("-")[1])
     child = moved(Living(export.model, export.lineage).updated(rows), x)
     assert child.model.rows == export.model.rows + len(rows)
-    assert is_sound(ask(child.model, x))
+    found = ask(child.model, x)
+    is_reached = ~np.isnan(found).all(axis=0)
+    assert is_reached[0] if "conversions" in path.stem else is_reached.all()  # most conversions never come
+    assert is_sound(found[:, is_reached])
 
 
 @files("*.job")
