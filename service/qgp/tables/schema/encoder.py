@@ -147,16 +147,6 @@ class Encoder:
             return position, position
         return instant / DAY, instant / DAY + (position - instant) / DAY
 
-    def at_times(self, x: Floats, time: Floats, clock: Floats) -> Floats:
-        """Encoded rows, moved to these moments."""
-        assert self.time is not None
-        x, unit = x.copy(), 1.0 if self.roles.clock is None else DAY
-        position, instant = (each if unit == 1 else np.round(each * unit, 4) for each in (clock, time))
-        for place, (names, kind) in enumerate(self.sources):
-            if names == (self.time.name,):
-                x[:, place] = clock if kind == "clock" else self.time.input(kind, position, instant)
-        return x
-
     def as_sent(self, columns: dict[str, list[Cell]]) -> dict[str, list[Cell]]:
         """Columns with whole moments as their time, with that as training wrote it."""
         if self.time is None or self.time.form is None or self.time.date_style.summed:
