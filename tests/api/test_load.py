@@ -55,9 +55,13 @@ def impatient(patient, tmp_path_factory):
         yield server
 
 
-def held(server):
+def metric(server, name):
     lines = server.client.get("/metrics").text.splitlines()
-    return next(float(line.split()[1]) for line in lines if line.startswith("qgp_memory_held_bytes"))
+    return next(float(line.split()[1]) for line in lines if line.startswith(name))
+
+
+def held(server):
+    return metric(server, "qgp_memory_held_bytes")
 
 
 def resident(server):
@@ -191,6 +195,30 @@ def test_memory_goes_back_to_the_system_after_large_tables(patient):
     before = resident(patient)
     post(300_000)
     until(lambda: resident(patient) < before + 40 * MIB, 30)
+
+
+def test_many_modest_replies_that_nobody_read_go_back_too(patient, tmp_path):
+    modest = {"x": [5] * 150, "tau": TAU}  # 12 MB as floats
+    with replica(patient, tmp_path) as server, ExitStack() as stack:
+        ok(server.client.post(f"{server.model}/quantiles", json=modest | {"x": [5] * 10}))
+        before = resident(server)
+        for _ in range(8):
+            connection = stack.enter_context(sent(server, raw_request(f"{server.model}/quantiles", modest)))
+            assert connection.recv(12) == b"HTTP/1.1 200"
+        assert resident(server) > before + 80 * MIB
+        stack.close()
+        until(lambda: resident(server) < before + 30 * MIB, 30)
+
+
+def test_scrapes_keep_only_the_latest_model_of_a_name_that_is_updated(patient, tight):
+    patient.train(**LINE, name="nightly")
+    loaded = []
+    for night in range(3):
+        ok(patient.client.post("/models/nightly/outcomes", json={"x": [night + 0.5], "y": [night]}), 201)
+        ok(patient.client.post("/models/nightly/update?name=nightly&wait=60"), 201)
+        assert metric(tight, 'qgp_monitor_rows{name="nightly"}') == night + 1
+        loaded.append(metric(tight, "qgp_cache_models"))
+    assert loaded == loaded[:1] * 3
 
 
 def test_many_groups_at_many_levels_come_in_pieces(patient):

@@ -31,7 +31,7 @@ class Shelf:
     def read(self, artifact):
         self.reads.append(artifact.key)
         self.during_read()
-        return f"fitted {artifact.key}"
+        return f"fitted {artifact.key}", artifact.size
 
 
 @pytest.fixture
@@ -112,6 +112,21 @@ def test_a_model_in_constant_use_answers_others_while_its_recheck_hangs(shelf, m
     with pytest.raises(UnavailableError):
         shelf.cache.load("live")
     assert shelf.cache.peek("live") is None
+
+
+@pytest.mark.parametrize("is_told", [True, False])
+def test_a_model_leaves_with_its_last_name(shelf, monkeypatch, is_told):
+    monkeypatch.setattr(module, "RECHECK_SECONDS", 0)
+    shelf.names["staging"] = "m_a"
+    for reference in ("live", "staging", "m_a"):
+        shelf.cache.load(reference)
+    for name, left in (("live", 2), ("staging", 1)):
+        shelf.names[name] = "m_b"
+        if is_told:
+            shelf.cache.forget(name)
+        shelf.cache.load(name)
+        assert shelf.cache.stats().models == left
+    assert shelf.reads == ["m_a", "m_b"]
 
 
 def test_seeing_a_name_where_it_was_keeps_it_cached(shelf):

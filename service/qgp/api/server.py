@@ -12,7 +12,7 @@ import uvicorn
 from threadpoolctl import threadpool_limits
 
 from qgp import logs
-from qgp.api.admission.memory import configure_allocator
+from qgp.api.admission.memory import configure_allocators
 from qgp.api.app import create_app
 from qgp.api.transport.connection import Connection
 from qgp.errors import QgpError
@@ -26,7 +26,7 @@ def serve(host: str = "127.0.0.1", port: int = 8000) -> None:
     settings = Settings()
     with listen(host, port, settings) as listener:
         logs.configure(settings)
-        configure_allocator()
+        configure_allocators()
         app = create_app(settings)
         config = uvicorn.Config(
             app,

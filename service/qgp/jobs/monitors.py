@@ -27,11 +27,9 @@ _REPORTS = 2000  # each takes up to 100 kB
 
 
 class Monitors:
-    """`load` gives the id and the model behind an id. Whatever works out a report blocks."""
+    """`load` gives the model that a reference meant, with this id. Whatever works out a report blocks."""
 
-    def __init__(
-        self, database: Database, record: OutcomeLog, load: Callable[[str], tuple[str, Model]]
-    ) -> None:
+    def __init__(self, database: Database, record: OutcomeLog, load: Callable[[str, str], Model]) -> None:
         self._database, self._record, self._load = database, record, load
         self._lock = threading.Lock()  # guards `_reports` and `_watched`
         self._watched: LRUCache[str, tuple[str, float]] = LRUCache(_REPORTS)  # the id, and until when
@@ -63,7 +61,7 @@ class Monitors:
             recent = reading.ledger.recent(reading.scored, rows_read(last, period, by))
             return reading.view, recent, None if by is None else _groups(reading, by, len(recent.rows))
 
-        model = self._load(model_id)[1]
+        model = self._load(reference, model_id)
         view, recent, groups = self._record.read(reference, model_id, read)
         report = monitor(model, model_id, recent, last, period, groups)
         return report | {"warnings": report["warnings"] + dropped_warnings(view)}

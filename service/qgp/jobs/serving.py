@@ -13,6 +13,9 @@ from qgp.store.cache import CacheStats, ModelCache
 from qgp.store.database import Database
 from qgp.store.record import Artifact, Record
 
+# A model's size in memory over its file's. The file is mostly triangles, which the first answer unpacks.
+_UNPACKED = 3
+
 
 class Serving:
     """All methods but `cached`, `cache_stats` and those that forget block. `get` finds a record."""
@@ -28,7 +31,7 @@ class Serving:
         self._database, self._artifacts = database, artifacts
         self._cache = ModelCache(capacity, self._resolve, self._read)
         self.live = LiveModels(capacity, outcomes, get)
-        self.monitors = Monitors(database, outcomes, self.load)
+        self.monitors = Monitors(database, outcomes, self.load_as)
 
     def load(self, reference: str) -> tuple[str, Model]:
         """The id and the fitted model behind an id or a name."""
@@ -36,6 +39,12 @@ class Serving:
             return self._cache.load(reference)
         # The file is also missing if the model was deleted just after its lookup, which a second one shows.
         return self._cache.load(reference)
+
+    def load_as(self, reference: str, model_id: str) -> Model:
+        """The model that a reference was just seen to mean. Loaded by a name, it leaves when that moves."""
+        self._cache.forget(reference, unless=model_id)
+        loaded, model = self.load(reference)
+        return model if loaded == model_id else self.load(model_id)[1]
 
     def serve(self, reference: str) -> tuple[str, Model]:
         """As `load`, for an answer: a name has observed its outcomes, and its warnings are up to date."""
@@ -69,5 +78,5 @@ class Serving:
             record = catalog.get(db, reference)
         return record.id, catalog.ready_artifact(record)
 
-    def _read(self, artifact: Artifact) -> Model:
-        return Model.from_state(self._artifacts.get(artifact))
+    def _read(self, artifact: Artifact) -> tuple[Model, int]:
+        return Model.from_state(self._artifacts.get(artifact)), _UNPACKED * artifact.size

@@ -30,10 +30,17 @@ class CacheStats:
 
 
 class ModelCache(Generic[T]):
-    """A reference is an id or a name. `resolve` asks the database what it means; `read` loads the file."""
+    """A reference is an id or a name. `resolve` asks the database what it means; `read` loads the file.
+
+    `read` also gives the bytes that the model will take. A model leaves with its last name, or a name that is
+    updated each night would fill the cache with its past. Whoever still asks for it by id loads it again.
+    """
 
     def __init__(
-        self, capacity: int, resolve: Callable[[str], tuple[str, Artifact]], read: Callable[[Artifact], T]
+        self,
+        capacity: int,
+        resolve: Callable[[str], tuple[str, Artifact]],
+        read: Callable[[Artifact], tuple[T, int]],
     ) -> None:
         self._resolve, self._read = resolve, read
         self._lock = threading.Lock()  # guards the fields below, and is never held across I/O
@@ -64,8 +71,7 @@ class ModelCache(Generic[T]):
         with self._lock:
             if self._references.get(reference, _UNKNOWN)[0] != unless:
                 self._changes += 1
-                self._references.pop(reference, None)
-                self._drop(reference)
+                self._unlink(reference)
 
     def stats(self) -> CacheStats:
         with self._lock:
@@ -87,6 +93,8 @@ class ModelCache(Generic[T]):
             return found
         finally:
             with self._lock:
+                if found and self._references.get(reference, found)[0] != found[0]:
+                    self._unlink(reference)
                 # A change made meanwhile may have come too late for the query to see it.
                 if found and changes == self._changes:
                     self._references[reference] = found[0], time.monotonic() + RECHECK_SECONDS
@@ -98,8 +106,7 @@ class ModelCache(Generic[T]):
             model_id, artifact = self._resolve(reference)
         except NotFoundError:
             with self._lock:
-                self._references.pop(reference, None)
-                self._drop(reference)
+                self._unlink(reference)
             raise
         except UnavailableError:
             # Models never change, so one that is loaded goes on answering while the database is away.
@@ -109,10 +116,12 @@ class ModelCache(Generic[T]):
             raise
         with self._lock:
             found = self._hit(model_id)
-        model = found[1] if found else self._read(artifact)
+        if found:
+            return found
+        model, size = self._read(artifact)
         with self._lock:
-            self._misses += not found
-            self._keep(model_id, model, artifact.size)
+            self._misses += 1
+            self._keep(model_id, model, size)
         return model_id, model
 
     def _hit(self, model_id: str) -> tuple[str, T] | None:
@@ -128,8 +137,12 @@ class ModelCache(Generic[T]):
             self._evictions += before + 1 - len(self._models)
             self._prune()
 
-    def _drop(self, model_id: str) -> None:
-        if self._models.pop(model_id, None):
+    def _unlink(self, reference: str) -> None:
+        """Forget a reference, and its model too unless that has another name."""
+        model_id = self._references.pop(reference, (reference,))[0]
+        has_name = any(key != known[0] == model_id for key, known in self._references.items())
+        if model_id in self._models and (reference == model_id or not has_name):
+            del self._models[model_id]
             self._prune()
 
     def _prune(self) -> None:

@@ -17,7 +17,8 @@ _DEFAULT_SHARE = 4  # of the process's memory; the cache, the fits and the estim
 # Small requests have a pool of their own, so that large ones can neither shut them out nor wait for them.
 _SMALL_REQUEST, _SMALL_POOL = 1 / 64, 1 / 4  # shares of the budget
 _WORTH_RETURNING = 2**24  # bytes; the allocator soon uses less than this again
-_QUIET_SECONDS = 1  # a client's next batch comes sooner, and would only have to fetch the memory anew
+_RETURN_SECONDS = 2  # under load it is done this often, and takes some milliseconds each time
+_M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def budget_bytes(settings: Settings) -> int:
@@ -39,7 +40,7 @@ class Budget:
         self.size = size
         self._small, self._large = _Pool(size * _SMALL_POOL), _Pool(size)
         self._lock = threading.Lock()
-        self._returning: asyncio.TimerHandle | None = None
+        self._freed = 0  # since memory was last given back; only the event loop touches it
 
     @property
     def held(self) -> int:
@@ -58,11 +59,15 @@ class Budget:
             old.held -= before
             new.held += after
 
-    def give_back_soon(self) -> None:
-        loop = asyncio.get_running_loop()
-        if self._returning:
-            self._returning.cancel()
-        self._returning = loop.call_later(_QUIET_SECONDS, loop.run_in_executor, None, _give_back)
+    def note_freed(self, size: int) -> None:
+        """Memory is given back soon after requests have freed enough, in one piece or in many."""
+        before, self._freed = self._freed, self._freed + size
+        if before < _WORTH_RETURNING <= self._freed:
+            asyncio.get_running_loop().call_later(_RETURN_SECONDS, self._start_giving_back)
+
+    def _start_giving_back(self) -> None:
+        self._freed = 0
+        asyncio.get_running_loop().run_in_executor(None, _give_back)
 
     def _pool(self, size: int) -> _Pool:
         return self._small if size <= self.size * _SMALL_REQUEST else self._large
@@ -83,20 +88,25 @@ class Claim:
     def release(self) -> None:
         if self._peak:
             self.hold(0)
-        if self._peak >= _WORTH_RETURNING:
-            self._budget.give_back_soon()
+            self._budget.note_freed(self._peak)
 
 
-def configure_allocator() -> None:
-    """Arrow's allocator holds freed memory until the thread that used it works again, unless told not to.
-
-    It reads this once, when the first file is read.
-    """
+def configure_allocators() -> None:
+    """Keep them from setting memory aside for each thread. Call this before any request has started one."""
+    # Arrow's holds what is freed until the thread that used it works again. It reads this at its first file.
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "0")
+    # glibc's spreads threads over eight arenas a core, and `malloc_trim` can only shrink the first. Each
+    # other would keep up to 64 MiB of its largest request. Threads mostly allocate under the GIL anyway.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def _give_back() -> None:
-    """The C allocator keeps what is freed, for later use. The system counts it as taken all the same."""
+    """A request that was cut off leaves its arrays in a cycle with the exception, which only a full
+    collection frees. Python starts one by the number of objects, whatever their size, and so too seldom.
+
+    The C allocator then keeps what is freed, and the system counts it as taken all the same.
+    """
     gc.collect()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # only glibc has it, or needs it
         trim(0)
