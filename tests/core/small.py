@@ -9,7 +9,7 @@ from qgp.core.config import AutoConfig
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior
 from qgp.core.preprocessing.basis import Basis
-from qgp.core.validation import ByGroup
+from qgp.core.validation import Validation
 
 CONFIG = AutoConfig()
 _RNG = np.random.default_rng(0)
@@ -28,7 +28,7 @@ def differences(function, point):
 
 
 GROUPED = Hyperprior(CONFIG.general_kernel._replace(group_terms=CONFIG.group_terms), BASIS, TIES)
-BY_GROUP = ByGroup(np.arange(50) % 7, 50)
+BY_GROUP = Validation(np.arange(50) % 7, 50)
 GROUPED_DATA = replace(DATA, group_scale=_RNG.uniform(0.5, 2, 50)).under(BY_GROUP)
 
 

@@ -6,7 +6,6 @@ import pytest
 from qgp.core.data import Dataset, Roles
 from qgp.core.preprocessing.dependence import Dependence, find_dependence
 from qgp.core.preprocessing.nearness import NearSubject
-from tests.core.small import CONFIG
 
 SEEDS = range(5)
 
@@ -14,7 +13,7 @@ SEEDS = range(5)
 def found(y, *columns, levels=None, dates=()):
     levels = np.zeros(len(columns), int) if levels is None else np.array(levels)
     data = Dataset(np.column_stack(columns) * 1.0, y, np.ones(len(y)), levels, Roles(dates=dates))
-    return find_dependence(data.take(np.random.default_rng(0).permutation(len(y))), CONFIG)
+    return find_dependence(data.take(np.random.default_rng(0).permutation(len(y))))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -29,7 +28,7 @@ def test_weak_evidence_of_subjects_is_judged_alike_in_any_order(rng):
     level, verdicts = rng.normal(size=40)[subject], []
     for size in np.linspace(0.3, 1.2, 7):
         data = Dataset.of(np.c_[age, subject], age + size * level + noise)
-        verdicts.append({find_dependence(data.take(rng.permutation(400)), CONFIG) for _ in range(6)})
+        verdicts.append({find_dependence(data.take(rng.permutation(400))) for _ in range(6)})
     assert (verdicts[0], verdicts[-1]) == ({Dependence()}, {Dependence(subject=(1,))})
     assert all(len(each) == 1 for each in verdicts)
 
@@ -103,7 +102,7 @@ def test_near_rows_are_linked_and_only_those_close_to_a_training_row_are_known(r
     y, *columns = clumps(rng, level=1, size=0.005)
     data, subject = Dataset.of(np.column_stack(columns), y), np.arange(500) // 5
     dependence, trained = found(y, *columns), (subject < 70) & (np.arange(500) % 5 > 0)
-    kind = NearSubject.fit(data.take(trained), dependence.subject, dependence.nearness, CONFIG)
+    kind = NearSubject.fit(data.take(trained), dependence.subject, dependence.nearness)
     assert kind.holds(data.x[subject >= 70]).mean() > 0.85
     assert kind.holds(data.x[(subject < 70) & ~trained]).mean() < 0.3
     groups = kind.groups(data.x).reshape(100, 5)

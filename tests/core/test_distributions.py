@@ -1,7 +1,5 @@
 """The pieces of `auto`'s predictive distribution, and the values that y takes exactly."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -9,13 +7,10 @@ from scipy import special, stats
 from qgp.core.distributions import PointMass, QuantileTable, Rounded
 from qgp.core.ensemble.levels import SCORES
 from qgp.core.preprocessing import support
-from tests.core.small import CONFIG
+from qgp.core.preprocessing.support import grid, limits, point_masses
 
 TAU = np.linspace(0.001, 0.999, 999)
 BEND = np.array([0.1, 1.0])
-grid = partial(support.grid, config=CONFIG)
-point_masses = partial(support.point_masses, config=CONFIG)
-limits = partial(support.limits, config=CONFIG)
 
 
 def ragged(rows=20):

@@ -12,7 +12,7 @@ from qgp.core.censoring.plateau import plateau_start
 from qgp.core.censoring.tail import Tail
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Roles
-from qgp.core.distributions import Clipped, Gaussian, Unending
+from qgp.core.distributions import Clipped, Gaussian, PointMass
 from qgp.core.distributions.slices import moments
 from qgp.core.preprocessing.warps import Warp
 from qgp.core.run import Run
@@ -60,7 +60,7 @@ def test_a_sample_of_a_large_table_keeps_its_share_though_many_rows_have_just_be
 @pytest.mark.parametrize(
     "distribution",
     [
-        Clipped(Unending(BODY, np.array([0.2, 0.6, 0.9])), 7, 30),
+        Clipped(PointMass.unending(BODY, np.array([0.2, 0.6, 0.9])), 7, 30),
         Tail(11.0, Warp(0.0, 0.0, 1.0, 1000.0, 1.0), 0.5).after(Clipped(BODY, upper=11.0)),
     ],
     ids=["unending", "tail"],

@@ -1,12 +1,12 @@
 """How each mechanism is turned off from outside, so that the product needs no switches."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from benchmarks.accuracy.ablation.measure import Mechanism
+from qgp.core.ensemble.levels import SCORES
 
 Step = Callable[..., Any]
 
@@ -35,10 +35,6 @@ def _no_steps(tune: Step, prior: Any, patches: Any, start: Any, steps: int, prog
 
 def _one_shape(step: Step, *arguments: Any) -> Any:
     return step(*arguments)[:1]
-
-
-def _not_calibrated(step: Step, quantiles: Any, outcomes: Any, config: Any) -> Any:
-    return step(quantiles, outcomes, replace(config, calibration_rows_beyond=len(quantiles)))
 
 
 MECHANISMS = [
@@ -89,5 +85,5 @@ MECHANISMS = [
     Mechanism("Optimism", f"{_GP}.residuals._optimism", _gives(0.0), made_for="many columns"),
     Mechanism("Shape by the mean", f"{_GP}.residuals.fit_shapes", _one_shape, made_for="two humps"),
     Mechanism("Forest", "qgp.core.learners.forest._helps", _gives(False), bool, "sharp rules"),
-    Mechanism("Calibration", "qgp.core.ensemble.calibration._true_scores", _not_calibrated),
+    Mechanism("Calibration", "qgp.core.ensemble.calibration._true_scores", _gives(SCORES)),
 ]

@@ -115,28 +115,8 @@ class AutoConfig:
 
     # ---- Columns
 
-    # A column's transformation, range and knots are judged on samples of these sizes.
-    transform_rows: int = 2000
-    knot_rows: int = 20_000
-    # The share of a column's values, at each end, that have no say in its range.
-    column_outlier_share: float = 0.005
-    # An asinh must raise the column's squared correlation with normal scores by this much.
-    transform_gain: float = 0.05
-    # A column with fewer distinct values has no shape to straighten.
-    transform_values: int = 8
-    # The height of a one-hot flag. Two levels then lie as far apart as typical values of a number column.
-    flag_height: float = 1.4
-    # The flags that all categories share. Up to `cheap_flag_rows` rows they cost little, so there are more.
-    flags: int = 170
-    cheap_flags: int = 400
-    cheap_flag_rows: int = 4000
-    # Each category may have this many, whatever the others use.
-    least_flags: int = 8
-    # If that makes more than this, only the most telling categories get any, and `flags` in all.
-    crowded_flags: int = 600
-    # The piecewise-linear basis has this many functions in all, and per column at most the second number.
+    # The most segments that a column gets in the piecewise-linear basis.
     # A small table needs as many: a peak within one segment is lost, and the prior keeps idle ones quiet.
-    basis_functions: int = 400
     column_segments: int = 32
     # Censored rows are completed by draws, which fine segments would follow if the table is this small.
     censored_segments: int = 12
@@ -145,61 +125,6 @@ class AutoConfig:
     tuned_columns: int = 128
     # The columns that the scale, a hurdle and the nearest-neighbour GP see: the most relevant ones.
     regression_columns: int = 150
-
-    # ---- Derived columns
-
-    # Patterns are looked for in so many rows and number columns. Fewer rows than the last cannot show one.
-    screening_rows: int = 20_000
-    screening_columns: int = 30
-    screening_least_rows: int = 50
-    # The chance that noise shows a cycle in a column. It is far below a series', as many columns are tried.
-    false_cycle_chance: float = 1e-4
-    # A special day must stand out by so many standard errors, in ranks. Each costs the GP a column.
-    special_day_score: float = 4.0
-    special_days: int = 10
-    # So many columns, each this closely correlated with another, are replaced by at most so many components.
-    collinear_columns: int = 12
-    collinear_correlation: float = 0.99
-    components: int = 20
-
-    # ---- Target encoding
-
-    # Backfitting sweeps, and the rows that fit the other columns' additive model.
-    encoding_sweeps: int = 8
-    encoding_rows: int = 20_000
-    # Past this excess kurtosis a few rows would set the effects, so normal scores of y are used.
-    encoding_kurtosis: float = 3.0
-
-    # ---- Exact values of y
-
-    # The share of y, at each end, past which a far value is moved in. It is small, so a heavy tail stays.
-    target_outlier_share: float = 0.001
-    # A grid has at most this many steps to either side of the commonest value; past that, rounding is moot.
-    grid_steps: int = 5000
-    # Values on no even grid are the only possible ones if they are this few, and nearly all recur.
-    uneven_grid_values: int = 50
-    # y is discrete only if each value has this many rows, on average.
-    rows_per_grid_value: int = 3
-    # A point mass holds this share of the rows and this multiple of its neighbours' rows.
-    point_mass_share: float = 0.05
-    point_mass_excess: int = 4
-    # Each costs a GP of its own.
-    point_masses: int = 3
-    # The fewest rows on a point mass, and off all of them.
-    point_mass_rows: int = 5
-    # An extreme is a hard limit if this many rows, and this share, sit on it.
-    limit_rows: int = 8
-    limit_share: float = 0.01
-
-    # ---- Warps
-
-    # The Box-Cox powers that are tried beside 1, by an additive fit to `warp_rows` rows.
-    powers: tuple[float, ...] = (0.5, 0.25, 0.0)
-    warp_rows: int = 3000
-    # Fewer non-zero values cannot choose a power.
-    warp_least_rows: int = 15
-    # The gain in log likelihood per row, beyond the power's own penalty, that pays for a warp.
-    warp_gain: float = 0.003
 
     # ---- Kernels
 
@@ -315,14 +240,10 @@ class AutoConfig:
     # The rows that share a row's leaves are a few dozen distinct ones, and say nothing beyond this level.
     forest_least_level: float = 0.02
 
-    # ---- Stacking and calibration
+    # ---- Stacking
 
     # The least fall in loss that pays for another member.
     member_gain: float = 0.002
-    # The rows at which the measured correction of the levels counts as much as no correction.
-    calibration_prior_rows: float = 100.0
-    # The rows that must lie beyond a level for it to be corrected.
-    calibration_rows_beyond: int = 4
 
     # ---- Hurdles and lookups
 
@@ -341,22 +262,10 @@ class AutoConfig:
     # Fewer groups cannot show how a new one differs, and fewer moments leave nothing to forecast from.
     least_groups: int = 5
     least_moments: int = 8
+    # Whether to look for a time or subjects that the user did not name.
+    finds_dependence: bool = True
     # A pilot's tuning rows come from at least this many groups, where there are so many.
     tuning_groups: int = 25
     # The share of the rows' span over which forward scores are pooled, unless the user says.
     horizon_share: float = 0.1
     series: SeriesConfig = field(default_factory=SeriesConfig)
-
-    # ---- Dependence that the user did not name
-
-    # It is looked for in this many rows; neighbours in time or in a subject must both be among them.
-    dependence_rows: int = 50_000
-    # The standard errors that evidence must pass. Many columns are tried, and a false alarm costs trust.
-    dependence_score: float = 4.5
-    # Weaker correlations of residuals, along time and within a subject, hardly change a range.
-    serial_correlation: float = 0.05
-    subject_correlation: float = 0.1
-    # With fewer values, a column is a set of categories that new rows will share.
-    least_subjects: int = 12
-    # So is one whose rows per value are more than this multiple of its values.
-    rows_per_subject_ratio: float = 3.0

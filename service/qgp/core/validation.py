@@ -24,20 +24,34 @@ class Fold(NamedTuple):
     held: Ints
 
 
-class _InParts:
-    """The rows fall into `FOLDS` `parts` (n,). The first `held` are held out, and any first few of those
-    are a fair sample.
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """Each of the first `held` rows is predicted from the rows of the other `groups` (n,).
+
+    Any first few of those rows are a fair sample. Unless it is `by_group`, each row is a group of its own.
     """
 
+    groups: Ints
     held: int
+    by_group: bool = True
 
-    @property
-    def parts(self) -> Ints:
-        raise NotImplementedError
+    @classmethod
+    def leave_one_out(cls, count: int, held: int) -> "Validation":
+        return cls(np.arange(count), held, by_group=False)
 
     @property
     def rows(self) -> Ints:
-        return np.arange(min(self.held, len(self.parts)))
+        return np.arange(min(self.held, len(self.groups)))
+
+    @property
+    def clusters(self) -> Ints | None:
+        """Which of the held-out rows' errors go together, if any do."""
+        return self.groups[self.rows] if self.by_group else None
+
+    @cached_property
+    def parts(self) -> Ints:
+        """(n,), which of the `FOLDS` each row falls into."""
+        return np.unique(self.groups, return_inverse=True)[1] % FOLDS
 
     def folds(self) -> Iterator[Fold]:
         """Folds that between them hold each of `rows` once, for a learner with no closed form."""
@@ -45,46 +59,6 @@ class _InParts:
         for part in np.unique(of_held):
             yield Fold(np.flatnonzero(self.parts != part), np.flatnonzero(of_held == part))
 
-
-@dataclass(frozen=True, eq=False)
-class LeaveOneOut(_InParts):
-    """Each of the first `held` of `count` rows is predicted from all the others."""
-
-    name = "leave_one_out"
-    clusters = None  # its errors are independent
-
-    count: int
-    held: int
-
-    @cached_property
-    def parts(self) -> Ints:
-        return np.arange(self.count) % FOLDS
-
-    def among(self, kept: Bools | slice) -> "LeaveOneOut":
+    def among(self, kept: Bools | slice) -> "Validation":
         """The same on a table of only the `kept` rows."""
-        return replace(self, count=len(self.parts[kept]))
-
-
-@dataclass(frozen=True, eq=False)
-class ByGroup(_InParts):
-    """Each of the first `held` rows is predicted from the rows of the other `groups` (n,)."""
-
-    name = "by_group"
-
-    groups: Ints
-    held: int
-
-    @cached_property
-    def parts(self) -> Ints:
-        return np.unique(self.groups, return_inverse=True)[1] % FOLDS
-
-    @property
-    def clusters(self) -> Ints:
-        """Which of the held-out rows' errors go together."""
-        return self.groups[self.rows]
-
-    def among(self, kept: Bools | slice) -> "ByGroup":
         return replace(self, groups=self.groups[kept])
-
-
-Validation = LeaveOneOut | ByGroup

@@ -4,7 +4,6 @@ import pytest
 from qgp.core.ensemble.calibration import calibrate
 from qgp.core.ensemble.levels import SCORES, smoother
 from qgp.core.ensemble.outcomes import Outcomes
-from tests.core.small import CONFIG
 
 
 def test_smoothing_keeps_order_and_gaussians(rng):
@@ -17,6 +16,6 @@ def test_smoothing_keeps_order_and_gaussians(rng):
 
 def test_calibration_widens_quantiles_that_are_too_narrow(rng):
     outcomes = Outcomes(1.3 * rng.normal(size=5000), np.ones(5000), np.array([-np.inf, np.inf]))
-    scores = calibrate(np.tile(SCORES, (5000, 1)), outcomes, CONFIG).scores
+    scores = calibrate(np.tile(SCORES, (5000, 1)), outcomes).scores
     middle = np.abs(SCORES) < 2.5
     assert scores[middle] == pytest.approx(SCORES[middle] / 1.3, abs=0.07)

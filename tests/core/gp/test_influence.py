@@ -4,7 +4,7 @@ import pytest
 from qgp.core.gp import sparse
 from qgp.core.gp.influence import Influence
 from qgp.core.gp.observations import Observations
-from qgp.core.validation import LeaveOneOut
+from qgp.core.validation import Validation
 from tests.core.small import KERNEL
 
 
@@ -14,7 +14,7 @@ def test_undoing_a_row_gives_the_errors_of_a_fit_without_it(rng):
 
     def fitted(own):
         gp = sparse.SparseGP.condition(KERNEL, own, x[-60:], 900)
-        held_out = gp.held_out(LeaveOneOut(len(own), len(own)))
+        held_out = gp.held_out(Validation.leave_one_out(len(own), len(own)))
         return held_out.influence, own.t - held_out.mean
 
     (influence, errors), changes, misses = fitted(data), [], []

@@ -7,10 +7,10 @@ from qgp.core.gp import sparse
 from qgp.core.gp.conditioning import Solver
 from qgp.core.gp.exact import ExactGP
 from qgp.core.gp.observations import Observations
-from qgp.core.validation import LeaveOneOut
+from qgp.core.validation import Validation
 from tests.core.small import BY_GROUP, DATA, GENERAL, GROUPED, GROUPED_DATA, KERNEL
 
-EACH_ROW = LeaveOneOut(50, 50)
+EACH_ROW = Validation.leave_one_out(50, 50)
 WITH_GROUPS = GROUPED.kernel(GROUPED.mean)
 
 
@@ -25,7 +25,9 @@ def test_exact_leave_one_out_equals_a_refit():
 def test_repeated_x_without_noise_can_be_factorised_at_any_length(log_rate):
     parameters = np.r_[-40, GENERAL.mean[1:4], 0, log_rate, log_rate, 0, log_rate, log_rate]
     data = Observations(np.tile(DATA.x, (12, 1)), np.tile(DATA.t, 12), np.ones(600))
-    held_out = ExactGP.condition(GENERAL.kernel(parameters), data, 900).held_out(LeaveOneOut(600, 50))
+    held_out = ExactGP.condition(GENERAL.kernel(parameters), data, 900).held_out(
+        Validation.leave_one_out(600, 50)
+    )
     assert held_out.mean == pytest.approx(DATA.t, abs=0.01)
 
 

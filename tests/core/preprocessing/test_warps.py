@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from qgp.core.preprocessing.warps import Warp, promising_power
-from tests.core.small import CONFIG
 
 
 @pytest.mark.parametrize("power", [0, 0.25, 0.5, 1])
@@ -19,7 +18,7 @@ def test_the_log_is_tried_where_effects_multiply(rng):
     t = x.sum(axis=1) + 0.3 * rng.normal(size=500)
 
     def power(y):
-        return promising_power(x, y, CONFIG)
+        return promising_power(x, y)
 
     assert power(np.exp(t)) == power(np.exp(t) - 1) == power(-np.exp(t)) == 0
     assert power(t + 6) == power(t) == 1

@@ -7,7 +7,6 @@ import numpy as np
 from qgp.core.censoring.draws import Draws, grid_step
 from qgp.core.censoring.tail import Tail, WithTail
 from qgp.core.censoring.tobit import Tobit
-from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints, Roles, StalePlanError
 from qgp.core.distributions import ByRow, Distribution
 from qgp.core.fit import Fit, HeldOut
@@ -65,10 +64,10 @@ class Completion:
 
         taught = distinct.take(slice(TEACHING_ROWS))
         tobit = Tobit.fit(taught, rng, config, plan.power if plan else None)
-        draws = Draws(distinct, tobit.influence(taught), moments, rng, config)
+        draws = Draws(distinct, tobit.influence(taught), moments, rng)
         y = draws.complete(tobit.held_out, tobit.predict)
 
-        plan = plan or CompletionPlan(tobit.warp.power, uses_time, _cap(distinct, y, config))
+        plan = plan or CompletionPlan(tobit.warp.power, uses_time, _cap(distinct, y))
         if plan.cap is not None and _follow_up(distinct) > _OUTGROWN * plan.cap:
             raise StalePlanError("its rows have now been followed for much longer")
         tail = None if plan.cap is None else Tail(plan.cap, tobit.warp, tobit.deviation)
@@ -122,13 +121,13 @@ def _follow_up(rows: Dataset) -> float:
     return min(follow_up(rows.y, rows.seen, rows.weight)[0], float(rows.y.max()))
 
 
-def _cap(rows: Dataset, completed: Floats, config: AutoConfig) -> float | None:
+def _cap(rows: Dataset, completed: Floats) -> float | None:
     """Just above the follow-up, if more of the completed values' sum lies beyond that than within it."""
     limit = _follow_up(rows)
     within = np.minimum(completed, limit)
     if rows.y.min() < 0 or limit == 0 or rows.weight @ (completed - within) <= rows.weight @ within:
         return None
-    return limit + (grid_step(rows.y, config) or _ABOVE * limit)
+    return limit + (grid_step(rows.y) or _ABOVE * limit)
 
 
 def _of_all_rows(fit: Fit, data: Dataset) -> Distribution:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.distributions import Distribution
 from qgp.core.numerics.arrays import TINY, blocks, spread_evenly
@@ -30,14 +29,13 @@ class Draws:
         influence: Floats,
         time: Floats | None,
         rng: np.random.Generator,
-        config: AutoConfig,
     ) -> None:
         assert data.seen is not None
         if time is not None:
             influence = np.c_[influence, _on_forecasts(time[: len(influence)], data.weight[: len(influence)])]
         self._time = time
         self._data, self._seen, self._influence, self._rng = data, data.seen, influence, rng
-        self._step = grid_step(data.y, config)
+        self._step = grid_step(data.y)
 
     def complete(self, held_out: Distribution, predict: Callable[[Floats], Distribution]) -> Floats:
         """y with its censored values drawn. `held_out` is of the first m rows; `predict` serves the rest."""
@@ -98,9 +96,9 @@ def _balanced(chance: Floats, influence: Floats) -> Floats:
     return np.asarray(special.ndtr(score))
 
 
-def grid_step(y: Floats, config: AutoConfig) -> float:
+def grid_step(y: Floats) -> float:
     """That of the even grid on which y lies, such as whole days; 0 if there is none."""
-    grid = support.grid(y, config)
+    grid = support.grid(y)
     if grid is None:
         return 0.0
     gaps = np.diff(grid)

@@ -6,7 +6,7 @@ import numpy as np
 
 from qgp.core.censoring.cure import ChanceOfEnding
 from qgp.core.data import UNSEEN, Dataset, Floats, Ints, Roles
-from qgp.core.distributions import ByRow, Distribution, Unending
+from qgp.core.distributions import ByRow, Distribution, PointMass
 from qgp.core.distributions.copula import Copula
 from qgp.core.fit import TAU, HeldOut, Predictor
 from qgp.core.scoring.kaplan_meier import kaplan_meier
@@ -30,7 +30,7 @@ class MayNeverEnd:
     groups: Ints
 
     def predict(self, x: Floats) -> Distribution:
-        return Unending(self.when(x), self.chance(x))
+        return PointMass.unending(self.when(x), self.chance(x))
 
     def when(self, x: Floats) -> Distribution:
         return self.predictor.predict(recoded(x, self.roles, self.groups))
@@ -73,7 +73,7 @@ def of_all_rows(scored: HeldOut, model: MayNeverEnd, data: Dataset, ends: Ints, 
     weight = np.where(is_added, len(never) / max(len(sampled), 1), 1.0)
     return replace(
         scored,
-        distribution=Unending(ByRow(parts), chance),
+        distribution=PointMass.unending(ByRow(parts), chance),
         rows=rows,
         weight=weight if scored.weight is None else weight * scored.weight[entries],
         baseline=np.tile(_overall_quantiles(data), (len(rows), 1)),

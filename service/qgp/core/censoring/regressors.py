@@ -26,7 +26,7 @@ class Regressors:
     @classmethod
     def fit(cls, data: Dataset, rng: np.random.Generator, config: AutoConfig) -> tuple["Regressors", Floats]:
         """To shuffled rows. Also gives their design (n, p), in which no row has used its own y."""
-        inputs, x = fit_inputs(data, search_inputs(data, config), np.arange(len(data.y)), config)
+        inputs, x = fit_inputs(data, search_inputs(data), np.arange(len(data.y)), config.column_segments)
         regressors = cls(inputs, rng.standard_normal((x.shape[1], _WAVES)) / np.sqrt(max(x.shape[1], 1)))
         return regressors, regressors._of_encoded(x)
 

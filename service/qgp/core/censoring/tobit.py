@@ -16,7 +16,7 @@ from qgp.core.data import Bools, Dataset, Floats, Ints
 from qgp.core.distributions import QuantileTable
 from qgp.core.ensemble.levels import SCORES
 from qgp.core.numerics.arrays import TINY
-from qgp.core.preprocessing.warps import Warp
+from qgp.core.preprocessing.warps import POWERS, Warp
 
 _SWEEPS = 12  # of EP and of the variances together, after which the quantiles hardly move
 _DAMPING = 0.7  # of a site's step, since all sites move at once
@@ -53,7 +53,7 @@ class Tobit:
     ) -> "Tobit":
         """To shuffled, distinct rows. Given no `power`, it takes the warp that suits them best."""
         regressors, design = Regressors.fit(data, rng, config)
-        warps = [Warp.fit(data.y, each) for each in ((1.0, *config.powers) if power is None else [power])]
+        warps = [Warp.fit(data.y, each) for each in ((1.0, *POWERS) if power is None else [power])]
         warps = [replace(warp, cap=warp.cap + _REACH * (warp.cap - warp.knee)) for warp in warps]
 
         def fitted(warp: Warp, rows: Dataset) -> "Tobit":

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
 from qgp.core.constraints.rate import FittedRate, Rate, events_if_any, fit_rate, shared_level
 from qgp.core.constraints.tables import LEVELS, MASSES, between, distribution_of, located
 from qgp.core.data import Dataset, Floats, Ints
@@ -100,7 +99,7 @@ class Amounts:
         return np.asarray(table * (beyond * mean * self.typical)[:, None])
 
 
-def fit_chance(data: Dataset, exposure: Floats, config: AutoConfig) -> tuple[ChanceOfAny, Floats | None]:
+def fit_chance(data: Dataset, exposure: Floats) -> tuple[ChanceOfAny, Floats | None]:
     """From shuffled rows. Also the held-out rates of the first ones."""
     assert data.roles.exposure is not None
     if data.y.all():
@@ -111,9 +110,7 @@ def fit_chance(data: Dataset, exposure: Floats, config: AutoConfig) -> tuple[Cha
         expected = fitted.held_out * over[rows]
         return float(data.weight[rows] @ np.where(data.y[rows] > 0, -np.log(-np.expm1(-expected)), expected))
 
-    flat, rising = (
-        (fit_rate(data, over, config, is_counted=False), over) for over in (exposure**0, exposure)
-    )
+    flat, rising = ((fit_rate(data, over, is_counted=False), over) for over in (exposure**0, exposure))
     accumulates = loss(*rising) <= loss(*flat) + _LEAST_EVIDENCE
     fitted = (rising if accumulates else flat)[0]
     return ChanceOfAny(data.roles.exposure, fitted.rate, accumulates), fitted.held_out

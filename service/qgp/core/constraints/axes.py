@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import optimize, special
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.fit import Predictor
 from qgp.core.numerics.arrays import blocks, have_length, normal_scores
@@ -80,7 +79,6 @@ class Tracer:
     data: Dataset
     others: Floats
     noise: float
-    config: AutoConfig
 
     def column(self, column: int, sign: int) -> Axis:
         """With a knot at each place, and with the column's monotone effect on y's normal score."""

@@ -52,12 +52,12 @@ def in_order(fit: Fit, table: Dataset, run: Run) -> Fit:
         return fit
     data = distinct_rows(table, run.rng("order")).data.take(slice(_SAMPLED_ROWS))
     rest = data.ignoring(signs)
-    others = OneHotEncoder.fit(rest.x, rest.levels, run.config)
+    others = OneHotEncoder.fit(rest.x, rest.levels)
     noise = _loss(fit.scored.distribution, fit.scored, table) / _LOSS_PER_DEVIATION + _least(table)
-    tracer = Tracer(fit.predictor, data, others(data.x), noise, run.config)
+    tracer = Tracer(fit.predictor, data, others(data.x), noise)
     columns = [tracer.column(column, sign) for column, sign in signs.items()]
     columns.sort(key=lambda each: -each.effects.std())
-    limits, grid = np.array(support.limits(table.y, run.config)), support.grid(table.y, run.config)
+    limits, grid = np.array(support.limits(table.y)), support.grid(table.y)
 
     best: _Scored | None = None
     for axes, joint in arrangements(tracer, columns):
@@ -136,7 +136,7 @@ def _is_against(tracer: Tracer, column: int, sign: int, cost: float) -> bool:
     """Whether the free model's quantiles move the wrong way, when the column takes another usual value."""
     data = tracer.data.take(~np.isnan(tracer.data.x[:, column]))
     cells, rest = data.x[:, column], data.ignoring([column])
-    design = np.c_[np.ones(len(cells)), OneHotEncoder.fit(rest.x, rest.levels, tracer.config)(data.x)]
+    design = np.c_[np.ones(len(cells)), OneHotEncoder.fit(rest.x, rest.levels)(data.x)]
     score = normal_scores(cells)
     usual = design @ ridge(design.T @ design, score @ design, np.ones(design.shape[1]))[0]
     x = np.stack([data.x[:_MOVED_ROWS]] * 2)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats
 from qgp.core.distributions.copula import FactorCopula, loadings_of
 from qgp.core.numerics.arrays import TINY
@@ -51,10 +50,10 @@ def events_if_any(expected: Floats) -> Floats:
     return np.asarray(expected / -np.expm1(-expected))
 
 
-def fit_rate(data: Dataset, exposure: Floats, config: AutoConfig, *, is_counted: bool) -> FittedRate:
+def fit_rate(data: Dataset, exposure: Floats, *, is_counted: bool) -> FittedRate:
     """From shuffled rows. If y `is_counted`, it is the events; otherwise it shows whether there were any."""
     data, exposure = data.take(slice(_FITTED_ROWS)), exposure[:_FITTED_ROWS]
-    encoder = OneHotEncoder.fit(data.x, data.levels, config)
+    encoder = OneHotEncoder.fit(data.x, data.levels)
     design, seen = Design(encoder(data.x)), data.y if is_counted else data.y > 0
     log_rate = np.full(len(seen), np.log((data.weight @ seen + TINY) / (data.weight @ exposure)))
     # The intercept's slight penalty must not depend on the exposure's unit.

@@ -7,7 +7,6 @@ from qgp.core.distributions.counts import NegativeBinomial
 from qgp.core.distributions.gaussian import Gaussian
 from qgp.core.distributions.spliced import Spliced
 from qgp.core.distributions.table import QuantileTable
-from qgp.core.distributions.unending import Unending
 
 __all__ = [
     "ByRow",
@@ -19,6 +18,5 @@ __all__ = [
     "QuantileTable",
     "Rounded",
     "Spliced",
-    "Unending",
     "normal_score",
 ]

@@ -104,6 +104,14 @@ class PointMass(Distribution):
     value: Floats
     probability: Floats
 
+    @classmethod
+    def unending(cls, inner: Distribution, ending: Floats) -> "PointMass":
+        """A duration that is `inner` with probability `ending` (n,), and otherwise infinite."""
+        return cls(inner, np.full(len(ending), np.inf), np.minimum(1 - ending, OPEN_UNIT_INTERVAL[1]))
+
+    def never(self) -> Floats:
+        return np.where(self.value == np.inf, self.probability, 0)
+
     def __len__(self) -> int:
         return len(self.inner)
 
@@ -129,4 +137,4 @@ class PointMass(Distribution):
         on_value = np.clip(tau - mass_below, 0, probability)
         inner_level = np.where(tau < 1, np.clip((tau - on_value) / (1 - probability), 0, 1), 1.0)
         rest = (1 - probability) * self.inner.partial_moments(inner_level, centre)
-        return np.asarray(rest + powers((self.value - centre)[:, None]) * on_value)
+        return np.asarray(rest + powers(np.where(on_value > 0, (self.value - centre)[:, None], 0)) * on_value)

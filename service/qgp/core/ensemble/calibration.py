@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Floats
 from qgp.core.distributions import QuantileTable
 from qgp.core.ensemble.levels import LEVELS, SCORES
@@ -13,6 +12,8 @@ from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.numerics.arrays import effective_rows, spread_evenly, weighted_quantiles
 from qgp.core.state import stored
 
+_PRIOR_ROWS = 100.0  # at which the measured correction of the levels counts as much as none
+_ROWS_BEYOND = 4  # a level, for it to be corrected
 _FARTHEST_SCORE = 6  # a row further out says no more of the levels
 _LEAST_LEVELS = 3
 _BANDWIDTH, _BANDWIDTH_POWER = 4.0, 0.4  # the correction is smoothed over 4 / rows^0.4 in score
@@ -35,19 +36,19 @@ class Calibration:
         return replace(self, scores=self.scores / (1 + share))
 
 
-def calibrate(quantiles: Floats, outcomes: Outcomes, config: AutoConfig) -> Calibration:
+def calibrate(quantiles: Floats, outcomes: Outcomes) -> Calibration:
     """From the ensemble's held-out `quantiles` (m, levels).
 
     A mean of quantiles is wider than it need be, since its centre is better than any one candidate's.
     """
-    scores = _true_scores(quantiles, outcomes, config)
+    scores = _true_scores(quantiles, outcomes)
     return Calibration(scores, _tail_bend(scores, quantiles))
 
 
-def _true_scores(quantiles: Floats, outcomes: Outcomes, config: AutoConfig) -> Floats:
+def _true_scores(quantiles: Floats, outcomes: Outcomes) -> Floats:
     """The normal score that each column really has, judged by how often y is below it."""
     rows = effective_rows(outcomes.weight)
-    judged = rows * np.minimum(LEVELS, 1 - LEVELS) >= config.calibration_rows_beyond
+    judged = rows * np.minimum(LEVELS, 1 - LEVELS) >= _ROWS_BEYOND
     if judged.sum() < _LEAST_LEVELS:
         return np.asarray(SCORES)
     claimed = _claimed_scores(quantiles, outcomes)
@@ -57,7 +58,7 @@ def _true_scores(quantiles: Floats, outcomes: Outcomes, config: AutoConfig) -> F
 
     bandwidth = _BANDWIDTH / rows**_BANDWIDTH_POWER
     nearby = np.exp(-(((SCORES[:, None] - SCORES) / bandwidth) ** 2) / 2)
-    trust = rows / (rows + config.calibration_prior_rows)
+    trust = rows / (rows + _PRIOR_ROWS)
     to_ask = SCORES + trust * (nearby @ shift) / nearby.sum(axis=1)
     to_ask = np.maximum.accumulate(to_ask - _LEAST_SLOPE * SCORES) + _LEAST_SLOPE * SCORES
     return np.asarray(SCORES + np.interp(SCORES, to_ask, SCORES - to_ask))

@@ -84,7 +84,7 @@ def fit_correction(
         width = width.observe(squares[arrived], pairs.weight[arrived], steps)
         stretch[asked] *= width.factor
 
-    bend = calibrate(blend[near], pairs.outcomes.take(near), config).bend
+    bend = calibrate(blend[near], pairs.outcomes.take(near)).bend
     correction = replace(correction, width=width, bend=bend)
     return correction, replace(forecaster, correction=correction).corrected(pairs.outlook, shift, stretch)
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Progress, split
 from qgp.core.distributions import Distribution
 from qgp.core.ensemble.levels import SCORES
@@ -99,16 +98,16 @@ def _between_jumps(backtest: Backtest, time: Floats, jumps: tuple[float, ...]) -
 
 
 def _observed(data: Dataset, run: Run) -> tuple[Target, OneHotEncoder | None, Observed]:
-    roles, config = data.roles, run.config
-    target = fit_target(data.y, np.ones(len(data.y), bool), run.rng("dither"), config)
-    encoder, keys = _encoder(data, config), row_keys(np.c_[data.x, data.y])
+    roles = data.roles
+    target = fit_target(data.y, np.ones(len(data.y), bool), run.rng("dither"))
+    encoder, keys = _encoder(data), row_keys(np.c_[data.x, data.y])
     return target, encoder, Observed(panel_of(roles, encoder, data.x), target.y, data.weight, keys)
 
 
-def _encoder(data: Dataset, config: AutoConfig) -> OneHotEncoder | None:
+def _encoder(data: Dataset) -> OneHotEncoder | None:
     roles = data.roles
     others = data.ignoring([roles.group, roles.time, roles.clock, *roles.calendar])
-    encoder = OneHotEncoder.fit(others.x, others.levels, config)
+    encoder = OneHotEncoder.fit(others.x, others.levels)
     return encoder if len(encoder.numbers.source) or len(encoder.flag_source) else None
 
 

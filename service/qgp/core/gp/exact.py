@@ -19,7 +19,7 @@ from qgp.core.numerics.linalg import (
     times_lower,
 )
 from qgp.core.preprocessing.basis import Rows
-from qgp.core.validation import ByGroup, Validation
+from qgp.core.validation import Validation
 
 _BLOCK = 256
 
@@ -64,9 +64,7 @@ class ExactGP:
         return cls(data, posterior, factor, inverse_factor, prior_variance, noise)
 
     def held_out(self, validation: Validation, progress: Progress = silent) -> LeftOut:
-        mean, latent = (
-            self._by_group(validation) if isinstance(validation, ByGroup) else self._leave_one_out()
-        )
+        mean, latent = self._by_group(validation) if validation.by_group else self._leave_one_out()
         rows = validation.rows
         return LeftOut(mean[rows], np.maximum(latent[rows], 0) + self.posterior.least_variance)
 
@@ -78,7 +76,7 @@ class ExactGP:
         of_rest = self.prior_variance[rank:] - column_squares(self.factor[rank:, :rank].T)
         return mean, np.r_[of_first, of_rest]
 
-    def _by_group(self, validation: ByGroup) -> tuple[Floats, Floats]:
+    def _by_group(self, validation: Validation) -> tuple[Floats, Floats]:
         """The rows G of a group, left out together, have the covariance C = ((K⁻¹)[G, G])⁻¹ and the
         mean t[G] − C α[G]. The variance is that of the shared function, given the first rows less G.
         """

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from qgp.core.data import Floats, Ints
-from qgp.core.validation import LeaveOneOut, Validation
+from qgp.core.validation import Validation
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Observations:
 
     def under(self, validation: Validation) -> "Observations":
         """With what a GP must know of the rows to hold them out in this way."""
-        if isinstance(validation, LeaveOneOut):
+        if not validation.by_group:
             return self
         return replace(self, groups=validation.groups, parts=validation.parts)
 

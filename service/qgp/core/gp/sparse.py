@@ -27,7 +27,7 @@ from qgp.core.numerics.linalg import (
 from qgp.core.numerics.parallel import by_blocks, each
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.preprocessing.repeats import row_keys
-from qgp.core.validation import ByGroup, LeaveOneOut, Validation
+from qgp.core.validation import Validation
 
 _BLOCK = 1024
 _GRAM_BLOCK = 2048  # adding up the blocks' Gram matrices then costs little beside making them
@@ -162,11 +162,11 @@ class SparseGP:
         return cls(regression, by_part, precision, weights, root, posterior)
 
     def held_out(self, validation: Validation, progress: Progress = silent) -> LeftOut:
-        if isinstance(validation, LeaveOneOut):
+        if not validation.by_group:
             return self._leave_one_out(validation.rows, progress)
         return self._by_folds(validation, progress)
 
-    def _by_folds(self, validation: ByGroup, progress: Progress) -> LeftOut:
+    def _by_folds(self, validation: Validation, progress: Progress) -> LeftOut:
         """A regression's statistics are sums over its rows, so each fold needs only another solve."""
         mean, latent = np.zeros((2, len(validation.rows)))
         folds, rank = list(validation.folds()), self.posterior.rank

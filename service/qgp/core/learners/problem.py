@@ -14,7 +14,7 @@ from qgp.core.preprocessing.basis import Basis
 from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.preprocessing.target import Target
 from qgp.core.run import Run
-from qgp.core.validation import ByGroup, Validation
+from qgp.core.validation import Validation
 
 _FLOAT32_BYTES = 4
 
@@ -60,7 +60,7 @@ class Problem:
 
     def hyperprior(self, name: KernelForm) -> Hyperprior:
         form = getattr(self.config, name)
-        if isinstance(self.validation, ByGroup):
+        if self.validation.by_group:
             form = form._replace(group_terms=self.config.group_terms)
         return Hyperprior(form, self.basis, self.ties)
 

@@ -91,9 +91,9 @@ def _parts(table: Dataset, counted: bool, run: Run) -> _Parts:
     data, rows, _ = distinct_rows(table, run.rng("exposure"))
     exposure, rest = _exposure(data), data.ignoring([data.roles.exposure])
     if counted:
-        fitted = fit_rate(rest, exposure, run.config, is_counted=True)
+        fitted = fit_rate(rest, exposure, is_counted=True)
         return _Parts(data, rows, _varying(left_over(rest, exposure, fitted.rate)), counted=fitted)
-    chance = fit_chance(rest, exposure, run.config)
+    chance = fit_chance(rest, exposure)
     sizes = replace(rest, y=data.y / chance[0](data.x)[1]).take(data.y > 0)
     return _Parts(data, rows, _varying(sizes), chance=chance)
 

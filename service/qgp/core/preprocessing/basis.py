@@ -8,7 +8,7 @@ import numpy as np
 from qgp.core.data import Floats, Ints
 from qgp.core.state import stored
 
-_KNOT_ROWS = 20_000  # enough to place the knots
+KNOT_ROWS = 20_000  # enough to place the knots
 _CENTRING_ROWS = 4000
 _RANK_RANGE = 3.4  # about √12, the range of a uniform column with deviation 1
 _RANK_STEP = 1.4  # the most that one segment adds, so that a flag's rank is as high as the flag
@@ -32,7 +32,7 @@ class PiecewiseLinear:
     @classmethod
     def fit(cls, x: Floats, segments: int) -> "PiecewiseLinear":
         """At most that many segments for each column of x (n, d); a constant column gets none."""
-        knots = [_knots(column, segments) for column in x[:_KNOT_ROWS].T]
+        knots = [_knots(column, segments) for column in x[:KNOT_ROWS].T]
         column = np.repeat(np.arange(len(knots)), [len(edges) - 1 for edges in knots])
         start = np.concatenate([np.empty(0), *(edges[:-1] for edges in knots)])
         end = np.concatenate([np.empty(0), *(edges[1:] for edges in knots)])

@@ -5,12 +5,23 @@ from functools import cached_property
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import UNSEEN, Floats, Ints
 from qgp.core.numerics.arrays import normal_scores, quantised
 from qgp.core.preprocessing.outliers import fences
 from qgp.core.state import stored
 
+OUTLIER_SHARE = 0.005
+"""The share of a column's values, at each end, that have no say in its range."""
+
+FLAGS = 170
+"""The flags that all categories share."""
+
+_CHEAP_FLAGS, _CHEAP_ROWS = 400, 4000  # on so few rows they cost little, so there are more
+_LEAST_FLAGS = 8  # each category may have this many, whatever the others use
+_FLAG_HEIGHT = 1.4  # two levels then lie as far apart as typical values of a number column
+_SHAPE_ROWS = 2000  # enough to judge a column's shape
+_SHAPE_VALUES = 8  # a column with fewer distinct values has no shape to straighten
+_ASINH_GAIN = 0.05  # the least rise in a column's squared correlation with its normal scores
 _STRAIGHT = 2.0**20  # an asinh this many ranges wide is a straight line
 _WIDTHS = 2, 1 / 2, 1 / 8, 1 / 32  # of the asinh, in mean deviations: from a slight bend to nearly a log
 
@@ -33,9 +44,9 @@ class NumberScaler:
     spread: Floats
 
     @classmethod
-    def fit(cls, x: Floats, columns: Ints, config: AutoConfig) -> "NumberScaler":
+    def fit(cls, x: Floats, columns: Ints) -> "NumberScaler":
         """Of those `columns` that are not constant."""
-        scalings = [(j, *scaling) for j in columns if (scaling := _scaling(x[:, j], config))]
+        scalings = [(j, *scaling) for j in columns if (scaling := _scaling(x[:, j]))]
         source, *rest = np.array(scalings).reshape(-1, len(fields(cls))).T.copy()
         return cls(source.astype(int), *rest)
 
@@ -62,15 +73,15 @@ class OneHotEncoder:
     ties: Ints
 
     @classmethod
-    def fit(cls, x: Floats, levels: Ints, config: AutoConfig) -> "OneHotEncoder":
-        numbers = NumberScaler.fit(x, np.flatnonzero(levels == 0), config)
-        most = flags_per_category(levels, len(x), config)
+    def fit(cls, x: Floats, levels: Ints) -> "OneHotEncoder":
+        numbers = NumberScaler.fit(x, np.flatnonzero(levels == 0))
+        most = flags_per_category(levels, len(x))
         flags = [(j, value) for j in range(len(levels)) for value in _flagged(x[:, j], levels[j], most)]
         flag_source, flag_value = np.array(flags).reshape(-1, 2).T.copy()
         count = len(numbers.source)
         of_flags = count + np.unique(flag_source, return_inverse=True)[1]
         ties = np.r_[np.arange(count), of_flags] if count or flags else np.zeros(1, int)
-        return cls(numbers, flag_source.astype(int), flag_value, config.flag_height, ties)
+        return cls(numbers, flag_source.astype(int), flag_value, _FLAG_HEIGHT, ties)
 
     @cached_property
     def _runs(self) -> tuple[Ints, Ints, Ints]:
@@ -96,12 +107,12 @@ class OneHotEncoder:
         return np.where(is_number, row, self.flag_height)[None]
 
 
-def flags_per_category(levels: Ints, rows: int, config: AutoConfig) -> int:
+def flags_per_category(levels: Ints, rows: int) -> int:
     """The most flags that each category may have, if all are to stay within their shared budget."""
-    budget = config.cheap_flags if rows <= config.cheap_flag_rows else config.flags
-    allowances = np.arange(config.least_flags, budget + 1)
-    used = np.minimum(levels[levels > config.least_flags], allowances[:, None]).sum(axis=1)
-    return int(allowances[used <= budget].max(initial=config.least_flags))
+    budget = _CHEAP_FLAGS if rows <= _CHEAP_ROWS else FLAGS
+    allowances = np.arange(_LEAST_FLAGS, budget + 1)
+    used = np.minimum(levels[levels > _LEAST_FLAGS], allowances[:, None]).sum(axis=1)
+    return int(allowances[used <= budget].max(initial=_LEAST_FLAGS))
 
 
 def _flagged(column: Floats, levels: int, most: int) -> list[float]:
@@ -115,30 +126,28 @@ def _flagged(column: Floats, levels: int, most: int) -> list[float]:
     return flagged
 
 
-def _scaling(column: Floats, config: AutoConfig) -> tuple[float, ...] | None:
+def _scaling(column: Floats) -> tuple[float, ...] | None:
     """The fields of `NumberScaler` for one column, unless it is constant. Wild values have no say in them."""
     cells = column[~np.isnan(column)]
     if not len(cells) or cells.min() == cells.max():
         return None
-    low, high = fences(cells, config.column_outlier_share)
+    low, high = fences(cells, OUTLIER_SHARE)
     tame = cells[(cells >= low) & (cells <= high)]
     least, median, most = float(tame.min()), float(np.median(tame)), float(tame.max())
     extent = most - least
-    sample = tame[: config.transform_rows]
-    bend = _best_asinh(sample if np.ptp(sample) else tame, (least, median, most), config)
+    sample = tame[:_SHAPE_ROWS]
+    bend = _best_asinh(sample if np.ptp(sample) else tame, (least, median, most))
     origin, width = bend or (median, extent * _STRAIGHT)
     bent = np.arcsinh((tame - origin) / width)
     return median, least - extent, most + extent, origin, width, bent.mean(), bent.std()
 
 
-def _best_asinh(
-    sample: Floats, origins: tuple[float, float, float], config: AutoConfig
-) -> tuple[float, float] | None:
+def _best_asinh(sample: Floats, origins: tuple[float, float, float]) -> tuple[float, float] | None:
     """The origin and width of the asinh that makes the sample most nearly normal, if that gains much.
 
     origins: the column's least value, median and greatest value.
     """
-    if len(np.unique(sample)) < config.transform_values:
+    if len(np.unique(sample)) < _SHAPE_VALUES:
         return None
     scores = normal_scores(sample)
     scores -= scores.mean()
@@ -151,6 +160,6 @@ def _best_asinh(
     squared_correlation = (scores @ trials) ** 2 / ((trials**2).sum(axis=0) * (scores @ scores))
     misfit = quantised(1 - squared_correlation)
     best = int(np.argmin(misfit[1:]))
-    if misfit[0] - misfit[1 + best] < config.transform_gain:
+    if misfit[0] - misfit[1 + best] < _ASINH_GAIN:
         return None
     return float(origin[best]), float(width[best])

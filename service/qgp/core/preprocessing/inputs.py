@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.numerics.arrays import blocks
-from qgp.core.preprocessing.basis import Basis
+from qgp.core.preprocessing.basis import KNOT_ROWS, Basis
 from qgp.core.preprocessing.derived import Derived, find_derived
 from qgp.core.preprocessing.encoding import OneHotEncoder
 from qgp.core.preprocessing.target_encoding import TargetEncoding, crowded_out, fit_target_encodings
 from qgp.core.state import stored
 
+_BASIS_FUNCTIONS = 400  # that the number columns share
 _BLOCK = 65_536
 
 
@@ -50,22 +50,25 @@ class Encoded(NamedTuple):
     x: Floats
 
 
-def search_inputs(data: Dataset, config: AutoConfig) -> InputPlan:
-    derived, replaced = find_derived(data, config)
-    return InputPlan(derived, tuple(replaced), tuple(crowded_out(data, config)))
+def search_inputs(data: Dataset) -> InputPlan:
+    derived, replaced = find_derived(data)
+    return InputPlan(derived, tuple(replaced), tuple(crowded_out(data)))
 
 
-def fit_inputs(data: Dataset, plan: InputPlan, order: Ints | Floats, config: AutoConfig) -> Encoded:
-    """To shuffled rows. A row's encoding may use the y of the rows that are higher in `order` (n,)."""
-    encodings, values = fit_target_encodings(data, order, list(plan.flagless), config)
+def fit_inputs(data: Dataset, plan: InputPlan, order: Ints | Floats, segments: int) -> Encoded:
+    """To shuffled rows. A row's encoding may use the y of the rows that are higher in `order` (n,).
+
+    segments: the most that a column gets in the piecewise-linear basis.
+    """
+    encodings, values = fit_target_encodings(data, order, list(plan.flagless))
     own = data.ignoring(plan.replaced + plan.flagless)
     raw = np.concatenate([own.x, *(columns(data.x) for columns in plan.derived), *values], axis=1)
     levels = np.pad(own.levels, (0, raw.shape[1] - data.x.shape[1]))
-    encoder = OneHotEncoder.fit(raw, levels, config)
+    encoder = OneHotEncoder.fit(raw, levels)
     x = np.concatenate([encoder(raw[rows]) for rows in blocks(len(raw), _BLOCK)])
 
-    affordable = config.basis_functions // (len(encoder.numbers.source) or 1)
+    affordable = _BASIS_FUNCTIONS // (len(encoder.numbers.source) or 1)
     # The flag of a level that training lacks needs a basis function too: its prior is that level's doubt.
-    sample = np.r_[encoder.with_all_flags(x[0]), x[: config.knot_rows]]
-    basis = Basis.fit(sample, int(np.clip(affordable, 2, config.column_segments)))
+    sample = np.r_[encoder.with_all_flags(x[0]), x[:KNOT_ROWS]]
+    basis = Basis.fit(sample, int(np.clip(affordable, 2, segments)))
     return Encoded(Inputs(encodings, encoder, basis, plan.derived), x)

@@ -11,12 +11,12 @@ import numpy as np
 from scipy import optimize
 from scipy.spatial import KDTree
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Bools, Dataset, Floats, Ints
 from qgp.core.numerics.arrays import TINY, blocks, have_length, normal_scores
 from qgp.core.preprocessing.encoding import OneHotEncoder
 from qgp.core.state import stored
 
+LEAST_SUBJECTS = 12  # with fewer values, a column is a set of categories that new rows will share
 _LEAST_ROWS = 100  # with fewer, the furthest of a row's neighbours are no longer near
 _PROBES = 100, 400  # the fewest and the most rows whose neighbours get a first look
 _PAIRS = 4_000_000  # the distances of that look, in all
@@ -51,16 +51,14 @@ class NearSubject:
     largest: int
 
     @classmethod
-    def fit(
-        cls, data: Dataset, columns: tuple[int, ...], weights: tuple[float, ...], config: AutoConfig
-    ) -> "NearSubject":
+    def fit(cls, data: Dataset, columns: tuple[int, ...], weights: tuple[float, ...]) -> "NearSubject":
         x = data.x[:, columns]
-        encoder = OneHotEncoder.fit(x, data.levels[list(columns)], config)
+        encoder = OneHotEncoder.fit(x, data.levels[list(columns)])
         scale = np.sqrt(weights)[_sources(encoder)]
         known = encoder(x) * scale
         by_chance = KDTree(known).query(encoder(_one_by_one(x)[:_FITTED_PROBES]) * scale)[0]
         reach = min(float(np.quantile(by_chance, _MISTAKEN)), _KNOWN**0.5)
-        largest = min(_LARGEST_SUBJECT, len(x) // config.least_subjects)
+        largest = min(_LARGEST_SUBJECT, len(x) // LEAST_SUBJECTS)
         return cls(np.array(columns), encoder, scale, known, reach, largest)
 
     def holds(self, x: Floats) -> Bools:

@@ -2,34 +2,43 @@
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Floats
 from qgp.core.numerics.arrays import spread_evenly
 
+_ROWS_PER_VALUE = 3  # y is discrete only if each value has so many, on average
+_GRID_STEPS = 5000  # to either side of the commonest value; past that, rounding is moot
+_UNEVEN_VALUES = 50  # values on no even grid are the only possible ones if they are this few
 _OFF_GRID = 1e-6  # of a step: more than rounding error
 _FAR_SHARE = 1 / 1000  # of the rows may lie too far out to be checked against the grid
 _SINGLE_SHARE = 1 / 100  # of the rows may have a value of their own; Good–Turing's chance of a new value
 _REACH_RANGES, _REACH_STEPS = 3, 10  # how far an even grid goes on beyond the values seen
+_MASS_SHARE, _MASS_EXCESS = (
+    0.05,
+    4,
+)  # a point mass has this share of the rows, and so many times a neighbour's
+_MASS_ROWS = 5  # the fewest on a point mass, and off all of them
+_MOST_MASSES = 3  # each costs a GP of its own
+_LIMIT_ROWS, _LIMIT_SHARE = 8, 0.01  # an extreme is a hard limit if so many rows sit on it
 
 
-def grid(y: Floats, config: AutoConfig) -> Floats | None:
+def grid(y: Floats) -> Floats | None:
     """All the values that y can take, if they are few; otherwise None."""
     values, counts = np.unique(y, return_counts=True)
-    if len(values) < 2 or len(values) > len(y) / config.rows_per_grid_value:
+    if len(values) < 2 or len(values) > len(y) / _ROWS_PER_VALUE:
         return None
     step, mode = np.diff(values).min(), values[counts.argmax()]
-    near = np.abs(values - mode) / config.grid_steps < step
+    near = np.abs(values - mode) / _GRID_STEPS < step
     place = (values[near] - mode) / step
     is_even = np.abs(place - np.rint(place)).max() <= _OFF_GRID
     if not is_even or counts[~near].sum() > 1 + _FAR_SHARE * len(y):
         # Off an even grid, the values must recur so surely that a new one would be a surprise.
         all_recur = np.sum(counts == 1) <= _SINGLE_SHARE * len(y)
-        return values if all_recur and len(values) <= config.uneven_grid_values else None
+        return values if all_recur and len(values) <= _UNEVEN_VALUES else None
     steps = np.rint(place).astype(int)
     reach = _REACH_RANGES * (steps[-1] - steps[0]) + _REACH_STEPS
     even = mode + step * np.arange(steps[0] - reach, steps[-1] + reach + 1)
     even[steps - steps[0] + reach] = values[near]
-    floor, cap = limits(y, config)
+    floor, cap = limits(y)
     return np.unique(even[(even >= floor) & (even <= cap)])
 
 
@@ -43,26 +52,24 @@ def dither(y: Floats, values: Floats, rng: np.random.Generator) -> Floats:
     return np.asarray(edges[cell] + along * (edges[cell + 1] - edges[cell]))
 
 
-def point_masses(y: Floats, config: AutoConfig) -> Floats:
+def point_masses(y: Floats) -> Floats:
     """Values that hold a good share of the rows and far more than those beside them; the heaviest first."""
     values, counts = np.unique(y, return_counts=True)
     padded = np.pad(counts, 1)
     beside = np.maximum(padded[:-2], padded[2:])
-    is_common = counts >= max(config.point_mass_share * len(y), config.point_mass_rows)
-    found = np.flatnonzero(is_common & (counts >= config.point_mass_excess * beside))
-    found = found[np.argsort(-counts[found], kind="stable")][: config.point_masses]
+    is_common = counts >= max(_MASS_SHARE * len(y), _MASS_ROWS)
+    found = np.flatnonzero(is_common & (counts >= _MASS_EXCESS * beside))
+    found = found[np.argsort(-counts[found], kind="stable")][:_MOST_MASSES]
     # What is left must still be enough to fit.
-    while len(found) and (
-        len(y) - counts[found].sum() < config.point_mass_rows or len(values) - len(found) < 2
-    ):
+    while len(found) and (len(y) - counts[found].sum() < _MASS_ROWS or len(values) - len(found) < 2):
         found = found[:-1]
     return values[found]
 
 
-def limits(y: Floats, config: AutoConfig) -> tuple[float, float]:
+def limits(y: Floats) -> tuple[float, float]:
     """An extreme that many rows sit on is a floor or a cap; and what was never negative stays so."""
     low, high = float(y.min()), float(y.max())
-    many = max(config.limit_rows, config.limit_share * len(y))
+    many = max(_LIMIT_ROWS, _LIMIT_SHARE * len(y))
     floor = low if np.sum(y == low) >= many else 0.0 if low >= 0 else -np.inf
     cap = high if np.sum(y == high) >= many else np.inf
     return floor, cap

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Bools, Floats
 from qgp.core.distributions import Clipped, Distribution, Rounded
 from qgp.core.numerics.arrays import quantised
 from qgp.core.preprocessing import support
 from qgp.core.preprocessing.outliers import fences
 from qgp.core.state import stored
+
+_OUTLIER_SHARE = 0.001  # of y, at each end, past which a far value is moved in; small, so a heavy tail stays
 
 
 @dataclass(frozen=True)
@@ -52,17 +53,17 @@ class TargetScaler:
         return Clipped(distribution, floor, np.inf if self.cap is None else self.cap)
 
 
-def fit_target(all_y: Floats, rest: Bools, rng: np.random.Generator, config: AutoConfig) -> Target:
+def fit_target(all_y: Floats, rest: Bools, rng: np.random.Generator) -> Target:
     """That of the `rest`: the rows that are on no point mass."""
     y = all_y[rest]
-    floor, cap = support.limits(all_y, config)
+    floor, cap = support.limits(all_y)
     if y.min() >= 0:  # a point mass below 0 is then a code, such as −1 for unknown
         floor = max(floor, 0.0)
-    grid = support.grid(all_y, config)
+    grid = support.grid(all_y)
     if grid is not None:
         grid = grid[~np.isin(grid, all_y[~rest])]
 
-    low, high = fences(y, config.target_outlier_share)
+    low, high = fences(y, _OUTLIER_SHARE)
     tame = np.clip(y, low, high)
     origin = 0.0 if y.min() >= 0 else float(np.median(y))
     unit = float((high - low) * ((tame - low) / (high - low)).std())  # in two steps, lest squares overflow

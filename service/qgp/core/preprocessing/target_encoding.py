@@ -9,13 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.numerics.arrays import blocks, normal_scores, quantised
 from qgp.core.preprocessing.additive import Design
-from qgp.core.preprocessing.encoding import OneHotEncoder, flags_per_category
+from qgp.core.preprocessing.encoding import FLAGS, OneHotEncoder, flags_per_category
 from qgp.core.state import stored
 
+_CROWDED_FLAGS = 600  # if there would be more, only the most telling categories get any
+_SWEEPS, _FITTED_ROWS = 8, 20_000  # of backfitting, and the rows that fit the other columns' additive model
+_KURTOSIS = 3.0  # past this excess a few rows would set the effects, so normal scores of y are used
 _BLOCK = 8192
 _ORDERED_SWEEPS = 2  # in the second, each category is clear of all the others
 _LEAST_SPARE = 0.25  # of the rows that one category would leave for judging the noise
@@ -40,17 +42,17 @@ class TargetEncoding:
         return self.table[_codes(x[:, self.source], len(self.table) - 1)]
 
 
-def crowded_out(data: Dataset, config: AutoConfig) -> list[int]:
+def crowded_out(data: Dataset) -> list[int]:
     """The categories that get no flags: if there would be too many, those that say least of y alone."""
     categories = np.flatnonzero(data.levels)
-    flags = 1 + np.minimum(data.levels[categories], flags_per_category(data.levels, len(data.y), config))
-    if flags.sum() <= config.crowded_flags:
+    flags = 1 + np.minimum(data.levels[categories], flags_per_category(data.levels, len(data.y)))
+    if flags.sum() <= _CROWDED_FLAGS:
         return []
-    sample = data.take(slice(config.encoding_rows))
+    sample = data.take(slice(_FITTED_ROWS))
     t = stats.zscore(normal_scores(sample.y))
     scores = [_evidence_of_effect(_codes(sample.x[:, j], data.levels[j]), t) for j in categories]
     best_first = np.argsort(-quantised(np.array(scores)), kind="stable")
-    return sorted(categories[best_first][np.cumsum(flags[best_first]) > config.flags].tolist())
+    return sorted(categories[best_first][np.cumsum(flags[best_first]) > FLAGS].tolist())
 
 
 def _evidence_of_effect(code: Ints, t: Floats) -> float:
@@ -61,18 +63,18 @@ def _evidence_of_effect(code: Ints, t: Floats) -> float:
 
 
 def fit_target_encodings(
-    data: Dataset, order: Ints | Floats, flagless: list[int], config: AutoConfig
+    data: Dataset, order: Ints | Floats, flagless: list[int]
 ) -> tuple[tuple[TargetEncoding, ...], list[Floats]]:
     """The encodings, and for each the training rows' values.
 
     A training row's values come from the rows after it in `order` (n,) alone. Leaving out just the row is
     not enough: within a level, that value is low exactly when the row's y is high.
     """
-    is_wide = data.levels > flags_per_category(data.ignoring(flagless).levels, len(data.y), config)
+    is_wide = data.levels > flags_per_category(data.ignoring(flagless).levels, len(data.y))
     wide = np.flatnonzero(is_wide | np.isin(np.arange(len(is_wide)), flagless))
     if not len(wide):
         return (), []
-    residual, effects, ratios = _backfit(data, wide, config)
+    residual, effects, ratios = _backfit(data, wide)
     codes = [_codes(data.x[:, column], data.levels[column]) for column in wide]
     masses = [data.weight * (code < levels) for code, levels in zip(codes, data.levels[wide], strict=True)]
     widths = [1 if column in flagless else 2 for column in wide]
@@ -97,15 +99,15 @@ def fit_target_encodings(
     return tuple(encodings), values
 
 
-def _backfit(data: Dataset, wide: Ints, config: AutoConfig) -> tuple[Floats, Floats, Floats]:
+def _backfit(data: Dataset, wide: Ints) -> tuple[Floats, Floats, Floats]:
     """Random effects, backfitted with an additive model of the other columns so that those do not blur them.
 
     Returns the residuals, and for each wide column its rows' effects, and the noise's variance over theirs.
     """
-    t, weight = _standardised(data.y, config), data.weight
+    t, weight = _standardised(data.y), data.weight
     others = np.delete(data.x, wide, axis=1)
-    x = OneHotEncoder.fit(others, np.delete(data.levels, wide), config)(others)
-    sample = slice(config.encoding_rows)
+    x = OneHotEncoder.fit(others, np.delete(data.levels, wide))(others)
+    sample = slice(_FITTED_ROWS)
     design = Design(x[sample])
     gram = (design.matrix.T * weight[sample]) @ design.matrix
     codes = [_codes(data.x[:, column], data.levels[column]) for column in wide]
@@ -113,7 +115,7 @@ def _backfit(data: Dataset, wide: Ints, config: AutoConfig) -> tuple[Floats, Flo
     effects, ratios = np.zeros((len(wide), len(t))), np.ones(len(wide))
     freedom = np.zeros(len(wide))
     noise, residual = 1.0, t
-    for _ in range(config.encoding_sweeps):
+    for _ in range(_SWEEPS):
         left = t - effects.sum(axis=0)
         moment = (weight * left)[sample] @ design.matrix
         additive = design.additive(design.solve(gram / noise, moment / noise)[0])
@@ -132,10 +134,10 @@ def _backfit(data: Dataset, wide: Ints, config: AutoConfig) -> tuple[Floats, Flo
     return residual, effects, ratios
 
 
-def _standardised(y: Floats, config: AutoConfig) -> Floats:
+def _standardised(y: Floats) -> Floats:
     centred = y - np.median(y)
     t = centred / np.abs(centred).max()
-    if abs(stats.kurtosis(t)) > config.encoding_kurtosis:
+    if abs(stats.kurtosis(t)) > _KURTOSIS:
         t = normal_scores(t)
     return np.asarray((t - t.mean()) / t.std())
 

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Floats
 from qgp.core.numerics.arrays import TINY, quantised
 from qgp.core.numerics.linalg import ridge
@@ -14,6 +13,12 @@ from qgp.core.preprocessing.additive import Design
 from qgp.core.preprocessing.outliers import winsorised
 from qgp.core.state import stored
 
+POWERS = 0.5, 0.25, 0.0
+"""The Box-Cox powers that are tried beside 1."""
+
+_FITTED_ROWS = 3000  # in the additive fit that chooses among them
+_LEAST_ROWS = 15  # fewer values other than 0 cannot choose
+_LEAST_GAIN = 0.003  # in log likelihood per row, beyond the power's own penalty, that pays for a warp
 # A y that comes within a thousandth of its first decile is shifted by that decile, lest its log run away.
 _SMALL_LEVEL = 0.1
 _NEAR_ZERO = 1 / 1000
@@ -78,12 +83,12 @@ class Warp:
         return np.asarray(self.sign * (np.exp(inside) * (1 + t - inside) - self.shift))
 
 
-def promising_power(x: Floats, y: Floats, config: AutoConfig) -> float:
+def promising_power(x: Floats, y: Floats) -> float:
     """The Box-Cox power that best suits a quick additive fit, if it clearly beats no warp; or else 1."""
-    if np.count_nonzero(y) < config.warp_least_rows:
+    if np.count_nonzero(y) < _LEAST_ROWS:
         return 1.0
-    sample = y[: config.warp_rows]
-    design = Design(x[: config.warp_rows]).matrix
+    sample = y[:_FITTED_ROWS]
+    design = Design(x[:_FITTED_ROWS]).matrix
     root = ridge(design.T @ design, design[0], np.ones(design.shape[1]))[1]
     hat_root = design @ root.T
     leverage = np.minimum(np.vecdot(hat_root, hat_root), _MOST_LEVERAGE)
@@ -96,6 +101,6 @@ def promising_power(x: Floats, y: Floats, config: AutoConfig) -> float:
         log_jacobian = (power - 1) * np.log(warp.sign * sample + warp.shift).mean()
         return float(np.log(np.abs(errors).mean() * warp.spread + TINY) - log_jacobian)
 
-    least, best = min((misfit(power), power) for power in config.powers)
+    least, best = min((misfit(power), power) for power in POWERS)
     gain = misfit(1.0) - least - _POWER_PENALTY / len(y)
-    return best if gain > config.warp_gain else 1.0
+    return best if gain > _LEAST_GAIN else 1.0

@@ -23,7 +23,6 @@ from qgp.core.preprocessing.basis import Rows
 from qgp.core.preprocessing.outliers import winsorised
 from qgp.core.preprocessing.warps import Warp
 from qgp.core.state import stored
-from qgp.core.validation import ByGroup
 
 _BAGS = 3  # a round parts the rows in three, and grows a tree without each part
 _SAMPLES = 4  # rows that stand for a leaf
@@ -156,9 +155,7 @@ def _grow(problem: Problem, plan: ForestPlan, rows: int, rounds: int) -> Fitted:
 
 def _kept_out(problem: Problem, rows: int, rounds: int, rng: np.random.Generator) -> Ints:
     """For each row, the tree (rows, rounds) of each round that does not see it, or its group."""
-    validation = problem.validation
-    labels = validation.groups[:rows] if isinstance(validation, ByGroup) else np.arange(rows)
-    distinct, unit = np.unique(labels, return_inverse=True)
+    distinct, unit = np.unique(problem.validation.groups[:rows], return_inverse=True)
     parts = np.array([rng.permutation(len(distinct)) % _BAGS for _ in range(rounds)])
     return np.asarray(parts.T[unit] + _BAGS * np.arange(rounds))
 

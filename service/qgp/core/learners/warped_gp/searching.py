@@ -15,7 +15,6 @@ from qgp.core.learners.warped_gp.noise import RowNoise, with_noise
 from qgp.core.learners.warped_gp.pilot import Pilot, run_pilot
 from qgp.core.learners.warped_gp.plan import MeanPlan, WarpedGPPlan
 from qgp.core.preprocessing.warps import Warp, promising_power
-from qgp.core.validation import ByGroup
 
 
 def search(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> Iterator[WarpedGPPlan]:
@@ -31,10 +30,10 @@ def _pilots(problem: Problem, progress: Progress) -> list[Pilot]:
     """The general kernel under the most promising warp; then, the less noise that leaves, the more rivals."""
     of_first, of_unwarped, of_smoother = split(progress, 1, 1, 2)
     y = problem.target.y
-    warp = Warp.fit(y, promising_power(problem.x, y, problem.config))
+    warp = Warp.fit(y, promising_power(problem.x, y))
     first = run_pilot(problem, "general_kernel", warp, None, of_first)
     pilots = [first, *_unwarped_pilots(problem, first, of_unwarped)]
-    if isinstance(problem.validation, ByGroup):
+    if problem.validation.by_group:
         return pilots  # a new group's own level is most of its error, and no other kernel would lessen that
     return pilots + _smoother_pilots(problem, pilots, of_smoother)
 

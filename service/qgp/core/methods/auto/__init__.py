@@ -27,7 +27,7 @@ from qgp.core.preprocessing.repeats import distinct_rows
 from qgp.core.run import Run
 from qgp.core.series.plan import ForecasterPlan
 from qgp.core.state import stored
-from qgp.core.validation import LeaveOneOut
+from qgp.core.validation import Validation
 
 
 @stored("auto_plan")
@@ -45,8 +45,9 @@ class AutoPlan:
 def search(table: Dataset, run: Run, progress: Progress) -> AutoPlan:
     progress(0, "encoding")
     data = run.trials.keep(table, distinct_rows(table, run.rng())).data
-    dependence = find_dependence(data, run.config) if data.roles.time is None else Dependence()
-    kind = new_groups_kind(data, dependence, run.config)
+    may_depend = run.config.finds_dependence and data.roles.time is None
+    dependence = find_dependence(data) if may_depend else Dependence()
+    kind = new_groups_kind(data, dependence)
     of_usual, of_other = split(progress, 1, _other_share(data, kind))
 
     usual = conditional.search(_usual_task(data, run), run, of_usual)
@@ -63,7 +64,7 @@ def fit(table: Dataset, plan: AutoPlan, run: Run, progress: Progress) -> Fit:
     progress(0, "encoding")
     distinct = run.trials.take(table, lambda: distinct_rows(table, run.rng()))
     data, config = distinct.data, run.config
-    kind = new_groups_kind(data, plan.dependence, config)
+    kind = new_groups_kind(data, plan.dependence)
     of_usual, of_other, of_rest = split(progress, 1, _other_share(data, kind), 0.05)
 
     usual = conditional.fit(_usual_task(data, run), plan.usual, run, of_usual)
@@ -97,4 +98,4 @@ def _other_share(data: Dataset, kind: Kind | None) -> float:
 
 
 def _usual_task(data: Dataset, run: Run) -> Task:
-    return Task(data, LeaveOneOut(len(data.y), run.config.held_out_rows))
+    return Task(data, Validation.leave_one_out(len(data.y), run.config.held_out_rows))

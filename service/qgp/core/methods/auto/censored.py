@@ -69,5 +69,5 @@ def _runs(data: Dataset, run: Run) -> tuple[Run, Run]:
     config = run.config
     if len(data.y) < config.small_censored_rows:
         config = replace(config, column_segments=config.censored_segments)
-    teaching = replace(config, scored_rows=TEACHING_ROWS, dependence_score=np.inf)
+    teaching = replace(config, scored_rows=TEACHING_ROWS, finds_dependence=False)
     return replace(run, config=teaching), replace(run, config=config)

@@ -43,7 +43,7 @@ class Validated(NamedTuple):
 
 def search(task: Task, run: Run, progress: Progress) -> ConditionalPlan:
     config = run.config
-    inputs = search_inputs(task.features, config)
+    inputs = search_inputs(task.features)
     encoded = run.trials.keep(inputs, task.encoded(inputs, config))
     columns = ColumnPlan.search(encoded, task.data.y, config)
     masses = task.point_masses(config)
@@ -102,7 +102,7 @@ def fit(task: Task, plan: ConditionalPlan, run: Run, progress: Progress) -> Vali
     outcomes = problem.outcomes()
     weights = stacking_weights(fitted, outcomes, config.member_gain)
     ensemble, quantiles = assemble(fitted, weights, len(problem))
-    calibration = calibrate(quantiles, outcomes, config)
+    calibration = calibrate(quantiles, outcomes)
     model = Conditional(encoded.inputs, ensemble, calibration, problem.target.scaler, tuple(hurdles))
     if not hurdles:
         return Validated(

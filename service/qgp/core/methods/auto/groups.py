@@ -10,10 +10,10 @@ from qgp.core.preprocessing.dependence import Dependence
 from qgp.core.preprocessing.nearness import NearSubject
 from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.run import Run
-from qgp.core.validation import ByGroup
+from qgp.core.validation import Validation
 
 
-def new_groups_kind(data: Dataset, dependence: Dependence, config: AutoConfig) -> Kind | None:
+def new_groups_kind(data: Dataset, dependence: Dependence) -> Kind | None:
     """How to tell the rows of new groups, if they need a fit of their own."""
     if data.roles.time is not None:
         return None
@@ -22,7 +22,7 @@ def new_groups_kind(data: Dataset, dependence: Dependence, config: AutoConfig) -
     if not dependence.subject:
         return None
     if dependence.nearness:
-        return NearSubject.fit(data, dependence.subject, dependence.nearness, config)
+        return NearSubject.fit(data, dependence.subject, dependence.nearness)
     columns = np.array(dependence.subject)
     return NewSubject(columns, np.unique(row_keys(data.x[:, columns])))
 
@@ -33,7 +33,7 @@ def new_groups_task(data: Dataset, kind: Kind, run: Run) -> tuple[Task, Ints]:
     groups = run.rng("groups").permutation(len(distinct))[groups]
     order = _whole_groups_first(groups, run.config)
     features = data.ignoring(_names_of_groups(data, groups)).take(order)
-    return Task(features, ByGroup(groups[order], run.config.held_out_rows)), order
+    return Task(features, Validation(groups[order], run.config.held_out_rows)), order
 
 
 def _whole_groups_first(groups: Ints, config: AutoConfig) -> Ints:

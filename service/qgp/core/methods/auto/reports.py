@@ -10,7 +10,6 @@ from qgp.core.forecasting.forecaster import Forecaster
 from qgp.core.methods.auto.conditional import Validated
 from qgp.core.methods.auto.model import Conditional
 from qgp.core.numerics.arrays import blocks, weighted_quantiles
-from qgp.core.validation import LeaveOneOut
 
 _TAU = np.array([0.1, 0.5, 0.9])
 _PREDICTIONS = 1000  # about as many in all, with a number of rows in this range for each column
@@ -21,12 +20,12 @@ def held_out(validated: Validated, data: Dataset, place: Ints) -> HeldOut:
     """For the diagnostics. `place` is that of each of the data's rows in the table that they will score."""
     validation, count = validated.validation, len(validated.held_out)
     rows = place[validation.rows[:count]]
-    if isinstance(validation, LeaveOneOut):
+    if not validation.by_group:
         return HeldOut(validated.held_out, rows)
     baseline = np.empty((len(validation.rows), len(TAU)))
     for fold in validation.folds():
         baseline[fold.held] = weighted_quantiles(data.y[fold.training], data.weight[fold.training], TAU)
-    return HeldOut(validated.held_out, rows, validation.name, baseline=baseline[:count])
+    return HeldOut(validated.held_out, rows, "by_group", baseline=baseline[:count])
 
 
 def relevance(model: Conditional, x: Floats) -> Floats:

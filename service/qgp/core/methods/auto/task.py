@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qgp.core.config import AutoConfig
-from qgp.core.data import Bools, Dataset, Ints
+from qgp.core.data import Bools, Dataset
 from qgp.core.learners.columns import ColumnPlan
 from qgp.core.learners.hurdle import Events
 from qgp.core.learners.problem import Problem
@@ -14,7 +14,7 @@ from qgp.core.preprocessing.inputs import Encoded, InputPlan, fit_inputs
 from qgp.core.preprocessing.support import point_masses
 from qgp.core.preprocessing.target import fit_target
 from qgp.core.run import Run
-from qgp.core.validation import ByGroup, Validation
+from qgp.core.validation import Validation
 
 
 @dataclass(frozen=True)
@@ -30,15 +30,12 @@ class Task:
 
     def encoded(self, plan: InputPlan, config: AutoConfig) -> Encoded:
         """In target encoding, a row may use the y of no row that is held out with it."""
-        order: Ints = np.arange(len(self.data.y))
-        if isinstance(self.validation, ByGroup):
-            order = self.validation.groups
-        return fit_inputs(self.features, plan, order, config)
+        return fit_inputs(self.features, plan, self.validation.groups, config.column_segments)
 
     def point_masses(self, config: AutoConfig) -> list[float]:
         """The values of y that get a hurdle, the lightest first."""
-        masses = point_masses(self.data.y, config)
-        if isinstance(self.validation, ByGroup):
+        masses = point_masses(self.data.y)
+        if self.validation.by_group:
             groups_left = np.unique(self.validation.groups[~np.isin(self.data.y, masses)])
             if len(groups_left) < config.least_groups:
                 return []
@@ -53,7 +50,7 @@ class Task:
         return Problem(
             data=self.data.take(rest) if masses else self.data,
             x=encoded.x[rest] if masses else encoded.x,
-            target=fit_target(self.data.y, rest, run.rng("dither"), run.config),
+            target=fit_target(self.data.y, rest, run.rng("dither")),
             basis=encoded.inputs.basis,
             ties=columns.ties[places],
             validation=self.validation.among(rest),

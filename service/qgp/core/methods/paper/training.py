@@ -75,10 +75,10 @@ class _Rows:
     def support(self, spacing: ArdKernel, count: int, run: Run) -> Points:
         return spread(spacing, self[:_SPARSE_TUNING_ROWS][0], count, run.rng("support"))
 
-    def plan(self, objective: Objective, parameters: Floats, run: Run) -> PaperPlan:
+    def plan(self, objective: Objective, parameters: Floats) -> PaperPlan:
         level, of_kernel, of_field = objective.split(parameters)
         field = None if objective.field is None else objective.field.at(of_field)
-        dependence = find_dependence(self.distinct.data, run.config)
+        dependence = find_dependence(self.distinct.data)
         return PaperPlan(objective.kernel.at(of_kernel), float(np.exp(level)), dependence, field)
 
 
@@ -86,7 +86,7 @@ def search_qgp(table: Dataset, settings: MethodSettings, run: Run, progress: Pro
     """An exact GP with constant noise."""
     rows, fixed = run.trials.keep(table, _Rows.of(table, run)), settings.hyperparameters or Hyperparameters()
     objective = rows.objective(settings, _EXACT_TUNING_ROWS)
-    return rows.plan(objective, search(objective, fixed, named(progress, _TUNING)), run)
+    return rows.plan(objective, search(objective, fixed, named(progress, _TUNING)))
 
 
 def search_hqgp(table: Dataset, settings: MethodSettings, run: Run, progress: Progress) -> PaperPlan:
@@ -97,7 +97,7 @@ def search_hqgp(table: Dataset, settings: MethodSettings, run: Run, progress: Pr
     count, rng = settings.noise_locations, run.rng("locations")
     field = NoiseField.flat(objective.kernel, rows.encoder, objective.points, count, rng)
     objective, start = replace(objective, field=field), np.r_[constant, field.parameters]
-    return rows.plan(objective, climb(objective, start, fixed, named(learning, "learning the noise")), run)
+    return rows.plan(objective, climb(objective, start, fixed, named(learning, "learning the noise")))
 
 
 def search_sparse_qgp(table: Dataset, settings: MethodSettings, run: Run, progress: Progress) -> PaperPlan:
@@ -111,7 +111,7 @@ def search_sparse_qgp(table: Dataset, settings: MethodSettings, run: Run, progre
     spacing, count = pilot.kernel.at(pilot.split(start)[1]), settings.support_points or _SUPPORT_POINTS
     support = run.trials.keep(spacing, rows.support(spacing, count, run))
     objective = rows.objective(settings, _SPARSE_TUNING_ROWS, support[:_SPARSE_TUNING_SUPPORT])
-    plan = rows.plan(objective, climb(objective, start, fixed, tuning), run)
+    plan = rows.plan(objective, climb(objective, start, fixed, tuning))
     return replace(plan, spacing=spacing, support_points=count)
 
 

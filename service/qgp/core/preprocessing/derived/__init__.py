@@ -7,12 +7,14 @@ from typing import Protocol
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Floats
 from qgp.core.preprocessing.derived.calendar import find_special_days
 from qgp.core.preprocessing.derived.components import find_components
 from qgp.core.preprocessing.derived.cycles import find_cycles
 from qgp.core.preprocessing.derived.screening import linear_residuals
+
+_ROWS, _COLUMNS = 20_000, 30  # in which patterns are looked for
+_LEAST_ROWS = 50  # fewer cannot show one
 
 
 class Derived(Protocol):
@@ -21,19 +23,19 @@ class Derived(Protocol):
         ...
 
 
-def find_derived(data: Dataset, config: AutoConfig) -> tuple[tuple[Derived, ...], list[int]]:
+def find_derived(data: Dataset) -> tuple[tuple[Derived, ...], list[int]]:
     """The derived columns of shuffled rows, and the columns of x that they replace."""
-    data = data.take(slice(config.screening_rows))
-    components = find_components(data, config)
+    data = data.take(slice(_ROWS))
+    components = find_components(data)
     derived: list[Derived] = [components] if components else []
     replaced = components.source.tolist() if components else []
     # With a time, the series learner has the seasons and the calendar.
-    if data.roles.time is None and len(data.y) >= config.screening_least_rows:
+    if data.roles.time is None and len(data.y) >= _LEAST_ROWS:
         data = data.ignoring(replaced)
         residual = linear_residuals(data)
         for column in data.roles.dates:
-            derived += find_special_days(column, data.x[:, column], residual, config)
-        for column in np.flatnonzero(data.levels == 0)[: config.screening_columns].tolist():
+            derived += find_special_days(column, data.x[:, column], residual)
+        for column in np.flatnonzero(data.levels == 0)[:_COLUMNS].tolist():
             if column not in data.roles.calendar:
-                derived += find_cycles(column, data.x[:, column], residual, config)
+                derived += find_cycles(column, data.x[:, column], residual)
     return tuple(derived), replaced

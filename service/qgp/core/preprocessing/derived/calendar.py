@@ -1,14 +1,16 @@
 """Flags for the days that stand out in a date that is no `time`, as the series learner finds them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Floats
+from qgp.core.series.config import SeriesConfig
 from qgp.core.series.holidays import Holidays, find_holidays
 from qgp.core.state import stored
 
+# Each day costs the GP a column, so it must stand out by more standard errors than in a series.
+_STRICTER = SeriesConfig(holiday_score=4.0, most_holidays=10)
 _FARTHEST = 1e7  # days from 1970
 
 
@@ -25,12 +27,9 @@ class SpecialDays:
         return np.asarray(self.holidays.flags(np.nan_to_num(dates)) * ~np.isnan(dates)[:, None])
 
 
-def find_special_days(source: int, dates: Floats, residual: Floats, config: AutoConfig) -> list[SpecialDays]:
+def find_special_days(source: int, dates: Floats, residual: Floats) -> list[SpecialDays]:
     known = np.abs(dates) < _FARTHEST
-    stricter = replace(
-        config.series, holiday_score=config.special_day_score, most_holidays=config.special_days
-    )
     holidays = find_holidays(
-        dates[known], np.zeros(known.sum(), int), residual[known], stricter, by_rank=True
+        dates[known], np.zeros(known.sum(), int), residual[known], _STRICTER, by_rank=True
     )
     return [SpecialDays(source, holidays)] if holidays.rules else []

@@ -1,18 +1,20 @@
 """Cycles in a number column. They are too fast for tuning, which would settle on calling them noise."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Floats
 from qgp.core.numerics.arrays import quantised
+from qgp.core.preprocessing.encoding import OUTLIER_SHARE
 from qgp.core.preprocessing.outliers import fences
+from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import Panel
 from qgp.core.series.seasons import find_periods
 from qgp.core.series.timeline import Timeline
 from qgp.core.state import stored
 
+_STRICTER = SeriesConfig(false_period_chance=1e-4)  # than for a series, as many columns are tried
 _LEAST_VALUES = 30  # the piecewise-linear basis can follow any pattern in fewer
 _LEAST_TURNS = 5  # so can a kernel, with fewer turns than this in the column's range
 
@@ -32,12 +34,12 @@ class Cycle:
         return quantised(np.column_stack([np.cos(angle), np.sin(angle)]), bits=20)
 
 
-def find_cycles(source: int, column: Floats, residual: Floats, config: AutoConfig) -> list[Cycle]:
+def find_cycles(source: int, column: Floats, residual: Floats) -> list[Cycle]:
     """The periods that the residuals have, if the column is taken for their time."""
     values = np.unique(column[~np.isnan(column)])
     if len(values) < _LEAST_VALUES:
         return []
-    low, high = fences(values, config.column_outlier_share)
+    low, high = fences(values, OUTLIER_SHARE)
     rows = np.flatnonzero((column >= low) & (column <= high))
     rows = rows[np.argsort(column[rows], kind="stable")]
     # In multiples of the typical gap, so that the column's unit has no say.
@@ -45,8 +47,7 @@ def find_cycles(source: int, column: Floats, residual: Floats, config: AutoConfi
     panel = Panel(
         quantised((column[rows] - origin) / unit, 20), None, np.zeros_like(rows), np.empty((len(rows), 0))
     )
-    stricter = replace(config.series, false_period_chance=config.false_cycle_chance)
-    timeline = Timeline.of(panel, stricter)
-    periods = find_periods(panel, residual[rows], timeline, stricter)
+    timeline = Timeline.of(panel, _STRICTER)
+    periods = find_periods(panel, residual[rows], timeline, _STRICTER)
     fast = [period for period in periods if period * _LEAST_TURNS <= timeline.span]
     return [Cycle(source, float(origin), float(period * unit)) for period in fast]
