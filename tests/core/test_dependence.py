@@ -102,7 +102,7 @@ def test_near_rows_are_linked_and_only_those_close_to_a_training_row_are_known(r
     y, *columns = clumps(rng, level=1, size=0.005)
     data, subject = Dataset.of(np.column_stack(columns), y), np.arange(500) // 5
     dependence, trained = found(y, *columns), (subject < 70) & (np.arange(500) % 5 > 0)
-    kind = NearSubject.fit(data.take(trained), dependence.subject, dependence.nearness)
+    kind = NearSubject.fit(data.x[trained], dependence.subject, dependence.nearness)
     assert kind.holds(data.x[subject >= 70]).mean() > 0.85
     assert kind.holds(data.x[(subject < 70) & ~trained]).mean() < 0.3
     groups = kind.groups(data.x).reshape(100, 5)

@@ -8,9 +8,10 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from qgp.core.data import Dataset, Roles
 from qgp.core.preprocessing.derived import find_derived
+from qgp.core.preprocessing.encoding import FLAGS
 from qgp.core.scoring.diagnostics import TAU
 from qgp.core.scoring.scores import pinball_loss
-from tests.core.small import CONFIG, trained
+from tests.core.small import trained
 
 NOISE_FLOOR = 0.227  # the mean pinball loss, at TAU, of a standard normal's own quantiles
 
@@ -84,7 +85,7 @@ def test_noise_steps_and_drift_give_no_derived_column(seed):
     x = np.c_[dates.astype(float), rng.normal(size=(730, 14))]
     y = 0.2 * rng.normal(size=730).cumsum() + 3 * (x[:, 1] > 0.5) + x[:, 2] ** 2 + rng.standard_t(4, 730)
     data = Dataset(x, y, np.ones(730), np.zeros(15, int), Roles(dates=(0,)))
-    assert find_derived(data, CONFIG) == ((), [])
+    assert find_derived(data) == ((), [])
 
 
 @pytest.mark.slow
@@ -124,7 +125,7 @@ def test_among_very_many_categories_the_telling_ones_keep_their_flags(rng):
     predictor = trained("auto", Dataset(x[:300], y[:300], np.ones(300), np.full(100, 8))).predictor
     flagged = predictor.conditional.inputs.encoder.flag_source
     assert 77 in flagged
-    assert len(flagged) <= CONFIG.flags
+    assert len(flagged) <= FLAGS
     assert loss(predictor, x[300:], y[300:]) < 1.1 * NOISE_FLOOR
 
 

@@ -41,6 +41,11 @@ def spread_evenly(count: int, start: float = 0.5) -> Floats:
     return np.asarray((start + np.arange(count) * 0.6180339887498949) % 1)
 
 
+def labels_of(values: Floats | Ints) -> Ints:
+    """Each value's place among the distinct ones, from 0."""
+    return np.unique(values, return_inverse=True)[1]
+
+
 def normal_scores(values: Floats) -> Floats:
     """The standard normal quantile of each value's rank."""
     return np.asarray(special.ndtri(stats.rankdata(values) / (len(values) + 1)))

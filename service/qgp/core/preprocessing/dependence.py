@@ -4,33 +4,28 @@ The tests look at what a quick additive model leaves of y. A GP's own leave-one-
 it has already used the dependence, which is just why they flatter it.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 from scipy.spatial import KDTree
 
 from qgp.core.data import Dataset, Floats, Ints
-from qgp.core.numerics.arrays import TINY, normal_scores
-from qgp.core.preprocessing.additive import Design
-from qgp.core.preprocessing.encoding import OneHotEncoder
+from qgp.core.numerics.arrays import TINY, labels_of, normal_scores
 from qgp.core.preprocessing.nearness import LEAST_SUBJECTS, subject_weights
 from qgp.core.preprocessing.repeats import row_keys, shuffled_originals
+from qgp.core.preprocessing.screening import COLUMNS, residuals
 from qgp.core.state import stored
 
 _ROWS = 50_000  # that are looked at; neighbours in time or in a subject must both be among them
 _SCORE = 4.5  # standard errors. Many columns are tried, and a false alarm costs trust.
-_SERIAL_CORRELATION, _SUBJECT_CORRELATION = 0.05, 0.1  # weaker ones hardly change a range
-_ROWS_PER_SUBJECT = 3.0  # times their number; with more, they are categories that new rows will share
-_FITTED_ROWS = 3000  # that fit the additive model
-_SOLVES = 3  # each moves its penalties
-_COLUMNS = 60  # that are looked at, in a wide table
-_ANCHORS = 6  # the columns with the most values, from which a subject's key is grown
-_SERIES_COLUMNS = 4
+_SERIAL_CORRELATION = 0.05  # a weaker one hardly changes a range
+_SUBJECT_CORRELATION = 0.2  # with less, a known subject's 90% range holds 86% or more of a new one's rows
+_SERIES_COLUMNS = 4  # the categories with the most levels, which may each name a series
 _LAGS = range(1, 11)  # the first shows a quick decay best, and all together a slow drift
+_ANCHORS = 6  # the columns with the most values, from which a subject's key is grown
 _KEY_FALL = 0.9  # a key's next column must agree at least this share as well as its last
+_ROWS_PER_SUBJECT = 3.0  # times their number; one column with more is a feature that new rows will share
 
 
 @stored("dependence")
@@ -46,43 +41,28 @@ class Dependence:
     nearness: tuple[float, ...] = ()
 
 
-class _Evidence(NamedTuple):
-    """A correlation between the residuals of pairs of rows, and its size in standard errors."""
-
-    correlation: float
-    score: float
-
-
 def find_dependence(data: Dataset) -> Dependence:
     """In shuffled, distinct rows. Subjects are not looked for if a group is named."""
     # The tests depend on the order of the rows. Under one fixed shuffle, the same rows get one verdict.
-    rows = np.arange(min(len(data.y), _ROWS))
-    data = data.take(rows)
-    data = data.take(shuffled_originals(data, rows, np.random.default_rng(0)))
-    dates = [column for column in data.roles.dates if _persists_along(data, column)]
-    time = dates[0] if dates else None
+    data = data.take(slice(_ROWS))
+    data = data.take(shuffled_originals(data, np.arange(len(data.y)), np.random.default_rng(0)))
+    time = next((date for date in data.roles.dates if _persists_along(data, date)), None)
     if data.roles.group is not None:
         return Dependence(time)
-    if key := _subject_columns(data):
+    # A category of many levels may name the subjects, so their own levels must stay in the residuals.
+    features = data.ignoring(np.flatnonzero(data.levels >= LEAST_SUBJECTS))
+    residual = normal_scores(residuals(features))
+    # A key comes first, since it tells a known subject's row from a new one's without fail.
+    if key := _subject_key(data, residual):
         return Dependence(time, key)
-    weights = subject_weights(data.x[:, :_COLUMNS], _encoder(data), _residuals(data))
+    weights = subject_weights(features.x[:, :COLUMNS], residual)
     return Dependence(time, tuple(weights), tuple(weights.values()))
 
 
-def _encoder(data: Dataset) -> OneHotEncoder:
-    return OneHotEncoder.fit(data.x[:_FITTED_ROWS, :_COLUMNS], data.levels[:_COLUMNS])
-
-
-def _residuals(data: Dataset) -> Floats:
-    """Normal scores of what an additive model leaves of y's ranks."""
-    encoded = _encoder(data)(data.x[:, :_COLUMNS])
-    t, design = normal_scores(data.y), Design(encoded[:_FITTED_ROWS])
-    gram, moment = design.matrix.T @ design.matrix, t[:_FITTED_ROWS] @ design.matrix
-    noise = 1.0
-    for _ in range(_SOLVES):
-        weights = design.solve(gram / noise, moment / noise)[0]
-        noise = max(float(np.var(t[:_FITTED_ROWS] - design.matrix @ weights)), 1e-3)
-    return normal_scores(t - design.additive(weights)(encoded))
+def _score(correlation: float, pairs: int, least: float) -> float:
+    """The standard errors of a correlation between so many pairs of residuals; 0 if it is not convincing."""
+    score: float = correlation * pairs**0.5
+    return score if score > _SCORE and correlation > least else 0.0
 
 
 def _persists_along(data: Dataset, date: int) -> bool:
@@ -90,108 +70,77 @@ def _persists_along(data: Dataset, date: int) -> bool:
 
     The model has the date's cycles but not its trend, since a level that moves is what misleads.
     """
-    known = ~np.isnan(data.x[:, date])
-    data = data.take(known)
-    time, residual = data.x[:, date], _residuals(data.ignoring([date]))
-    categories = np.argsort(-data.levels, kind="stable")[
-        : min(_SERIES_COLUMNS, np.count_nonzero(data.levels))
-    ]
-    for series in [np.zeros(len(time)), *data.x[:, categories].T]:
-        order = np.lexsort((time, series))
+    data = data.take(~np.isnan(data.x[:, date]))
+    residual = normal_scores(residuals(data.ignoring([date])))
+    widest = np.argsort(-data.levels, kind="stable")[:_SERIES_COLUMNS]
+    for cells in [np.zeros(len(residual)), *data.x[:, widest[data.levels[widest] > 0]].T]:
+        order = np.lexsort((data.x[:, date], cells))
+        series, moves = labels_of(cells[order]), residual[order]
         # Only a series' own moves count: levels that differ by a constant are no matter of time.
-        centred, ordered = _centred_within(residual, row_keys(series[:, None]))[order], series[order]
-        centred /= centred.std() + TINY
-        by_lag = [(centred[lag:] * centred[:-lag])[ordered[lag:] == ordered[:-lag]] for lag in _LAGS]
-        for evidence in _evidence(by_lag[0]), _evidence(np.concatenate(by_lag)):
-            if evidence.score > _SCORE and evidence.correlation > _SERIAL_CORRELATION:
+        moves -= (np.bincount(series, moves) / np.bincount(series))[series]
+        moves /= moves.std() + TINY
+        by_lag = [(moves[lag:] * moves[:-lag])[series[lag:] == series[:-lag]] for lag in _LAGS]
+        for products in by_lag[0], np.concatenate(by_lag):
+            if len(products) and _score(products.mean(), len(products), _SERIAL_CORRELATION):
                 return True
     return False
 
 
-def _centred_within(values: Floats, labels: Ints) -> Floats:
-    group = np.unique(labels, return_inverse=True)[1]
-    return values - (np.bincount(group, values) / np.bincount(group))[group]
-
-
-def _evidence(products: Floats) -> _Evidence:
-    """From products of standardised residuals, whose deviation is 1 if those are independent."""
-    correlation = float(products.sum() / max(len(products), 1))
-    return _Evidence(correlation, correlation * len(products) ** 0.5)
-
-
-def _subject_columns(data: Dataset) -> tuple[int, ...]:
-    """The key whose rows share the most of their residuals, if any is convincing."""
-    of_dates = {*data.roles.dates, *data.roles.calendar}
-    columns = [column for column in range(min(data.x.shape[1], _COLUMNS)) if column not in of_dates]
-    labels = {column: np.unique(row_keys(data.x[:, [column]]), return_inverse=True)[1] for column in columns}
-    repeating = [column for column in columns if _has_subjects(labels[column])]
+def _subject_key(data: Dataset, residual: Floats) -> tuple[int, ...]:
+    """The columns whose equal rows share the most of their residuals, if that is convincing."""
+    x = data.ignoring([*data.roles.dates, *data.roles.calendar]).x[:, :COLUMNS]
+    labels = np.array([labels_of(cells) for cells in x.T])
+    repeating = [column for column, own in enumerate(labels) if _has_subjects(own)]
     anchors = sorted(repeating, key=lambda column: -labels[column].max())[:_ANCHORS]
-    keys = list(dict.fromkeys(_grown_key(anchor, labels) for anchor in anchors))
-    keys = [key for key in keys if _looks_like_subjects(row_keys(data.x[:, key]), len(key))]
-    if not keys:
-        return ()
-    residual = _residuals(data.ignoring(np.flatnonzero(data.levels >= LEAST_SUBJECTS).tolist()))
-    found = {key: _shared_within(data, key, residual) for key in keys}
-    best = max(keys, key=lambda key: found[key].score)
-    convincing = found[best].score > _SCORE and found[best].correlation > _SUBJECT_CORRELATION
-    return best if convincing else ()
+    keys = dict.fromkeys(_grown_key(anchor, labels) for anchor in anchors)
+    scores = {key: _shared_within(data, key, residual) for key in keys}
+    return max(filter(scores.get, keys), key=lambda key: scores[key], default=())
 
 
 def _has_subjects(labels: Ints) -> bool:
     """Whether there are enough distinct labels, and most rows share theirs with another."""
-    sizes = np.unique(labels, return_counts=True)[1]
+    sizes = np.bincount(labels)
     return bool(len(sizes) >= LEAST_SUBJECTS and sizes[sizes > 1].sum() > len(labels) / 2)
 
 
-def _looks_like_subjects(labels: Ints, columns: int) -> bool:
-    """One column with few values and many rows of each is an ordinary feature, which new rows will share."""
-    subjects = len(np.unique(labels))
-    is_feature = columns == 1 and len(labels) / subjects > _ROWS_PER_SUBJECT * subjects
-    return _has_subjects(labels) and not is_feature
-
-
-def _grown_key(anchor: int, labels: Mapping[int, Ints]) -> tuple[int, ...]:
+def _grown_key(anchor: int, labels: Ints) -> tuple[int, ...]:
     """The anchor, and the columns on which rows with the same key agree far more often than by chance.
 
     As the key comes to name one subject, the columns that are constant within one agree ever better.
+    labels: (columns, n).
     """
-    by_chance = {column: np.sum((np.bincount(each) / len(each)) ** 2) for column, each in labels.items()}
-    key, label, last = [anchor], labels[anchor], 0.0
-    while others := [column for column in labels if column not in key and by_chance[column] < 1]:
-        order = np.argsort(label, kind="stable")
-        paired = np.diff(label[order]) == 0
+    chance = np.array([np.sum((np.bincount(own) / len(own)) ** 2) for own in labels])
+    key, subject, last = [anchor], labels[anchor], 0.0
+    while True:
+        order = np.argsort(subject, kind="stable")
+        paired = np.diff(subject[order]) == 0
         first, second = order[:-1][paired], order[1:][paired]
-        chance = np.array([by_chance[column] for column in others])
-        agreement = np.array([np.mean(labels[column][first] == labels[column][second]) for column in others])
-        kappa = (agreement - chance) / (1 - chance)  # Cohen's
-        score = (agreement - chance) / np.sqrt((chance * (1 - chance) + 1 / len(first)) / len(first))
-        best = int(np.argmax(np.where(score > _SCORE, kappa, -1)))
-        joined = np.unique(
-            label * (labels[others[best]].max() + 1) + labels[others[best]], return_inverse=True
-        )[1]
-        if score[best] <= _SCORE or kappa[best] < _KEY_FALL * last or not _has_subjects(joined):
-            break
-        key, label, last = [*key, others[best]], joined, kappa[best]
-    return tuple(sorted(key))
+        excess = np.mean(labels[:, first] == labels[:, second], axis=1) - chance
+        error = np.sqrt((chance * (1 - chance) + 1 / len(first)) / len(first))
+        kappa = np.where(excess > _SCORE * error, excess / (1 - chance + TINY), -1)  # Cohen's
+        kappa[key] = -1
+        best = int(kappa.argmax())
+        joined = labels_of(subject * len(subject) + labels[best])
+        if kappa[best] < _KEY_FALL * last or not _has_subjects(joined):
+            return tuple(sorted(key))
+        key, subject, last = [*key, best], joined, kappa[best]
 
 
-def _shared_within(data: Dataset, key: tuple[int, ...], residual: Floats) -> _Evidence:
-    """How much more alike the residuals are within a subject than between it and the most similar one.
+def _shared_within(data: Dataset, key: tuple[int, ...], residual: Floats) -> float:
+    """The `_score` by which residuals are more alike within a subject than between it and the most similar.
 
     The difference tells a subject's own level from a smooth effect that the additive model missed.
     """
     _, first, subject = np.unique(row_keys(data.x[:, key]), return_index=True, return_inverse=True)
+    if len(key) == 1 and len(subject) > _ROWS_PER_SUBJECT * len(first) ** 2:
+        return 0.0
     size, total = np.bincount(subject), np.bincount(subject, residual)
     # A subject of m rows counts as m − 1 pairs, each with the mean product of all its pairs.
-    products = (total**2 - np.bincount(subject, residual**2)) / size
-    within = _evidence(np.repeat(products / np.maximum(size - 1, 1), size - 1))
-    numbers = [column for column in key if not data.levels[column]]
-    if not numbers or within.correlation <= 0:
-        return within
-    places = stats.rankdata(np.nan_to_num(data.x[first][:, numbers], nan=np.inf), axis=0)
-    two_nearest = KDTree(places).query(places, 2, eps=1)[1]
-    nearest = np.where(two_nearest[:, 0] == np.arange(len(first)), two_nearest[:, 1], two_nearest[:, 0])
-    mean = total / size
-    between = max(float(np.average(mean * mean[nearest], weights=size)), 0)
-    excess = within.correlation - between
-    return _Evidence(excess, within.score * excess / within.correlation)
+    pairs = len(subject) - len(first)
+    correlation = float(np.sum((total**2 - np.bincount(subject, residual**2)) / size) / pairs)
+    if numbers := [column for column in key if not data.levels[column]]:
+        places = stats.rankdata(np.nan_to_num(data.x[first][:, numbers], nan=np.inf), axis=0)
+        nearest, second = KDTree(places).query(places, 2, eps=1)[1].T
+        other, mean = np.where(nearest == np.arange(len(first)), second, nearest), total / size
+        correlation -= max(float(np.average(mean * mean[other], weights=size)), 0)
+    return _score(correlation, pairs, _SUBJECT_CORRELATION)

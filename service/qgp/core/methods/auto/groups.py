@@ -22,7 +22,7 @@ def new_groups_kind(data: Dataset, dependence: Dependence) -> Kind | None:
     if not dependence.subject:
         return None
     if dependence.nearness:
-        return NearSubject.fit(data, dependence.subject, dependence.nearness)
+        return NearSubject.fit(data.x, dependence.subject, dependence.nearness)
     columns = np.array(dependence.subject)
     return NewSubject(columns, np.unique(row_keys(data.x[:, columns])))
 

@@ -11,7 +11,7 @@ from qgp.core.data import Dataset, Floats
 from qgp.core.preprocessing.derived.calendar import find_special_days
 from qgp.core.preprocessing.derived.components import find_components
 from qgp.core.preprocessing.derived.cycles import find_cycles
-from qgp.core.preprocessing.derived.screening import linear_residuals
+from qgp.core.preprocessing.screening import residuals
 
 _ROWS, _COLUMNS = 20_000, 30  # in which patterns are looked for
 _LEAST_ROWS = 50  # fewer cannot show one
@@ -32,7 +32,7 @@ def find_derived(data: Dataset) -> tuple[tuple[Derived, ...], list[int]]:
     # With a time, the series learner has the seasons and the calendar.
     if data.roles.time is None and len(data.y) >= _LEAST_ROWS:
         data = data.ignoring(replaced)
-        residual = linear_residuals(data)
+        residual = residuals(data)
         for column in data.roles.dates:
             derived += find_special_days(column, data.x[:, column], residual)
         for column in np.flatnonzero(data.levels == 0)[:_COLUMNS].tolist():

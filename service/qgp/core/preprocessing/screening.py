@@ -1,0 +1,32 @@
+"""What a quick additive model leaves of y, in which cycles, special days and dependence are looked for."""
+
+import numpy as np
+
+from qgp.core.data import Dataset, Floats
+from qgp.core.numerics.arrays import normal_scores
+from qgp.core.preprocessing.additive import Design
+
+COLUMNS = 60
+"""So many are looked at, in a wide table."""
+
+_LEVELS = 12  # of a category, the commonest, get an effect
+_FITTED_ROWS = 3000
+_SOLVES = 3  # each moves the penalties
+_LEAST_NOISE = 1e-3
+
+
+def residuals(data: Dataset) -> Floats:
+    """Of shuffled rows. It takes y and the number columns by their ranks, so that no wild value has a say."""
+    columns: list[Floats] = [np.zeros(len(data.y))]
+    for cells, levels in zip(data.x.T[:COLUMNS], data.levels, strict=False):
+        if levels:
+            columns += [cells == level for level in range(min(levels, _LEVELS))]
+        else:
+            columns.append(normal_scores(np.nan_to_num(cells, nan=np.inf)))
+    x, t = np.column_stack(columns), normal_scores(data.y)
+    design, fitted, noise = Design(x[:_FITTED_ROWS]), t[:_FITTED_ROWS], 1.0
+    gram, moment = design.matrix.T @ design.matrix, fitted @ design.matrix
+    for _ in range(_SOLVES):
+        weights = design.solve(gram / noise, moment / noise)[0]
+        noise = max(float(np.var(fitted - design.matrix @ weights)), _LEAST_NOISE)
+    return t - design.additive(weights)(x)
