@@ -29,19 +29,18 @@ def silent(fraction: float, stage: str) -> None:
     """The `Progress` that tells nobody."""
 
 
-def span(progress: Progress, start: float, end: float, stage: str | None = None) -> Progress:
-    """The progress of a step that runs from `start` to `end` of the whole."""
-    return lambda fraction, inner: progress(min(start + fraction * (end - start), end), stage or inner)
+def _span(progress: Progress, start: float, end: float) -> Progress:
+    return lambda fraction, stage: progress(min(start + fraction * (end - start), end), stage)
 
 
 def split(progress: Progress, *shares: float) -> list[Progress]:
     """The progress of steps that follow each other, and take these shares of the time."""
     ends = np.minimum(np.cumsum([0, *shares]) / (sum(shares) or 1), 1).tolist()
-    return [span(progress, start, end) for start, end in pairwise(ends)]
+    return [_span(progress, start, end) for start, end in pairwise(ends)]
 
 
 def named(progress: Progress, stage: str) -> Progress:
-    return span(progress, 0, 1, stage)
+    return lambda fraction, _: progress(fraction, stage)
 
 
 @stored("roles")

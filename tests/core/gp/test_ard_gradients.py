@@ -6,9 +6,9 @@ import pytest
 from qgp.core.data import Dataset
 from qgp.core.gp.ard.kernel import ArdKernel
 from qgp.core.gp.ard.noise import NoiseField
+from qgp.core.gp.ard.points import PointEncoder
 from qgp.core.gp.ard.tuning import Objective
 from qgp.core.methods import KERNELS
-from qgp.core.preprocessing.points import PointEncoder
 
 
 @pytest.mark.parametrize("name", KERNELS)
@@ -20,11 +20,11 @@ def test_gradients_match_finite_differences(method, name):
     data = Dataset(x, rng.normal(size=40), rng.uniform(0.5, 1.5, 40), np.array([0, 0, 4]))
     encoder = PointEncoder.of(data)
     kernel, points = ArdKernel(name, 1.0, np.ones(3), encoder.numbers, encoder.codes), encoder(x)
-    objective, size = Objective(kernel, points, data.y, data.weight), 5
+    objective, size = Objective(replace(data, x=points), kernel), 5
     if method == "sparse_qgp":
         objective = replace(objective, support=points[:12])
     if method == "hqgp":
-        objective = replace(objective, field=NoiseField.flat(kernel, encoder, points, 8, rng))
+        objective = replace(objective, field=NoiseField.flat(kernel, points, encoder, 8, rng))
         size += len(objective.field.parameters)
 
     parameters, step = rng.normal(0, 0.5, size), 1e-5

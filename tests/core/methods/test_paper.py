@@ -76,7 +76,7 @@ def test_held_out_equals_conditioning_on_the_other_rows(method):
     data = replace(surface(25), weight=weight)
     fit = trained(method, data, MethodSettings(None, FIXED, 8 if method == "sparse_qgp" else None))
     model, noise = fit.predictor, FIXED.noise_variance / weight
-    points, y, kernel = model.encoder(data.x), model.scaler(data.y), model.posterior.kernel
+    points, y, kernel = model.encoder(data.x), model.scaler.forward(data.y), model.posterior.kernel
     for row, quantiles in zip(fit.scored.rows, fit.scored.distribution.quantiles(TAU), strict=True):
         others = np.delete(np.arange(25), row)
         rest = points[others], y[others], noise[others]
@@ -111,9 +111,7 @@ def test_hqgp_learns_noise_that_varies():
     x = rng.uniform(-1, 1, 400)
     fit = trained("hqgp", Dataset.of(x, rng.normal(np.sin(3 * x), 0.2 * np.exp(1.5 * x))))
     assert fit.predictor.predict(grid[:, None]).deviation == pytest.approx(0.2 * np.exp(1.5 * grid), rel=0.2)
-    assert np.diff(fit.predictor.field.locations.numbers[:, 0]) == pytest.approx(
-        [np.ptp(x) / x.std() / 9] * 9
-    )
+    assert np.diff(fit.predictor.field.locations[:, 0]) == pytest.approx([np.ptp(x) / x.std() / 9] * 9)
 
 
 def test_hqgp_does_not_fit_spikes_to_constant_noise():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
+from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -11,29 +12,14 @@ import numpy as np
 from qgp.core.constraints.ordering import in_order
 from qgp.core.data import Dataset, Ints, Progress, silent, split
 from qgp.core.fit import Fit
-from qgp.core.gp.ard.tuning import Hyperparameters
+from qgp.core.gp.ard.tuning import Hyperparameters as Hyperparameters
 from qgp.core.methods import durations, exposed
 from qgp.core.methods.paper import training as paper
-from qgp.core.methods.settings import KernelName, MethodSettings
+from qgp.core.methods.settings import KernelName as KernelName
+from qgp.core.methods.settings import MethodSettings as MethodSettings
 from qgp.core.run import Run, Trials
 from qgp.core.state import stored
 from qgp.errors import FitError, InputError
-
-__all__ = [
-    "KERNELS",
-    "METHODS",
-    "METHOD_TABLE",
-    "PLAN_VERSION",
-    "Hyperparameters",
-    "KernelName",
-    "Method",
-    "MethodSettings",
-    "Plan",
-    "check",
-    "fit",
-    "search",
-    "train",
-]
 
 PLAN_VERSION = 1
 """Raise it when a part of a plan changes its fields or their meaning, as it does with a kernel's form.
@@ -86,12 +72,16 @@ def _fit_auto(data: Dataset, plan: durations.Plan | exposed.ExposedPlan, run: Ru
     return in_order(durations.fit(data, plan, run, progress), data, run)
 
 
-_OF_KERNEL = "kernel", "hyperparameters"
+def _paper(method: str, small_rows: int, *settings: str, is_exact: bool) -> MethodEntry:
+    settings = "kernel", "hyperparameters", *settings
+    return MethodEntry(partial(paper.search, method), paper.fit, small_rows, settings, is_exact)
+
+
 METHOD_TABLE = {
     "auto": MethodEntry(_search_auto, _fit_auto, 5000),
-    "qgp": MethodEntry(paper.search_qgp, paper.fit, 500, _OF_KERNEL, is_exact=True),
-    "hqgp": MethodEntry(paper.search_hqgp, paper.fit, 500, (*_OF_KERNEL, "noise_locations"), is_exact=True),
-    "sparse_qgp": MethodEntry(paper.search_sparse_qgp, paper.fit, 2000, (*_OF_KERNEL, "support_points")),
+    "qgp": _paper("qgp", 500, is_exact=True),
+    "hqgp": _paper("hqgp", 500, "noise_locations", is_exact=True),
+    "sparse_qgp": _paper("sparse_qgp", 2000, "support_points", is_exact=False),
 }
 METHODS: tuple[str, ...] = tuple(METHOD_TABLE)
 KERNELS: tuple[str, ...] = get_args(KernelName)

@@ -9,12 +9,11 @@ import numpy as np
 from qgp.core.data import Floats
 from qgp.core.gp.ard.kernel import ArdKernel
 from qgp.core.numerics.linalg import cholesky, inverse, solve
-from qgp.core.preprocessing.points import Points
 
 Evidence = tuple[float, Floats, Floats]
 
 
-def exact_evidence(kernel: ArdKernel, points: Points, y: Floats, noise: Floats) -> Evidence:
+def exact_evidence(kernel: ArdKernel, points: Floats, y: Floats, noise: Floats) -> Evidence:
     """For y ~ N(0, C) with C = K + noise: ½ yᵀC⁻¹y + ½ log |C|."""
     gram, pullback = kernel.with_pullback(points)
     factor = cholesky(gram + np.diag(noise))
@@ -26,7 +25,7 @@ def exact_evidence(kernel: ArdKernel, points: Points, y: Floats, noise: Floats) 
 
 
 def projected_evidence(
-    kernel: ArdKernel, points: Points, y: Floats, noise: Floats, support: Points
+    kernel: ArdKernel, points: Floats, y: Floats, noise: Floats, support: Floats
 ) -> Evidence:
     """The same with Knm Kmm⁻¹ Kmn = VᵀV in place of K, by Woodbury's identity: nothing is n × n."""
     gram, gram_pullback = kernel.with_pullback(support)

@@ -6,8 +6,8 @@ import numpy as np
 
 from qgp.core.data import Floats
 from qgp.core.gp.ard.kernel import ArdKernel, Pullback, spread
+from qgp.core.gp.ard.points import PointEncoder
 from qgp.core.numerics.linalg import cholesky, inverse, solve
-from qgp.core.preprocessing.points import PointEncoder, Points
 from qgp.core.state import stored
 
 _LOCATIONS_PER_FEATURE = 10
@@ -29,7 +29,7 @@ class NoiseField:
     """
 
     kernel: ArdKernel
-    locations: Points
+    locations: Floats
     whitened: Floats
     nugget: float = 1e-6
     reach: float = 12.0
@@ -38,8 +38,8 @@ class NoiseField:
     def flat(
         cls,
         kernel: ArdKernel,
+        points: Floats,
         encoder: PointEncoder,
-        points: Points,
         count: int | None,
         rng: np.random.Generator,
     ) -> "NoiseField":
@@ -47,8 +47,8 @@ class NoiseField:
         features = len(kernel.lengths)
         kernel = kernel.at(_prior(features)[0])
         count = count or int(np.clip(_LOCATIONS_PER_FEATURE * features, 1, _MOST_LOCATIONS))
-        if features == 1 and not len(encoder.codes):
-            locations = Points(np.linspace(encoder.low, encoder.high, count), np.empty((count, 0)))
+        if features == 1 and not len(kernel.codes):
+            locations = np.linspace(encoder.low, encoder.high, count)
         else:
             locations = spread(kernel, points, count, rng)
         return cls(kernel, locations, np.zeros(len(locations)))
@@ -62,12 +62,12 @@ class NoiseField:
         of_kernel, whitened = np.split(parameters, [-len(self.whitened)])
         return replace(self, kernel=self.kernel.at(of_kernel), whitened=whitened)
 
-    def __call__(self, points: Points) -> Floats:
+    def __call__(self, points: Floats) -> Floats:
         coefficients = solve(self._factor(self.kernel(self.locations)), self.whitened, transposed=True)
         field = (self.kernel(points, self.locations) * coefficients).sum(axis=1)
         return np.asarray(np.clip(field, -self.reach, self.reach))
 
-    def with_prior(self, points: Points) -> tuple[Floats, float, Pullback]:
+    def with_prior(self, points: Floats) -> tuple[Floats, float, Pullback]:
         """The field (n,) at the training points, and −log prior of `parameters`, less its constant.
 
         The pullback takes a loss's gradient in the field, and gives that of loss − log prior.

@@ -11,7 +11,6 @@ import numpy as np
 from qgp.core.data import Floats
 from qgp.core.gp.ard.kernel import ArdKernel
 from qgp.core.numerics.linalg import cholesky, inverse, solve
-from qgp.core.preprocessing.points import Points
 from qgp.core.state import stored
 
 
@@ -26,20 +25,20 @@ class ArdPosterior:
     """
 
     kernel: ArdKernel
-    basis: Points
+    basis: Floats
     coefficients: Floats
     factor: Floats
     inner: Floats | None = None
 
-    def predict(self, points: Points) -> tuple[Floats, Floats]:
+    def predict(self, points: Floats) -> tuple[Floats, Floats]:
         """The latent mean and variance, both (n,)."""
-        mean, unexplained, uncertain = self.parts(points)
+        mean, unexplained, uncertain = self._parts(points)
         return mean, unexplained + uncertain
 
-    def covariance_against(self, points: Points) -> Callable[[Points], Floats]:
+    def covariance_against(self, points: Floats) -> Callable[[Floats], Floats]:
         """The function from n points to their latent posterior covariances (n, m) with these m."""
 
-        def whitened(some: Points) -> Floats:
+        def whitened(some: Floats) -> Floats:
             return solve(self.factor, self.kernel(some, self.basis).T)
 
         right = whitened(points)
@@ -47,7 +46,16 @@ class ArdPosterior:
             right = right - solve(self.inner, solve(self.inner, right), transposed=True)
         return lambda some: self.kernel(some, points) - whitened(some).T @ right
 
-    def parts(self, points: Points) -> tuple[Floats, Floats, Floats]:
+    def held_out(self, points: Floats, y: Floats, noise: Floats) -> tuple[Floats, Floats]:
+        """`predict` at training rows, each given all the others. An exact GP takes all of its rows."""
+        if self.inner is None:
+            precision = np.diag(inverse(self.factor))
+            return y - self.coefficients / precision, np.maximum(1 / precision - noise, 0)
+        mean, unexplained, uncertain = self._parts(points)
+        rest = np.maximum(1 - uncertain / noise, np.finfo(float).eps)  # one minus the row's leverage
+        return y - (y - mean) / rest, unexplained + uncertain / rest
+
+    def _parts(self, points: Floats) -> tuple[Floats, Floats, Floats]:
         """The mean, and the two terms of the variance: k** − |v|², then |inner⁻¹ v|²."""
         cross = self.kernel(points, self.basis)
         # Coefficients can be huge and cancel, so each row is summed in an order of its own, not BLAS's.
@@ -58,21 +66,15 @@ class ArdPosterior:
         return mean, unexplained, uncertain
 
 
-def exact(kernel: ArdKernel, points: Points, y: Floats, noise: Floats) -> ArdPosterior:
+def exact(kernel: ArdKernel, points: Floats, y: Floats, noise: Floats) -> ArdPosterior:
     covariance = kernel(points)
     covariance[np.diag_indices(len(y))] += noise
     factor = cholesky(covariance)
     return ArdPosterior(kernel, points, solve(factor, solve(factor, y), transposed=True), factor)
 
 
-def exact_held_out(posterior: ArdPosterior, y: Floats, noise: Floats) -> tuple[Floats, Floats]:
-    """The latent mean and variance at each training row, given all the others."""
-    precision = np.diag(inverse(posterior.factor))
-    return y - posterior.coefficients / precision, np.maximum(1 / precision - noise, 0)
-
-
 def projected(
-    kernel: ArdKernel, support: Points, blocks: Iterable[tuple[Points, Floats, Floats]]
+    kernel: ArdKernel, support: Floats, blocks: Iterable[tuple[Floats, Floats, Floats]]
 ) -> ArdPosterior:
     """The projected process, from blocks of (points, y, noise): O(nm²) time and O(m²) memory."""
     factor = cholesky(kernel(support))
@@ -84,12 +86,3 @@ def projected(
     inner = cholesky(precision)
     whitened = solve(inner, solve(inner, projection), transposed=True)
     return ArdPosterior(kernel, support, solve(factor, whitened, transposed=True), factor, inner)
-
-
-def projected_held_out(
-    posterior: ArdPosterior, points: Points, y: Floats, noise: Floats
-) -> tuple[Floats, Floats]:
-    """The latent mean and variance at some training rows, each given all the others."""
-    mean, unexplained, uncertain = posterior.parts(points)
-    rest = np.maximum(1 - uncertain / noise, np.finfo(float).eps)  # one minus the row's leverage
-    return y - (y - mean) / rest, unexplained + uncertain / rest

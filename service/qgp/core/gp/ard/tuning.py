@@ -10,11 +10,10 @@ from itertools import count, product
 import numpy as np
 from scipy import optimize
 
-from qgp.core.data import Floats, Progress, span
+from qgp.core.data import Dataset, Floats, Progress
 from qgp.core.gp.ard.evidence import exact_evidence, projected_evidence
 from qgp.core.gp.ard.kernel import ArdKernel
 from qgp.core.gp.ard.noise import NoiseField
-from qgp.core.preprocessing.points import Points
 from qgp.core.state import stored
 
 _NOISE_VARIANCES = (1e-8, 10.0)
@@ -48,62 +47,39 @@ class Objective:
 
     A row's likelihood is raised to the power of its weight. Up to a factor, that is the likelihood
     with its noise variance divided by the weight.
+
+    rows: with their points as x, and y standardised.
     """
 
+    rows: Dataset
     kernel: ArdKernel
-    points: Points
-    y: Floats
-    weight: Floats
-    support: Points | None = None
+    support: Floats | None = None
     field: NoiseField | None = None
 
     def __call__(self, parameters: Floats) -> tuple[float, Floats]:
-        level, of_kernel, of_field = self.split(parameters)
-        if self.field is None:
-            loss, by_kernel, by_log_noise = self._evidence(of_kernel, np.full(len(self.y), level))
-            by_field = of_field
-        else:
-            offset, penalty, pullback = self.field.at(of_field).with_prior(self.points)
-            loss, by_kernel, by_log_noise = self._evidence(of_kernel, level + offset)
-            loss, by_field = loss + penalty, pullback(by_log_noise)
-        return loss / len(self.y), np.r_[by_log_noise.sum(), by_kernel, by_field] / len(self.y)
-
-    def split(self, parameters: Floats) -> tuple[float, Floats, Floats]:
-        """The log noise variance, the kernel's parameters and the field's."""
-        end = 2 + len(self.kernel.lengths)
-        return parameters[0], parameters[1:end], parameters[end:]
-
-    def _evidence(self, of_kernel: Floats, log_noise: Floats) -> tuple[float, Floats, Floats]:
-        kernel, noise = self.kernel.at(of_kernel), np.exp(log_noise) / self.weight
+        points, y, weight = self.rows.x, self.rows.y, self.rows.weight
+        level, kernel, field = self.at(parameters)
+        offset, penalty, pullback = field.with_prior(points) if field else (np.zeros(len(y)), 0.0, None)
+        noise = np.exp(level + offset) / weight
         if self.support is None:
-            loss, by_kernel, by_noise = exact_evidence(kernel, self.points, self.y, noise)
+            loss, by_kernel, by_noise = exact_evidence(kernel, points, y, noise)
         else:
-            loss, by_kernel, by_noise = projected_evidence(kernel, self.points, self.y, noise, self.support)
-        power = (self.weight - 1) / 2
-        return float(loss + power @ log_noise), by_kernel, by_noise * noise + power
+            loss, by_kernel, by_noise = projected_evidence(kernel, points, y, noise, self.support)
+        power = (weight - 1) / 2
+        by_log_noise = by_noise * noise + power
+        gradient = np.r_[by_log_noise.sum(), by_kernel, pullback(by_log_noise) if pullback else []]
+        return float(loss + power @ (level + offset) + penalty) / len(y), gradient / len(y)
+
+    def at(self, parameters: Floats) -> tuple[float, ArdKernel, NoiseField | None]:
+        """The log noise variance, the kernel and the field that these stand for."""
+        level, of_kernel, of_field = np.split(parameters, [1, 2 + len(self.kernel.lengths)])
+        return level[0], self.kernel.at(of_kernel), self.field.at(of_field) if self.field else None
 
 
-def search(objective: Objective, fixed: Hyperparameters, progress: Progress) -> Floats:
-    """The best parameters, climbing from the most promising of a grid of starts."""
-    features = len(objective.kernel.lengths)
-    grid = [
-        np.log(np.r_[noise, 1.0, np.full(features, length * features**0.5)])
-        for noise, length in product(_START_NOISES, _START_LENGTHS)
-    ]
-    starts = np.unique(np.clip(grid, *_bounds(fixed, features, 0)), axis=0)
-    losses = []
-    for start in starts:
-        losses.append(objective(start)[0])
-        progress(0.15 * len(losses) / len(starts), "")
-    best = starts[np.argsort(losses)[: 3 if len(objective.y) <= _SMALL else 1]]
-    edges = np.linspace(0.15, 1, len(best) + 1)
-    ends = [climb(objective, start, fixed, span(progress, *edges[k : k + 2])) for k, start in enumerate(best)]
-    return ends[0] if len(ends) == 1 else min(ends, key=lambda end: objective(end)[0])
-
-
-def climb(objective: Objective, start: Floats, fixed: Hyperparameters, progress: Progress) -> Floats:
-    """The nearest best parameters."""
-    low, high = _bounds(fixed, len(objective.kernel.lengths), len(objective.split(start)[2]))
+def tune(objective: Objective, fixed: Hyperparameters, progress: Progress, start: Floats | None) -> Floats:
+    """The best parameters near `start`; or, with none, near the most promising of a grid of starts."""
+    features, is_small = len(objective.kernel.lengths), len(objective.rows.y) <= _SMALL
+    low, high = _bounds(fixed, features, len(objective.field.parameters) if objective.field else 0)
     if np.array_equal(low, high):
         return low
     steps = count(1)
@@ -113,11 +89,18 @@ def climb(objective: Objective, start: Floats, fixed: Hyperparameters, progress:
         progress(1 - _USUAL_STEPS / (_USUAL_STEPS + next(steps)), "")
         return objective(parameters)
 
+    starts = [start]
+    if start is None:
+        grid = [
+            np.log(np.r_[noise, 1.0, np.full(features, length * features**0.5)])
+            for noise, length in product(_START_NOISES, _START_LENGTHS)
+        ]
+        distinct = np.unique(np.clip(grid, low, high), axis=0)
+        starts = sorted(distinct, key=lambda each: step(each)[0])[: 3 if is_small else 1]
     # On many rows a step is dear, and the last digits of the loss per row change no answer.
-    options = {"maxfun": _MOST_STEPS, "ftol": 1e-10 if len(objective.y) <= _SMALL else 1e-6}
-    bounds = optimize.Bounds(low, high)
-    result = optimize.minimize(step, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return np.asarray(result.x)
+    options, bounds = {"maxfun": _MOST_STEPS, "ftol": 1e-10 if is_small else 1e-6}, optimize.Bounds(low, high)
+    ends = [optimize.minimize(step, each, jac=True, bounds=bounds, options=options) for each in starts]
+    return np.asarray(min(ends, key=lambda end: end.fun).x)
 
 
 def _bounds(fixed: Hyperparameters, features: int, of_field: int) -> tuple[Floats, Floats]:

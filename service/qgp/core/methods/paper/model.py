@@ -1,6 +1,5 @@
 """A fitted `qgp`, `hqgp` or `sparse_qgp`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +9,10 @@ from qgp.core.data import Floats
 from qgp.core.distributions import Gaussian
 from qgp.core.distributions.copula import FactorCopula, loadings_of, low_rank
 from qgp.core.gp.ard.noise import NoiseField
+from qgp.core.gp.ard.points import PointEncoder
 from qgp.core.gp.ard.posterior import ArdPosterior
-from qgp.core.preprocessing.points import PointEncoder, Points, Scaler
+from qgp.core.numerics.parallel import by_blocks
+from qgp.core.preprocessing.target import TargetScaler
 from qgp.core.state import stored
 
 BLOCK = 1024
@@ -26,38 +27,29 @@ class PaperModel:
     """y | x ~ N(μ(x), σ²(x)), where σ² is the latent function's variance plus the noise's."""
 
     encoder: PointEncoder
-    scaler: Scaler
+    scaler: TargetScaler
     posterior: ArdPosterior
     noise_variance: float
     field: NoiseField | None = None
 
     def predict(self, x: Floats) -> Gaussian:
         points = self.encoder(x)
-        mean, variance = np.empty((2, len(x)))
-        for start in range(0, len(x), BLOCK):
-            rows = slice(start, start + BLOCK)
-            mean[rows], variance[rows] = self.posterior.predict(points[rows])
-        return self.distribution(points, mean, variance)
+        latent = by_blocks(lambda rows: np.array(self.posterior.predict(points[rows])), (2, len(x)), BLOCK)
+        return self.distribution(points, *latent)
 
     def copula(self, x: Floats) -> FactorCopula:
         """Rows share the error of the latent function."""
+        factor = low_rank(self.posterior.covariance_against, self.encoder(x))
+        return FactorCopula(loadings_of(factor, self.predict(x).deviation / self.scaler.unit))
 
-        def against(points: Floats) -> Callable[[Floats], Floats]:
-            covariance = self.posterior.covariance_against(self.encoder(points))
-            return lambda rows: covariance(self.encoder(rows))
-
-        deviation = self.predict(x).deviation / self.scaler.deviation
-        return FactorCopula(loadings_of(low_rank(against, x), deviation))
-
-    def distribution(self, points: Points, mean: Floats, variance: Floats) -> Gaussian:
+    def distribution(self, points: Floats, mean: Floats, variance: Floats) -> Gaussian:
         """From the standardised latent function at `points` to y."""
         noise = np.full(len(mean), self.noise_variance)
         if self.field is not None:
             # Beyond the data the noise stays as at its edge. The GP's own mean would fall back
             # to the level, and so promise more far away than nearby.
             noise *= np.exp(self.field(self.encoder.within_range(points)))
-        scale = self.scaler.deviation
-        return Gaussian(self.scaler.mean + scale * mean, scale * np.sqrt(variance + noise))
+        return Gaussian(self.scaler.backward(mean), self.scaler.unit * np.sqrt(variance + noise))
 
     def relevance(self, x: Floats) -> Floats:
         """How far the distributions of shuffled rows x move when a column is taken from another row.
@@ -74,7 +66,7 @@ class PaperModel:
             changed[:, column] = np.roll(x[:, column], 1)
             after = self.predict(changed)
             shift = np.hypot(after.mean - before.mean, after.deviation - before.deviation)
-            relevance[column] = np.sqrt(np.mean((shift / self.scaler.deviation) ** 2))
+            relevance[column] = np.sqrt(np.mean((shift / self.scaler.unit) ** 2))
         return relevance
 
     def hyperparameters(self) -> dict[str, Any]:

@@ -1,21 +1,23 @@
 """`qgp`, `hqgp` and `sparse_qgp`: a search tunes on a sample, and a fit conditions on every row."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from qgp.core.data import Dataset, Floats, Ints, Progress, StalePlanError, named, split
+from qgp.core.data import Dataset, Floats, Progress, StalePlanError, named, split
 from qgp.core.fit import Fit, HeldOut
 from qgp.core.gp.ard.kernel import ArdKernel, spread
 from qgp.core.gp.ard.noise import NoiseField
-from qgp.core.gp.ard.posterior import exact, exact_held_out, projected, projected_held_out
-from qgp.core.gp.ard.tuning import Hyperparameters, Objective, climb, search
+from qgp.core.gp.ard.points import DECIMALS, PointEncoder, mean_and_deviation
+from qgp.core.gp.ard.posterior import exact, projected
+from qgp.core.gp.ard.tuning import Hyperparameters, Objective, tune
 from qgp.core.methods.paper.model import BLOCK, PaperModel
 from qgp.core.methods.settings import MethodSettings
+from qgp.core.numerics.arrays import blocks
 from qgp.core.preprocessing.dependence import Dependence, find_dependence
-from qgp.core.preprocessing.points import PointEncoder, Points, Scaler
 from qgp.core.preprocessing.repeats import Distinct, distinct_rows
+from qgp.core.preprocessing.target import TargetScaler
 from qgp.core.run import Run
 from qgp.core.state import stored
 
@@ -27,7 +29,6 @@ _SPARSE_TUNING_SUPPORT = 1000
 _TUNING_WORK = 3e8  # pairs of rows times columns, in one step; it thins the sample of a wide table
 _HELD_OUT_ROWS = 5000
 _RELEVANCE_ROWS = 200
-_TUNING = "tuning the kernel"
 
 
 @stored("paper_plan")
@@ -38,110 +39,89 @@ class PaperPlan:
     kernel: ArdKernel
     noise_variance: float
     dependence: Dependence
-    field: NoiseField | None = None
-    spacing: ArdKernel | None = None
-    support_points: int = 0
+    field: NoiseField | None
+    spacing: ArdKernel | None
+    support_points: int
 
 
-@dataclass(frozen=True)
-class _Rows:
-    """A table with each row's copies merged into it, since they would pass for noise-free evidence."""
+class _Encoded(NamedTuple):
+    """A table with each row's copies merged into it, since they would pass for noise-free evidence.
+
+    rows: the `distinct` ones, with their points as x, and y standardised.
+    """
 
     distinct: Distinct
     encoder: PointEncoder
-    scaler: Scaler
-
-    @classmethod
-    def of(cls, table: Dataset, run: Run) -> "_Rows":
-        distinct = distinct_rows(table, run.rng())
-        return cls(distinct, PointEncoder.of(table), Scaler.of(distinct.data.y, distinct.data.weight))
-
-    def __len__(self) -> int:
-        return len(self.distinct.rows)
-
-    def __getitem__(self, rows: Ints | slice) -> tuple[Points, Floats, Floats]:
-        """The points, standardised y and weights of some rows."""
-        data = self.distinct.data
-        return self.encoder(data.x[rows]), self.scaler(data.y[rows]), data.weight[rows]
-
-    def objective(self, settings: MethodSettings, most_rows: int, support: Points | None = None) -> Objective:
-        columns, name = len(self.distinct.data.levels), settings.kernel or "squared_exponential"
-        kernel = ArdKernel(name, 1.0, np.ones(columns), self.encoder.numbers, self.encoder.codes)
-        pairs = _TUNING_WORK / max(columns, 1)
-        affordable = pairs**0.5 if support is None else max(pairs / len(support), 2 * len(support))
-        points, y, weight = self[: min(most_rows, int(affordable))]
-        return Objective(kernel, points, y, weight / weight.mean(), support)
-
-    def support(self, spacing: ArdKernel, count: int, run: Run) -> Points:
-        return spread(spacing, self[:_SPARSE_TUNING_ROWS][0], count, run.rng("support"))
-
-    def plan(self, objective: Objective, parameters: Floats) -> PaperPlan:
-        level, of_kernel, of_field = objective.split(parameters)
-        field = None if objective.field is None else objective.field.at(of_field)
-        dependence = find_dependence(self.distinct.data)
-        return PaperPlan(objective.kernel.at(of_kernel), float(np.exp(level)), dependence, field)
+    scaler: TargetScaler
+    rows: Dataset
 
 
-def search_qgp(table: Dataset, settings: MethodSettings, run: Run, progress: Progress) -> PaperPlan:
-    """An exact GP with constant noise."""
-    rows, fixed = run.trials.keep(table, _Rows.of(table, run)), settings.hyperparameters or Hyperparameters()
-    objective = rows.objective(settings, _EXACT_TUNING_ROWS)
-    return rows.plan(objective, search(objective, fixed, named(progress, _TUNING)))
+def _encoded(table: Dataset, run: Run) -> _Encoded:
+    distinct, encoder = distinct_rows(table, run.rng()), PointEncoder.of(table)
+    data = distinct.data
+    scaler = TargetScaler(*mean_and_deviation(data.y, data.weight), None, None, None)
+    y = ((data.y - scaler.origin) / scaler.unit).round(DECIMALS)
+    return _Encoded(distinct, encoder, scaler, replace(data, x=encoder(data.x), y=y))
 
 
-def search_hqgp(table: Dataset, settings: MethodSettings, run: Run, progress: Progress) -> PaperPlan:
-    """An exact GP whose noise is a second GP. Both are tuned together, starting from `qgp`'s parameters."""
-    rows, fixed = run.trials.keep(table, _Rows.of(table, run)), settings.hyperparameters or Hyperparameters()
-    objective, (tuning, learning) = rows.objective(settings, _EXACT_TUNING_ROWS), split(progress, 0.4, 0.6)
-    constant = search(objective, fixed, named(tuning, _TUNING))
-    count, rng = settings.noise_locations, run.rng("locations")
-    field = NoiseField.flat(objective.kernel, rows.encoder, objective.points, count, rng)
-    objective, start = replace(objective, field=field), np.r_[constant, field.parameters]
-    return rows.plan(objective, climb(objective, start, fixed, named(learning, "learning the noise")))
+def search(method: str, table: Dataset, settings: MethodSettings, run: Run, progress: Progress) -> PaperPlan:
+    """Each method begins as `qgp`, an exact GP with constant noise; the others go on from its parameters.
+
+    For `sparse_qgp` that is a pilot on a few rows, whose lengths space the support points.
+    """
+    distinct, encoder, _, rows = run.trials.keep(table, _encoded(table, run))
+    name, fixed = settings.kernel or "squared_exponential", settings.hyperparameters or Hyperparameters()
+    kernel = ArdKernel(name, 1.0, np.ones(len(table.levels)), encoder.numbers, encoder.codes)
+    pairs = _TUNING_WORK / max(len(table.levels), 1)
+    first, second = split(named(progress, "tuning the kernel"), 1, 0 if method == "qgp" else 2)
+
+    count = min(_PILOT_ROWS if method == "sparse_qgp" else _EXACT_TUNING_ROWS, int(pairs**0.5))
+    objective, spacing = Objective(rows.take(slice(count)), kernel), None
+    parameters = tune(objective, fixed, first, None)
+    support_points = settings.support_points or _SUPPORT_POINTS
+    if method == "hqgp":
+        rng = run.rng("locations")
+        flat = NoiseField.flat(kernel, objective.rows.x, encoder, settings.noise_locations, rng)
+        objective, start = replace(objective, field=flat), np.r_[parameters, flat.parameters]
+        parameters = tune(objective, fixed, named(second, "learning the noise"), start)
+    elif method == "sparse_qgp":
+        spacing = objective.at(parameters)[1]
+        support = _support(rows, spacing, min(support_points, _SPARSE_TUNING_SUPPORT), run)
+        count = min(_SPARSE_TUNING_ROWS, int(max(pairs / len(support), 2 * len(support))))
+        objective = Objective(rows.take(slice(count)), kernel, support)
+        parameters = tune(objective, fixed, second, parameters)
+
+    level, kernel, field = objective.at(parameters)
+    dependence = find_dependence(distinct.data)
+    return PaperPlan(kernel, float(np.exp(level)), dependence, field, spacing, support_points)
 
 
-def search_sparse_qgp(table: Dataset, settings: MethodSettings, run: Run, progress: Progress) -> PaperPlan:
-    """The projected process. An exact pilot on a few rows gives the lengths that space its support."""
-    rows, fixed = run.trials.keep(table, _Rows.of(table, run)), settings.hyperparameters or Hyperparameters()
-    pilot, (piloting, tuning) = (
-        rows.objective(settings, _PILOT_ROWS),
-        split(named(progress, _TUNING), 0.15, 0.85),
-    )
-    start = search(pilot, fixed, piloting)
-    spacing, count = pilot.kernel.at(pilot.split(start)[1]), settings.support_points or _SUPPORT_POINTS
-    support = run.trials.keep(spacing, rows.support(spacing, count, run))
-    objective = rows.objective(settings, _SPARSE_TUNING_ROWS, support[:_SPARSE_TUNING_SUPPORT])
-    plan = rows.plan(objective, climb(objective, start, fixed, tuning))
-    return replace(plan, spacing=spacing, support_points=count)
+def _support(rows: Dataset, spacing: ArdKernel, count: int, run: Run) -> Floats:
+    return spread(spacing, rows.x[:_SPARSE_TUNING_ROWS], count, run.rng("support"))
 
 
 def fit(table: Dataset, plan: PaperPlan, run: Run, progress: Progress) -> Fit:
-    rows = run.trials.take(table, lambda: _Rows.of(table, run))
-    if not np.array_equal(rows.encoder.codes, plan.kernel.codes):
+    distinct, encoder, scaler, rows = run.trials.take(table, lambda: _encoded(table, run))
+    if not np.array_equal(encoder.codes, plan.kernel.codes):
         raise StalePlanError("the new rows change how its columns are encoded")
     conditioning, scoring = split(progress, 0.8, 0.2)
 
-    def with_noise(some: slice) -> tuple[Points, Floats, Floats]:
-        points, y, weight = rows[some]
-        return points, y, plan.noise_variance * np.exp(plan.field(points) if plan.field else 0) / weight
+    def with_noise(some: slice) -> tuple[Floats, Floats, Floats]:
+        conditioning(some.start / len(rows.y), "conditioning on the rows")
+        noise = plan.noise_variance * np.exp(plan.field(rows.x[some]) if plan.field else 0)
+        return rows.x[some], rows.y[some], noise / rows.weight[some]
 
-    def blocks() -> Iterator[tuple[Points, Floats, Floats]]:
-        for first in range(0, len(rows), BLOCK):
-            conditioning(first / len(rows), "conditioning on the rows")
-            yield with_noise(slice(first, first + BLOCK))
-
-    conditioning(0, "conditioning on the rows")
-    points, y, noise = with_noise(slice(_HELD_OUT_ROWS if plan.spacing else None))
-    if spacing := plan.spacing:
-        support = run.trials.take(spacing, lambda: rows.support(spacing, plan.support_points, run))
-        posterior = projected(plan.kernel, support, blocks())
-        latent = projected_held_out(posterior, points, y, noise)
+    points, y, noise = with_noise(slice(0, _HELD_OUT_ROWS if plan.spacing else None))
+    if plan.spacing:
+        support = _support(rows, plan.spacing, plan.support_points, run)
+        posterior = projected(plan.kernel, support, map(with_noise, blocks(len(rows.y), BLOCK)))
     else:
         posterior = exact(plan.kernel, points, y, noise)
-        latent = exact_held_out(posterior, y, noise)
 
-    scoring(0.8, "measuring relevance")
-    model = PaperModel(rows.encoder, rows.scaler, posterior, plan.noise_variance, plan.field)
-    scored = HeldOut(model.distribution(points, *latent), rows.distinct.rows[: len(y)])
-    relevance = model.relevance(rows.distinct.data.x[:_RELEVANCE_ROWS])
+    scoring(0, "measuring relevance")
+    model = PaperModel(encoder, scaler, posterior, plan.noise_variance, plan.field)
+    scored = HeldOut(
+        model.distribution(points, *posterior.held_out(points, y, noise)), distinct.rows[: len(y)]
+    )
+    relevance = model.relevance(distinct.data.x[:_RELEVANCE_ROWS])
     return Fit(model, scored, relevance, model.hyperparameters(), dependence=plan.dependence)

@@ -1,4 +1,4 @@
-"""Standardising x and y for the paper's methods, so that no unit or offset can change a fit."""
+"""Standardising x for the paper's methods, so that no unit or offset can change a fit."""
 
 from dataclasses import dataclass
 
@@ -11,37 +11,19 @@ _FAR = 1e12  # in deviations: beyond every kernel's reach, and safe to square
 _MISSING_CODE = -2.0
 # Rounding hides the last bits, in which a change of unit shows. Otherwise the optimiser
 # would magnify them, and stop at a slightly different model.
-_DECIMALS = 10
-
-
-@stored("points")
-@dataclass(frozen=True)
-class Points:
-    """Rows as kernels see them.
-
-    numbers: (n, p), standardised.
-    codes: (n, q), which are only ever equal or not. That is the distance of a one-hot encoding,
-        at the cost of one column however many levels there are.
-    """
-
-    numbers: Floats
-    codes: Floats
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def __getitem__(self, rows: Ints | slice) -> "Points":
-        return Points(self.numbers[rows], self.codes[rows])
+DECIMALS = 10
 
 
 @stored("point_encoder")
 @dataclass(frozen=True)
 class PointEncoder:
-    """Maps x (n, d) to `Points`.
+    """Maps x (n, d) to points (n, p + q), as kernels see them: p standardised numbers, then q codes.
 
-    A missing number becomes its column's median, and sets a code if training had gaps there too.
+    Codes are only ever equal or not. That is the distance of a one-hot encoding, at the cost of one column
+    however many levels there are. A missing number becomes its column's median, and sets a code if training
+    had gaps there too.
 
-    numbers, codes: the column of x behind each column of `Points`.
+    numbers, codes: the column of x behind each column of the points.
     categories: how many of `codes`, from the start, are categories; the rest mark gaps.
     centre, scale, low, high: for each of `numbers`; the last two are its standardised range.
     """
@@ -61,31 +43,16 @@ class PointEncoder:
         gaps = np.array([column for column in numbers if np.isnan(data.x[:, column]).any()], int)
         return cls(numbers, np.r_[categories, gaps], len(categories), *summary.T.copy())
 
-    def __call__(self, x: Floats) -> Points:
+    def __call__(self, x: Floats) -> Floats:
         with np.errstate(over="ignore"):
             numbers = np.clip((x[:, self.numbers] - self.centre) / self.scale, -_FAR, _FAR)
         categories = np.nan_to_num(x[:, self.codes[: self.categories]], nan=_MISSING_CODE)
         gaps = np.isnan(x[:, self.codes[self.categories :]])
-        return Points(np.nan_to_num(numbers).round(_DECIMALS), np.c_[categories, gaps])
+        return np.column_stack([np.nan_to_num(numbers).round(DECIMALS), categories, gaps])
 
-    def within_range(self, points: Points) -> Points:
-        return Points(np.clip(points.numbers, self.low, self.high), points.codes)
-
-
-@stored("standard_scaler")
-@dataclass(frozen=True)
-class Scaler:
-    """The weighted mean and deviation of y."""
-
-    mean: float
-    deviation: float
-
-    @classmethod
-    def of(cls, y: Floats, weight: Floats) -> "Scaler":
-        return cls(*_moments(y, weight))
-
-    def __call__(self, y: Floats) -> Floats:
-        return ((y - self.mean) / self.deviation).round(_DECIMALS)
+    def within_range(self, points: Floats) -> Floats:
+        numbers, codes = np.hsplit(points, [len(self.numbers)])
+        return np.column_stack([np.clip(numbers, self.low, self.high), codes])
 
 
 def _summarise(column: Floats) -> tuple[float, float, float, float]:
@@ -93,13 +60,13 @@ def _summarise(column: Floats) -> tuple[float, float, float, float]:
     if not len(values):
         return 0.0, 1.0, 0.0, 0.0
     # A value of the column itself can be subtracted with no rounding, however large the offset.
-    centre, scale = float(np.quantile(values, 0.5, method="lower")), _moments(values)[1]
-    low, high = ((np.array([values.min(), values.max()]) - centre) / scale).round(_DECIMALS)
+    centre, scale = float(np.quantile(values, 0.5, method="lower")), mean_and_deviation(values)[1]
+    low, high = ((np.array([values.min(), values.max()]) - centre) / scale).round(DECIMALS)
     return centre, scale, low, high
 
 
-def _moments(values: Floats, weight: Floats | None = None) -> tuple[float, float]:
-    """Mean and deviation, taken on [0, 1] so that squares neither overflow nor vanish."""
+def mean_and_deviation(values: Floats, weight: Floats | None = None) -> tuple[float, float]:
+    """Taken on [0, 1] so that squares neither overflow nor vanish."""
     low, span = values.min(), np.ptp(values)
     if span == 0:
         return float(low), 1.0
