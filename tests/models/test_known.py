@@ -7,9 +7,6 @@ import pandas as pd
 import pytest
 from scipy import optimize, stats
 
-from qgp.core.config import AutoConfig
-from qgp.core.constraints.axes import Tracer
-from qgp.core.constraints.ordering import arrangements
 from qgp.core.constraints.tables import pooled
 from qgp.core.distributions import NegativeBinomial
 from qgp.core.distributions.slices import moments
@@ -69,19 +66,16 @@ def ordered():
     return lives(trained(houses(150, 0), increasing=["a", "c"], decreasing=["b"]), houses(20, 1))
 
 
-@pytest.fixture(scope="module")
-def arranged(ordered):
-    """Those models, and the first in each other way in which its columns might have been arranged."""
-    model, data = ordered[0].predictor, prepare(from_python(houses(150, 0)), None, TrainOptions("y")).data
-    tracer = Tracer(model.predictor, data, model.others(data.x), 0.4, AutoConfig())
-    columns = [tracer.column(place, sign) for place, sign in enumerate(SIGNS.values())]
-    ways = [replace(model, axes=axes, joint=joint) for axes, joint in arrangements(tracer, columns)]
-    assert len(ways) == 4
-    return *ordered, *(replace(ordered[0], predictor=each) for each in ways)
+def rearranged(model):
+    """With other knots than its rows asked for, and with columns that multiply."""
+    for sizes, neighbours, floor in ((1, 1, 1), 1, -np.inf), ((3, 2, 4), 32, -20.0), ((6, 1, 2), 150, -20.0):
+        axes = zip(model.predictor.axes, sizes, strict=True)
+        axes = tuple(replace(axis, size=size, neighbours=neighbours, floor=floor) for axis, size in axes)
+        yield replace(model, predictor=replace(model.predictor, axes=axes))
 
 
 @pytest.mark.parametrize("column", SIGNS)
-def test_no_quantile_or_mean_moves_against_a_column_whatever_the_others_are(arranged, column):
+def test_no_quantile_or_mean_moves_against_a_column_whatever_the_others_are(ordered, column):
     rng = np.random.default_rng(0)
     others = pd.DataFrame(rng.normal(0.5, 0.6, (12, 4)), columns=list("abcd")).mask(
         rng.random((12, 4)) < 0.15
@@ -89,7 +83,7 @@ def test_no_quantile_or_mean_moves_against_a_column_whatever_the_others_are(arra
     others["town"] = rng.choice(["x", "y", "new"], 12)
     steps = np.sort(np.r_[-1e4, rng.uniform(-0.1, 1.1, 38), 1e4])[:: SIGNS[column]]
     rows = others.loc[others.index.repeat(40)].assign(**{column: np.tile(steps, 12)})
-    for model in arranged:
+    for model in *ordered, *rearranged(ordered[0]):
         quantiles = ask(model, rows, TAU)
         assert is_sound(quantiles)
         assert never_falls(quantiles.reshape(12, 40, -1))
@@ -101,6 +95,25 @@ def test_a_true_order_costs_little_and_gets_no_warning(ordered):
     assert not never_falls(ask(free, new[:1].loc[[0] * 50].assign(c=np.linspace(0, 1, 50)), TAU)[None])
     assert loss(ordered[0], new) < 1.05 * loss(free, new)
     assert ordered[0].warnings == ()
+
+
+def step(rng, count):
+    rows = pd.DataFrame(rng.random((count, 2)), columns=["a", "b"])
+    return rows.assign(y=3 * (rows.a > 0.37) + rows.b + 0.1 * rng.normal(size=count))
+
+
+def tied(rng, count):
+    """`a` and `b` are nearly fixed by other columns, so most of their combinations never occur."""
+    rows = pd.DataFrame(rng.normal(size=(count, 2)), columns=["c", "d"])
+    rows["a"], rows["b"] = (rows.c + sign * rows.d + 0.2 * rng.normal(size=count) for sign in (1, -1))
+    return rows.assign(y=np.tanh(rows.a) + rows.b / 2 + np.sin(2 * rows.c) + 0.1 * rng.normal(size=count))
+
+
+@pytest.mark.parametrize("table", [step, tied])
+def test_a_true_order_costs_little_at_a_jump_and_among_tied_columns(table):
+    rng = np.random.default_rng(0)
+    model, new = trained(table(rng, 400), increasing=["a", "b"]).model, table(rng, 500)
+    assert loss(model, new) < 1.05 * loss(replace(model, predictor=model.predictor.predictor), new)
 
 
 def test_a_false_order_is_kept_and_warned_of_and_its_ranges_still_hold():
@@ -125,10 +138,8 @@ def test_counts_stay_whole_and_in_order_for_known_and_new_groups():
 
 def test_pooling_is_the_weighted_isotonic_regression():
     rng = np.random.default_rng(0)
-    values, weight = rng.normal(size=(20, 9)), rng.random((20, 9))
-    expected = [
-        optimize.isotonic_regression(each, weights=own).x for each, own in zip(values, weight, strict=True)
-    ]
+    values, weight = rng.normal(size=(20, 9)), rng.random(9)
+    expected = [optimize.isotonic_regression(each, weights=weight).x for each in values]
     np.testing.assert_allclose(pooled(values, weight, 1), expected)
 
 
@@ -199,7 +210,7 @@ def test_the_negative_binomial_agrees_with_scipy():
         ({"increasing": ["town"]}, "'town' holds categories"),
         ({"increasing": ["a"], "categorical": ["a"]}, "cannot be listed in categorical"),
         ({"decreasing": ["a"], "method": "qgp"}, "decreasing needs method auto"),
-        ({"increasing": ["a"], "time": "d"}, "increasing cannot be combined with time"),
+        ({"exposure": "a", "time": "d"}, "exposure cannot be combined with time"),
         ({"increasing": ["a"], "event": "d"}, "increasing cannot be combined with event"),
         ({"exposure": "a", "group": "town"}, "exposure cannot be combined with group"),
         ({"exposure": "a", "increasing": ["b"]}, "exposure cannot be combined with increasing"),

@@ -2,31 +2,68 @@
 
 import time
 import warnings
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.command import header, row
+from benchmarks.suites.entry import packaged
 from qgp import QuantileGP, examples
+from qgp.core.data import Floats
 from qgp.core.fit import TAU
 from qgp.core.scoring.scores import pinball_loss
 
-# Each has a bundled table, its target, and its increasing columns.
+_ROWS = 1500  # at most
+
+
+class Case(NamedTuple):
+    read: Callable[[], pd.DataFrame]
+    target: str
+    increasing: str
+    decreasing: str = ""
+
+
+def _bundled(name: str) -> Callable[[], pd.DataFrame]:
+    return lambda: pd.read_csv(examples.path(name))
+
+
+def _simulated(mean: Callable[[Floats, Floats, Floats], Floats], noise: float) -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    a, b, c = rng.random((3, _ROWS))
+    return pd.DataFrame({"a": a, "b": b, "c": c, "y": rng.normal(mean(a, b, c), noise)})
+
+
 CASES = {
-    "growth": ("growth", "height", ["age"]),
-    "antigen": ("antigen", "lpsa", ["lcavol", "lweight"]),
-    "houses": ("houses", "price", ["living_area"]),
-    "houses_2": ("houses", "price", ["living_area", "land_value"]),
-    "houses_4": ("houses", "price", ["living_area", "land_value", "lot_size", "bathrooms"]),
+    "growth": Case(_bundled("growth"), "height", "age"),
+    "houses": Case(_bundled("houses"), "price", "living_area"),
+    "houses_4": Case(_bundled("houses"), "price", "living_area land_value lot_size bathrooms"),
+    "concrete": Case(partial(packaged, "modeldata::concrete"), "compressive_strength", "cement age", "water"),
+    "step": Case(partial(_simulated, lambda a, b, _: 3 * (a > 0.37) + b, 0.1), "y", "a"),
+    "product": Case(partial(_simulated, lambda a, b, c: 6 * a * b * c, 0.2), "y", "a b c"),
+    "moving_step": Case(partial(_simulated, lambda a, b, c: 3 * (a > 0.3 + 0.4 * c) + b, 0.2), "y", "a b"),
+    "credit": Case(partial(packaged, "ISLR::Credit"), "Balance", "Limit", "Income"),
+    # These were held back during design.
+    "antigen": Case(_bundled("antigen"), "lpsa", "lcavol lweight"),
+    "engel": Case(partial(packaged, "quantreg::engel"), "foodexp", "income"),
+    "sacramento": Case(partial(packaged, "modeldata::Sacramento"), "price", "sqft baths"),
+    "cars": Case(partial(packaged, "ggplot2::mpg"), "hwy", "cty", "displ"),
+    "penguins": Case(
+        partial(packaged, "modeldata::penguins"), "body_mass_g", "flipper_length_mm bill_length_mm"
+    ),
+    "wages": Case(partial(packaged, "carData::SLID"), "wages", "education"),
+    "schools": Case(partial(packaged, "AER::CASchools"), "read", "math income", "lunch english"),
+    "quakes": Case(partial(packaged, "datasets::quakes"), "stations", "mag"),
+    "visits": Case(partial(packaged, "AER::NMES1988"), "visits", "chronic hospital"),
 }
 
 
-def measured(name: str, target: str, **options: Any) -> list[float]:
+def measured(case: Case, **options: Any) -> list[float]:
     """The loss, and the CPU seconds of the fit and of the answers."""
-    table = pd.read_csv(examples.path(name)).sample(frac=1, random_state=0)
-    x, y, cut = table.drop(columns=target), table[target].to_numpy(), 2 * len(table) // 3
+    table = case.read().dropna(subset=case.target).sample(frac=1, random_state=0)[:_ROWS]
+    x, y, cut = table.drop(columns=case.target), table[case.target].to_numpy(), 2 * len(table) // 3
     with warnings.catch_warnings(action="ignore"):
         start = time.process_time()
         model = QuantileGP(**options).fit(x[:cut], y[:cut])
@@ -35,8 +72,11 @@ def measured(name: str, target: str, **options: Any) -> list[float]:
     return [float(loss), fitted - start, time.process_time() - fitted]
 
 
-def page(cases: Sequence[str]) -> Iterator[str]:
-    yield header("Table", "Increasing", "Loss", "Time to fit", "Time to answer")
-    for name, target, columns in (CASES[each] for each in cases):
-        loss, fit, answer = np.divide(measured(name, target, increasing=columns), measured(name, target))
-        yield row(name, ", ".join(columns), f"{loss:.3f}", f"{fit:.1f}", f"{answer:.0f}")
+def page(names: Sequence[str]) -> Iterator[str]:
+    yield header("Table", "Order", "Loss", "Time to fit", "Time to answer")
+    for name in names:
+        case = CASES[name]
+        up, down = case.increasing.split(), case.decreasing.split()
+        loss, fit, answer = np.divide(measured(case, increasing=up, decreasing=down), measured(case))
+        order = ", ".join([*up, *(f"-{each}" for each in down)])
+        yield row(name, order, f"{loss:.3f}", f"{fit:.1f}", f"{answer:.0f}")

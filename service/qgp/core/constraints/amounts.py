@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qgp.core.constraints.rate import FittedRate, Rate, events_if_any, fit_rate, shared_level
-from qgp.core.constraints.tables import LEVELS, MASSES, between, distribution_of, located
+from qgp.core.constraints.tables import LEVELS, MASSES, distribution_of, read_off
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.distributions import Distribution, PointMass
 from qgp.core.distributions.copula import Copula
@@ -92,10 +92,9 @@ class Amounts:
         mean = sizes @ MASSES + TINY**8
         shapes = (sizes / mean[:, None] + TINY)[:, None] ** (_MULTIPLES**-self.steadying)[:, None]
         ladder = np.maximum.accumulate(shapes * (_MULTIPLES / (shapes @ MASSES))[..., None], axis=1)
-        rungs, wanted, rows = ladder @ MASSES, multiple / self.typical, np.arange(len(sizes))
-        before, after, share = located(rungs, wanted)
+        rungs, wanted = ladder @ MASSES, multiple / self.typical
         beyond = wanted / np.clip(wanted, rungs[:, 0], rungs[:, -1])
-        table = between(ladder[rows, before], ladder[rows, after], share)
+        table = read_off(ladder, rungs, wanted)
         return np.asarray(table * (beyond * mean * self.typical)[:, None])
 
 

@@ -6,8 +6,9 @@ If no entry of one table is above another's, the same holds of their quantiles a
 import numpy as np
 from scipy import special
 
-from qgp.core.data import Floats, Ints
+from qgp.core.data import Floats
 from qgp.core.distributions import Distribution, QuantileTable
+from qgp.core.fit import Predictor
 
 _SCORES = np.sinh(np.linspace(-2.6, 2.6, 97)) * (8 / np.sinh(2.6))  # out to τ = 6e-16
 LEVELS: Floats = special.ndtr(_SCORES)
@@ -29,33 +30,35 @@ MASSES = np.maximum(_masses(), 0)
 """What each level counts in a table's mean."""
 
 
-def pooled(values: Floats, weight: Floats, axis: int) -> Floats:
-    """The isotonic regression of values (n, ...) along an `axis` of length k, under weights (n, k).
+def quantiles_at(predictor: Predictor, x: Floats, tau: Floats) -> Floats:
+    """(..., τ), for rows (..., d)."""
+    return predictor.predict(x.reshape(-1, x.shape[-1])).quantiles(tau).reshape(*x.shape[:-1], len(tau))
 
-    Each is the largest, over the starts before it, of the least mean from there to an end after it.
-    That never falls when a value rises, so it keeps any order that the other axes have.
+
+def pooled(tables: Floats, weight: Floats, axis: int) -> Floats:
+    """The isotonic regression of tables along an `axis` of length k, under weights (k,).
+
+    Each entry is the largest, over the starts before it, of the least mean from there to an end after it.
+    That never falls when a value rises, so it keeps the order in τ, and any that the other axes have.
     """
-    values = np.moveaxis(values, axis, 0)
-    weight = weight.T.reshape(values.shape[:2] + (1,) * (values.ndim - 2))
+    values, weight = tables.swapaxes(0, axis), weight.reshape(-1, *[1] * (tables.ndim - 1))
     weighted, fitted = weight * values, np.full(values.shape, -np.inf)
     for start in range(len(values)):
         means = weighted[start:].cumsum(axis=0) / weight[start:].cumsum(axis=0)
         np.maximum(fitted[start:], np.minimum.accumulate(means[::-1])[::-1], out=fitted[start:])
     # Rounding must not move a value that all share, such as a point mass.
-    return np.asarray(np.moveaxis(np.clip(fitted, values.min(axis=0), values.max(axis=0)), 0, axis))
+    return np.asarray(np.clip(fitted, values.min(axis=0), values.max(axis=0)).swapaxes(0, axis))
 
 
-def located(knots: Floats, at: Floats) -> tuple[Ints, Ints, Floats]:
-    """The ordered `knots` (n, k) on either side of each place (n,), and the share of the way between them.
+def read_off(tables: Floats, knots: Floats, at: Floats) -> Floats:
+    """Each row's table at a place (n,), straight between its ordered tables (n, k, ...) at knots (n, k).
 
-    Beyond an end, both are that end.
+    Beyond an end, it is the table there. Even rounded, it never falls as the place or a table rises.
     """
     passed, rows = np.sum(knots <= at[:, None], axis=1), np.arange(len(at))
     before, after = np.maximum(passed - 1, 0), np.minimum(passed, knots.shape[1] - 1)
-    low, width = knots[rows, before], knots[rows, after] - knots[rows, before]
-    return before, after, np.divide(at - low, width, out=np.zeros(len(at)), where=width > 0)
-
-
-def between(low: Floats, high: Floats, share: Floats) -> Floats:
-    """Tables (n, levels), a `share` (n,) of the way up. Even rounded, they never fall as an end rises."""
-    return np.asarray(np.clip((1 - share[:, None]) * low + share[:, None] * high, low, high))
+    start, width = knots[rows, before], knots[rows, after] - knots[rows, before]
+    share = np.divide(at - start, width, out=np.zeros(len(at)), where=width > 0)
+    share = share.reshape(-1, *[1] * (tables.ndim - 2))
+    low, high = tables[rows, before], tables[rows, after]
+    return np.asarray(np.clip((1 - share) * low + share * high, low, high))
