@@ -16,7 +16,8 @@ from qgp.models import TrainOptions, prepare
 from qgp.models.storage import Export
 from qgp.tables import from_python
 from tests.models.fitting import ask, is_sound, warning
-from tests.models.living import trained
+from tests.models.living import daily, trained
+from tests.models.test_observing import observed
 
 TAU = [1e-300, 1e-9, 0.003, 0.1, 0.37, 0.5, 0.9, 0.9991, 1 - 1e-16]
 SIGNS = {"a": 1, "b": -1, "c": 1}
@@ -134,6 +135,29 @@ def test_counts_stay_whole_and_in_order_for_known_and_new_groups():
     quantiles = ask(model, asked, TAU)
     assert never_falls(quantiles.reshape(2, 30, -1))
     assert (quantiles == quantiles.round()).all()
+
+
+def test_forecasts_keep_the_order_and_follow_their_outcomes():
+    rng = np.random.default_rng(0)
+
+    def sales(count, first, level):
+        rows = pd.concat([daily(count, first, shop, level, seed) for seed, shop in enumerate("ns")])
+        price = rng.uniform(1, 2, len(rows))
+        return rows.assign(price=price, y=rows.y - 4 * price)
+
+    kept = trained(sales(80, 0, 20), time="day", group="shop", decreasing=["price"], horizon=3)
+    assert kept.model.diagnostics["order"]["cost"] < 0.05
+    later = sales(15, 80, 26)
+    asked = pd.concat([daily(1, 95, "n"), daily(1, 400, "new"), daily(1, 7, "s")], ignore_index=True)
+    asked = asked.loc[asked.index.repeat(20)].assign(price=np.tile(np.linspace(0.5, 2.5, 20), 3))
+    medians = []
+    for model in observed(kept.model, later), *lives(kept, later):
+        quantiles = ask(model, asked, TAU)
+        assert never_falls(-quantiles.reshape(3, 20, -1))
+        np.testing.assert_allclose(ask(model, asked[9:10], TAU), quantiles[9:10])
+        medians.append(quantiles[[5, 14], TAU.index(0.5)])
+    assert medians[1] == pytest.approx([16, 12], abs=0.7)
+    assert (medians[0] > medians[1] + 2).all()
 
 
 def test_pooling_is_the_weighted_isotonic_regression():

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from qgp.core.constraints.ordered import Ordered
 from qgp.core.data import Dataset, Floats
 from qgp.core.methods.auto.later import InTime, Observing
 from qgp.models.description.history import History, times_of
@@ -38,7 +39,8 @@ def observe(model: Model, rows: NewRows) -> Model:
     rows: as `read_batches` gives them, for this model or any from which it was observed.
     A model with no time, or with a constant target, is returned as it is.
     """
-    predictor = model.predictor
+    ordered = model.predictor if isinstance(model.predictor, Ordered) else None
+    predictor = ordered.predictor if ordered else model.predictor
     if isinstance(predictor, InTime):
         predictor = Observing.of(predictor, model.encoder.levels)
     if not isinstance(predictor, Observing) or model.history is None:
@@ -53,7 +55,7 @@ def observe(model: Model, rows: NewRows) -> Model:
     own = {field.name: getattr(model, field.name) for field in fields(Model)}
     own |= {
         "encoder": encoder,
-        "predictor": predictor,
+        "predictor": replace(ordered, predictor=predictor) if ordered else predictor,
         "history": _continued(model.history, encoder, x, rows.y),
     }
     return ObservedModel(**own, origin=model.trained, observed_rows=predictor.state.rows)

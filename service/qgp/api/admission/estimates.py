@@ -13,7 +13,7 @@ _LISTED_CELL = 40  # a Python object, and the pointer to it
 _PACKED_CELL = 16  # a number or a short text in an array, and its offset
 _COPIES = 2  # the inputs as columns, and then as one matrix
 _WRITTEN_NUMBER, _UNSENT_BYTES = 20, 2**21  # a reply as text, of which only a piece or two exist at a time
-_LATTICE = 230  # about the most points at which a model with ordered columns predicts, for one row
+_LATTICE = 48  # the most points at which a model with ordered columns predicts, for one row
 
 
 def parsing_bytes(format: BodyFormat, size: int) -> int:

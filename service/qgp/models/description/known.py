@@ -57,9 +57,9 @@ def check_known(columns: RoleColumns, method: str, event: str | None, categorica
         return
     if method != "auto":
         raise InputError(f"{field} needs method auto.")
-    others = {"time": columns.time, "event": event}
+    others = {"event": event}
     if columns.exposure is not None:
-        others |= {"group": next(iter(columns.group), None), str(ordered): ordered}
+        others |= {"time": columns.time, "group": next(iter(columns.group), None), str(ordered): ordered}
     for other in (name for name, given in others.items() if given is not None):
         raise InputError(f"{field} cannot be combined with {other}. Train with one or the other.")
     for name in categorical.intersection(columns.known):

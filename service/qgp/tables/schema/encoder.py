@@ -86,7 +86,8 @@ class Encoder:
             return replace(roles, **self._known_roles())
         own = (self.time.name,)
         (time,), (clock,) = places({"value", "trend"}, own), places({"clock"}, own) or (None,)
-        return Roles(group, time, clock, places(_CALENDAR, own), horizon=self.columns.horizon)
+        roles = Roles(group, time, clock, places(_CALENDAR, own), horizon=self.columns.horizon)
+        return replace(roles, **self._known_roles())
 
     @cached_property
     def time(self) -> Feature | None:

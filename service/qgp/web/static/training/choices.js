@@ -71,10 +71,10 @@ export function offerChoices(ui, preview, roles, changed) {
     offerEnded();
     for (const control of [ui.horizon, ui.gaps]) offerIf(control, parts.time.length);
     offerIf(ui.sumTo, parts.time.length > 1 || columnOf("time")?.type === "datetime");
-    // The server keeps an order or an exposure only for plain rows. One that is chosen stays in sight, to be undone.
+    // The server keeps an exposure only for plain rows, and no order with an event. One that is chosen stays in sight, to be undone.
     const isPlain = !parts.time.length && !parts.event.length;
     offerIf(ui.form.elements.exposure, parts.exposure.length || (isPlain && !parts.group.length));
-    offerOrder(ui.form, numbers(), roles.order, isPlain);
+    offerOrder(ui.form, numbers(), roles.order, !parts.event.length);
     ui.gappy.hidden = !preview.gaps;
     ui.proposed.textContent = proposals.length ? `The table suggests ${listed(proposals, 3)}. Choose None if not.` : "";
     const doubt = openRows(columns, parts);
