@@ -8,21 +8,12 @@ import typer
 from qgp.cli import reports
 from qgp.cli.options import (
     AsJson,
-    DateOrder,
-    Decimal,
-    Delimiter,
-    Encoding,
     Event,
-    Header,
-    Lines,
-    Missing,
     ModelId,
-    ServerUrl,
-    Sheet,
+    Reader,
     TableFile,
-    Zero,
-    connect,
     say,
+    with_client,
 )
 from qgp.errors import InputError, NotFoundError
 
@@ -35,8 +26,10 @@ commands = typer.Typer()
 
 
 @commands.command()
+@with_client
 def fit(
-    context: typer.Context,
+    client: "Client",
+    read: Reader,
     file: TableFile,
     target: Annotated[str, typer.Option(help="The column to predict.")],
     name: Annotated[
@@ -87,63 +80,49 @@ def fit(
     seed: Annotated[int, typer.Option(help="The same file and seed give the same model.")] = 0,
     wait: Annotated[bool, typer.Option(help="Wait until the model is ready.")] = True,
     as_json: AsJson = False,
-    url: ServerUrl = None,
-    encoding: Encoding = None,
-    delimiter: Delimiter = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
-    sheet: Sheet = None,
-    header: Header = None,
-    lines: Lines = None,
-    missing: Missing = None,
-    zero: Zero = None,
 ) -> None:
     """Train a model on a file, and say how good it is."""
-    from qgp.client import File
-
-    with connect(context, url) as client:
-        model = client.fit(
-            File(file, encoding, delimiter, decimal, date_order, sheet, header, missing, lines, zero),
-            target=target,
-            name=name,
-            method=method,
-            features=feature,
-            categorical=categorical,
-            lower=lower,
-            upper=upper,
-            increasing=increasing,
-            decreasing=decreasing,
-            exposure=exposure,
-            weight=weight,
-            time=time[0] if time and len(time) == 1 else time or None,
-            gaps=gaps,
-            sum_to=sum_to,
-            ended=ended or None,
-            group=group,
-            horizon=horizon,
-            event=event,
-            row_id=row_id,
-            seed=seed,
-            wait=False,
-        )
-        model = waited(client, model) if wait else model
+    model = client.fit(
+        read(file),
+        target=target,
+        name=name,
+        method=method,
+        features=feature,
+        categorical=categorical,
+        lower=lower,
+        upper=upper,
+        increasing=increasing,
+        decreasing=decreasing,
+        exposure=exposure,
+        weight=weight,
+        time=time[0] if time and len(time) == 1 else time or None,
+        gaps=gaps,
+        sum_to=sum_to,
+        ended=ended or None,
+        group=group,
+        horizon=horizon,
+        event=event,
+        row_id=row_id,
+        seed=seed,
+        wait=False,
+    )
+    model = waited(client, model) if wait else model
     typer.echo(model.model_dump_json(indent=2) if as_json else reports.summary(model))
 
 
 @commands.command()
+@with_client
 def models(
-    context: typer.Context,
+    client: "Client",
     name: Annotated[str | None, typer.Option(help="Only models of this name.")] = None,
     status: Annotated[
         str | None, typer.Option(help="Only queued, running, ready, failed or cancelled ones.")
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="At most this many.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON per model.")] = False,
-    url: ServerUrl = None,
 ) -> None:
     """List the models, newest first."""
-    with connect(context, url) as client:
-        found = list(islice(client.models(name=name, status=status), limit))
+    found = list(islice(client.models(name=name, status=status), limit))
     if not found:
         say("No model matches." if name or status else "There are no models yet. Train one with `qgp fit`.")
     else:
@@ -153,29 +132,28 @@ def models(
 
 
 @commands.command()
+@with_client
 def promote(
-    context: typer.Context,
+    client: "Client",
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A ready model's name or id.")],
     name: Annotated[str, typer.Argument(metavar="NAME", help="The name that callers use.")],
-    url: ServerUrl = None,
 ) -> None:
     """Point a name at a model, to promote it or to roll back."""
-    with connect(context, url) as client:
-        typer.echo(f"{name} now points to {client.promote(model, name).id}.")
+    typer.echo(f"{name} now points to {client.promote(model, name).id}.")
 
 
 @commands.command()
-def cancel(context: typer.Context, model: ModelId, url: ServerUrl = None) -> None:
+@with_client
+def cancel(client: "Client", model: ModelId) -> None:
     """Stop a model's training."""
-    with connect(context, url) as client:
-        typer.echo(f"{model} is {client.cancel(_id(client, model, 'cancel')).status}.")
+    typer.echo(f"{model} is {client.cancel(_id(client, model, 'cancel')).status}.")
 
 
 @commands.command()
-def delete(context: typer.Context, model: ModelId, url: ServerUrl = None) -> None:
+@with_client
+def delete(client: "Client", model: ModelId) -> None:
     """Remove a model and its data for good."""
-    with connect(context, url) as client:
-        client.delete(_id(client, model, "delete"))
+    client.delete(_id(client, model, "delete"))
     typer.echo(f"{model} is deleted.")
 
 
