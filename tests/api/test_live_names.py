@@ -130,7 +130,7 @@ def test_every_piece_of_a_large_question_is_answered_from_the_outcomes(own, name
     whole = own.quantiles(name, ASKED, TAU)
     monkeypatch.setattr("qgp.client.batches._NUMBERS", 12)
     np.testing.assert_allclose(own.quantiles(name, ASKED, TAU), whole)
-    monkeypatch.setattr("qgp.client.calls._EXPLAINED_ROWS", 3)
+    monkeypatch.setattr("qgp.client.answers._EXPLAINED_ROWS", 3)
     pd.DataFrame(ASKED).to_csv(tmp_path / "asked.csv", index=False)
     lines = b"".join(own.stream_csv(name, tmp_path / "asked.csv", "explain", tau=0.5))
     np.testing.assert_allclose(pd.read_csv(io.BytesIO(lines))["q0.5"], whole[:, 1])

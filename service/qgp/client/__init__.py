@@ -2,9 +2,9 @@
 
 from qgp.client.bodies import File
 from qgp.client.life import Client
-from qgp.client.records import Evaluation, Forecast, Intervals, ModelInfo, ServerWarning, Totals
-from qgp.replies import Batch, Monitor, Recorded
-from qgp.results import Backtest, Explanation, Summary
+from qgp.client.records import ModelInfo, ServerWarning
+from qgp.replies import Batch, Evaluation, Monitor, Recorded
+from qgp.results import Backtest, Explanation, Forecast, Intervals, Summary, Totals
 
 __all__ = [
     "Backtest",

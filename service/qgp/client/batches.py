@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from qgp.client.bodies import Rows
-from qgp.client.records import Evaluation, GroupScores, Notice, Scores, ServerWarning
+from qgp.client.records import ServerWarning
 from qgp.client.transport import Body
 from qgp.errors import InputError, LimitError
+from qgp.replies import Evaluation, Group, Notice, Scores
 from qgp.tables.notices import counted
 
 Reply = dict[str, Any]
@@ -89,7 +90,7 @@ def pooled(parts: Sequence[Evaluation]) -> Evaluation:
     for part in parts:
         for group in part.groups or ():
             by_value.setdefault(group.value, []).append(group)
-    groups = [GroupScores(value=value, **_means(scores)) for value, scores in by_value.items()]
+    groups = [Group(value=value, **_means(scores)) for value, scores in by_value.items()]
     return Evaluation(model=parts[0].model, tau=parts[0].tau, groups=groups or None, **_means(parts))
 
 

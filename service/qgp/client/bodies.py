@@ -50,6 +50,10 @@ class PerRow:
     column: Any
 
 
+def column_names(columns: Sequence[str] | None) -> list[str] | None:
+    return None if columns is None else [columns] if isinstance(columns, str) else list(columns)
+
+
 def per_row(value: Any) -> Any:
     """A number or a column's name stays as it is."""
     return PerRow(python_column(value)) if np.ndim(value) else value
@@ -142,6 +146,13 @@ def _matched(table: Table, y: Any) -> Rows:
     if y is not None and len(y) != table.rows:
         raise InputError(f"y has {counted(len(y), 'value')}, but x has {counted(table.rows, 'row')}.")
     return Rows(table, y)
+
+
+def whole_body(table: File | Rows, options: Mapping[str, Any]) -> Body:
+    """For a fitted model, with all the rows in one request."""
+    if isinstance(table, File):
+        return file_body(table, options)
+    return table.training_body(options) if table.table.shape == "named" else table.body(options)
 
 
 def file_body(file: File, options: Mapping[str, Any], piece: bytes | None = None) -> Body:

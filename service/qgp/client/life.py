@@ -1,61 +1,28 @@
-"""The client's calls for a model's life after the fit: moving it, watching it and updating it."""
+"""`qgp.Client`, with a method for each route. Here are those for outcomes and updates."""
 
-import os
-import uuid
 from collections.abc import Mapping
 from datetime import date
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from numpy.typing import ArrayLike
 
-from qgp.client import batches, bodies, calls, names
-from qgp.client.bodies import File
+from qgp.client import batches, bodies
+from qgp.client.answers import AnswerCalls
 from qgp.client.records import ModelInfo
-from qgp.client.transport import Body, model_path, name_path
+from qgp.client.transport import Body, model_path, once
 from qgp.core.data import Progress
 from qgp.errors import InputError
 from qgp.replies import Batch, Batches, Monitor, Recorded
 
-_MODEL_FILE = "application/vnd.qgp.model"
 
+class Client(AnswerCalls):
+    """Train and ask the models of a server: by default `QGP_URL`, with the key `QGP_API_KEY`.
 
-class Client(calls.Client):
-    __doc__ = calls.Client.__doc__
-
-    def whoami(self) -> str:
-        """What this client's key may do: "full" or "read"."""
-        return str(self._transport.json("GET", "/whoami")["access"])
-
-    def name_history(self, name: str) -> list[ModelInfo]:
-        """The model that a name points at, then those that it would roll back to."""
-        return [ModelInfo(**model) for model in self._transport.json("GET", name_path(name))["models"]]
-
-    def delete_name(self, name: str) -> None:
-        """Remove a name and its history. Its models stay."""
-        names.change(self._transport, name, None)
-
-    def export(
-        self, model: str | ModelInfo, path: str | os.PathLike[str], *, training_rows: bool = True
-    ) -> Path:
-        """Write the model to one file, for `import_model` or `qgp.load`.
-
-        Without `training_rows` it is smaller and cannot be updated, but it still holds some of them.
-        """
-        body = Body(query={"training_rows": training_rows})
-        reply = self._transport.send("GET", f"{model_path(model)}/export", body, {"Accept": _MODEL_FILE})
-        file = Path(path).expanduser()
-        file.write_bytes(reply.content)
-        return file
-
-    def import_model(self, path: str | os.PathLike[str], *, name: str | None = None) -> ModelInfo:
-        """Store an exported file as a new model, which is ready at once."""
-        file = Path(path).expanduser()
-        body = Body(file if file.is_file() else file.read_bytes(), _MODEL_FILE, {"name": name})
-        model = ModelInfo(**self._transport.json("POST", "/models/import", body, _key()))
-        batches.warn(model.warnings, stacklevel=2)
-        return model
+    A table `x` is a data frame, an array, a list of records, a dict of columns, a path or a `File`.
+    A `model` is an id, a name, or what `fit` returned. `timeout` bounds the wait for one reply, and
+    `retry_seconds` how long a busy or restarting server is tried again.
+    """
 
     def record(
         self,
@@ -74,7 +41,7 @@ class Client(calls.Client):
         row_id: the column of that identity; by default training's. key: an Idempotency-Key of your own.
         """
         body = self._outcomes(model, x, y, {"target": target, "event": event, "row_id": row_id})
-        recorded = Recorded(**self._transport.json("POST", f"{model_path(model)}/outcomes", body, _key(key)))
+        recorded = Recorded(**self._transport.json("POST", f"{model_path(model)}/outcomes", body, once(key)))
         batches.warn(recorded.warnings, stacklevel=2)
         return recorded
 
@@ -137,20 +104,10 @@ class Client(calls.Client):
         since = since.isoformat() if isinstance(since, date) else since
         options = {"target": target, "event": event, "row_id": row_id, "since": since, "name": name}
         body = Body(query=options) if x is None else self._outcomes(model, x, y, options)
-        child = ModelInfo(**self._transport.json("POST", f"{model_path(model)}/update", body, _key()))
+        child = ModelInfo(**self._transport.json("POST", f"{model_path(model)}/update", body, once()))
         batches.warn(child.warnings, stacklevel=2)
         return self.wait(child, progress=progress) if wait else child
 
     def _outcomes(self, model: str | ModelInfo, x: Any, y: Any, options: Mapping[str, Any]) -> Body:
         """All rows go in one request, so that they are stored together or not at all."""
-        rows = bodies.read(x, y)
-        if isinstance(rows, File):
-            return bodies.file_body(rows, options)
-        if rows.table.shape == "flat":
-            rows = bodies.as_features(x, rows, [feature.name for feature in self.get(model).features])
-        return rows.training_body(options) if rows.table.shape == "named" else rows.body(options)
-
-
-def _key(given: str | None = None) -> dict[str, str]:
-    """With it, a repeat after a lost reply changes nothing."""
-    return {"Idempotency-Key": given or uuid.uuid4().hex}
+        return bodies.whole_body(self._table(model, x, y), options)

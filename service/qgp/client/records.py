@@ -1,34 +1,13 @@
-"""What the client returns: the API's own records, and arrays."""
+"""The client's own forms of a model's record and of a warning."""
 
 from qgp import replies
-from qgp.replies import Column as FeatureInfo
-from qgp.replies import Evaluation, Notice, Problem, Scores, Status
-from qgp.replies import Group as GroupScores
-from qgp.replies import Progress as JobProgress
-from qgp.results import Forecast, Intervals, Totals
 from qgp.warning import QgpWarning
-
-__all__ = [
-    "Evaluation",
-    "FeatureInfo",
-    "Forecast",
-    "GroupScores",
-    "Intervals",
-    "JobProgress",
-    "ModelInfo",
-    "Notice",
-    "Problem",
-    "Scores",
-    "ServerWarning",
-    "Status",
-    "Totals",
-]
 
 
 class ServerWarning(QgpWarning):
     """A warning of the server's, such as `extrapolation`, issued through Python's `warnings`."""
 
-    def __init__(self, notice: Notice) -> None:
+    def __init__(self, notice: replies.Notice) -> None:
         super().__init__(notice.message, notice.code, notice.count, notice.rows, notice.causes)
         self.args = (notice,)  # from which a pickle builds it again
 

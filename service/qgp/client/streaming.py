@@ -16,10 +16,10 @@ import orjson
 
 from qgp.client.bodies import File, file_body
 from qgp.client.pieces import PIECE_BYTES, Piece, pieces_of
-from qgp.client.records import Notice
 from qgp.client.transport import Body
 from qgp.core.data import Progress
 from qgp.errors import InputError, LimitError
+from qgp.replies import Notice
 from qgp.tables.notices import counted
 
 # How the server names a cell's place, after its column's name.

@@ -2,6 +2,7 @@
 
 import re
 import time
+import uuid
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -208,3 +209,8 @@ class Transport:
         return (
             f"{self._url} answered {status}, but not as a qgp server does. Check the address and any proxy."
         )
+
+
+def once(key: str | None = None) -> dict[str, str]:
+    """The header with which a repeat after a lost reply changes nothing."""
+    return {"Idempotency-Key": key or uuid.uuid4().hex}

@@ -1,189 +1,32 @@
-"""`qgp.Client`: one method per route."""
+"""The client's calls that ask a model something."""
 
-import math
 import os
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from time import monotonic
-from typing import Any, Self
+from typing import Any
 
 import httpx
 import numpy as np
 import orjson
 from numpy.typing import ArrayLike
 
-from qgp.client import batches, bodies, names
-from qgp.client.bodies import File, Missing, Rows
+from qgp.client import batches, bodies
+from qgp.client.bodies import File, Rows, column_names
+from qgp.client.models import ModelCalls
 from qgp.client.progress import reporter
-from qgp.client.records import Evaluation, Forecast, Intervals, ModelInfo, Notice, Totals
+from qgp.client.records import ModelInfo
 from qgp.client.streaming import CsvStream
-from qgp.client.transport import Body, Transport, given, model_path
+from qgp.client.transport import Body, given, model_path
 from qgp.core.data import Floats, Progress
-from qgp.errors import ConflictError, FitError, InputError, NotFoundError
-from qgp.results import Backtest, Explanation, Summary
+from qgp.errors import InputError
+from qgp.replies import Evaluation, Notice
+from qgp.results import Backtest, Explanation, Forecast, Intervals, Summary, Totals
 from qgp.tables.shapes import listed_groups
 
-# A job that shows no progress, such as a queued one, is asked less often. Its end still shows at once.
-_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.5, 4.0
 _EXPLAINED_ROWS = 50  # in one request, since each may take a second
 _STREAMED = "quantiles", "intervals", "cdf", "summary", "explain"
 
 
-class Client:
-    """Train and ask the models of a server: by default `QGP_URL`, with the key `QGP_API_KEY`.
-
-    A table `x` is a data frame, an array, a list of records, a dict of columns, a path or a `File`.
-    A `model` is an id, a name, or what `fit` returned. `timeout` bounds the wait for one reply, and
-    `retry_seconds` how long a busy or restarting server is tried again.
-    """
-
-    def __init__(
-        self,
-        url: str | None = None,
-        api_key: str | None = None,
-        *,
-        timeout: float = 600,
-        retry_seconds: float = 60,
-    ) -> None:
-        url = url or os.environ.get("QGP_URL") or "http://127.0.0.1:8000"
-        self._transport = Transport(url, api_key or os.environ.get("QGP_API_KEY"), timeout, retry_seconds)
-        self._longest_poll = min(_LONGEST_POLL_SECONDS, timeout / 2)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._transport.close()
-
-    def fit(
-        self,
-        x: Any,
-        y: ArrayLike | None = None,
-        *,
-        target: str | None = None,
-        name: str | None = None,
-        method: str = "auto",
-        features: Sequence[str] | None = None,
-        categorical: Sequence[str] | None = None,
-        lower: float | None = None,
-        upper: float | None = None,
-        increasing: str | Sequence[str] | None = None,
-        decreasing: str | Sequence[str] | None = None,
-        exposure: str | None = None,
-        weight: str | None = None,
-        time: str | Sequence[str] | None = None,
-        group: str | Sequence[str] | None = None,
-        horizon: int | None = None,
-        event: str | None = None,
-        row_id: str | None = None,
-        seed: int = 0,
-        missing: Missing | None = None,
-        zero: Missing | None = None,
-        gaps: str | None = None,
-        sum_to: str | None = None,
-        ended: Missing | None = None,
-        wait: bool = True,
-        progress: bool | Progress = True,
-        **settings: Any,
-    ) -> ModelInfo:
-        """Train on `y`, or on the column `target`. `settings` are the method's, such as `kernel`.
-
-        No quantile moves against `increasing` and `decreasing`, and the mean is proportional to `exposure`.
-        `time` and `group` name the columns that order the rows, and that name their subject or series.
-        `event` names one that is true where y was seen, and false where the true value is above y.
-        `ended` gives that column's values for true, if it has words. `gaps` and `sum_to` are for logs.
-        `row_id` names one that identifies a row, so that an outcome can correct it.
-        """
-        options: dict[str, Any] = {"target": target, "name": name, "method": method, "seed": seed}
-        options |= {"features": _names(features), "categorical": _names(categorical), "weight": weight}
-        options |= {"lower": lower, "upper": upper, "missing": missing, **settings}
-        options |= {
-            "time": time if isinstance(time, str) else _names(time),
-            "group": _names(group),
-            "horizon": horizon,
-            "event": event,
-            "row_id": row_id,
-        }
-        options |= {"zero": zero, "gaps": gaps, "sum_to": sum_to, "ended": ended}
-        options |= {"increasing": _names(increasing), "decreasing": _names(decreasing), "exposure": exposure}
-        if options["features"] == []:  # a query string cannot tell an empty list from none
-            raise InputError("features is empty. Leave it out to use all the other columns.")
-        # With this key, a repeat after a lost reply finds the first model rather than training another.
-        key = {"Idempotency-Key": uuid.uuid4().hex}
-        with reporter(progress) as report:
-            report(0.0, "sending the table")
-            rows = bodies.read(x, y)
-            if categorical is None and isinstance(rows, Rows):
-                options["categorical"] = (
-                    bodies.declared_categories(
-                        x, rows, [target, weight, *(_names(time) or ()), event, row_id]
-                    )
-                    or None
-                )
-            body = bodies.file_body(rows, options) if isinstance(rows, File) else rows.training_body(options)
-            model = ModelInfo(**self._transport.json("POST", "/models", body, key))
-        batches.warn(model.warnings, stacklevel=2)
-        return self.wait(model, progress=progress) if wait else model
-
-    def wait(
-        self, model: str | ModelInfo, *, timeout: float | None = None, progress: bool | Progress = True
-    ) -> ModelInfo:
-        """The model once it is ready. `progress` is a bar, none, or a function of (fraction, stage)."""
-        deadline = monotonic() + (math.inf if timeout is None else timeout)
-        now, seconds = self.get(model), _FIRST_POLL_SECONDS
-        with reporter(progress) as report:
-            report(now.progress.fraction, now.progress.stage)
-            while now.status in ("queued", "running"):
-                left = deadline - monotonic()
-                if left <= 0:
-                    raise TimeoutError(f"Model {now.id} is still {now.status} after {timeout} s.")
-                before, query = now.progress, {"wait": min(seconds, left)}
-                now = ModelInfo(**self._transport.json("GET", model_path(now), Body(query=query)))
-                seconds = (
-                    min(2 * seconds, self._longest_poll) if now.progress == before else _FIRST_POLL_SECONDS
-                )
-                report(now.progress.fraction, now.progress.stage)
-        if now.error:
-            raise FitError(f"Model {now.id} failed: {now.error.detail}", now.error.code)
-        if now.status == "cancelled":
-            raise ConflictError(f"Model {now.id} was cancelled.", "model_cancelled")
-        known = model.warnings if isinstance(model, ModelInfo) else []
-        batches.warn([notice for notice in now.warnings if notice not in known], stacklevel=2)
-        return now
-
-    def get(self, model: str | ModelInfo) -> ModelInfo:
-        return ModelInfo(**self._transport.json("GET", model_path(model)))
-
-    def models(self, *, name: str | None = None, status: str | None = None) -> Iterator[ModelInfo]:
-        """The models, newest first, fetched a page at a time."""
-        query = {"name": name, "status": status}
-        while True:
-            page = self._transport.json("GET", "/models", Body(query=query))
-            yield from (ModelInfo(**model) for model in page["models"])
-            if not page["next"]:
-                return
-            query["cursor"] = page["next"]
-
-    def promote(self, model: str | ModelInfo, name: str) -> ModelInfo:
-        """Point `name` at a ready model. Callers of that name switch with no gap."""
-        model_id = self.get(model).id
-        reply = names.change(self._transport, name, model_id)
-        return self.get(model_id) if reply is None else ModelInfo.model_validate_json(reply)
-
-    def cancel(self, model: str | ModelInfo) -> ModelInfo:
-        """Stop a job. Like `delete`, it takes no name, since a name may move meanwhile."""
-        return ModelInfo(**self._transport.json("POST", f"{model_path(model)}/cancel"))
-
-    def delete(self, model: str | ModelInfo) -> None:
-        path = model_path(model)
-        # The server refuses a name too, but after a lost reply its 404 would pass for success.
-        if isinstance(model, str) and not model.startswith("m_"):
-            raise NotFoundError(f"No model has the id {model!r}. This takes an id, never a name.")
-        self._transport.send("DELETE", path)
-
+class AnswerCalls(ModelCalls):
     def quantiles(
         self,
         model: str | ModelInfo,
@@ -274,7 +117,7 @@ class Client:
         self, model: str | ModelInfo, x: Any, tau: ArrayLike, *, by: str | Sequence[str] | None = None
     ) -> Totals:
         """Quantiles of the sum of the rows' y, overall or for each value of the columns `by`."""
-        (reply,) = self._ask(model, "totals", x, None, {"tau": _levels(tau), "by": _names(by)}, None)
+        (reply,) = self._ask(model, "totals", x, None, {"tau": _levels(tau), "by": column_names(by)}, None)
         return Totals(reply["keys"], _quantiles([reply], tau))
 
     def intervals(
@@ -364,7 +207,7 @@ class Client:
         on_error: str | None = None,
     ) -> bytes:
         """A file's quantiles as CSV: the input columns in `keep`, then a column per τ."""
-        fields = {"tau": _levels(tau), "keep": _names(keep), "elapsed": elapsed, "on_error": on_error}
+        fields = {"tau": _levels(tau), "keep": column_names(keep), "elapsed": elapsed, "on_error": on_error}
         return b"".join(self._stream(model, file, "quantiles", False, fields))
 
     def stream_csv(
@@ -416,6 +259,13 @@ class Client:
             "GET", f"{model_path(model)}/plot", body, {"Accept": "image/svg+xml"}
         ).text
 
+    def _table(self, model: str | ModelInfo, x: Any, y: Any) -> File | Rows:
+        """A flat x is one row or one column, and only the model's features tell which."""
+        table = bodies.read(x, y)
+        if isinstance(table, Rows) and table.table.shape == "flat":
+            return bodies.as_features(x, table, [feature.name for feature in self.get(model).features])
+        return table
+
     def _target(self, model: str | ModelInfo, y: ArrayLike | None, target: str | None) -> str | None:
         if y is not None or target is not None:
             return target
@@ -431,7 +281,8 @@ class Client:
         width: int | None,
     ) -> list[dict[str, Any]]:
         """The replies for all of x's rows, each of which gets `width` numbers; with None, all go at once."""
-        table = bodies.read(x, y)
+        table = self._table(model, x, y)
+        bodies.check_per_row(table, options)
 
         def post(body: Body) -> dict[str, Any]:
             nonlocal model
@@ -439,20 +290,11 @@ class Client:
             model = _pinned(model, reply["model"], reply.get("outcomes", 0))
             return reply
 
-        if isinstance(table, File):
-            bodies.check_per_row(table, options)
-            replies = [post(bodies.file_body(table, options))]
+        if isinstance(table, File) or width is None:
+            replies = [post(bodies.whole_body(table, options))]
             notices = [Notice(**notice) for notice in replies[0]["warnings"]]
         else:
-            if table.table.shape == "flat":  # one row or one column: only the model's features tell which
-                table = bodies.as_features(x, table, [feature.name for feature in self.get(model).features])
-            bodies.check_per_row(table, options)
-            if width is None:
-                is_named = table.table.shape == "named"
-                replies = [post(table.training_body(options) if is_named else table.body(options))]
-                notices = [Notice(**notice) for notice in replies[0]["warnings"]]
-            else:
-                replies, notices = batches.ask(table, options, width, post)
+            replies, notices = batches.ask(table, options, width, post)
         batches.warn(notices, stacklevel=3)
         return replies
 
@@ -474,10 +316,6 @@ def _in_turn(groups: Any) -> list[Any] | None:
 def _backtest_query(tau: ArrayLike | None, group: Any) -> Body:
     levels, chosen = None if tau is None else _levels(tau), None if group is None else listed_groups(group)
     return Body(query={"tau": levels, "group": chosen})
-
-
-def _names(columns: Sequence[str] | None) -> list[str] | None:
-    return None if columns is None else [columns] if isinstance(columns, str) else list(columns)
 
 
 def _levels(tau: ArrayLike) -> list[Any]:
