@@ -116,10 +116,9 @@ def test_a_model_with_many_outcomes_can_be_deleted_on_a_full_disk(tmp_path, disk
             PRAGMA journal_mode = DELETE;
             WITH RECURSIVE batch(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM batch WHERE n < {batches})
             INSERT INTO batches (
-                owner, model_id, recorded_at, rows, replaced, repeated, size,
-                is_withdrawn, is_released, warnings
+                owner, model_id, recorded_at, rows, replaced, repeated, size, is_withdrawn, warnings
             )
-            SELECT '{model}', '{model}', unixepoch(), 1, 0, 0, {size}, 0, 0, '[]' FROM batch;
+            SELECT '{model}', '{model}', unixepoch(), 1, 0, 0, {size}, 0, '[]' FROM batch;
             INSERT INTO batch_rows (serial, scored) SELECT serial, randomblob({size}) FROM batches;
             INSERT INTO books VALUES ('{model}', 'epoch', {batches}, {size * batches}, 0, 0)
         """

@@ -8,8 +8,8 @@ from qgp.core.preprocessing.repeats import row_keys
 from qgp.errors import InputError
 from qgp.models.updating.new_rows import read_batches
 from qgp.models.updating.outcomes import Outcomes, read_outcomes
-from qgp.models.updating.released import as_sent
 from qgp.models.updating.repeats import repeated_rows
+from qgp.store.migrations.encoded_outcomes import as_sent
 from qgp.tables import from_python
 from tests.models.living import daily, fitted, line, trained
 from tests.models.test_updates import mixed, moved

@@ -18,8 +18,8 @@ from qgp.models.storage import Export
 from qgp.models.updating.lineage import Lineage
 from qgp.models.updating.new_rows import NewRows
 from qgp.models.updating.outcomes import MARKS, SCORED, Outcomes
-from qgp.models.updating.released import as_sent
 from qgp.models.updating.sent import SentRows
+from qgp.store.migrations.encoded_outcomes import as_sent
 from qgp.tables import from_json
 from tests.fixtures.stored_lineages import CASES
 from tests.fixtures.stored_models import EXAMPLES, FOLDER, ROWS, TAU, example

@@ -87,7 +87,7 @@ def batch_of(new: Outcomes, compared: Comparison, keeps_rows: bool) -> Batch:
 
 
 def _entry(row: Row) -> Entry:
-    """One of qgp 0.2.0 has no repeats, and has no marks or tally until it is rewritten."""
+    """A migrated one may have no marks, repeats or tally."""
     return Entry(
         row.serial,
         row.model_id,

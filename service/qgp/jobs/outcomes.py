@@ -95,14 +95,12 @@ class Reading:
                 yield sent.entries
 
     def sent(self, serials: Sequence[int]) -> Iterator[tuple[int, SentRows | None]]:
-        released = {row.serial for row in outcomes.released(self.db)}
         for part in outcomes.in_parts(serials):
             found = {row.serial: row.inputs for row in outcomes.read(self.db, "inputs", part)}
             if len(found) < len(part):
                 raise ChangedError("The outcomes changed while they were being read. Try again.")
             for serial in part:
-                is_kept = found[serial] is not None and serial not in released
-                yield serial, SentRows.from_bytes(found[serial]) if is_kept else None
+                yield serial, None if found[serial] is None else SentRows.from_bytes(found[serial])
 
 
 @dataclass

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from qgp import logs
 from qgp.errors import ConflictError, InputError, NotFoundError, UnavailableError
-from qgp.jobs import janitor, released
+from qgp.jobs import janitor
 from qgp.jobs.capacity import Capacity
 from qgp.jobs.intake import Intake
 from qgp.jobs.outcomes import OutcomeLog
@@ -24,6 +24,7 @@ from qgp.store import catalog, disk, handover, lifecycle, names, privacy, purgin
 from qgp.store.artifacts import Artifacts
 from qgp.store.database import Database, is_disk_full
 from qgp.store.lifecycle import Outcome
+from qgp.store.migrations import encoded_outcomes
 from qgp.store.record import Page, Record, Status
 
 log = logging.getLogger(__name__)
@@ -63,7 +64,7 @@ class Service:
         self._queue.migrate()
         self._database.keep_room()
         with suppress(UnavailableError):  # then the janitor sees to it
-            released.rewrite_outcomes(self._database, self.models.load)
+            encoded_outcomes.rewrite(self._database, self.models.load)
         capacity = Capacity.here(self._settings)
         if capacity.slots:
             self._worker = Worker(self._settings, capacity, self._queue, self._artifacts, self._published)
@@ -202,7 +203,7 @@ class Service:
 
     def _purge(self) -> None:
         janitor.purge(self._settings, self._queue, self._artifacts, self._discard)
-        released.rewrite_outcomes(self._database, self.models.load)
+        encoded_outcomes.rewrite(self._database, self.models.load)
 
 
 def run_worker(settings: Settings) -> None:

@@ -127,7 +127,7 @@ def add(db: sa.Connection, owner: str, model_id: str, batch: Batch, request: Ide
     rows = {name: fields.pop(name) for name in ("scored", "inputs")}
     fields |= {"owner": owner, "model_id": model_id, "recorded_at": time.time(), "size": batch.size}
     fields |= {"key_digest": request and request.digest, "fingerprint": request and request.fingerprint}
-    entry = batches.insert().values(**fields, is_withdrawn=False, is_released=False)
+    entry = batches.insert().values(**fields, is_withdrawn=False)
     serial: int = db.execute(entry.returning(batches.c.serial)).scalar_one()
     db.execute(batch_rows.insert().values(serial=serial, **rows))
     db.execute(books.update().filter_by(owner=owner).values(last=serial, size=books.c.size + batch.size))
@@ -178,20 +178,6 @@ def mark_learned(db: sa.Connection, learned: dict[str, int]) -> None:
 def mark_unlearned(db: sa.Connection, owner: str, last: int, learned: int) -> None:
     """Go back to `learned`, if no update has seen more than the `last` of one that is deleted."""
     db.execute(books.update().filter_by(owner=owner, learned=last).values(learned=learned))
-
-
-def released(db: sa.Connection) -> Sequence[Row]:
-    """The batches that are still as qgp 0.2.0 stored them."""
-    query = sa.select(*batches.c["serial", "owner", "model_id"]).where(batches.c.is_released == sa.true())
-    return db.execute(query.where(batches.c.size > 0).order_by(batches.c.serial)).all()
-
-
-def rewrite(db: sa.Connection, serial: int, owner: str, inputs: bytes | None, **fields: bytes) -> None:
-    """A released batch in today's form, unless another process came first."""
-    own = batches.update().filter_by(serial=serial, is_released=True)
-    if db.execute(own.values(**fields, is_released=False)).rowcount:
-        db.execute(batch_rows.update().filter_by(serial=serial).values(inputs=inputs))
-        renew(db, [owner])
 
 
 def renew(db: sa.Connection, owners: Collection[str]) -> None:

@@ -76,8 +76,6 @@ batches = sa.Table(
     *(sa.Column(name, sa.Integer, nullable=False) for name in ("rows", "replaced", "repeated")),
     sa.Column("size", sa.BigInteger, nullable=False),
     sa.Column("is_withdrawn", sa.Boolean, nullable=False),
-    # Whether its rows are still in the form of qgp 0.2.0.
-    sa.Column("is_released", sa.Boolean, nullable=False, index=True),
     sa.Column("key_digest", sa.Text, index=True),
     sa.Column("fingerprint", sa.Text),
     sa.Column("warnings", sa.JSON, nullable=False),
@@ -95,6 +93,14 @@ batch_rows = sa.Table(
     sa.Column("serial", Serial, sa.ForeignKey("batches.serial", ondelete="CASCADE"), primary_key=True),
     sa.Column("scored", sa.LargeBinary, nullable=False),
     sa.Column("inputs", sa.LargeBinary),
+)
+
+# Only for `qgp.store.migrations.encoded_outcomes`, which empties it.
+encoded_rows = sa.Table(
+    "encoded_rows",
+    metadata,
+    sa.Column("serial", Serial, sa.ForeignKey("batch_rows.serial", ondelete="CASCADE"), primary_key=True),
+    sa.Column("inputs", sa.LargeBinary, nullable=False),
 )
 
 # Models that may have files to remove. No file is removed without an entry, so a database that is

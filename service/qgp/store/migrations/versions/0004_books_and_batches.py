@@ -1,4 +1,4 @@
-"""Outcomes belong to a name or to a model. Their rows are rewritten later, by `qgp.jobs.released`."""
+"""Outcomes belong to a name or to a model. Their rows are rewritten later, by `encoded_outcomes`."""
 
 import secrets
 
@@ -33,7 +33,6 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Integer, nullable=False) for name in ("rows", "replaced", "repeated")),
         sa.Column("size", sa.BigInteger, nullable=False),
         sa.Column("is_withdrawn", sa.Boolean, nullable=False),
-        sa.Column("is_released", sa.Boolean, nullable=False, index=True),
         sa.Column("key_digest", sa.Text, index=True),
         sa.Column("fingerprint", sa.Text),
         sa.Column("warnings", sa.JSON, nullable=False),
@@ -50,16 +49,22 @@ def upgrade() -> None:
         sa.Column("scored", sa.LargeBinary, nullable=False),
         sa.Column("inputs", sa.LargeBinary),
     )
+    op.create_table(
+        "encoded_rows",
+        sa.Column("serial", serial, sa.ForeignKey("batch_rows.serial", ondelete="CASCADE"), primary_key=True),
+        sa.Column("inputs", sa.LargeBinary, nullable=False),
+    )
     op.execute(
         f"""INSERT INTO books SELECT owner, '{secrets.token_hex(8)}', max(serial), sum(size), 0, 0
         FROM (SELECT {_OWNER} AS owner, serial, size FROM outcomes) AS owned GROUP BY owner"""
     )
     kept = 'serial, model_id, recorded_at, "rows", size, key_digest, fingerprint, warnings'
     op.execute(
-        f"""INSERT INTO batches ({kept}, owner, replaced, repeated, is_withdrawn, is_released)
-        SELECT {kept}, {_OWNER}, 0, 0, false, true FROM outcomes"""
+        f"""INSERT INTO batches ({kept}, owner, replaced, repeated, is_withdrawn)
+        SELECT {kept}, {_OWNER}, 0, 0, false FROM outcomes"""
     )
-    op.execute("INSERT INTO batch_rows SELECT serial, scored, inputs FROM outcomes")
+    op.execute("INSERT INTO batch_rows (serial, scored) SELECT serial, scored FROM outcomes")
+    op.execute("INSERT INTO encoded_rows SELECT serial, inputs FROM outcomes WHERE inputs IS NOT NULL")
     op.drop_table("outcomes")
     if op.get_bind().dialect.name == "postgresql":
         op.execute("SELECT setval('batches_serial_seq', max(serial)) FROM batches")
