@@ -49,9 +49,9 @@ def test_any_yes_and_no_are_read_and_the_column_is_no_feature(words):
         ([1, 0] * 10 + [None], {}, "row 20: None is missing"),
         ([1, 0] * 9, {}, "marks 9 outcomes as seen, but .* at least 10"),
         ([1, 0] * 10, {"method": "hqgp"}, "event needs method auto"),
-        ([1, 0] * 10, {"event": "hours"}, "both the target and the event"),
-        ([1, 0] * 10, {"group": "closed"}, "both the event and the group"),
-        ([1, 0] * 10, {"features": ["closed"]}, "is the event, so it cannot be listed"),
+        ([1, 0] * 10, {"event": "hours"}, "both target and event"),
+        ([1, 0] * 10, {"group": "closed"}, "both event and group"),
+        ([1, 0] * 10, {"features": ["closed"]}, "both event and features"),
     ],
 )
 def test_a_wrong_event_is_refused_with_the_cause(closed, options, message):

@@ -228,11 +228,11 @@ def test_the_negative_binomial_agrees_with_scipy():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"increasing": ["a"], "decreasing": ["a"]}, "'a' is named in increasing"),
-        ({"increasing": ["a", "a"]}, "increasing names a column twice"),
-        ({"increasing": ["y"]}, "'y' is the target"),
+        ({"increasing": ["a"], "decreasing": ["a"]}, "both increasing and decreasing"),
+        ({"increasing": ["a", "a"]}, "increasing names the column 'a' twice"),
+        ({"increasing": ["y"]}, "both target and increasing"),
         ({"increasing": ["town"]}, "'town' holds categories"),
-        ({"increasing": ["a"], "categorical": ["a"]}, "cannot be listed in categorical"),
+        ({"increasing": ["a"], "categorical": ["a"]}, "both increasing and categorical"),
         ({"decreasing": ["a"], "method": "qgp"}, "decreasing needs method auto"),
         ({"exposure": "a", "time": "d"}, "exposure cannot be combined with time"),
         ({"increasing": ["a"], "event": "d"}, "increasing cannot be combined with event"),

@@ -9,7 +9,6 @@ from qgp.core.config import AutoConfig
 from qgp.core.data import Bools, Floats, Ints, Roles
 from qgp.core.preprocessing.dependence import Dependence
 from qgp.errors import InputError
-from qgp.models.description.arguments import check_whole
 from qgp.tables.missing import is_missing
 from qgp.tables.notices import Notice, counted, listed, shown
 from qgp.tables.parsing.cells import read_cells
@@ -19,43 +18,6 @@ from qgp.tables.schema.hour_columns import hour_columns
 from qgp.tables.schema.inference import Inferred, infer_group, infer_time
 from qgp.tables.schema.roles import RoleColumns, combinations
 from qgp.tables.table import Table
-
-
-def find_roles(
-    table: Table,
-    time: str | Sequence[str] | None,
-    group: str | Sequence[str] | None,
-    horizon: int | None,
-    taken: dict[str, str],
-) -> RoleColumns:
-    """The columns as the table spells them. `taken` says what part some columns already play."""
-    if horizon is not None:
-        check_whole("horizon", horizon, 1)
-        if time is None:
-            raise InputError(
-                "horizon counts steps of time, so it needs time, the column that orders the rows."
-            )
-    parts = dict(taken)
-
-    def claim(asked: str, part: str) -> str:
-        name = table.find(asked, f"{part} column")
-        if parts.get(name) == f"the {part}":
-            raise InputError(f"{part} names the column {shown(name)} twice.")
-        if name in parts:
-            raise InputError(f"Column {shown(name)} cannot be both {parts[name]} and the {part}.")
-        parts[name] = f"the {part}"
-        return name
-
-    moments = [claim(name, "time") for name in ([time] if isinstance(time, str) else time or ())]
-    if time is not None and not moments:
-        raise InputError("time is empty. Name the column that orders the rows, or leave it out.")
-    return RoleColumns(
-        next(iter(moments), None),
-        tuple(claim(name, "group") for name in ([group] if isinstance(group, str) else group or ())),
-        None if horizon is None else int(horizon),
-        time_parts=tuple(moments[1:]),
-        time_listed=len(moments) > 1,
-    )
 
 
 def with_hour(table: Table, roles: RoleColumns, others: Sequence[str], any_times: bool) -> RoleColumns:

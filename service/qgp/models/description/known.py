@@ -1,7 +1,6 @@
 """The training fields `increasing`, `decreasing` and `exposure`: their checks and their warnings."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,35 +20,7 @@ _COSTLY = 0.05  # of the loss
 _LEAST_AMOUNTS = 5  # above 0, as for the rows of any fit
 
 
-def with_known(
-    table: Table,
-    columns: RoleColumns,
-    increasing: Sequence[str],
-    decreasing: Sequence[str],
-    exposure: str | None,
-    taken: dict[str, str],
-) -> RoleColumns:
-    """With these columns as the table spells them. `taken` says what part some columns already play."""
-    parts = taken | dict.fromkeys(columns.names, "the time or a group")
-
-    def claim(asked: str, field: str) -> str:
-        name = table.find(asked, f"{field} column")
-        if parts.get(name) == f"named in {field}":
-            raise InputError(f"{field} names a column twice.")
-        if name in parts:
-            raise InputError(f"Column {shown(name)} is {parts[name]}, so it cannot be named in {field}.")
-        parts[name] = f"named in {field}"
-        return name
-
-    return replace(
-        columns,
-        increasing=tuple(claim(name, "increasing") for name in increasing),
-        decreasing=tuple(claim(name, "decreasing") for name in decreasing),
-        exposure=None if exposure is None else claim(exposure, "exposure"),
-    )
-
-
-def check_known(columns: RoleColumns, method: str, event: str | None, categorical: set[str]) -> None:
+def check_known(columns: RoleColumns, method: str, event: str | None) -> None:
     """Refuse whatever the guarantees would not hold with."""
     ordered = "increasing" if columns.increasing else "decreasing" if columns.decreasing else None
     field = ordered if columns.exposure is None else "exposure"
@@ -62,8 +33,6 @@ def check_known(columns: RoleColumns, method: str, event: str | None, categorica
         others |= {"time": columns.time, "group": next(iter(columns.group), None), str(ordered): ordered}
     for other in (name for name, given in others.items() if given is not None):
         raise InputError(f"{field} cannot be combined with {other}. Train with one or the other.")
-    for name in categorical.intersection(columns.known):
-        raise InputError(f"Column {shown(name)} is named in {field}, so it cannot be listed in categorical.")
 
 
 def check_ordered(encoder: Encoder) -> None:

@@ -7,7 +7,9 @@ from itertools import chain
 from qgp.core import methods
 from qgp.core.methods import MethodSettings
 from qgp.errors import InputError
+from qgp.models.description.arguments import check_whole
 from qgp.models.description.events import check_takes_event
+from qgp.models.training.parts import Parts
 from qgp.tables.notices import listed, shown
 from qgp.tables.schema.roles import RoleColumns
 from qgp.tables.schema.time_columns import named_parts
@@ -76,48 +78,57 @@ def named_columns(options: TrainOptions) -> list[str]:
     ]
 
 
+def role_columns(options: TrainOptions, parts: Parts) -> RoleColumns:
+    """The features that play a part: in how rows depend on each other, or in what the user knows."""
+    if options.horizon is not None:
+        check_whole("horizon", options.horizon, 1)
+        if options.time is None:
+            raise InputError(
+                "horizon counts steps of time, so it needs time, the column that orders the rows."
+            )
+    moments = parts.claim("time", options.time)
+    if options.time is not None and not moments:
+        raise InputError("time is empty. Name the column that orders the rows, or leave it out.")
+    return RoleColumns(
+        time=next(iter(moments), None),
+        time_parts=moments[1:],
+        time_listed=len(moments) > 1,
+        group=parts.claim("group", options.group),
+        horizon=None if options.horizon is None else int(options.horizon),
+        increasing=parts.claim("increasing", options.increasing),
+        decreasing=parts.claim("decreasing", options.decreasing),
+        exposure=parts.claim_one("exposure", options.exposure),
+    )
+
+
+def check_method(method: str, columns: RoleColumns, event: str | None) -> None:
+    """The paper's methods take rows to be independent and seen. An unknown one gets its own error later."""
+    if method == "auto" or method not in methods.METHODS:
+        return
+    if event is not None:
+        check_takes_event(method)
+    if columns.names:
+        asked = "time" if columns.time is not None else "group"
+        raise InputError(f"{asked} needs method auto: {method} takes rows to be independent.")
+
+
 def feature_names(
-    table: Table, options: TrainOptions, roles: dict[str, str], always: RoleColumns
+    table: Table, options: TrainOptions, parts: Parts, always: RoleColumns
 ) -> tuple[list[str], set[str]]:
     """The columns to use, in the order asked, and those among them to treat as categories."""
 
-    def columns(asked: Sequence[str], option: str) -> list[str]:
+    def columns(field: str, asked: Sequence[str], taken: dict[str, str]) -> tuple[str, ...]:
         if isinstance(asked, str):
-            raise InputError(f"{option} is {shown(asked)}, but must be a list of column names.")
-        found = dict.fromkeys(table.find(name, f"{option} column") for name in asked)
-        for name in found.keys() & roles.keys():
-            raise InputError(f"Column {shown(name)} is {roles[name]}, so it cannot be listed in {option}.")
-        if len(found) < len(asked):
-            raise InputError(f"{option} names a column twice.")
-        return list(found)
+            raise InputError(f"{field} is {shown(asked)}, but must be a list of column names.")
+        return Parts(table, taken).claim(field, asked)
 
+    required = [*always.names, *always.known]
+    no_features = {name: field for name, field in parts.fields.items() if name not in required}
     if options.features is None:
-        names = [name for name in table.names if name not in roles]
+        names = [name for name in table.names if name not in no_features]
     else:
-        names = list(dict.fromkeys([*columns(options.features, "features"), *always.names, *always.known]))
+        names = list(dict.fromkeys([*columns("features", options.features, no_features), *required]))
     if not names:
         raise InputError("There is no feature: the table needs a column besides the target and the weight.")
-    categorical = set(columns(options.categorical or (), "categorical"))
-    for name in categorical & {always.time, *always.time_parts}:
-        raise InputError(f"Column {shown(name)} is the time, so it cannot be listed in categorical.")
-    return names, categorical
-
-
-def event_column(table: Table, options: TrainOptions, roles: dict[str, str]) -> str | None:
-    if options.event is None:
-        return None
-    if options.method in methods.METHODS:  # any other gets its own error
-        check_takes_event(options.method)
-    event = table.find(options.event, "event column")
-    if event in roles:
-        raise InputError(f"Column {shown(event)} cannot be both {roles[event]} and the event.")
-    return event
-
-
-def id_column(table: Table, options: TrainOptions, roles: dict[str, str]) -> str | None:
-    if options.row_id is None:
-        return None
-    row_id = table.find(options.row_id, "row_id column")
-    if row_id in roles:
-        raise InputError(f"Column {shown(row_id)} cannot be both {roles[row_id]} and the row's id.")
-    return row_id
+    no_categories = {name: field for name, field in parts.fields.items() if field != "group"}
+    return names, set(columns("categorical", options.categorical or (), no_categories))

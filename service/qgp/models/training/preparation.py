@@ -13,7 +13,6 @@ from qgp.models.description.arguments import check_whole, locate_y, read_y
 from qgp.models.description.dependent_rows import (
     check_groups,
     check_moments,
-    find_roles,
     infer_role,
     unplaced_rows,
     with_hour,
@@ -26,12 +25,13 @@ from qgp.models.description.weights import dropped_warnings, read_weights
 from qgp.models.training.layouts import check_filled_down
 from qgp.models.training.options import (
     TrainOptions,
-    event_column,
+    check_method,
     feature_names,
-    id_column,
     in_long_form,
     named_columns,
+    role_columns,
 )
+from qgp.models.training.parts import Parts
 from qgp.models.training.placing import Placed, check_log_options, placed
 from qgp.models.training.training_set import TrainingSet, fields_of_rows, sample_rows
 from qgp.tables.notices import Notice, about_rows, counted, listed, shown, so_many
@@ -55,25 +55,14 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     table, options = in_long_form(table, options)
     table.require(named_columns(options))
     holder, target = locate_y(table, y, options.target)
-    weight_column = None if options.weight is None else table.find(options.weight, "weight column")
-    roles = {target: "the target"} if holder is table else {}
-    if weight_column in roles:
-        raise InputError(f"Column {shown(target)} cannot be both the target and the weight.")
-    if weight_column is not None:
-        roles[weight_column] = "the weight"
-    event = event_column(table, options, roles)
-    if event is not None:
-        roles[event] = "the event"
-    if (row_id := id_column(table, options, roles)) is not None:
-        roles[row_id] = "the row's id"
-    columns = find_roles(table, options.time, options.group, options.horizon, roles)
-    if columns.names and options.method in methods.METHODS and options.method != "auto":
-        asked = "time" if columns.time is not None else "group"
-        raise InputError(f"{asked} needs method auto: {options.method} takes rows to be independent.")
-    ordered = options.increasing or (), options.decreasing or ()
-    columns = known.with_known(table, columns, *ordered, options.exposure, roles)
-    names, categorical = feature_names(table, options, roles, columns)
-    known.check_known(columns, options.method, event, categorical)
+    parts = Parts(table, {target: "target"} if holder is table else {})
+    weight_column = parts.claim_one("weight", options.weight)
+    event = parts.claim_one("event", options.event)
+    row_id = parts.claim_one("row_id", options.row_id)
+    columns = role_columns(options, parts)
+    check_method(options.method, columns, event)
+    names, categorical = feature_names(table, options, parts, columns)
+    known.check_known(columns, options.method, event)
     spare = [name for name in names if name not in columns.names and name not in categorical]
     columns = with_hour(table, columns, spare, any_times=(options.sum_to or "").upper().startswith("PT"))
     ended = checked_ended(table, event, options.ended)
