@@ -25,7 +25,7 @@ from qgp.estimator.arguments import (
 from qgp.estimator.conventions import BaseEstimator, RegressorMixin
 from qgp.estimator.observed import Observed
 from qgp.models import Model, TrainOptions, prepare
-from qgp.models.model import Levels
+from qgp.models.answers.answering import Levels
 from qgp.models.storage import Export
 from qgp.models.updating.held_out import held_out_rows
 from qgp.models.updating.lineage import Lineage

@@ -22,11 +22,11 @@ from qgp.estimator.arguments import (
 from qgp.estimator.conventions import NotFittedError
 from qgp.estimator.observed import Observed
 from qgp.models import Model
+from qgp.models.answers.answering import Levels
 from qgp.models.answers.evaluation import Period, scored_rows
 from qgp.models.answers.plans import planned_features
 from qgp.models.answers.questions import OnError
 from qgp.models.comparison import difference
-from qgp.models.model import Levels
 from qgp.replies import Evaluation
 from qgp.results import Explanation, Forecast, Intervals, Summary, Totals
 from qgp.tables import Notice, Table

@@ -9,12 +9,13 @@ from qgp.core.data import Floats
 from qgp.core.fit import TAU
 from qgp.errors import ConflictError, InputError
 from qgp.models.answers import future
+from qgp.models.answers.answering import Levels
 from qgp.models.answers.questions import without_infinity
 from qgp.models.answers.records import RowMatrix, Vector
 from qgp.models.backtest import LEVELS
 from qgp.models.description.arguments import check_reply, checked_tau
 from qgp.models.description.history import times_of
-from qgp.models.model import Levels, Model
+from qgp.models.model import Model
 from qgp.models.training.training_set import TrainingSet
 from qgp.models.updating.growth import positions_of
 from qgp.tables.limits import DEFAULT_LIMITS, Limits
