@@ -77,6 +77,15 @@ def test_independent_rows_raise_no_alarm(rows, seed):
     assert found(y, size, like_size, hour, region, day, levels=[0, 0, 0, 10, 0], dates=(4,)) == Dependence()
 
 
+@pytest.mark.parametrize(("correlation", "subject"), [(0.15, ()), (0.3, (1,))])
+def test_only_subjects_that_would_change_a_range_are_found(rng, correlation, subject):
+    label, age = np.arange(10_000) // 5, rng.normal(size=10_000)
+    level = correlation**0.5 * rng.normal(size=2000)[label]
+    assert (
+        found(age + level + (1 - correlation) ** 0.5 * rng.normal(size=10_000), age, label).subject == subject
+    )
+
+
 def test_a_category_with_many_rows_of_each_level_is_no_subject(rng):
     carrier = rng.integers(20, size=4000)
     assert not found(rng.normal(size=20)[carrier] + rng.normal(size=4000), carrier, levels=[20]).subject

@@ -4,6 +4,7 @@ Two rows at a squared distance D are taken to share exp(−D) of a subject's lev
 is fitted to the residuals of neighbours. A category counts by its codes, as if those were numbers.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,10 +12,10 @@ import numpy as np
 from scipy import optimize
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
 from qgp.core.data import Bools, Floats, Ints
-from qgp.core.numerics.arrays import TINY, have_length, normal_scores
+from qgp.core.numerics.arrays import TINY, blocks, have_length, normal_scores
+from qgp.core.numerics.linalg import distance_factors
 from qgp.core.preprocessing.encoding import NumberScaler
 from qgp.core.state import stored
 
@@ -24,15 +25,17 @@ LEAST_SUBJECTS = 12
 _LEAST_ROWS = 100  # with fewer, the furthest of a row's neighbours are no longer near
 _FIRST_PROBES, _PROBES = 300, 1000  # the rows whose neighbours get a first look, and that fit the weights
 _NEIGHBOURS = 30
-_SLACK = 1.0  # in the first look a neighbour may be twice too far away, which spares most of the search
+_BLOCK = 16  # probes whose distances are in memory at once
 _NEAREST, _FURTHER = slice(2), slice(15, None)  # those likely to be of a row's own subject, and those not
-_HINT, _PROOF = 0.1, 0.45  # the correlation with the nearest, under equal weights and under fitted ones
-_FALL = 0.2  # the most of that which the further may keep; a smooth effect that was missed keeps more
+# The least correlation with the nearest, and the most of that which the further may keep; a smooth effect
+# that was missed keeps more. A hint is under equal weights, and the proof under fitted ones.
+_HINT, _PROOF = (0.1, 0.35), (0.45, 0.2)
 _CLUMPING = 1.5  # how many times more neighbours a row must have than where rows come one by one
 _LEAST_CLUMPS = 60  # fewer may be stretches of one curve on which all the rows lie
 _ROUNDS = 3  # of finding neighbours and fitting weights
 _LEAST_WEIGHT = 0.05  # a lighter column hardly moves a distance
-_LINKS, _LINKED = 5, 3.0  # a row is joined to so many neighbours, up to this D
+# A row is joined to so many neighbours, up to this D. A subject that is cut in two would leak its level.
+_LINKS, _LINKED = 5, 6.0
 _LARGEST_SUBJECT = 50  # rows; it stops chains of near subjects from becoming one
 _KNOWN, _MISTAKEN = 1.5, 0.05  # the most D to a known subject, and the share of new ones that may be so near
 
@@ -83,7 +86,7 @@ def subject_weights(x: Floats, residual: Floats) -> dict[int, float]:
     if len(x) < _LEAST_ROWS or len(scaler.source) < 2:
         return {}
     places = scaler(x)
-    if not _are_alike(residual, _neighbours(places, _FIRST_PROBES, _SLACK), _HINT):
+    if not _are_alike(residual, _neighbours(places, _FIRST_PROBES), *_HINT):
         return {}
     weights: Floats = np.ones(len(scaler.source))
     for _ in range(_ROUNDS):
@@ -91,29 +94,40 @@ def subject_weights(x: Floats, residual: Floats) -> dict[int, float]:
     places *= np.sqrt(weights)
     real, apart = _crowding(places), _crowding(_one_by_one(places))
     is_clumped = max(_CLUMPING * apart, 1) <= real <= len(x) / _LEAST_CLUMPS
-    if not is_clumped or not _are_alike(residual, _neighbours(places), _PROOF):
+    if not is_clumped or not _are_alike(residual, _neighbours(places), *_PROOF):
         return {}
     helps = weights > _LEAST_WEIGHT
     return dict(zip(scaler.source[helps].tolist(), weights[helps].tolist(), strict=True))
 
 
-def _neighbours(places: Floats, probes: int = _PROBES, slack: float = 0.0) -> Ints:
+def _squares_to_others(places: Floats, probes: int) -> Iterator[Floats]:
+    """The D (block, n) of the first rows, each infinitely far from itself. A tree is slow in many columns."""
+    left, right = distance_factors(places[:probes], places)
+    for block in blocks(len(left), _BLOCK):
+        squares = left[block] @ right.T
+        np.fill_diagonal(squares[:, block], np.inf)
+        yield squares
+
+
+def _neighbours(places: Floats, probes: int = _PROBES) -> Ints:
     """(probes, `_NEIGHBOURS`): those of the first rows, the nearest first."""
-    rows = KDTree(places, balanced_tree=False).query(places[:probes], _NEIGHBOURS + 1, eps=slack)[1]
-    others = np.argsort(rows == np.arange(len(rows))[:, None], kind="stable")[:, :-1]
-    return np.take_along_axis(rows, others, 1)
+    found = []
+    for squares in _squares_to_others(places, probes):
+        near = np.argpartition(squares, _NEIGHBOURS)[:, :_NEIGHBOURS]
+        found.append(np.take_along_axis(near, np.take_along_axis(squares, near, 1).argsort(kind="stable"), 1))
+    return np.concatenate(found)
 
 
 def _crowding(places: Floats) -> float:
     """The neighbours that a typical row has, each counted by its nearness."""
-    nearness = [np.exp(-cdist([probe], places, "sqeuclidean")).sum() for probe in places[:_FIRST_PROBES]]
-    return float(np.median(nearness) - 1)
+    counts = [np.exp(-squares).sum(axis=1) for squares in _squares_to_others(places, _FIRST_PROBES)]
+    return float(np.median(np.concatenate(counts)))
 
 
-def _are_alike(residual: Floats, neighbours: Ints, least: float) -> bool:
+def _are_alike(residual: Floats, neighbours: Ints, least: float, kept: float) -> bool:
     products = residual[: len(neighbours), None] * residual[neighbours]
     nearest, further = products[:, _NEAREST].mean(), products[:, _FURTHER].mean()
-    return bool(nearest > least and further < _FALL * nearest)
+    return bool(nearest > least and further < kept * nearest)
 
 
 def _fitted_weights(places: Floats, residual: Floats, start: Floats) -> Floats:

@@ -9,7 +9,7 @@ from qgp.core.preprocessing.additive import Design
 COLUMNS = 60
 """So many are looked at, in a wide table."""
 
-_LEVELS = 12  # of a category, the commonest, get an effect
+_LEVELS, _FLAGS = 12, 240  # the most levels that get an effect: of one category, and of all
 _FITTED_ROWS = 3000
 _SOLVES = 3  # each moves the penalties
 _LEAST_NOISE = 1e-3
@@ -17,10 +17,11 @@ _LEAST_NOISE = 1e-3
 
 def residuals(data: Dataset) -> Floats:
     """Of shuffled rows. It takes y and the number columns by their ranks, so that no wild value has a say."""
+    most = min(_LEVELS, _FLAGS // (np.count_nonzero(data.levels[:COLUMNS]) or 1))
     columns: list[Floats] = [np.zeros(len(data.y))]
     for cells, levels in zip(data.x.T[:COLUMNS], data.levels, strict=False):
         if levels:
-            columns += [cells == level for level in range(min(levels, _LEVELS))]
+            columns += [cells == level for level in range(min(levels, most))]
         else:
             columns.append(normal_scores(np.nan_to_num(cells, nan=np.inf)))
     x, t = np.column_stack(columns), normal_scores(data.y)
