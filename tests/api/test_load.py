@@ -8,14 +8,18 @@ the figures.
 import asyncio
 import json
 from contextlib import ExitStack, contextmanager, suppress
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
 import pytest
 
+from qgp.api.admission.estimates import predictions_per_row
 from qgp.api.admission.memory import Budget, Claim
 from qgp.api.problems import BusyError
+from qgp.api.routes.asking import Size, lane_of
 from qgp.api.waiting import Waiters
+from qgp.tables.schema.roles import RoleColumns
 from tests.api.checks import CSV, LINE, ok, raw_request, refused, reply_on, sent
 from tests.live import Server, until
 
@@ -113,6 +117,16 @@ def test_work_beyond_the_budget_is_refused_until_there_is_room(tight):
     until(lambda: held(tight) == 0)
     # Alone, even more than the whole budget is served.
     assert len(ok(tight.client.post(f"{tight.model}/intervals", json={"x": ROWS}))["median"]) == len(ROWS)
+
+
+def test_one_row_of_an_ordered_model_is_too_much_for_the_event_loop():
+    def model(**order):
+        return SimpleNamespace(encoder=SimpleNamespace(columns=RoleColumns(**order)))
+
+    plain, ordered = model(), model(decreasing=("price",))
+    assert [lane_of(each, Size(1, 3)) for each in (plain, ordered)] == [None, "answer"]
+    assert [lane_of(each, Size(500, 3)) for each in (plain, ordered)] == ["answer", "large answer"]
+    assert lane_of(plain, Size(1, 3, compared=predictions_per_row(ordered))) == "answer"
 
 
 def test_a_refused_claim_keeps_what_it_had_and_small_ones_are_bounded_too():

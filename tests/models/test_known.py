@@ -245,3 +245,10 @@ def test_the_negative_binomial_agrees_with_scipy():
 def test_what_could_not_be_guaranteed_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         prepare(from_python(houses(40, 0)), None, TrainOptions(**{"target": "y"} | options))
+
+
+def test_text_that_is_ignored_as_an_id_cannot_be_ordered_but_a_constant_can():
+    rows = houses(40, 0).assign(label=[f"house no. {'i' * row}" for row in range(40)], one=1)
+    with pytest.raises(InputError, match="'label' holds text"):
+        prepare(from_python(rows), None, TrainOptions(target="y", increasing=["label"]))
+    assert prepare(from_python(rows), None, TrainOptions(target="y", increasing=["one"])).rows == 40

@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from qgp import charts
+from qgp.api.admission.estimates import predictions_per_row
 from qgp.api.handling import work
 from qgp.api.routes.asking import MODEL_ERRORS, Size, answer, read, reply_with, respond, router
 from qgp.api.schemas import replies
@@ -183,7 +184,8 @@ async def evaluate(request: Request, id: ModelReference) -> Response:
     against = None if fields.against is None else await load_model(request, fields.against)
     request.scope[MODEL_ID] = model_id
     # Each row may be a group of its own, with a loss and a coverage for each τ.
-    size = Size(fields.x.rows, _CRPS_WIDTH + 2 * len(fields.tau or ()))
+    width = _CRPS_WIDTH + 2 * len(fields.tau or ())
+    size = Size(fields.x.rows, width, compared=predictions_per_row(against[1]) if against else 0)
     return await respond(request, model_id, model.trained, fields, partial(_evaluation, against), size, None)
 
 

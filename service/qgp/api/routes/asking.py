@@ -14,7 +14,7 @@ from qgp.api.handling.bodies import receive
 from qgp.api.schemas.fields import ModelReference
 from qgp.api.schemas.validation import F
 from qgp.api.specification import described
-from qgp.api.state import CLAIM, HEADERS, load_model, name_warnings, state_of
+from qgp.api.state import CLAIM, HEADERS, Lane, load_model, name_warnings, state_of
 from qgp.api.transport.encoding import csv_reply, json_reply
 from qgp.api.transport.media import wants_csv
 from qgp.errors import InputError
@@ -32,12 +32,14 @@ class Size(NamedTuple):
     """How much work an answer is: `width` numbers for each of `rows` rows.
 
     scratch, drawn: for joint draws and the like, the further numbers held at once, and made in all.
+    compared: the predictions that another model makes for each row.
     """
 
     rows: int
     width: int
     scratch: int = 0
     drawn: int = 0
+    compared: int = 0
 
 
 _INLINE = Size(rows=4, width=250)  # done sooner than a thread would wake
@@ -109,15 +111,21 @@ async def read(request: Request, reference: str, schema: type[F]) -> tuple[str, 
 async def compute(
     request: Request, model: Model, table: Table | None, size: Size, task: Callable[[], T]
 ) -> T:
-    numbers = size.rows * size.width
-    cost = predictions_per_row(model)
-    if not size.scratch and size.rows * cost <= _INLINE.rows and numbers <= _INLINE.rows * _INLINE.width:
+    if (lane := lane_of(model, size)) is None:
         return task()
     # No more than this is ever held: a larger reply is refused, and scores are summed piece by piece.
-    held = min(numbers, state_of(request).limits.max_reply_numbers)
+    held = min(size.rows * size.width, state_of(request).limits.max_reply_numbers)
     request.scope[CLAIM].hold(answer_bytes(model, table, held + size.scratch))
+    return await work.run(request, lane, task)
+
+
+def lane_of(model: Model, size: Size) -> Lane | None:
+    """None for work that is small enough for the event loop."""
+    numbers, cost = size.rows * size.width, predictions_per_row(model) + size.compared
+    if not size.scratch and size.rows * cost <= _INLINE.rows and numbers <= _INLINE.rows * _INLINE.width:
+        return None
     is_large = size.rows * cost > _LARGE.rows or max(numbers, size.drawn) * cost > _LARGE.rows * _LARGE.width
-    return await work.run(request, "large answer" if is_large else "answer", task)
+    return "large answer" if is_large else "answer"
 
 
 def reply_with(model_id: str, model: Model, result: object) -> Response:

@@ -1,6 +1,7 @@
 """The training fields `increasing`, `decreasing` and `exposure`: their checks and their warnings."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from qgp.tables.schema.encoder import Encoder
 from qgp.tables.schema.features import Feature
 from qgp.tables.schema.inference import Inferred, unit_warnings
 from qgp.tables.schema.roles import RoleColumns, check_exposure
-from qgp.tables.table import Table
+from qgp.tables.table import CellError, Table
 
 _COSTLY = 0.05  # of the loss
 _LEAST_AMOUNTS = 5  # above 0, as for the rows of any fit
@@ -35,15 +36,19 @@ def check_known(columns: RoleColumns, method: str, event: str | None) -> None:
         raise InputError(f"{field} cannot be combined with {other}. Train with one or the other.")
 
 
-def check_ordered(encoder: Encoder) -> None:
-    """A constant column is ignored, and so in order."""
+def check_ordered(encoder: Encoder, table: Table) -> None:
+    """A constant number is ignored, and so in order. Text is refused, even if it is ignored as an id."""
     for feature in encoder.features:
-        is_number = feature.type == "number" or not feature.inputs
-        if feature.name in encoder.columns.known and not is_number:
-            kind = "dates" if feature.type == "datetime" else "categories"
-            raise InputError(
-                f"increasing and decreasing take columns of numbers, but {shown(feature.name)} holds {kind}."
-            )
+        if feature.name not in encoder.columns.known or feature.type == "number":
+            continue
+        if feature.type == "ignored":
+            with suppress(CellError):
+                read_numbers(table, feature.name)
+                continue
+        kind = {"datetime": "dates", "category": "categories"}.get(feature.type, "text")
+        raise InputError(
+            f"increasing and decreasing take columns of numbers, but {shown(feature.name)} holds {kind}."
+        )
 
 
 def infer_exposure(table: Table, name: str) -> Inferred:

@@ -109,7 +109,7 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     encoder, x, sample_x, of_features = _encoded(
         table.select(kept), names, categorical, columns, rows, sample
     )
-    known.check_ordered(encoder)
+    known.check_ordered(encoder, usable)
     check_groups(x, encoder.roles, columns.group)
     methods.check(options.method, options.settings, len(kept), encoder.levels)
     entries = held(rows.rule, entries_of(encoder, rows.rule, usable, as_sent, row_id)) if rows.rule else None
