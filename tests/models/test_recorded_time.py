@@ -319,3 +319,66 @@ def test_packed_text_is_forecast_and_scored_in_its_form():
     assert model.quantiles(from_python({"day": months[36:37]}), 0.5).quantiles.shape == (1, 1)
     later = from_python({"day": [months[36], months[38]], "y": [1, 2]})
     assert sorted(read_outcomes(model, later, None, None, earlier=Book(model)).rows.y) == [0, 1, 2]
+
+
+def hourly(days_of_rows=4, first="2024-03-01 01:00"):
+    """Two meters. A day's rows run from 01:00 to midnight, and all have that day's date."""
+    ends = pd.date_range(first, periods=24 * days_of_rows, freq="h").repeat(2)
+    return pd.DataFrame(
+        {
+            "day": (ends - pd.Timedelta("1h")).strftime("%Y-%m-%d"),
+            "hour": ends.strftime("%H:%M"),
+            "meter": ["a", "b"] * (len(ends) // 2),
+            "y": np.random.default_rng(0).normal(10, 1, len(ends)),
+        }
+    )
+
+
+def stamped(rows):
+    return rows.assign(day=rows.day + " " + rows.hour).drop(columns="hour")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda rows: rows,
+        lambda rows: rows[::-1],
+        lambda rows: rows.assign(hour=rows.hour.str[:2].astype(int)),
+        lambda rows: rows.sort_values("hour", key=lambda hour: hour.replace("00:00", "24:00")),
+        stamped,
+    ],
+)
+def test_a_midnight_under_the_date_that_it_ends_is_refused(saved):
+    with pytest.raises(InputError, match="past midnight"):
+        prepared(saved(hourly()), group="meter")
+
+
+def test_rows_that_are_only_out_of_order_are_not_taken_for_such_midnights():
+    rows = hourly().sort_values(["day", "meter", "hour"])
+    by_text = rows.sort_values("hour", key=lambda hour: hour.str.lstrip("0"))
+    for each in (rows, rows[::-1], by_text, *(rows.sample(frac=1, random_state=seed) for seed in range(5))):
+        assert prepared(each, group="meter").summary()["step"] == "PT1H"
+        assert prepared(each).rows == len(rows)
+    assert prepared(stamped(hourly(12)), group="meter", sum_to="P1D").rows == 24
+
+
+def test_such_a_midnight_is_refused_in_outcomes_too():
+    def mended(rows):
+        return rows.replace({"hour": {"00:00": "24:00"}})
+
+    model, night = train(prepared(stamped(mended(hourly())), group="meter")), hourly(1, "2024-03-05 01:00")
+    assert len(read_outcomes(model, from_python(stamped(mended(night))), None, None).scored) == 48
+    with pytest.raises(InputError, match=r"row 46: .* past midnight"):
+        read_outcomes(model, from_python(stamped(night)), None, None)
+
+
+@pytest.mark.parametrize("name", ["hour", "valid"])
+def test_hours_as_weather_services_write_them_join_their_date_or_are_refused(name):
+    rows = hourly(8).sort_values(["day", "hour"]).rename(columns={"hour": name})
+    digits = rows[name].str.replace(":", "")
+    assert prepared(rows.assign(**{name: digits + " UTC"}), group="meter").summary()["step"] == "PT1H"
+    one_odd = rows[name].where(np.arange(len(rows)) != 50, "02:00*")
+    for hours in (digits + " EST", rows[name] + " CET", rows[name] + "+01:00", one_odd):
+        with pytest.raises(InputError, match=r"is not an hour.*list it in categorical"):
+            prepared(rows.assign(**{name: hours}), group="meter")
+        assert prepared(rows.assign(**{name: hours}), categorical=[name]).summary()["step"] == "P1D"

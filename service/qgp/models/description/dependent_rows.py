@@ -17,7 +17,8 @@ from qgp.tables.schema.features import Feature
 from qgp.tables.schema.hour_columns import hour_columns
 from qgp.tables.schema.inference import Inferred, infer_group, infer_time
 from qgp.tables.schema.roles import RoleColumns, combinations
-from qgp.tables.table import Table
+from qgp.tables.schema.time_columns import column_part
+from qgp.tables.table import CellError, Table
 
 
 def with_hour(table: Table, roles: RoleColumns, others: Sequence[str], any_times: bool) -> RoleColumns:
@@ -25,6 +26,12 @@ def with_hour(table: Table, roles: RoleColumns, others: Sequence[str], any_times
     if roles.time is None:
         return roles
     hour = hour_columns(table, [roles.time, *roles.time_parts], roles.group, others, any_times)
+    try:
+        if hour:
+            column_part(read_cells(table, hour[0]), "hour")
+    except CellError as error:
+        advice = "Write it as 08:30. If the column is no part of the time, list it in categorical."
+        raise CellError(f"{error.detail} {advice}", error.row, error.complaint, error.column) from None
     return replace(roles, time_parts=(*roles.time_parts, *hour))
 
 

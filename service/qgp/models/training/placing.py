@@ -12,6 +12,7 @@ from qgp.core.series.steps import sparse_step
 from qgp.errors import InputError
 from qgp.models.description.dependent_rows import unplaced_rows
 from qgp.models.description.logs import LogRule, grid, pair_keys, sums_at
+from qgp.models.description.midnights import check_midnights
 from qgp.models.description.strays import check_strays
 from qgp.models.training.layouts import check_one_table
 from qgp.models.training.options import TrainOptions
@@ -95,6 +96,9 @@ def placed(
     rows = Timed.of(table.select(kept), columns)
     check_strays(rows.table, rows.found.feature.name, rows.time, rows.dated)
     check_one_table(table, kept, rows.found.feature.name, rows.series, rows.time)
+    # A sum over a day or more rightly goes by the date as it is written, such as a bar's night of trading.
+    if rows.dated and (options.sum_to or "PT").upper().startswith("PT"):
+        check_midnights(rows.table, rows.found.feature.name, rows.series, rows.clock)
     if options.sum_to:
         return _summed(rows, y, others, options)
     if options.gaps == "zero":

@@ -18,6 +18,7 @@ from qgp.models.description.history import History, times_of
 from qgp.models.description.identity import group_hashes, is_last, joint_hashes, read_ids
 from qgp.models.description.known import check_accumulated
 from qgp.models.description.logs import Entries
+from qgp.models.description.midnights import check_midnights
 from qgp.models.description.strays import later_strays, refuse_strays
 from qgp.models.description.weights import dropped_warnings, read_weights
 from qgp.models.model import Model
@@ -141,6 +142,13 @@ def read_outcomes(
     return Outcomes(sent, _scored(model, table, x, values, weight, seen), marks, tuple(warnings))
 
 
+def scored_again(model: Model, sent: SentRows, scored: Scored) -> Scored:
+    """A recorded batch, by a model that differs from the one that scored it in what it has observed."""
+    table = sent.table()
+    x = model.encoder.encode(table)[0]
+    return _scored(model, table, x, scored["y"], scored["weight"], scored["seen"])
+
+
 def marks_of(model: Description, table: Table, sent: SentRows, x: Floats) -> Marks:
     """Of the same rows in three forms."""
     marks = np.zeros(len(x), MARKS)
@@ -203,6 +211,8 @@ def _check_moments(model: Model, table: Table, x: Floats, earlier: Earlier | Non
     if earlier and later_strays(known, time, dated).any():  # the outcomes may have gone on for years since
         known = np.r_[known, earlier.times()]
     refuse_strays(table, name, later_strays(known, time, dated))
+    if dated and not (model.log and model.log.sums and model.log.step.mean_length >= 1):
+        check_midnights(table, name, encoder.roles.groups(x), x[:, encoder.roles.clock])
 
 
 def _weight_warnings(model: Model, table: Table) -> list[Notice]:

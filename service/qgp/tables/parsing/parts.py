@@ -24,6 +24,9 @@ _LABELLED = re.compile(r"([a-z]+)\.? ?(\d\d?)|(\d\d?)(?:st|nd|rd|th|\.)? ?([a-z]
 _RANGE_END = re.compile(r" ?(?:[-–—]|to) ?\d\d?(?::\d\d){0,2} ?(?:[ap]m)?$")
 _DOTTED = re.compile(r"^(\d\d?)\.(\d\d)\.(\d\d)$")
 _FRENCH = re.compile(r"^(\d\d?) ?h ?(\d\d)$")
+_NAVAL = re.compile(
+    r"^(\d\d?)(\d\d)? ?(?:z|utc|gmt)$|^(\d\d)(\d\d) ?h(?:rs?|ours)?$"
+)  # 00Z, 0830 UTC, 0830 hrs
 _HOUR_LABELS = {"he", "hr", "hour"}
 _WHOLE_HOUR = re.compile(r"^(\d\d?)(?: ?h)?( ?[ap]m)?$")
 
@@ -104,6 +107,8 @@ def part_of(cell: Cell) -> tuple[str, float]:
         label, number = match[1] or match[4], float(match[2] or match[3])
         if label in UNITS or label in _HOUR_LABELS:
             return "" if label == "h" else UNITS.get(label, "hour"), number  # H1 is an hour or a half-year
+    if match := _NAVAL.fullmatch(text):
+        text = f"{match[1] or match[3]}:{match[2] or match[4] or '00'}"
     text = _FRENCH.sub(r"\1:\2", _DOTTED.sub(r"\1:\2:\3", text))
     day, seconds, offset = split_moment(_WHOLE_HOUR.sub(r"\1:00\2", _RANGE_END.sub("", text)))
     return ("", np.nan) if day or offset or not text[:1].isdigit() else ("hour", seconds / 3600)

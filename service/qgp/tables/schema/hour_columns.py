@@ -16,7 +16,6 @@ from qgp.tables.parsing.parts import part_of
 from qgp.tables.schema.roles import combinations
 from qgp.tables.schema.time_columns import (
     PER_HOUR,
-    column_part,
     distinct_numbers,
     intervals,
     row_numbers,
@@ -31,6 +30,10 @@ _LEAST_SPLIT = 1.5  # times as many different moments with a part as without it
 _GLANCE = 20  # rows that show whether a column holds times of day
 _PERIOD_NAME = re.compile(r"hour|period|time|slot|interval")
 _THING_NAME = re.compile(r"id$|\b(no|number|code|age|rank|lag|horizon|store|shop|item|product|site|zone)s?\b")
+# What a person would take for a time of day, readable or not, such as 01:00 CET or 0100 EST.
+_LOOKS_LIKE_TIME = re.compile(
+    r"t?\d\d?:\d\d|\d{1,4} ?([a-z]{1,3}[sde]t|[ap]\.?m\.?|uhr|o.clock)$", re.IGNORECASE
+)
 _LEAST_SMOOTH = 0.6  # correlation between neighbouring hours; 24 shops reach it about once in 1,000 times
 _PROFILED = 10  # columns, the last ones, that are searched for a daily profile
 
@@ -41,6 +44,7 @@ def hour_columns(
     """Among the `others`, the hour, and perhaps the minute, that tell a series' rows of one date apart.
 
     Most dates must have most of the hours, unless `any_times` will do. Else they are events within a day.
+    An hour is found even if it cannot be read, so that it is refused and not taken for a category.
     """
     others, head = list(others), table.select(np.arange(min(table.rows, _GLANCE)))
     for name in others:
@@ -53,9 +57,9 @@ def hour_columns(
             hours = read_cells(table, name)
             moment = [*(read_cells(table, each).codes for each in group), days]
             filled = len(combinations([days, hours.codes])[0]) / len(firsts) / len(hours.values)
-            is_hour = not np.isnan([part_of(cell)[1] for cell in hours.samples()[0]]).mean() > 0.5
+            is_hour = np.isnan([part_of(cell)[1] for cell in hours.samples()[0]]).mean() <= 0.5
+            is_hour = is_hour or _look_like_times(hours)
             if is_hour and (any_times or (filled >= _LEAST_FILL and _splits(moment, hours))):
-                column_part(hours, "hour")
                 minutes = [each for each in others if _holds_minutes(table, each, [*moment, hours.codes])]
                 return [name, *minutes[:1]]
     return []
@@ -77,7 +81,7 @@ def _splits(moment: list[Ints], part: Cells) -> bool:
 def _holds_hours(table: Table, head: Table, name: str) -> bool:
     """By its name or its first cells; or as a whole day's numbers, unless they are those of shops or such."""
     glance = read_cells(head, name)
-    if named_unit(name) == "hour" or told_unit(glance) == "hour":
+    if named_unit(name) == "hour" or told_unit(glance) == "hour" or _look_like_times(glance):
         return True
     is_period = bool(_PERIOD_NAME.search(words_of(name)))
     if _THING_NAME.search(words_of(name)) and not is_period:
@@ -95,6 +99,12 @@ def _holds_hours(table: Table, head: Table, name: str) -> bool:
         return False
     others = [each for each in table.names if each != name][-_PROFILED:]
     return is_period or numbers == days[0] or any(_is_smooth(table, each, cells) for each in others)
+
+
+def _look_like_times(cells: Cells) -> bool:
+    sample = cells.samples()[0]
+    times = sum(bool(_LOOKS_LIKE_TIME.match(str(cell))) for cell in sample)
+    return 2 * times > len(sample)
 
 
 def _is_smooth(table: Table, name: str, hours: Cells) -> bool:
