@@ -112,7 +112,7 @@ class Machine:
     def delete_batch(self):
         if self.reference.batches:
             batch = self.random.choice(list(self.reference.batches))
-            self.service.outcomes.withdraw(NAME, self.ready[-1], batch)
+            self.service.withdrawals.withdraw(NAME, self.ready[-1], batch)
             del self.reference.batches[batch]
 
     def update(self):

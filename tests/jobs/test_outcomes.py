@@ -71,11 +71,39 @@ def test_outcomes_go_with_their_model_or_their_name(service, hands, training, mo
     assert stored(hands) == []
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_rows_with_no_identity_count_once_if_sent_to_a_name_and_its_id(service, model, batch, order):
+    def counts():
+        return {service.monitors.report(reference, model)["rows"] for reference in ("live", model)}
+
+    one, other = ("live", model)[::order]
+    first = service.outcomes.record(one, model, batch(0)).batch
+    service.outcomes.record(other, model, batch(0, 1))
+    assert counts() == {60}
+    service.outcomes.record(one, model, batch(1, 2))
+    assert counts() == {90}
+    service.withdrawals.withdraw(one, model, first)
+    service.outcomes.record(other, model, batch(0, 1, 2, 3))
+    assert counts() == {120}
+
+
+def test_a_candidate_that_was_sent_the_names_outcomes_brings_none_twice(
+    service, hands, training, model, batch
+):
+    candidate = hands.complete(service.intake.submit(training))
+    for day in range(2):
+        service.outcomes.record(candidate, candidate, batch(day))
+        service.outcomes.record("live", model, batch(day))
+    for holder in (candidate, model):
+        service.point_name("live", holder)
+        assert service.monitors.report("live", holder)["rows"] == 60
+
+
 def test_a_deleted_batch_leaves_the_database_once_no_other_repeats_it(service, hands, model, batch):
     first, second = (service.outcomes.record("live", model, batch(0)).batch for _ in range(2))
-    service.outcomes.withdraw("live", model, first)
+    service.withdrawals.withdraw("live", model, first)
     assert service.outcomes.rows("live", model) == 30
-    service.outcomes.withdraw("live", model, second)
+    service.withdrawals.withdraw("live", model, second)
     assert (stored(hands), service.outcomes.rows("live", model)) == ([], 0)
 
 

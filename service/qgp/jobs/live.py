@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from cachetools import LRUCache
 
 from qgp.errors import UnavailableError
-from qgp.jobs.outcomes import OutcomeLog, Reading
+from qgp.jobs.outcomes import OutcomeLog
+from qgp.jobs.readings import Reading
 from qgp.models import Model
 from qgp.models.following import Follower
 from qgp.models.updating.outcomes import Outcomes
@@ -109,9 +110,7 @@ class LiveModels:
             if state and state.follower and state.continues(view):
                 start = state.follower.resumable(ledger)
             else:
-                start = Follower.of(
-                    trained, min((learned.get(book.owner, 0) for book in view.books), default=0)
-                )
+                start = Follower.of(trained, view.last_learned(learned))
             return view, start, reading.live(start.last)[0], ledger.last
 
         # They are observed after the read, which holds a connection, and a ledger that recording waits for.

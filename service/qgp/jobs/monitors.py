@@ -10,7 +10,8 @@ import numpy as np
 from cachetools import LRUCache
 
 from qgp.errors import ConflictError, QgpError, UnavailableError
-from qgp.jobs.outcomes import OutcomeLog, Reading, dropped_warnings
+from qgp.jobs.outcomes import OutcomeLog, dropped_warnings
+from qgp.jobs.readings import Reading
 from qgp.models import Model
 from qgp.models.updating.monitor import TESTED_ROWS, Groups, Period, Report, monitor
 from qgp.models.updating.sent import groups_of

@@ -7,25 +7,21 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import TypeVar
 
-import numpy as np
 import sqlalchemy as sa
 
-from qgp.core.data import Floats, Ints
 from qgp.errors import InputError, LimitError, NotFoundError
 from qgp.jobs.janitor import HOUR
 from qgp.jobs.ledgers import ChangedError, Ledgers, batch_of
-from qgp.models.description.entries import reaching
-from qgp.models.description.logs import Entries
-from qgp.models.updating.ledger import ROW_BITS, Ledger, Reader
-from qgp.models.updating.outcomes import MARKS, Outcomes
-from qgp.models.updating.sent import SentRows
+from qgp.jobs.readings import Earlier, Reading
+from qgp.models.updating.outcomes import Outcomes, Scored
+from qgp.models.updating.tallies import stored_tally
 from qgp.settings import Settings
 from qgp.store import catalog, outcomes, purging
 from qgp.store.database import Database
@@ -37,7 +33,6 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _BATCH_ID = re.compile(r"b_([0-9]{1,18})")
-_RECENT = 1000  # outcomes, whose moments show how far the rows have come
 _TRIES = 5  # of a read, which a delete in another process can spoil
 
 
@@ -55,76 +50,24 @@ class Receipt:
 
 
 @dataclass(frozen=True)
-class Reading:
-    """A view's outcomes, for as long as `OutcomeLog.read` lasts."""
+class Sequel:
+    """What a delete changes besides, as it was worked out from the views in `seen`.
 
-    db: sa.Connection
-    view: View
-    ledger: Ledger
-    scored: Reader
+    seen: by reference and model. summed: if its rows were added up, its serial and those that go with it.
+    restated: a log's sums without them. scores: later batches' by their book and serial.
+    """
 
-    def live(self, after: int = 0, known: Ints | None = None) -> tuple[list[Outcomes], int]:
-        """The rows that count, of the batches after this serial, but for those whose origins are `known`.
+    seen: dict[tuple[str, str], View] = field(default_factory=dict)
+    summed: Collection[int] = ()
+    restated: Outcomes | None = None
+    scores: dict[str, dict[int, Scored]] = field(default_factory=dict)
 
-        Also how many more there are whose cells were not kept. `known` is in order.
-        """
-        wanted = {}
-        for serial, recorded_at, rows in self.ledger.live(after):
-            origin = (serial << ROW_BITS) + rows
-            if known is not None:
-                origin = origin[known.searchsorted(origin) == known.searchsorted(origin, "right")]
-            if len(origin):
-                wanted[serial] = recorded_at, origin
-        found, missed = [], 0
-        scores = dict(zip(wanted, self.scored(list(wanted)), strict=True))
-        for serial, sent in self.sent(list(wanted)):
-            recorded_at, origin = wanted[serial]
-            if sent is None:
-                missed += len(origin)
-                continue
-            rows = origin - (serial << ROW_BITS)
-            scored, marks = scores.pop(serial)[rows], np.zeros(len(rows), MARKS)
-            found.append(Outcomes(sent.take(rows), scored, marks, (), origin, recorded_at))
-        return found, missed
-
-    def entries(self) -> Iterator[Entries]:
-        """Of a log's batches, newest first."""
-        for serial in reversed(self.ledger.standing):
-            ((_, sent),) = self.sent([serial])
-            if sent and sent.entries:
-                yield sent.entries
-
-    def sent(self, serials: Sequence[int]) -> Iterator[tuple[int, SentRows | None]]:
-        for part in outcomes.in_parts(serials):
-            found = {row.serial: row.inputs for row in outcomes.read(self.db, "inputs", part)}
-            if len(found) < len(part):
-                raise ChangedError("The outcomes changed while they were being read. Try again.")
-            for serial in part:
-                yield serial, None if found[serial] is None else SentRows.from_bytes(found[serial])
-
-
-@dataclass
-class Earlier:
-    """What a new batch is read against. `revision` is that of the outcomes whose entries it was given."""
-
-    record: "OutcomeLog"
-    reference: str
-    model_id: str
-    keeps_rows: bool
-    revision: object = None
-
-    def times(self) -> Floats:
-        recent = self.record.read(
-            self.reference, self.model_id, lambda own: own.ledger.recent(own.scored, _RECENT)
-        )
-        return recent.rows["time"]
-
-    def entries(self, trained: Entries, place: int) -> list[Entries] | None:
-        def read(reading: Reading) -> list[Entries]:
-            self.revision = reading.view.revision
-            return reaching(trained, reading.entries(), place)
-
-        return self.record.read(self.reference, self.model_id, read) if self.keeps_rows else None
+    def check(self, db: sa.Connection) -> None:
+        """Batches that have come since only matter to a log's sums."""
+        for asked, then in self.seen.items():
+            now = outcomes.view_of(db, *asked)
+            if now.epoch != then.epoch or (self.summed and now.last != then.last):
+                raise ChangedError("The outcomes changed while the delete was being prepared. Try again.")
 
 
 class OutcomeLog:
@@ -135,7 +78,7 @@ class OutcomeLog:
         self._adding = threading.Lock()  # spares this process's own requests the repeats
 
     def earlier(self, reference: str, model_id: str) -> Earlier:
-        return Earlier(self, reference, model_id, self._settings.keep_training_rows)
+        return Earlier(partial(self.read, reference, model_id), self._settings.keep_training_rows)
 
     def record_steps(
         self, reference: str, model_id: str, read: Callable[[Earlier], Outcomes], request: Idempotency | None
@@ -147,10 +90,7 @@ class OutcomeLog:
             return self.record(reference, model_id, read(earlier), request, earlier.revision)
 
         with self._adding:
-            for _ in range(_TRIES - 1):
-                with suppress(ChangedError):
-                    return attempt()
-            return attempt()
+            return retried(attempt)
 
     def view(self, reference: str, model_id: str) -> View:
         """One small query. Whatever follows from the outcomes may be cached by its `key` and `revision`."""
@@ -162,12 +102,18 @@ class OutcomeLog:
             with self._database.connect() as db:
                 view = outcomes.view_of(db, reference, model_id)
                 with self._ledgers.opened(db, view) as ledger:
-                    return action(Reading(db, view, ledger, partial(self._ledgers.scored, db)))
+                    return action(Reading(db, view, ledger, partial(self._ledgers.scored, db, view)))
 
-        for _ in range(_TRIES - 1):
-            with suppress(ChangedError):
-                return attempt()
-        return attempt()
+        return retried(attempt)
+
+    def read_without(
+        self, reference: str, model_id: str, serials: Collection[int], action: Callable[[Reading], T]
+    ) -> T:
+        """As if these batches were withdrawn. However long it takes, it holds up no other reader."""
+        with self._database.connect() as db:
+            view = outcomes.view_of(db, reference, model_id)
+            ledger = self._ledgers.without(db, view, serials)
+            return action(Reading(db, view, ledger, partial(self._ledgers.scored, db, view)))
 
     def rows(self, reference: str, model_id: str) -> int:
         return self.read(reference, model_id, lambda reading: reading.ledger.rows(reading.scored))
@@ -197,17 +143,25 @@ class OutcomeLog:
         log.info("outcomes recorded", extra={"model_id": model_id, "rows": stored["rows"]})
         return self._receipt(reference, model_id, stored)
 
-    def withdraw(self, reference: str, model_id: str, batch: str, with_it: Sequence[int] = ()) -> None:
-        """`with_it` are the serials of further batches that go."""
+    def withdraw(self, reference: str, model_id: str, batch: str, sequel: Sequel | None = None) -> None:
+        """All in one transaction. `qgp.jobs.withdrawals` works out the sequel."""
+        sequel, serial = sequel or Sequel(), serial_of(batch)
         self._database.make_room()
         with self._database.write() as db:
+            sequel.check(db)
             view = outcomes.view_of(db, reference, model_id)
-            for serial in with_it:
-                purging.withdraw(db, view, serial)
-            if not purging.withdraw(db, view, serial_of(batch)):
+            for other in set(sequel.summed) - {serial}:
+                purging.withdraw(db, view, other)
+            if not purging.withdraw(db, view, serial):
                 raise NotFoundError(
                     f"{reference} has no batch of outcomes {batch[:80]!r}.", "batch_not_found"
                 )
+            for owner, scores in sequel.scores.items():
+                for later, rows in scores.items():
+                    outcomes.rescore(db, later, rows.tobytes(), stored_tally(rows))
+                outcomes.renew(db, [owner])
+            if sequel.restated:
+                self._add(db, reference, model_id, sequel.restated, None)
         log.info("outcomes deleted", extra={"model_id": model_id, "batch": batch})
 
     def page(self, reference: str, model_id: str, limit: int, cursor: str | None) -> Json:
@@ -256,6 +210,13 @@ class OutcomeLog:
     def _first(self, db: sa.Connection, owner: str, model_id: str, request: Idempotency) -> Row | None:
         since = time.time() - self._settings.idempotency_hours * HOUR
         return outcomes.replay(db, outcomes.view_of(db, owner, model_id), request, since)
+
+
+def retried(attempt: Callable[[], T]) -> T:
+    for _ in range(_TRIES - 1):
+        with suppress(ChangedError):
+            return attempt()
+    return attempt()
 
 
 def serial_of(batch: str) -> int:

@@ -17,6 +17,7 @@ from qgp.jobs.periodic import Periodic
 from qgp.jobs.queue import Queue
 from qgp.jobs.serving import Serving
 from qgp.jobs.trained_rows import TrainedRows
+from qgp.jobs.withdrawals import Withdrawals
 from qgp.jobs.worker import Worker
 from qgp.models.storage import Export
 from qgp.settings import Settings
@@ -51,6 +52,7 @@ class Service:
         self.intake = Intake(
             settings, self._database, self._artifacts, self._queue, self.outcomes, self.get, self._wake
         )
+        self.withdrawals = Withdrawals(self.outcomes, self.get, self.models.load)
         self.trained_rows = TrainedRows(self.get, self.intake.lineage)
 
     def start(self) -> None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from qgp.core.data import Ints
 from qgp.errors import InputError
-from qgp.jobs.outcomes import OutcomeLog, Reading, dropped_warnings
+from qgp.jobs.outcomes import OutcomeLog, dropped_warnings
+from qgp.jobs.readings import Reading
 from qgp.models.description.entries import learned
 from qgp.models.updating.lineage import Lineage
 from qgp.models.updating.outcomes import Outcomes

@@ -65,6 +65,10 @@ class View:
     def revision(self) -> tuple[tuple[str, ...], int]:
         return self.epoch, self.last
 
+    def last_learned(self, learned: dict[str, int]) -> int:
+        """The serial up to which a model has learned all these books, if it has seen so much of each."""
+        return min((learned.get(book.owner, 0) for book in self.books), default=0)
+
     @property
     def match(self) -> sa.ColumnElement[bool]:
         match = batches.c.owner.in_([book.owner for book in self.books]) & (batches.c.serial <= self.last)
@@ -148,7 +152,7 @@ def replay(db: sa.Connection, of: View, request: Idempotency, since: float) -> R
 
 def entries(db: sa.Connection, of: View, after: int) -> Sequence[Row]:
     """What a ledger needs of the batches after this serial, in order."""
-    columns = batches.c["size", "is_withdrawn", "tally", "repeats", "marks"]
+    columns = batches.c["owner", "size", "is_withdrawn", "tally", "repeats", "marks"]
     query = sa.select(*_LISTED, *columns).where(of.match, batches.c.serial > after)
     return db.execute(query.order_by(batches.c.serial)).all()
 
@@ -166,6 +170,22 @@ def read(db: sa.Connection, column: str, serials: Sequence[int]) -> Iterator[Row
         yield from db.execute(
             sa.select(*batch_rows.c["serial", column]).where(batch_rows.c.serial.in_(part))
         ).all()
+
+
+def scored_after(db: sa.Connection, serial: int, limit: int) -> Sequence[Row]:
+    """The next batches that were sent to a name which had this one among its outcomes."""
+    owner = db.scalar(sa.select(batches.c.owner).filter_by(serial=serial))
+    had_it = (batches.c.owner == owner) | (batches.c.model_id == owner)
+    query = sa.select(*batches.c["serial", "owner", "model_id"]).where(
+        had_it, batches.c.owner != batches.c.model_id, batches.c.serial > serial, batches.c.size > 0
+    )
+    return db.execute(query.order_by(batches.c.serial).limit(limit)).all()
+
+
+def rescore(db: sa.Connection, serial: int, scored: bytes, tally: bytes) -> None:
+    """Its book must then be renewed."""
+    db.execute(batch_rows.update().filter_by(serial=serial).values(scored=scored))
+    db.execute(batches.update().filter_by(serial=serial).values(tally=tally))
 
 
 def mark_learned(db: sa.Connection, learned: dict[str, int]) -> None:

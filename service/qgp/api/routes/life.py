@@ -31,7 +31,6 @@ from qgp.errors import InputError
 from qgp.jobs import Idempotency, Record
 from qgp.jobs.monitors import rows_read
 from qgp.jobs.updates import Update
-from qgp.jobs.withdrawals import withdraw
 from qgp.models import Model
 from qgp.models.updating.judging import LEAST_ROWS
 from qgp.models.updating.monitor import Period, Report, discreet, discreet_last
@@ -127,7 +126,7 @@ async def delete_outcomes(request: Request, id: ModelReference, batch: BatchId) 
     read_query(request, Fields)
     service = state_of(request).service
     request.scope[MODEL_ID] = model_id = (await to_thread.run_sync(service.get, checked(id))).id
-    await to_thread.run_sync(withdraw, service.outcomes, id, model_id, batch, service.models.load)
+    await to_thread.run_sync(service.withdrawals.withdraw, id, model_id, batch)
     service.monitors.expire(id)
     return Response(status_code=204)
 

@@ -2,6 +2,9 @@
 
 A batch holds the rows that were new or corrected in it, and refers to those that it repeated. It claims
 both kinds, unless it was withdrawn. A row is live once it is claimed, until a row of its identity is.
+
+A batch was compared only with its own book, since a name and an id part and meet as the name moves. So rows
+with no identity are compared here with those of other books, and the first to be claimed stays.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -36,6 +39,7 @@ class Entry:
     tally: Floats | None
     is_withdrawn: bool = False
     is_purged: bool = False
+    book: str = ""
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,7 @@ class Ledger:
         self._identity, self._content, self._live = _Growing("<u8"), _Growing("<u8"), _Growing(bool)
         self._serial, self._edge, self._is_purged = _Growing(np.int64), _Growing(np.int64), _Growing(bool)
         self._recorded_at, self._tally = _Growing(float), _Growing((float, TALLY_SIZE))
+        self._book, self._books = _Growing(np.int64), dict[str, int]()  # each batch's, and their numbers
         self._edge.extend([0])
         self._index = _Index()
         self._stints: list[tuple[int, str]] = []  # the batch at which each model took over
@@ -70,7 +75,8 @@ class Ledger:
         """Roughly, in bytes."""
         return 50 * len(self._live.all) + 300 * len(self._serial.all)
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: Entry, read: Reader | None = None) -> None:
+        """`read` is needed where the batches are of several books."""
         batch, first, count = len(self._serial.all), len(self._live.all), len(entry.marks)
         self._identity.extend(entry.marks["identity"])
         self._content.extend(entry.marks["content"])
@@ -79,6 +85,7 @@ class Ledger:
         self._edge.extend([first + count])
         self._is_purged.extend([entry.is_purged])
         self._recorded_at.extend([entry.recorded_at])
+        self._book.extend([self._books.setdefault(entry.book, len(self._books))])
         self._tally.extend(np.zeros((1, TALLY_SIZE)))
         if not self._stints or self._stints[-1][1] != entry.model:
             self._stints.append((batch, entry.model))
@@ -87,10 +94,13 @@ class Ledger:
             return
         if not entry.is_purged:
             self.standing.append(entry.serial)
-        if self._has_withdrawn:  # or else all that it repeats is live
+        places = np.arange(first, first + count)
+        if self._has_withdrawn:  # or else all that it repeats has been claimed
             repeated = self._places(entry.repeats)
-            self._claim(repeated[~self._live.all[repeated]])
-        self._claim(np.arange(first, first + count))
+            places = np.r_[repeated[~self._live.all[repeated]], places]
+        if read and len(self._books) > 1:
+            places = places[~self._in_other_books(places, read)]
+        self._claim(places)
         if entry.tally is not None and not entry.is_purged and self._live.all[first:].all():
             self._tally.all[batch] = entry.tally
             self._stale.discard(batch)
@@ -163,6 +173,27 @@ class Ledger:
         if len(content) and (content[0] in self._content.all or content[-1] in self._content.all):
             index.add(self._content.all[self._live.all], np.flatnonzero(self._live.all))
         return index.find(content)
+
+    def _in_other_books(self, places: Ints, read: Reader) -> Bools:
+        """Which of these rows of the last batch's book repeat live ones of another."""
+        batches, content = self._batches(places), self._content.all[places]
+        # Rows that were migrated without their cells have no content.
+        is_asked = (
+            (self._identity.all[places] == NO_IDENTITY) & (content != 0) & ~self._is_purged.all[batches]
+        )
+        is_repeated = np.zeros(len(places), bool)
+        if not is_asked.any():
+            return is_repeated
+        places, batches, y = places[is_asked], batches[is_asked], np.empty(is_asked.sum())
+        distinct = np.unique(batches)
+        for batch, rows in zip(distinct, read(self._serial.all[distinct].tolist()), strict=True):
+            y[batches == batch] = rows["y"][places[batches == batch] - self._edge.all[batch]]
+        is_other = self._live.all & (self._book.all != self._book.all[-1]).repeat(np.diff(self._edge.all))
+        edges = np.unique(self._edge.all)
+        is_repeated[is_asked] = (
+            repeated_rows(content[is_asked], y, self._content.all, is_other, edges, edges) >= 0
+        )
+        return is_repeated
 
     def _tallies(self, read: Reader) -> Floats:
         for batch in sorted(self._stale):

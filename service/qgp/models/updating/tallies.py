@@ -54,6 +54,10 @@ def tally_of(rows: Scored) -> Floats:
     return np.concatenate([[len(rows), is_open.sum(), weight.sum()], *sums])
 
 
+def stored_tally(rows: Scored) -> bytes:
+    return tally_of(rows).astype("<f8").tobytes()
+
+
 def tallied_scores(tally: Floats) -> dict[str, Any]:
     """Null where there are no rows, or open ones."""
     if not tally[0] or tally[1]:

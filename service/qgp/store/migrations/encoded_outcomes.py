@@ -21,7 +21,7 @@ from qgp.models.updating.growth import positions_of
 from qgp.models.updating.new_rows import NewRows, level_columns
 from qgp.models.updating.outcomes import SCORED, marks_of
 from qgp.models.updating.sent import Labels, SentRows
-from qgp.models.updating.tallies import tally_of
+from qgp.models.updating.tallies import stored_tally
 from qgp.store import outcomes
 from qgp.store.database import Database
 from qgp.store.schema import batch_rows, batches, encoded_rows
@@ -56,7 +56,7 @@ def _rewrite_batch(database: Database, serial: int, owner: str, model: Model) ->
     rows = restored(NewRows, unpack(found.inputs))
     sent = as_sent(model, rows)
     marks = marks_of(model, sent.table(), sent, rows.x).tobytes()
-    tally = tally_of(np.frombuffer(found.scored, SCORED)).astype("<f8").tobytes()
+    tally = stored_tally(np.frombuffer(found.scored, SCORED))
     with database.write() as db:
         if db.execute(encoded_rows.delete().filter_by(serial=serial)).rowcount:
             db.execute(batches.update().filter_by(serial=serial).values(marks=marks, tally=tally))
