@@ -10,7 +10,7 @@ import numpy as np
 from qgp.core.data import Floats
 from qgp.core.distributions import Clipped, Distribution, QuantileTable, Spliced
 from qgp.core.distributions.copula import Copula
-from qgp.core.distributions.normal_integrals import scores_of
+from qgp.core.distributions.gaussian import scores_of
 from qgp.core.ensemble.levels import SCORES
 from qgp.core.fit import Predictor
 from qgp.core.preprocessing.warps import Warp

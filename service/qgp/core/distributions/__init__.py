@@ -1,7 +1,7 @@
 """Predictive distributions. A model maps rows to one, and every answer is a slice of it."""
 
 from qgp.core.distributions.atoms import Clipped, PointMass, Rounded
-from qgp.core.distributions.base import Distribution, normal_score
+from qgp.core.distributions.base import Distribution
 from qgp.core.distributions.by_row import ByRow
 from qgp.core.distributions.counts import NegativeBinomial
 from qgp.core.distributions.gaussian import Gaussian
@@ -18,5 +18,4 @@ __all__ = [
     "QuantileTable",
     "Rounded",
     "Spliced",
-    "normal_score",
 ]

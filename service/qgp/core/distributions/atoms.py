@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qgp.core.data import Floats, Ints
-from qgp.core.distributions.base import Distribution, powers
+from qgp.core.data import Floats
+from qgp.core.distributions.base import Distribution
 from qgp.core.numerics.arrays import blocks
 
 OPEN_UNIT_INTERVAL = 5e-324, 1 - 2.0**-53
@@ -23,9 +23,7 @@ class Clipped(Distribution):
     inner: Distribution
     lower: float = -np.inf
     upper: float = np.inf
-
-    def __len__(self) -> int:
-        return len(self.inner)
+    _per_row = ("inner",)
 
     def invert(self, tau: Floats) -> Floats:
         return np.minimum(np.maximum(self.inner.invert(tau), self.lower), self.upper)
@@ -36,19 +34,16 @@ class Clipped(Distribution):
     def never(self) -> Floats:
         return self.inner.never() * (self.upper == np.inf)
 
-    def take(self, rows: Ints) -> "Clipped":
-        return Clipped(self.inner.take(rows), self.lower, self.upper)
-
     def partial_moments(self, tau: Floats, centre: Floats) -> Floats:
         start: Floats = np.zeros((len(self), 1))
         end: Floats = np.ones((len(self), 1))
         on_bounds = np.zeros((2, *tau.shape))
         if np.isfinite(self.lower):
             start = self.inner.cdf(np.full(len(self), self.lower))[:, None]
-            on_bounds += powers(self.lower - centre[:, None]) * np.minimum(tau, start)
+            on_bounds += _powers(self.lower - centre[:, None]) * np.minimum(tau, start)
         if np.isfinite(self.upper):
             end = self.inner.cdf(np.full(len(self), self.upper))[:, None]
-            on_bounds += powers(self.upper - centre[:, None]) * np.maximum(tau - end, 0)
+            on_bounds += _powers(self.upper - centre[:, None]) * np.maximum(tau - end, 0)
         inside = self.inner.partial_moments(np.c_[start, np.clip(tau, start, end)], centre)
         return np.asarray(on_bounds + (inside[..., 1:] - inside[..., :1]))
 
@@ -59,9 +54,7 @@ class Rounded(Distribution):
 
     inner: Distribution
     values: Floats
-
-    def __len__(self) -> int:
-        return len(self.inner)
+    _per_row = ("inner",)
 
     @property
     def _edges(self) -> Floats:
@@ -76,9 +69,6 @@ class Rounded(Distribution):
         inside = self.inner.cdf(next_edge)
         return np.where(passed == 0, 0.0, np.where(passed == len(self.values), 1.0, inside))
 
-    def take(self, rows: Ints) -> "Rounded":
-        return Rounded(self.inner.take(rows), self.values)
-
     def partial_moments(self, tau: Floats, centre: Floats) -> Floats:
         """Sums over the values that each row can take."""
         first, last = self.values.searchsorted(self.quantiles(_SUMMED_LEVELS)).T
@@ -89,7 +79,7 @@ class Rounded(Distribution):
             values = self.values.take(first[rows, None] + steps, mode="clip")
             cdf = self.take(rows.repeat(len(steps))).cdf(values.ravel()).reshape(values.shape)
             levels = np.c_[np.zeros(len(rows)), cdf[:, :-1], np.ones(len(rows))]
-            sums = np.cumsum(powers(values - centre[rows, None]) * np.diff(levels), axis=2)
+            sums = np.cumsum(_powers(values - centre[rows, None]) * np.diff(levels), axis=2)
             for own, row in enumerate(rows):
                 for power in range(2):
                     moments[power, row] = np.interp(tau[row], levels[own], np.r_[0, sums[power, own]])
@@ -103,6 +93,7 @@ class PointMass(Distribution):
     inner: Distribution
     value: Floats
     probability: Floats
+    _per_row = "inner", "value", "probability"
 
     @classmethod
     def unending(cls, inner: Distribution, ending: Floats) -> "PointMass":
@@ -111,9 +102,6 @@ class PointMass(Distribution):
 
     def never(self) -> Floats:
         return np.where(self.value == np.inf, self.probability, 0)
-
-    def __len__(self) -> int:
-        return len(self.inner)
 
     def invert(self, tau: Floats) -> Floats:
         value, probability = self.value[:, None], self.probability[:, None]
@@ -128,13 +116,17 @@ class PointMass(Distribution):
         rest = (1 - self.probability) * self.inner.cdf(y)
         return np.minimum(rest + self.probability * (y >= self.value), 1.0)
 
-    def take(self, rows: Ints) -> "PointMass":
-        return PointMass(self.inner.take(rows), self.value[rows], self.probability[rows])
-
     def partial_moments(self, tau: Floats, centre: Floats) -> Floats:
         probability = self.probability[:, None]
         mass_below = (1 - probability) * self.inner.cdf(self.value)[:, None]
         on_value = np.clip(tau - mass_below, 0, probability)
         inner_level = np.where(tau < 1, np.clip((tau - on_value) / (1 - probability), 0, 1), 1.0)
         rest = (1 - probability) * self.inner.partial_moments(inner_level, centre)
-        return np.asarray(rest + powers(np.where(on_value > 0, (self.value - centre)[:, None], 0)) * on_value)
+        return np.asarray(
+            rest + _powers(np.where(on_value > 0, (self.value - centre)[:, None], 0)) * on_value
+        )
+
+
+def _powers(values: Floats) -> Floats:
+    """The values and their squares, along a new first axis."""
+    return np.stack([values, values * values])

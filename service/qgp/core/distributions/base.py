@@ -1,41 +1,35 @@
 """The seam between methods and answers: a model maps rows to a `Distribution`, and answers slice it."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from scipy import special
 
 from qgp.core.data import Floats, Ints
 
-_CELLS = 2.0**26  # per power of two, in `normal_score`
 _CRPS_SCORES = np.linspace(-5.0, 5.0, 201)
 
 
-def normal_score(tau: Floats) -> Floats:
-    """Φ⁻¹(τ) for 0 < τ < 1, never decreasing in τ even between neighbouring floats.
-
-    `ndtri` can step back by a rounding error. So it is only evaluated on a grid, whose steps
-    dwarf that error, and joined by straight lines, which floating point keeps in order.
-    """
-    mantissa, exponent = np.frexp(np.minimum(tau, 1 - tau))
-    along, cell = np.modf(mantissa * _CELLS)
-    low = special.ndtri(np.ldexp(cell / _CELLS, exponent))
-    high = special.ndtri(np.ldexp((cell + 1) / _CELLS, exponent))
-    score: Floats = np.minimum(low + along * (high - low), high)
-    return np.where(tau > 0.5, -score, score)
-
-
-def powers(values: Floats) -> Floats:
-    """The values and their squares, along a new first axis."""
-    return np.stack([values, values * values])
-
-
 class Distribution(ABC):
-    """p(y | x) for each of n rows."""
+    """p(y | x) for each of n rows. A subclass is a frozen dataclass.
 
-    @abstractmethod
+    _per_row: its fields that differ from row to row: arrays (n, ...) and inner distributions.
+    """
+
+    _per_row: ClassVar[tuple[str, ...]]
+
     def __len__(self) -> int:
-        """The number of rows, n."""
+        return len(getattr(self, self._per_row[0]))
+
+    def take(self: Any, rows: Ints) -> "Distribution":
+        """That of these rows, which may repeat."""
+        taken = {}
+        for name in self._per_row:
+            values = getattr(self, name)
+            taken[name] = values.take(rows) if isinstance(values, Distribution) else values[rows]
+        return cast(Distribution, replace(self, **taken))
 
     @abstractmethod
     def invert(self, tau: Floats) -> Floats:
@@ -44,10 +38,6 @@ class Distribution(ABC):
     @abstractmethod
     def cdf(self, y: Floats) -> Floats:
         """P(Y ≤ y), for one y per row."""
-
-    @abstractmethod
-    def take(self, rows: Ints) -> "Distribution":
-        """That of these rows, which may repeat."""
 
     @abstractmethod
     def partial_moments(self, tau: Floats, centre: Floats) -> Floats:

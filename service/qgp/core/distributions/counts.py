@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from qgp.core.data import Floats, Ints
+from qgp.core.data import Floats
 from qgp.core.distributions.base import Distribution
 
 _LARGEST = 2.0**52  # beyond it, floats skip whole numbers
@@ -17,9 +17,7 @@ class NegativeBinomial(Distribution):
 
     mean: Floats
     shape: Floats
-
-    def __len__(self) -> int:
-        return len(self.mean)
+    _per_row = "mean", "shape"
 
     def invert(self, tau: Floats) -> Floats:
         """By bisection, whose steps are a row's own whatever τ is. So the quantiles are exactly ordered."""
@@ -39,9 +37,6 @@ class NegativeBinomial(Distribution):
 
     def cdf(self, y: Floats) -> Floats:
         return _cdf(np.floor(np.minimum(y, _LARGEST)), self.shape, self._chance)
-
-    def take(self, rows: Ints) -> "NegativeBinomial":
-        return NegativeBinomial(self.mean[rows], self.shape[rows])
 
     def partial_moments(self, tau: Floats, centre: Floats) -> Floats:
         """A count weighted by its size is 1 more than one whose shape is larger by 1."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qgp.core.data import Floats, Ints
+from qgp.core.data import Floats
 from qgp.core.distributions.base import Distribution
 
 
@@ -19,9 +19,7 @@ class Spliced(Distribution):
     tail: Distribution
     joint: float
     passed: Floats
-
-    def __len__(self) -> int:
-        return len(self.body)
+    _per_row = "body", "tail", "passed"
 
     def invert(self, tau: Floats) -> Floats:
         body = np.minimum(self.body.invert(tau), self.joint)
@@ -29,9 +27,6 @@ class Spliced(Distribution):
 
     def cdf(self, y: Floats) -> Floats:
         return np.where(y < self.joint, self.body.cdf(y), np.maximum(self.tail.cdf(y), self.passed))
-
-    def take(self, rows: Ints) -> "Spliced":
-        return Spliced(self.body.take(rows), self.tail.take(rows), self.joint, self.passed[rows])
 
     def partial_moments(self, tau: Floats, centre: Floats) -> Floats:
         in_body = np.minimum(tau, self.passed[:, None])

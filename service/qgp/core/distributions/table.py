@@ -10,8 +10,8 @@ import numpy as np
 from scipy import special
 
 from qgp.core.data import Floats, Ints
-from qgp.core.distributions.base import Distribution, normal_score
-from qgp.core.distributions.normal_integrals import FARTHEST_SCORE, polynomial_integrals, scores_of
+from qgp.core.distributions.base import Distribution
+from qgp.core.distributions.gaussian import FARTHEST_SCORE, normal_score, polynomial_integrals, scores_of
 
 _CACHED_LEVELS = 100  # longer lists of τ are rare, and would swell the cache
 _FAR = 1e12  # cells beyond a table's end: the cdf is 0 or 1 long before, and this is safe to square
@@ -28,9 +28,7 @@ class QuantileTable(Distribution):
     scores: Floats
     values: Floats
     bend: Floats
-
-    def __len__(self) -> int:
-        return len(self.values)
+    _per_row = ("values",)
 
     def invert(self, tau: Floats) -> Floats:
         if len(tau) == 1 and tau.size <= _CACHED_LEVELS:
@@ -60,9 +58,6 @@ class QuantileTable(Distribution):
 
     def cdf(self, y: Floats) -> Floats:
         return np.asarray(special.ndtr(self.score(y)))
-
-    def take(self, rows: Ints) -> "QuantileTable":
-        return QuantileTable(self.scores, self.values[rows], self.bend)
 
     def partial_moments(self, tau: Floats, centre: Floats) -> Floats:
         terms, score = self._polynomials(centre), scores_of(tau)

@@ -34,10 +34,9 @@ def stacking_weights(fitted: Sequence[Fitted], outcomes: Outcomes, least_gain: f
     return [weights[member == each] for each in range(len(fitted))]
 
 
-def convex_weights(tables: list[Floats], outcomes: Outcomes, prior: Floats | None = None) -> Floats:
+def convex_weights(tables: list[Floats], outcomes: Outcomes, prior: Floats | float = 1.0) -> Floats:
     """Of candidates' quantiles (m, levels). `prior` is their relative weight while the errors say little."""
-    prior = np.ones(len(tables)) if prior is None else prior
-    return Stack(tables, _with_small_rows_heard(outcomes, tables), prior).solve(np.ones(len(tables), bool))[0]
+    return Stack(tables, outcomes, prior).solve(np.ones(len(tables), bool))[0]
 
 
 def stacking_gain(rivals: Sequence[Fitted], newcomer: Fitted, outcomes: Outcomes) -> float:
@@ -50,7 +49,7 @@ def _stack_of(fitted: Sequence[Fitted], outcomes: Outcomes) -> tuple["Stack", In
     """The stack of all the candidates, and the member that each belongs to."""
     member = np.repeat(range(len(fitted)), [len(each.quantiles) for each in fitted])
     tables = [table[: len(outcomes.y)] for each in fitted for table in each.quantiles]
-    return Stack(tables, _with_small_rows_heard(outcomes, tables), np.ones(len(tables))), member
+    return Stack(tables, outcomes), member
 
 
 def _with_small_rows_heard(outcomes: Outcomes, candidates: list[Floats]) -> Outcomes:
@@ -81,7 +80,8 @@ class Stack:
     The blend is held within the outcomes' limits, as an answer is; the candidates themselves are not.
     """
 
-    def __init__(self, candidates: list[Floats], outcomes: Outcomes, prior: Floats) -> None:
+    def __init__(self, candidates: list[Floats], outcomes: Outcomes, prior: Floats | float = 1.0) -> None:
+        outcomes = _with_small_rows_heard(outcomes, candidates)
         y, (floor, cap) = outcomes.y[:, None], outcomes.limits
         compared = np.array([candidate[:, _COMPARED] for candidate in candidates])
         answered = y - np.clip(compared, floor, cap)
@@ -98,7 +98,7 @@ class Stack:
         self._loss_alone = self._pinball(self._errors)[0]
         is_below = answered[self._loss_alone.argmin()] < 0
         design_effect = outcomes.design_effect(is_below.mean(axis=1))
-        self._shrinkage = max(design_effect, _LEAST_SHRINKAGE) / prior
+        self._shrinkage = np.full(len(candidates), max(design_effect, _LEAST_SHRINKAGE)) / prior
 
     def _pinball(self, errors: Floats) -> tuple[Floats, Floats]:
         """The loss of errors (..., m · levels), and its slope in each."""

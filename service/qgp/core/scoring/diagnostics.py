@@ -1,12 +1,14 @@
 """How good a fit is, judged on rows that it did not see."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from qgp.core.data import Bools, Dataset, Floats, Ints
-from qgp.core.distributions import Clipped, Distribution
+from qgp.core.distributions import Clipped
 from qgp.core.fit import TAU, Fit, HeldOut
 from qgp.core.numerics.arrays import effective_rows
 from qgp.core.preprocessing.repeats import originals
@@ -31,45 +33,35 @@ def summarise(
     `never_ends` is the share of durations that do not end, if the model has one.
     """
     bounds = -np.inf if lower is None else lower, np.inf if upper is None else upper
-    held_out, ahead = _Rows(data, fit.scored, bounds), fit.scored.ahead
-    main = held_out.scores(None if ahead is None else ahead.steps <= ahead.pooled)
+    scores, ahead = partial(_Scores, data, bounds), fit.scored.ahead
+    main = scores(fit.scored, None if ahead is None else ahead.steps <= ahead.pooled)
     summary = {"validation": fit.scored.validation, "tau": TAU.tolist(), **main.means(), **main.tails()}
     if ahead is not None:
-        summary |= {"horizon": ahead.pooled, "by_horizon": _by_horizon(held_out, ahead.steps)}
+        summary |= {
+            "horizon": ahead.pooled,
+            "by_horizon": _by_horizon(partial(scores, fit.scored), ahead.steps),
+        }
         summary["origins"] = len(np.unique(ahead.origin))
         summary["series_moments"] = _series_moments(data)
         summary["naive_pinball"] = main.pinball(ahead.naive[ahead.steps <= ahead.pooled])
     if data.seen is not None:
         summary["censored"] = float(np.mean(~data.seen))
-    return summary | {name: _Rows(data, each, bounds).scores().means() for name, each in fit.others.items()}
-
-
-class _Rows:
-    """Held-out rows, any part of which can be scored."""
-
-    def __init__(self, data: Dataset, held_out: HeldOut, bounds: tuple[float, float]) -> None:
-        self._data, self._rows = data, held_out.rows
-        self._distribution = Clipped(held_out.distribution, *bounds)
-        self._weight = data.weight[self._rows] * (1 if held_out.weight is None else held_out.weight)
-        self._baseline = (
-            _quantiles_of_the_rest(data, self._rows) if held_out.baseline is None else held_out.baseline
-        )
-
-    def scores(self, chosen: Bools | None = None) -> "_Scores":
-        part = np.arange(len(self._rows)) if chosen is None else np.flatnonzero(chosen)
-        own = self._distribution.take(part)
-        return _Scores(self._data, self._rows[part], self._weight[part], own, self._baseline[part])
+    return summary | {name: scores(each, None).means() for name, each in fit.others.items()}
 
 
 class _Scores:
-    def __init__(
-        self, data: Dataset, rows: Ints, weight: Floats, distribution: Distribution, baseline: Floats
-    ) -> None:
-        self._y, self._seen = data.y[rows], None if data.seen is None else data.seen[rows]
-        self._weight, self._distribution, self._baseline = weight, distribution, baseline
-        levels = None if self._seen is None else levels_of(distribution, self._y, self._seen)
-        self._scoring = Scoring(self._y, weight, np.zeros(len(rows), int), self._seen, levels)
-        self._count = effective_rows(np.bincount(rows, weight).astype(float))  # a row may be forecast often
+    """Of the `chosen` held-out rows, or of all."""
+
+    def __init__(self, data: Dataset, bounds: tuple[float, float], held_out: HeldOut, chosen: Bools | None):
+        part = np.arange(len(held_out.rows)) if chosen is None else np.flatnonzero(chosen)
+        rows, baseline = held_out.rows[part], held_out.baseline
+        self._distribution = Clipped(held_out.distribution.take(part), *bounds)
+        self._weight = data.weight[rows] * (1 if held_out.weight is None else held_out.weight[part])
+        self._baseline = _quantiles_of_the_rest(data, rows) if baseline is None else baseline[part]
+        self._count = effective_rows(np.bincount(rows, self._weight).astype(float))  # a row may recur
+        y, seen = data.y[rows], None if data.seen is None else data.seen[rows]
+        levels = None if seen is None else levels_of(self._distribution, y, seen)
+        self._scoring = Scoring(y, self._weight, np.zeros(len(rows), int), seen, levels)
 
     def means(self) -> dict[str, Any]:
         quantiles = self._distribution.quantiles(TAU)
@@ -88,12 +80,8 @@ class _Scores:
         is_followed = self._scoring.reach(0).get("highest_tau", 1) >= _TAIL_TAU[-1]
         if self._count * _TAIL_TAU[0] < _TAIL_ROWS or not is_followed:
             return {}
-        return {
-            "tails": {
-                "tau": _TAIL_TAU.tolist(),
-                **self._at(_TAIL_TAU, self._distribution.quantiles(_TAIL_TAU)),
-            }
-        }
+        quantiles = self._distribution.quantiles(_TAIL_TAU)
+        return {"tails": {"tau": _TAIL_TAU.tolist(), **self._at(_TAIL_TAU, quantiles)}}
 
     def _at(self, tau: Floats, quantiles: Floats) -> dict[str, Any]:
         return {
@@ -112,11 +100,11 @@ def _series_moments(data: Dataset) -> int:
     return int(np.median(counts[series]))
 
 
-def _by_horizon(held_out: _Rows, steps: Ints) -> list[dict[str, Any]]:
+def _by_horizon(scores: Callable[[Bools], _Scores], steps: Ints) -> list[dict[str, Any]]:
     edges = np.unique(np.r_[0, np.geomspace(1, steps.max(), _HORIZON_BANDS).round().astype(int)])
     bands = [(after, last, (steps > after) & (steps <= last)) for after, last in pairwise(edges.tolist())]
     return [
-        {"first_step": after + 1, "last_step": last, "rows": int(rows.sum()), **held_out.scores(rows).means()}
+        {"first_step": after + 1, "last_step": last, "rows": int(rows.sum()), **scores(rows).means()}
         for after, last, rows in bands
         if rows.any()
     ]
