@@ -35,9 +35,9 @@ class TargetScaler:
 
     origin: float
     unit: float
-    floor: float | None
-    cap: float | None
-    grid: Floats | None
+    floor: float = -np.inf
+    cap: float = np.inf
+    grid: Floats | None = None
 
     def forward(self, y: Floats) -> Floats:
         return quantised((y - self.origin) / self.unit)
@@ -49,8 +49,7 @@ class TargetScaler:
         """A continuous distribution in y's units, moved to the values that y can take."""
         if self.grid is not None:
             return Rounded(distribution, self.grid)
-        floor = -np.inf if self.floor is None else self.floor
-        return Clipped(distribution, floor, np.inf if self.cap is None else self.cap)
+        return Clipped(distribution, self.floor, self.cap)
 
 
 def fit_target(all_y: Floats, rest: Bools, rng: np.random.Generator) -> Target:
@@ -67,14 +66,10 @@ def fit_target(all_y: Floats, rest: Bools, rng: np.random.Generator) -> Target:
     tame = np.clip(y, low, high)
     origin = 0.0 if y.min() >= 0 else float(np.median(y))
     unit = float((high - low) * ((tame - low) / (high - low)).std())  # in two steps, lest squares overflow
-    scaler = TargetScaler(origin, unit, _if_finite(floor), _if_finite(cap), grid)
+    scaler = TargetScaler(origin, unit, floor, cap, grid)
 
     standardised = scaler.forward(tame)
     if grid is None:
         return Target(standardised, standardised, scaler.forward(np.array([floor, cap])), scaler)
     dithered = scaler.forward(support.dither(tame, grid, rng))
     return Target(standardised, dithered, np.array([-np.inf, np.inf]), scaler)
-
-
-def _if_finite(limit: float) -> float | None:
-    return limit if np.isfinite(limit) else None

@@ -29,4 +29,5 @@ CHANGES: dict[str, Callable[[State], State]] = {
     "kernel": lambda old: {"group_terms": []} | old,
     "warped_gp": lambda old: {"horizon": None, "least_mean": None} | old,
     "scale": _scale,
+    "target_scaler": lambda old: {name: value for name, value in old.items() if value is not None},
 }

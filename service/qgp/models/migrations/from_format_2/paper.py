@@ -13,8 +13,7 @@ def _joined(name: str) -> Callable[[State], State]:
 
 
 def _scaler(old: State) -> State:
-    unbounded = dict.fromkeys(["floor", "cap", "grid"])
-    return {"part": "target_scaler", "origin": old["mean"], "unit": old["deviation"], **unbounded}
+    return {"part": "target_scaler", "origin": old["mean"], "unit": old["deviation"]}
 
 
 CHANGES = {"ard_posterior": _joined("basis"), "noise_field": _joined("locations"), "standard_scaler": _scaler}
