@@ -6,7 +6,6 @@ from scipy import optimize, stats
 
 from qgp.core.censoring import completion
 from qgp.core.censoring.tobit import Tobit
-from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset
 from qgp.core.distributions import Gaussian, Rounded
 from qgp.core.fit import TAU
@@ -87,7 +86,7 @@ def test_the_first_model_finds_the_log_and_is_near_the_maximum_likelihood_line()
 
     intercept, slope, log_deviation = optimize.minimize(misfit, np.zeros(3)).x
     new = np.array([[-0.8], [0], [0.8]])
-    found = Tobit.fit(data, np.random.default_rng(0), AutoConfig()).predict(new)
+    found = Tobit.fit(data, np.random.default_rng(0)).predict(new)
     expected = intercept + slope * new + np.exp(log_deviation) * stats.norm.ppf(TAU)
     assert np.log(found.quantiles(TAU)) == pytest.approx(expected, abs=0.04)
 

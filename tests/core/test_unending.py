@@ -10,7 +10,6 @@ from qgp.core.censoring import cure
 from qgp.core.censoring.completion import Completion
 from qgp.core.censoring.plateau import plateau_start
 from qgp.core.censoring.tail import Tail
-from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Roles
 from qgp.core.distributions import Clipped, Gaussian, PointMass
 from qgp.core.distributions.slices import moments
@@ -52,7 +51,7 @@ def test_a_sample_of_a_large_table_keeps_its_share_though_many_rows_have_just_be
     monkeypatch.setattr(cure, "_SAMPLED_ROWS", 500)
     y = np.where(rng.random(6000) < 0.1, rng.lognormal(3, 0.5, 6000), np.inf)
     data = cut(rng.random(6000), y, rng.exponential(60, 6000))
-    found = cure.Cure.fit(data, plateau_start(data.y, data.seen, data.weight), rng, AutoConfig())
+    found = cure.fit_cure(data, rng)
     assert data.seen.mean() < 0.08
     assert [found.held_out.mean(), found.will_end.mean()] == pytest.approx([0.1, 0.1], abs=0.012)
 

@@ -188,6 +188,15 @@ def test_the_mean_is_proportional_to_the_exposure_and_no_quantile_falls(kind):
     assert low < new.y[:100].sum() < high
 
 
+def test_counts_follow_a_rule_that_no_sum_of_effects_can():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.random((800, 4)), columns=list("abcd")).assign(years=rng.uniform(1, 3, 800))
+    rate = np.where((rows.a > 0.5) ^ (rows.b > 0.5), 5, 1)
+    model = trained(rows.assign(y=rng.poisson(rate * rows.years)), exposure="years").model
+    assert model.diagnostics["hyperparameters"]["exposure"]["share"] > 0.5
+    assert np.abs(means(model, rows) / rows.years - rate).mean() < 0.6
+
+
 def test_an_exposure_that_never_varied_still_scales_the_answers():
     model = trained(policies("zeros", 60, 0).assign(years=1), exposure="years").model
     half, double = means(model, {"x": [0.5, 0.5], "years": [0.5, 2]})

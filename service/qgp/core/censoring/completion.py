@@ -1,15 +1,21 @@
-"""A censored table in which each unseen y is replaced by a draw of the true one."""
+"""A censored table in which each unseen y is replaced by a draw of the true one.
+
+A case that is drawn never to end gets the y at which it would have ended, of which its row says nothing.
+So a fit to the table learns when cases end, and has every group and moment in it.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from qgp.core.censoring.cure import Cure, fit_cure
 from qgp.core.censoring.draws import Draws, grid_step
+from qgp.core.censoring.mixture import rescored, with_cure
 from qgp.core.censoring.tail import Tail, WithTail
 from qgp.core.censoring.tobit import Tobit
-from qgp.core.data import Dataset, Floats, Ints, Roles, StalePlanError
-from qgp.core.distributions import ByRow, Distribution
+from qgp.core.data import Bools, Dataset, Floats, Ints, Roles, StalePlanError
 from qgp.core.fit import Fit, HeldOut
+from qgp.core.numerics.arrays import spread_evenly
 from qgp.core.preprocessing.repeats import distinct_rows
 from qgp.core.run import Run
 from qgp.core.scoring.censored import follow_up
@@ -29,18 +35,20 @@ class CompletionPlan:
     """power: that of the first model's warp. uses_time: whether the draws may follow the time column.
 
     cap: if there is one, fits take any larger value as this, and a `Tail` goes on from it.
+    is_cured: whether a share of the cases never ends.
     """
 
     power: float
     uses_time: bool
     cap: float | None
+    is_cured: bool
 
 
 @dataclass(frozen=True)
 class Completion:
     """y: of the distinct rows, among which each row of `data` has its `place`. Copies must stay copies.
 
-    taught: the first of those rows.
+    taught: the first of those rows that end.
     """
 
     data: Dataset
@@ -48,58 +56,83 @@ class Completion:
     taught: Dataset
     draws: Draws
     plan: CompletionPlan
+    cure: Cure | None
     tail: Tail | None
     y: Floats
 
     @classmethod
     def start(cls, data: Dataset, plan: CompletionPlan | None, run: Run) -> "Completion":
         """With draws from a `Tobit` model. Given no `plan`, it makes one."""
-        rng, config, time = run.rng(), run.config, data.roles.time
-        distinct, _, place = distinct_rows(data, rng)
+        rng, time = run.rng(), data.roles.time
+        rows, _, place = distinct_rows(data, rng)
         # A row is completed from all the others, later ones and those of its group included.
-        distinct = replace(distinct.ignoring([data.roles.clock]), roles=Roles(calendar=data.roles.calendar))
-        uses_time = plan.uses_time if plan else _time_matters(distinct, time, run)
-        moments = None if time is None else distinct.x[:, time]
-        distinct = distinct if uses_time else distinct.ignoring([time])
+        rows = replace(rows.ignoring([data.roles.clock]), roles=Roles(calendar=data.roles.calendar))
+        cure, ends = _cure(rows, plan, run), np.ones(len(rows.y), bool)
+        if cure:
+            rows, ends = _ending(rows, cure.will_end, rng)
 
-        taught = distinct.take(slice(TEACHING_ROWS))
-        tobit = Tobit.fit(taught, rng, config, plan.power if plan else None)
-        draws = Draws(distinct, tobit.influence(taught), moments, rng)
-        y = draws.complete(tobit.held_out, tobit.predict)
+        teaching, unending = (np.flatnonzero(each)[:TEACHING_ROWS] for each in (ends, ~ends))
+        uses_time = plan.uses_time if plan else _time_matters(rows.take(teaching), time, run)
+        moments = None if time is None else rows.x[:, time]
+        rows = rows if uses_time else rows.ignoring([time])
+        taught, first = rows.take(teaching), np.r_[teaching, unending]
+        tobit = Tobit.fit(taught, rng, plan.power if plan else None)
+        draws = Draws(rows, first, tobit.influence(rows.take(first)), moments, rng)
+        y = draws.complete(HeldOut(tobit.held_out, np.arange(len(teaching))), tobit.predict)
 
-        plan = plan or CompletionPlan(tobit.warp.power, uses_time, _cap(distinct, y))
-        if plan.cap is not None and _follow_up(distinct) > _OUTGROWN * plan.cap:
+        plan = plan or CompletionPlan(
+            tobit.warp.power, uses_time, None if cure else _cap(rows, y), bool(cure)
+        )
+        if plan.cap is not None and _follow_up(rows) > _OUTGROWN * plan.cap:
             raise StalePlanError("its rows have now been followed for much longer")
         tail = None if plan.cap is None else Tail(plan.cap, tobit.warp, tobit.deviation)
-        return cls(data, place, taught, draws, plan, tail, y)
+        return cls(data, place, taught, draws, plan, cure, tail, y)
 
     def teaching_rows(self) -> Dataset:
-        return replace(self.taught, y=self._capped[: len(self.taught.y)], seen=None)
+        return replace(self.taught, y=self._capped[self.draws.first[: len(self.taught.y)]], seen=None)
 
     def redrawn(self, fit: Fit) -> "Completion":
         """From a fit to the `teaching_rows`."""
-        fit = self.uncapped(fit)
-        return replace(self, y=self.draws.complete(_of_all_rows(fit, self.taught), fit.predictor.predict))
+        fit = self._uncapped(fit)
+        return replace(self, y=self.draws.complete(fit.scored, fit.predictor.predict))
 
     def table(self) -> Dataset:
         return replace(self.data, y=self._capped[self.place], seen=None)
 
-    def uncapped(self, fit: Fit) -> Fit:
-        """Of y itself, from a fit to the `teaching_rows` or the `table`."""
+    def of_y(self, fit: Fit) -> Fit:
+        """A fit of y itself, from one to the `table`."""
+        return with_cure(fit, self.cure, self.data, self.place) if self.cure else self._uncapped(fit)
+
+    def _uncapped(self, fit: Fit) -> Fit:
         if (tail := self.tail) is None:
             return fit
-
-        def with_tail(scored: HeldOut) -> HeldOut:
-            return replace(scored, distribution=tail.after(scored.distribution))
-
-        others = {name: with_tail(each) for name, each in fit.others.items()}
-        return replace(
-            fit, predictor=WithTail(fit.predictor, tail), scored=with_tail(fit.scored), others=others
-        )
+        fit = rescored(fit, lambda scored: replace(scored, distribution=tail.after(scored.distribution)))
+        return replace(fit, predictor=WithTail(fit.predictor, tail))
 
     @property
     def _capped(self) -> Floats:
         return self.y if self.tail is None else np.minimum(self.y, self.tail.start)
+
+
+def _cure(rows: Dataset, plan: CompletionPlan | None, run: Run) -> Cure | None:
+    """A cure that the plan has need not convince anew, lest updates go back and forth."""
+    cure = fit_cure(rows, run.rng("ending"))
+    if cure and not (cure.is_convincing or (plan and plan.is_cured)):
+        cure = None
+    if plan and plan.is_cured != bool(cure):
+        raise StalePlanError(f"its rows {'now' if cure else 'no longer'} show that some cases never end")
+    return cure
+
+
+def _ending(rows: Dataset, will_end: Floats, rng: np.random.Generator) -> tuple[Dataset, Bools]:
+    """Draws which rows end. The others are censored just before the first ending, which says nothing."""
+    ends = (
+        spread_evenly(len(will_end), rng.random())[np.argsort(np.argsort(will_end, kind="stable"))] < will_end
+    )
+    first, step = rows.y[rows.seen].min(), grid_step(rows.y) or grid_step(rows.y[rows.seen])
+    return replace(
+        rows, y=np.where(ends, rows.y, first - step if step else np.nextafter(first, -np.inf))
+    ), ends
 
 
 def _time_matters(rows: Dataset, time: int | None, run: Run) -> bool:
@@ -109,9 +142,8 @@ def _time_matters(rows: Dataset, time: int | None, run: Run) -> bool:
     """
     if time is None:
         return False
-    rows = rows.take(slice(TEACHING_ROWS))
-    timed = Tobit.fit(rows, run.rng("trend"), run.config)
-    timeless = Tobit.fit(rows.ignoring([time]), run.rng("trend"), run.config, timed.warp.power)
+    timed = Tobit.fit(rows, run.rng("trend"))
+    timeless = Tobit.fit(rows.ignoring([time]), run.rng("trend"), timed.warp.power)
     gain = rows.weight @ (timed.log_likelihoods(rows) - timeless.log_likelihoods(rows))
     return bool(gain > _LEAST_TREND_GAIN)
 
@@ -128,10 +160,3 @@ def _cap(rows: Dataset, completed: Floats) -> float | None:
     if rows.y.min() < 0 or limit == 0 or rows.weight @ (completed - within) <= rows.weight @ within:
         return None
     return limit + (grid_step(rows.y) or _ABOVE * limit)
-
-
-def _of_all_rows(fit: Fit, data: Dataset) -> Distribution:
-    """Held out where it can be: a row that the fit took for a copy was not."""
-    rest = np.setdiff1d(np.arange(len(data.y)), fit.scored.rows)
-    parts = [(fit.scored.rows, fit.scored.distribution)]
-    return ByRow([*parts, (rest, fit.predictor.predict(data.x[rest]))] if len(rest) else parts)

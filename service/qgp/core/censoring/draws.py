@@ -1,12 +1,14 @@
 """Draws of censored rows' true values, with as little noise as draws can have."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from qgp.core.data import Dataset, Floats, Ints
-from qgp.core.distributions import Distribution
+from qgp.core.distributions import ByRow, Distribution
+from qgp.core.fit import HeldOut
 from qgp.core.numerics.arrays import TINY, blocks, spread_evenly
 from qgp.core.preprocessing import support
 from qgp.core.scoring.kaplan_meier import LevelCurve, levels_of
@@ -17,53 +19,50 @@ _LATEST_ROWS = 8  # fewer draws cannot cancel
 _FORECAST_INFLUENCE = 3  # beside a coefficient's 1, since one level moves every forecast
 
 
+@dataclass(frozen=True)
 class Draws:
-    """influence: (m, p), for the first m rows: how a change in each one's y moves a fit.
+    """influence: (m, p), for the `first` rows (m,), whose draws are balanced: how each one's y moves a fit.
 
     time: (n,), if the rows have one.
     """
 
-    def __init__(
-        self,
-        data: Dataset,
-        influence: Floats,
-        time: Floats | None,
-        rng: np.random.Generator,
-    ) -> None:
+    data: Dataset
+    first: Ints
+    influence: Floats
+    time: Floats | None
+    rng: np.random.Generator
+
+    def complete(self, scored: HeldOut, predict: Callable[[Floats], Distribution]) -> Floats:
+        """y with its censored values drawn. The `scored` rows are among the `first`."""
+        data, first, step = self.data, self.first, grid_step(self.data.y)
+        rest = np.setdiff1d(np.arange(len(first)), scored.rows)
+        held_out = ByRow([(scored.rows, scored.distribution), (rest, predict(data.x[first[rest]]))])
         assert data.seen is not None
-        if time is not None:
-            influence = np.c_[influence, _on_forecasts(time[: len(influence)], data.weight[: len(influence)])]
-        self._time = time
-        self._data, self._seen, self._influence, self._rng = data, data.seen, influence, rng
-        self._step = grid_step(data.y)
-
-    def complete(self, held_out: Distribution, predict: Callable[[Floats], Distribution]) -> Floats:
-        """y with its censored values drawn. `held_out` is of the first m rows; `predict` serves the rest."""
-        data, first = self._data, slice(len(held_out))
         # On a grid, a value above y is at least a step above, and so lies past half a step before rounding.
-        bound = data.y + np.where(self._seen, 0, self._step / 2)
-        levels = levels_of(held_out, bound[first], self._seen[first])
-        curve = LevelCurve.fit(levels, self._seen[first], data.weight[first])
+        bound, seen = data.y + np.where(data.seen, 0, step / 2), data.seen[first]
+        curve = LevelCurve.fit(levels_of(held_out, bound[first], seen), seen, data.weight[first])
 
-        y, censored = data.y.copy(), np.flatnonzero(~self._seen)
-        early, late = np.split(censored, [censored.searchsorted(len(held_out))])
+        y, censored = data.y.copy(), np.flatnonzero(~data.seen)
+        early, late = first[~seen], np.setdiff1d(censored, first)
         if len(early):
-            own = held_out.take(early)
+            own, influence = held_out.take(np.flatnonzero(~seen)), self.influence
+            if self.time is not None:
+                influence = np.c_[influence, _on_forecasts(self.time[first], data.weight[first])]
             y[early] = _above(
-                own, bound[early], curve, _balanced(self._chances(own, early), self._influence[early])
+                own, bound[early], curve, _balanced(self._chances(own, early), influence[~seen])
             )
         for rows in (late[block] for block in blocks(len(late), _BLOCK)):
-            own = predict(data.x[rows])
-            y[rows] = _above(own, bound[rows], curve, self._chances(own, rows))
-        if self._step:
-            steps = np.maximum(np.rint((y - data.y)[censored] / self._step), 1)
-            y[censored] = data.y[censored] + self._step * steps
+            predicted = predict(data.x[rows])
+            y[rows] = _above(predicted, bound[rows], curve, self._chances(predicted, rows))
+        if step:
+            steps = np.maximum(np.rint((y - data.y)[censored] / step), 1)
+            y[censored] = data.y[censored] + step * steps
         return y
 
     def _chances(self, distribution: Distribution, rows: Ints) -> Floats:
         """Uniform numbers, spread evenly among rows with a like time, or else with a like median."""
-        along = distribution.quantiles(np.array([0.5]))[:, 0] if self._time is None else self._time[rows]
-        return spread_evenly(len(rows), self._rng.random())[np.argsort(np.argsort(along, kind="stable"))]
+        along = distribution.quantiles(np.array([0.5]))[:, 0] if self.time is None else self.time[rows]
+        return spread_evenly(len(rows), self.rng.random())[np.argsort(np.argsort(along, kind="stable"))]
 
 
 def _on_forecasts(time: Floats, weight: Floats) -> Floats:

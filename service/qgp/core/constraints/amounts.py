@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qgp.core.constraints.rate import FittedRate, Rate, events_if_any, fit_rate, shared_level
+from qgp.core.constraints.counts import events_if_any, expected, fit_rate, level_error, shared_level
 from qgp.core.constraints.tables import LEVELS, MASSES, distribution_of, read_off
-from qgp.core.data import Dataset, Floats, Ints
+from qgp.core.data import Dataset, Floats
 from qgp.core.distributions import Distribution, PointMass
 from qgp.core.distributions.copula import Copula
 from qgp.core.fit import TAU, Fit, HeldOut, Predictor
 from qgp.core.numerics.arrays import TINY, blocks
+from qgp.core.regression import Linear
 from qgp.core.scoring.scores import pinball_loss
 from qgp.core.state import stored
 
@@ -29,22 +30,19 @@ _BLOCK = 256
 @stored("chance_of_any")
 @dataclass(frozen=True)
 class ChanceOfAny:
-    """rate: that of events, if some amounts were 0. accumulates: whether exposure makes zeros rarer."""
+    """log_rate: that of events, if some amounts were 0. accumulates: whether exposure makes zeros rarer."""
 
     exposure: int
-    rate: Rate | None
+    log_rate: Linear | None
     accumulates: bool
 
-    def __call__(self, x: Floats, rate: Floats | None = None) -> tuple[Floats, Floats]:
+    def __call__(self, x: Floats, held_out: Floats | None = None) -> tuple[Floats, Floats]:
         """The chance that y is not 0, and the multiple of a size that it then is; perhaps at another rate."""
         exposure = x[:, self.exposure]
-        if self.rate is None:
+        if self.log_rate is None:
             return np.ones(len(x)), exposure
-        rate = self.rate(x) if rate is None else rate
-        if not self.accumulates:
-            return -np.expm1(-rate), exposure
-        expected = rate * exposure + TINY**4
-        return -np.expm1(-expected), events_if_any(expected)
+        events = expected(self.log_rate(x) if held_out is None else held_out, exposure**self.accumulates)
+        return -np.expm1(-events), events_if_any(events) if self.accumulates else exposure
 
 
 @stored("amounts")
@@ -53,32 +51,27 @@ class Amounts:
     """predictor: of the size, which is an amount over its multiple.
 
     steadying: the spread of the log amount shrinks as this power of the multiple, from the `typical` one.
-    level_error: the relative standard error of the overall mean.
+    level_error: as `level_error` gives.
     """
 
     chance: ChanceOfAny
     predictor: Predictor
     typical: float
-    steadying: float
     level_error: float
+    steadying: float = 0.0
 
     def predict(self, x: Floats) -> Distribution:
-        return self.joined(*self.chance(x), self.sizes(x))
-
-    def sizes(self, x: Floats) -> Floats:
-        return np.asarray(np.maximum(self.predictor.predict(x).quantiles(LEVELS), 0))
-
-    def joined(self, chance: Floats, multiple: Floats, sizes: Floats) -> Distribution:
-        amounts = distribution_of(self._summed(sizes, multiple))
-        if self.chance.rate is None:
-            return amounts
-        return PointMass(amounts, np.zeros(len(chance)), np.minimum(1 - chance, 1 - 2.0**-53))
+        return self.joined(*self.chance(x), self.predictor.predict(x).quantiles(LEVELS))
 
     def copula(self, x: Floats) -> Copula:
-        chance, multiple = self.chance(x)
-        amounts = self._summed(self.sizes(x), multiple)
-        mean, square = chance * (amounts @ MASSES), chance * (amounts**2 @ MASSES)
-        return shared_level(self.level_error, np.sqrt(np.maximum(square / (mean**2 + TINY**8) - 1, 0)))
+        return shared_level(self.predict(x), self.level_error)
+
+    def describe(self) -> dict[str, object]:
+        return {"family": "amounts", "accumulates": self.chance.accumulates, "steadying": self.steadying}
+
+    def joined(self, chance: Floats, multiple: Floats, sizes: Floats) -> Distribution:
+        amounts = distribution_of(self._summed(np.maximum(sizes, 0), multiple))
+        return PointMass(amounts, np.zeros(len(chance)), np.minimum(1 - chance, 1 - 2.0**-53))
 
     def _summed(self, sizes: Floats, multiple: Floats) -> Floats:
         """Tables with the `multiple` of the sizes' mean, in which nothing falls as that rises."""
@@ -94,59 +87,49 @@ class Amounts:
         ladder = np.maximum.accumulate(shapes * (_MULTIPLES / (shapes @ MASSES))[..., None], axis=1)
         rungs, wanted = ladder @ MASSES, multiple / self.typical
         beyond = wanted / np.clip(wanted, rungs[:, 0], rungs[:, -1])
-        table = read_off(ladder, rungs, wanted)
-        return np.asarray(table * (beyond * mean * self.typical)[:, None])
+        return np.asarray(read_off(ladder, rungs, wanted) * (beyond * mean * self.typical)[:, None])
 
 
-def fit_chance(data: Dataset, exposure: Floats) -> tuple[ChanceOfAny, Floats | None]:
-    """From shuffled rows. Also the held-out rates of the first ones."""
-    assert data.roles.exposure is not None
+def fit_chance(data: Dataset, rng: np.random.Generator) -> tuple[ChanceOfAny, Floats]:
+    """To shuffled rows. Also gives their held-out log rates."""
+    column = data.roles.exposure
+    assert column is not None
     if data.y.all():
-        return ChanceOfAny(data.roles.exposure, None, False), None
-
-    def loss(fitted: FittedRate, over: Floats) -> float:
-        rows = slice(len(fitted.held_out))
-        expected = fitted.held_out * over[rows]
-        return float(data.weight[rows] @ np.where(data.y[rows] > 0, -np.log(-np.expm1(-expected)), expected))
-
-    flat, rising = ((fit_rate(data, over, is_counted=False), over) for over in (exposure**0, exposure))
-    accumulates = loss(*rising) <= loss(*flat) + _LEAST_EVIDENCE
-    fitted = (rising if accumulates else flat)[0]
-    return ChanceOfAny(data.roles.exposure, fitted.rate, accumulates), fitted.held_out
+        return ChanceOfAny(column, None, False), np.zeros(len(data.y))
+    fitted, losses = [], []
+    for accumulates in (False, True):
+        exposure = data.x[:, column] ** accumulates
+        log_rate, held_out = fit_rate(data.ignoring([column]), exposure, rng, is_counted=False)
+        events = expected(held_out, exposure)
+        fitted.append((ChanceOfAny(column, log_rate, accumulates), held_out))
+        losses.append(data.weight @ np.where(data.y > 0, -np.log(-np.expm1(-events)), events))
+    return fitted[int(losses[1] <= losses[0] + _LEAST_EVIDENCE)]
 
 
 def fit_amounts(
-    data: Dataset, chance: ChanceOfAny, rates: Floats | None, positive: Ints, of_sizes: Fit
+    data: Dataset, chance: ChanceOfAny, held_out: Floats, of_sizes: Fit
 ) -> tuple[Amounts, HeldOut]:
-    """rates: as `fit_chance` gave them. of_sizes: a fit to the sizes of the rows in `positive`."""
-    multiple = chance(data.x)[1]
-    spread = np.sqrt(np.cov(data.y, aweights=data.weight) / len(data.y))
-    error = float(spread / np.average(data.y, weights=data.weight))
-    model = Amounts(chance, of_sizes.predictor, float(np.exp(np.log(multiple[positive]).mean())), 0.0, error)
-
-    rows, sizes = (
-        positive[of_sizes.scored.rows],
-        np.maximum(of_sizes.scored.distribution.quantiles(LEVELS), 0),
+    """chance, held_out: as `fit_chance` gave them. of_sizes: a fit to the sizes of the rows above 0."""
+    positive, zeros = np.flatnonzero(data.y > 0), np.flatnonzero(data.y == 0)
+    rows, sizes = positive[of_sizes.scored.rows], of_sizes.scored.distribution.quantiles(LEVELS)
+    multiple = chance(data.x[rows])[1]
+    model = Amounts(
+        chance, of_sizes.predictor, float(np.exp(np.log(multiple).mean())), level_error(data, data.y)
     )
 
     def loss(steadying: float) -> float:
-        tried = replace(model, steadying=steadying, chance=replace(chance, rate=None))
-        quantiles = tried.joined(np.ones(len(rows)), multiple[rows], sizes).quantiles(TAU)
-        losses = pinball_loss(data.y[rows, None], quantiles, TAU).mean(axis=1) / (
-            quantiles.mean(axis=1) + TINY
+        quantiles = (
+            replace(model, steadying=steadying).joined(np.ones(len(rows)), multiple, sizes).quantiles(TAU)
         )
-        return float(data.weight[rows] @ losses) * (1 + _STEADYING_GAIN * bool(steadying))
+        losses = pinball_loss(data.y[rows, None], quantiles, TAU).mean(axis=1)
+        relative = data.weight[rows] @ (losses / (quantiles.mean(axis=1) + TINY))
+        return float(relative) * (1 + _STEADYING_GAIN * bool(steadying))
 
     model = replace(model, steadying=min(_STEADYINGS, key=loss))
-    if rates is None:
-        return model, HeldOut(model.joined(*chance(data.x[rows]), sizes), rows)
 
     # The sizes' model saw no row that is 0, so its plain answers are held out for those.
-    zeros = np.flatnonzero(data.y == 0)
-    stands_for = len(zeros) / min(len(zeros), _SCORED_ZEROS) * len(rows) / len(positive)
+    stands_for = max(len(zeros) / _SCORED_ZEROS, 1) * len(rows) / len(positive)
     zeros = zeros[:_SCORED_ZEROS]
     weight = np.r_[np.ones(len(rows)), np.full(len(zeros), stands_for)]
-    rows, sizes = np.r_[rows, zeros], np.r_[sizes, model.sizes(data.x[zeros])]
-    assert chance.rate is not None
-    held_out = np.r_[rates, chance.rate(data.x[len(rates) :])][rows]
-    return model, HeldOut(model.joined(*chance(data.x[rows], held_out), sizes), rows, weight=weight)
+    rows, sizes = np.r_[rows, zeros], np.r_[sizes, model.predictor.predict(data.x[zeros]).quantiles(LEVELS)]
+    return model, HeldOut(model.joined(*chance(data.x[rows], held_out[rows]), sizes), rows, weight=weight)
