@@ -4,9 +4,8 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from qgp.core.constraints.ordered import Ordered
 from qgp.core.data import Dataset, Floats
-from qgp.core.methods.auto.later import InTime, Observing
+from qgp.core.methods.auto.later import observed
 from qgp.models.description.history import History, times_of
 from qgp.models.model import Model
 from qgp.models.updating.new_rows import NewRows, level_columns
@@ -37,28 +36,26 @@ def observe(model: Model, rows: NewRows) -> Model:
     """A model that forecasts from these rows too. The result does not depend on how rows are batched.
 
     rows: as `read_batches` gives them, for this model or any from which it was observed.
-    A model with no time, or with a constant target, is returned as it is.
+    A model with no time, a constant target or durations that may never end is returned as it is.
     """
-    ordered = model.predictor if isinstance(model.predictor, Ordered) else None
-    predictor = ordered.predictor if ordered else model.predictor
-    if isinstance(predictor, InTime):
-        predictor = Observing.of(predictor, model.encoder.levels)
-    if not isinstance(predictor, Observing) or model.history is None:
+    if model.history is None:
         return model
     rows = rows.take(~are_past(model.trained, rows.x))
     if not len(rows.y):
         return model
     encoder, x = _with_new_series(model.encoder, rows)
-    roles = encoder.roles
-    predictor = predictor.observe(Dataset(x, rows.y, rows.weight, encoder.levels, roles, rows.seen))
+    outcomes = Dataset(x, rows.y, rows.weight, encoder.levels, encoder.roles, rows.seen)
+    predictor = observed(model.predictor, model.trained.encoder.levels, outcomes)
+    if predictor is None:
+        return model
 
     own = {field.name: getattr(model, field.name) for field in fields(Model)}
     own |= {
         "encoder": encoder,
-        "predictor": replace(ordered, predictor=predictor) if ordered else predictor,
+        "predictor": predictor,
         "history": _continued(model.history, encoder, x, rows.y),
     }
-    return ObservedModel(**own, origin=model.trained, observed_rows=predictor.state.rows)
+    return ObservedModel(**own, origin=model.trained, observed_rows=model.outcomes + len(rows.y))
 
 
 def _with_new_series(encoder: Encoder, rows: NewRows) -> tuple[Encoder, Floats]:

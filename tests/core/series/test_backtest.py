@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 
-from qgp.core.series import SeriesConfig
-from qgp.core.series.backtest import plan_backtest
+from qgp.core.forecasting.backtest import plan_backtest
 
 
 def plan(time, series=None, horizon=1.0):
     series = np.zeros(len(time), int) if series is None else series
-    return plan_backtest(time, series, horizon, np.random.default_rng(0), SeriesConfig())
+    return plan_backtest(time, series, np.ones(len(time)), horizon, (), np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("count", [3, 8, 30, 1000, 100_000])
@@ -20,7 +19,6 @@ def test_pairs_look_forward_a_tenth_of_the_span(count):
     assert len(np.unique(backtest.origin[backtest.is_near])) >= min(count // 7, 240)
     assert (horizon[backtest.is_near] == 1).all()
     assert len(horizon) <= 20_000
-    assert (np.diff(backtest.weight[np.argsort(time[backtest.rows])]) >= 0).all()
 
 
 def test_a_longer_horizon_is_reached():

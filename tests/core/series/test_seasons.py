@@ -1,15 +1,13 @@
 import numpy as np
 import pytest
 
-from qgp.core.series import SeriesConfig
 from qgp.core.series.seasons import find_periods
 from qgp.core.series.timeline import Timeline
 from tests.core.series.tools import NEW_YEAR_2018, grid, panel
 
 
 def periods_of(rows, y):
-    config = SeriesConfig()
-    return find_periods(rows, y, Timeline.of(rows, config), config)
+    return find_periods(rows, y, Timeline.of(rows))
 
 
 @pytest.mark.parametrize(("period", "count"), [(4, 40), (5, 100), (7, 70), (12, 72), (15, 300), (24, 500)])

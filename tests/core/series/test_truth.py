@@ -6,9 +6,9 @@ from scipy import signal, stats
 
 from qgp.core.data import silent
 from qgp.core.forecasting import observing, training
+from qgp.core.forecasting.joint import SharedShocks
 from qgp.core.run import Run
-from qgp.core.series import NEW_SERIES, dates
-from qgp.core.series.joint import SharedShocks
+from qgp.core.series import NEW_SERIES, dates, tuning
 from tests.core.series.tools import NEW_YEAR_2018, dataset, encoded, fit, grid, panel, rms
 
 PAST, AHEAD = 500, 40
@@ -153,7 +153,7 @@ def test_growth_by_a_percentage_is_followed():
     truth = np.exp(0.02 * time + 0.3 * np.sin(2 * np.pi * time / 12))
     y = truth * np.exp(0.02 * np.random.default_rng(0).normal(size=132))
     model = fit(panel(time[:120]), y[:120]).forecaster
-    of_log = model.tables(model.look(encoded(panel(time[120:]))))[-1]
+    of_log = model.spreads[-1].quantiles(model.filters, model.look(encoded(panel(time[120:]))), -1)
     middle = model.distribution(of_log).quantiles([0.5])[:, 0]
     assert model.describe()["warps"][model.lead] == "log"
     assert rms(middle / truth[120:] - 1) < 0.02
@@ -174,13 +174,15 @@ def test_holidays_are_found_whatever_their_rule():
     assert model.forecaster.describe()["calendar_days"] <= 5
 
 
-def test_tuning_on_a_sample_gives_nearly_the_same_forecasts():
+def test_tuning_on_a_sample_gives_nearly_the_same_forecasts(monkeypatch):
     rng = np.random.default_rng(0)
     sizes = np.geomspace(0.3, 3, 6)[:, None]
     y = (sizes * (rng.normal(size=(6, 300)) + 0.3 * rng.normal(size=(6, 300)).cumsum(axis=1))).ravel()
     rows, later = grid(np.arange(300), 6), grid([300, 320], 6)
     whole = fit(rows, y).quantiles(later)
-    sampled = fit(rows, y, tuning_rows=500, least_tuning_rows=150, chunk_rows=600).quantiles(later)
+    for name, rows_in_it in ("_TUNING_ROWS", 500), ("_LEAST_TUNING_ROWS", 150), ("MOST_ROWS", 600):
+        monkeypatch.setattr(tuning, name, rows_in_it)
+    sampled = fit(rows, y).quantiles(later)
     assert np.abs((sampled - whole) / (whole[2] - whole[0])).max() < 0.2
 
 

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Roles, silent
 from qgp.core.distributions import Distribution
 from qgp.core.forecasting import training
+from qgp.core.forecasting.backtest import Backtest
 from qgp.core.forecasting.forecaster import Forecaster
 from qgp.core.run import Run
-from qgp.core.series import Panel, SeriesConfig
-from qgp.core.series.backtest import Backtest
+from qgp.core.series import Panel
 
 NEW_YEAR_2018 = 17_532.0
 
@@ -56,8 +55,8 @@ class Fit:
         return self.forecaster.predict(encoded(rows)).invert(special.ndtr(self.scores(rows, count)))
 
 
-def fit(rows, y, weight=None, horizon=None, **choices):
-    data, run = dataset(rows, y, weight), Run(config=AutoConfig(series=SeriesConfig(**choices)))
+def fit(rows, y, weight=None, horizon=None):
+    data, run = dataset(rows, y, weight), Run()
     plan = training.search(data, run, silent)
     tested = training.fit(data, plan, horizon or np.ptp(rows.time) / 10, run, silent)
     return Fit(tested.forecaster, tested.backtest, tested.distribution)

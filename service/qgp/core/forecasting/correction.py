@@ -2,127 +2,99 @@
 
 While a forecast is right, its outcomes' normal scores are standard normal. Trees find the kinds of row whose
 scores were not, as when rain and the hour act together. Each leaf keeps a fading mean and variance of its
-scores, which later outcomes move. One more fading mean, over all rows, sets the width of every range.
+scores. A fading regression says how far to believe those, and the latest shocks. One more fading mean sets
+the width of every range. The backtest's outcomes reach all three origin by origin, as real ones will.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from qgp.core.data import Floats, Ints
-from qgp.core.distributions import Distribution, QuantileTable
+from qgp.core.data import Bools, Floats, Ints
+from qgp.core.distributions import Distribution
 from qgp.core.ensemble.levels import SCORES
-from qgp.core.learners.forest.trees import Trees
-from qgp.core.numerics.arrays import are_indices
+from qgp.core.forecasting.backtest import Backtest
+from qgp.core.learners.forest.trees import Grower, Trees
+from qgp.core.numerics.arrays import are_indices, labels_of
 from qgp.core.series.filters import Filters, Outlook
 from qgp.core.series.seasons import waves
+from qgp.core.series.timeline import Timeline
 from qgp.core.series.track import SHOCK, SIZE, VALUE
 from qgp.core.state import stored
 
 _FARTHEST_SCORE = 4.0  # an outcome further out counts as this, so that a wild one moves little
-_LARGEST_SQUARE = 9.0  # the same for the width
-_JUMP_SQUARE = 6.0  # which one row in 70 passes by chance
-_PRIOR_ROWS = 4.0  # each leaf also holds so many standard normal scores
-_LEAST_VARIANCE = 0.1
-_WIDTHS = 0.6, 3.0
+_LARGEST_SQUARE = 9.0  # the same for a stretch or the width
+_TIE_POINTS = 8
+
 _MOST_FEATURES = 24
 _LEAST_CYCLES = 8  # of a season; with fewer, its phase would only stand for the time
-_TAIL_POINTS = 8
-_LAST_SCORE = 7.0  # beyond it, a level rounds to 1
+_ROUNDS, _BAGS = 10, 3  # a round parts the backtest's periods in three, and grows a tree without each part
+_TREE_PAIRS, _LEAF_PAIRS, _TRIED_CUTS = 2500, 10, 3
+_PRIOR_ROWS, _LEAST_VARIANCE = 4.0, 0.1  # each leaf also holds so many standard normal scores
+_MEMORY_SHARE = 0.35  # of the span: the life of the leaves and of the regression
+
+# The regression's inputs are the leaves' mean, their log deviation, and four means of shocks. Before any
+# outcome, the first counts by half toward the shift, and the second by a third toward the log stretch.
+_USUAL_TRUST = np.eye(6, 2) * [0.5, 0.3]
+_TRUST_PRECISION = np.diag([5.0, 10, 100, 100, 100, 100])
+_LARGEST_SHOCK = 1.0  # a larger mean of shocks comes of a jump, which the filters follow by themselves
+_MOST_STRETCH = 3.0
+
+_WIDTHS = 0.6, 3.0
+_JUMP_SQUARE = 6.0  # which one row in 70 passes by chance
+# The width's memory lets chance move its square by about this, and spans at least so many horizons.
+_WIDTH_NOISE, _LEAST_HORIZONS = 0.11, 3.0
 
 
 def scores_of(distribution: Distribution, y: Floats) -> Floats:
     """(n, 2): the mean of each y's normal score, and of its square. A tie may have any level of its mass."""
     below, through = distribution.cdf(np.nextafter(y, -np.inf)), distribution.cdf(y)
-    levels = below[:, None] + np.outer(through - below, (np.arange(_TAIL_POINTS) + 0.5) / _TAIL_POINTS)
+    levels = below[:, None] + np.outer(through - below, (np.arange(_TIE_POINTS) + 0.5) / _TIE_POINTS)
     scores = np.clip(special.ndtri(levels.clip(0, 1)), -_FARTHEST_SCORE, _FARTHEST_SCORE)
     return np.column_stack([scores.mean(axis=1), (scores**2).mean(axis=1)])
 
 
-def sizes_of(distribution: Distribution) -> Floats:
-    """(n,), the length of each 80% range."""
-    return np.asarray(np.ptp(distribution.quantiles(np.array([0.1, 0.9])), axis=1))
-
-
-def at_scores(table: Floats, scores: Floats) -> Floats:
-    """The quantiles that a `table` (n, `SCORES`) has at other scores (n, k)."""
-    levels = special.ndtr(np.clip(scores, -_LAST_SCORE, _LAST_SCORE))
-    return np.maximum.accumulate(QuantileTable(SCORES, table, np.zeros(2)).invert(levels), axis=1)
+def moved(table: Floats, shift: Floats, stretch: Floats) -> Floats:
+    """A `table` (n, `SCORES`), in which each score z gets the quantile at shift + stretch · z."""
+    scores = shift[:, None] + stretch[:, None] * SCORES
+    cell = SCORES[1:-1].searchsorted(scores)
+    low, high = (np.take_along_axis(table, place, axis=1) for place in (cell, cell + 1))
+    return np.maximum.accumulate(low + (high - low) * (scores - SCORES[cell]) / np.diff(SCORES)[cell], axis=1)
 
 
 def circumstances(filters: Filters, outlook: Outlook, track: int) -> Floats:
-    """What the trees see of each row: its features, its forecast, its series' last rows, and the clock."""
+    """What the correction sees of each row: the latest shocks, the forecast, the features and the clock."""
     panel, ahead, memory = outlook.panel, outlook.forecasts(track), outlook.memory[:, track]
     timeline, deviation = filters.terms.timeline, np.sqrt(ahead.variance)
     periods = [each for each in filters.terms.periods if each * _LEAST_CYCLES <= timeline.span]
     return np.column_stack(
         [
+            ahead.steps,
+            memory[:, SHOCK, :3],
+            outlook.pooled[:, track, SHOCK, 1],
+            memory[:, SIZE, [1, 3]],
+            (memory[:, VALUE, [0, 1, 3]] - ahead.mean[:, None]) / deviation[:, None],
+            ahead.mean,
+            deviation,
             panel.x[:, filters.effects.features[:_MOST_FEATURES]],
             filters.delays.changes(panel.x),
-            ahead.mean,
-            ahead.lag / timeline.gap,
-            deviation,
-            (memory[:, VALUE, [0, 1, 3]] - ahead.mean[:, None]) / deviation[:, None],
-            memory[:, SHOCK, 1],
-            memory[:, SIZE, [1, 3]],
             *(waves(timeline.season_clock(panel), period, 1) for period in periods),
         ]
     )
 
 
-@stored("forecast_leaves")
-@dataclass(frozen=True)
-class Leaves:
-    """sums: (nodes, 3), the fading count of each leaf's scores, and the sums of them and of their squares.
-
-    life: in steps. inputs: how many columns the trees see.
-    """
-
-    trees: Trees
-    inputs: int
-    sums: Floats
-    life: float
-
-    def moments(self, leaves: Ints) -> tuple[Floats, Floats]:
-        """The mean and the deviation of the scores of rows that lie in these (n, k) leaves."""
-        count, total, squares = np.moveaxis(self.sums[leaves], 2, 0)
-        mean = (total / (count + _PRIOR_ROWS)).mean(axis=1)
-        square = ((squares + _PRIOR_ROWS) / (count + _PRIOR_ROWS)).mean(axis=1)
-        return mean, np.sqrt(np.maximum(square - mean**2, _LEAST_VARIANCE))
-
-    def observe(self, leaves: Ints, scores: Floats, weight: Floats, steps: float) -> "Leaves":
-        """After so many `steps`, which brought rows with these `scores_of`."""
-        added = np.c_[weight, weight[:, None] * scores].repeat(leaves.shape[1], axis=0)
-        sums = [np.bincount(leaves.ravel(), column, len(self.sums)) for column in added.T]
-        return replace(self, sums=self.sums * np.exp(-steps / self.life) + np.column_stack(sums))
-
-    def is_sound(self) -> bool:
-        return self.sums.shape == (len(self.trees.left), 3) and are_indices(self.trees.column, self.inputs)
+_STEPS, _SHOCKS = 0, slice(1, 5)  # places among the circumstances
 
 
-@stored("forecast_width")
-@dataclass(frozen=True)
-class Width:
-    """square: the fading mean square of the scores that the leaves have corrected. life: in steps."""
+class Corrected(NamedTuple):
+    """Rows' `leaves` (n, trees), the regression's `inputs` (n, 6), and the `shift` and `stretch`."""
 
-    square: float
-    life: float
-
-    @property
-    def factor(self) -> float:
-        return float(np.clip(np.sqrt(self.square), *_WIDTHS))
-
-    def observe(self, squares: Floats, weight: Floats, steps: float) -> "Width":
-        """Where most of several rows lie far out, a level has jumped or a storm has begun.
-
-        The filters and the volatility answer those within steps, and the width would stay up for weeks.
-        """
-        far = np.count_nonzero(squares > _JUMP_SQUARE * max(self.square, 1))
-        if not len(squares) or far > max(len(squares) / 2, 1):
-            return self
-        latest = float(np.average(np.minimum(squares, _LARGEST_SQUARE), weights=weight))
-        return replace(self, square=latest + (self.square - latest) * float(np.exp(-steps / self.life)))
+    leaves: Ints
+    inputs: Floats
+    shift: Floats
+    stretch: Floats
 
 
 @stored("forecast_correction")
@@ -130,20 +102,109 @@ class Width:
 class Correction:
     """A forecast's quantile at a score z is the blend's at shift + stretch · width · z.
 
-    leaves: None where they did not help in the backtest.
-    trust: (2,), how far the leaves' mean and their deviation are believed.
-    bend: (2,), of the tails, as in `QuantileTable`.
+    horizon: the steps up to which it learns; its say fades beyond. columns: how many the trees see.
+    sums: (nodes, 3), the fading count of each leaf's scores, and the sums of them and of their squares.
+    products: (6, 8), the fading sums of the inputs times themselves and times the two targets.
+    square: the fading mean square of the corrected scores. life, width_life: in steps.
     """
 
-    leaves: Leaves | None
-    trust: Floats
-    width: Width
-    bend: Floats
+    horizon: float
+    trees: Trees
+    columns: int
+    sums: Floats
+    products: Floats
+    life: float
+    square: float
+    width_life: float
 
-    def local(self, mean: Floats, deviation: Floats, nearness: Floats) -> tuple[Floats, Floats]:
-        """The shift and the stretch, from the leaves' moments. `nearness` is 1 where they were checked."""
-        return self.trust[0] * nearness * mean, deviation ** (self.trust[1] * nearness)
+    @property
+    def width(self) -> float:
+        return float(np.clip(np.sqrt(self.square), *_WIDTHS))
+
+    def of(self, x: Floats, leaves: Ints | None = None) -> Corrected:
+        """Rows with these `circumstances`, by these of their `leaves` (n, k); by default, by all."""
+        leaves, steps = self.trees.leaves(x) if leaves is None else leaves, np.maximum(x[:, [_STEPS]], 1)
+        count, total, squares = np.moveaxis(self.sums[leaves], 2, 0)
+        mean = (total / (count + _PRIOR_ROWS)).mean(axis=1)
+        variance = ((squares + _PRIOR_ROWS) / (count + _PRIOR_ROWS)).mean(axis=1) - mean**2
+        shocks = x[:, _SHOCKS].clip(-_LARGEST_SHOCK, _LARGEST_SHOCK) / np.sqrt(steps)
+        inputs = np.c_[mean, np.log(np.maximum(variance, _LEAST_VARIANCE)) / 2, shocks]
+
+        gram, pull = np.split(self.products, [-2], axis=1)
+        trust = np.linalg.solve(gram + _TRUST_PRECISION, pull + _TRUST_PRECISION @ _USUAL_TRUST)
+        shift, log_stretch = (inputs @ trust * np.minimum(self.horizon / steps, 1)).T
+        return Corrected(leaves, inputs, shift, np.exp(log_stretch).clip(1 / _MOST_STRETCH, _MOST_STRETCH))
+
+    def observe(self, rows: Corrected, scores: Floats, weight: Floats, steps: float) -> "Correction":
+        """After so many `steps`, which brought `rows` with these `scores_of` their blend."""
+        squares = (scores[:, 1] - 2 * rows.shift * scores[:, 0] + rows.shift**2) / rows.stretch**2
+        # Where most of several rows lie far out, a level has jumped or a storm has begun. The filters and
+        # the volatility answer those within steps, and the correction would remember them for weeks.
+        far = np.count_nonzero(squares > _JUMP_SQUARE * max(self.square, 1))
+        if not len(squares) or far > max(len(squares) / 2, 1):
+            return self
+        added = np.c_[weight, weight[:, None] * scores].repeat(self.trees.count, axis=0)
+        sums = np.column_stack([np.bincount(rows.leaves.ravel(), each, len(self.sums)) for each in added.T])
+        # The second target is the log stretch that a score asks for, to first order.
+        excess = (np.minimum(squares / self.width**2, _LARGEST_SQUARE) - 1) / 2
+        products = (rows.inputs.T * weight) @ np.c_[rows.inputs, scores[:, 0], np.log(rows.stretch) + excess]
+        square = float(np.average(np.minimum(squares, _LARGEST_SQUARE), weights=weight))
+        kept, kept_of_width = np.exp(-steps / np.array([self.life, self.width_life]))
+        square += kept_of_width * (self.square - square)
+        return replace(
+            self, sums=kept * self.sums + sums, products=kept * self.products + products, square=square
+        )
+
+    def is_sound(self) -> bool:
+        """Only outcomes would reach the lives."""
+        fits_trees = self.sums.shape == (len(self.trees.left), 3) and are_indices(
+            self.trees.column, self.columns
+        )
+        return fits_trees and self.horizon >= 1 and self.life > 0 and self.width_life > 0
 
 
-def corrected_squares(scores: Floats, shift: Floats, stretch: Floats) -> Floats:
-    return np.asarray((scores[:, 1] - 2 * shift * scores[:, 0] + shift**2) / stretch**2)
+def fit_correction(
+    x: Floats,
+    scores: Floats,
+    backtest: Backtest,
+    horizon: float,
+    timeline: Timeline,
+    rng: np.random.Generator,
+) -> tuple[Correction, Floats, Floats]:
+    """The correction after all the pairs, and the shift and the whole stretch that it gave each on the way.
+
+    Only the trees that were grown without a pair's period speak of it. horizon: in steps.
+    """
+    near, period = backtest.is_near, backtest.period
+    parts = np.array([rng.permutation(period.max() + 1) % _BAGS for _ in range(_ROUNDS)])
+    kept_out = parts.T[period] + _BAGS * np.arange(_ROUNDS)
+    bags: Bools = near & (rng.random((_ROUNDS * _BAGS, len(x))) * near.sum() * (1 - 1 / _BAGS) < _TREE_PAIRS)
+    bags[kept_out, np.arange(len(x))[:, None]] = False
+    trees = Grower(x, scores[:, 0], np.ones(x.shape[1]), _TRIED_CUTS, _LEAF_PAIRS).grow(bags, rng)
+
+    sums, products = np.zeros((len(trees.left), 3)), np.zeros((len(_USUAL_TRUST), len(_USUAL_TRUST) + 2))
+    width_life = horizon * _width_life(scores[near, 1], backtest.origin[near])
+    life = _MEMORY_SHARE * timeline.span / timeline.gap
+    correction = Correction(horizon, trees, x.shape[1], sums, products, life, 1.0, width_life)
+    leaves, (shift, stretch, width), inputs = (
+        trees.leaves(x),
+        np.ones((3, len(x))),
+        np.zeros((len(x), len(products))),
+    )
+    heard = np.take_along_axis(leaves, kept_out, axis=1)
+    # Each row counts once in all, however many origins forecast it.
+    weight = backtest.weight / np.maximum(np.bincount(backtest.rows, near)[backtest.rows], 1)
+    for arrived, steps, asked in backtest.rounds(timeline.gap):
+        rows = Corrected(leaves[arrived], inputs[arrived], shift[arrived], stretch[arrived])
+        correction = correction.observe(rows, scores[arrived], weight[arrived], steps)
+        _, inputs[asked], shift[asked], stretch[asked] = correction.of(x[asked], heard[asked])
+        width[asked] = correction.width
+    return correction, shift, stretch * width
+
+
+def _width_life(squares: Floats, origin: Floats) -> float:
+    """In horizons. The more the origins' mean squares vary, the more of them a fading mean needs."""
+    place = labels_of(origin)
+    means = np.bincount(place, squares) / np.bincount(place)
+    by_chance = 2 / np.bincount(place).mean()  # as independent normal scores would
+    return max(max(float(means.var()), by_chance) / (2 * _WIDTH_NOISE**2), _LEAST_HORIZONS)

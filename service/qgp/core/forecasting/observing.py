@@ -56,10 +56,10 @@ def observe(state: State, rows: Dataset) -> State:
     """
     fitted, roles = state.checkpoints[0].forecaster, state.forecaster.roles
     time, series = rows.x[:, roles.time], roles.groups(rows.x)
-    is_later = time > fitted.filters.last.take(series, mode="clip")
+    is_later = fitted.are_later(rows.x)
     if not is_later.any():
         return state
-    steps = min(_PERIOD_STEPS, int(np.ceil(fitted.horizon - 0.5)))
+    steps = min(_PERIOD_STEPS, int(np.ceil(fitted.correction.horizon - 0.5)))
     # Half a step keeps the moments off the periods' edges, where rounding would decide.
     period = np.floor(((time[is_later] - fitted.filters.terms.timeline.end) / fitted.gap - 0.5) / steps)
     period = np.maximum(period, -1)
@@ -70,7 +70,7 @@ def observe(state: State, rows: Dataset) -> State:
     checkpoints = earlier or [start]
     forecaster, origin, since = start.forecaster.with_room(count), start.origin, start.since
     for number, own in _periods(batches, start.period):
-        if (number - since) * steps >= fitted.horizon - 0.5:
+        if (number - since) * steps >= fitted.correction.horizon - 0.5:
             origin, since = forecaster, number
         checkpoints = [checkpoints[0], *checkpoints[1:][1 - _CHECKPOINTS :]]
         checkpoints.append(_Checkpoint(number, forecaster, origin, since))

@@ -8,13 +8,36 @@ import numpy as np
 
 from qgp.core.data import Floats, Ints
 from qgp.core.series import dates
-from qgp.core.series.config import SeriesConfig
 from qgp.core.series.holidays import Holidays
 from qgp.core.series.panel import Panel
+from qgp.core.series.priors import VariancePrior, numbered
 from qgp.core.series.seasons import are_affordable, harmonics_of, waves
+from qgp.core.series.terms import OWN_HARMONICS
 from qgp.core.series.timeline import Timeline
 from qgp.core.state import stored
 
+_PRIORS = {
+    "intercept": 1.0,  # y is centred, so this takes up only the other columns' means
+    "line": 0.05,  # times the steps in the span, as for a series' own line
+    "season": 0.3,  # for the first harmonic, which is often as large as a step
+    "crossed": 0.002,  # seasons mostly just add up, and their products are many
+    "weekend": 0.1,  # days off usually have another shape
+    "holiday": 2.0,  # these days were chosen because they stand out
+    "one_off": 30.0,  # and these, because they stand far out
+    "weekdays": 0.003,  # one weekday more in a month moves its total by a percent or so
+    "leap_day": 0.02,  # a leap day adds a few percent
+    "easter": 0.02,  # Easter moves about as much trade between March and April
+    "feature": 0.02,  # most features say little
+    "curve": 0.01,  # a feature's bends are smaller than its line
+    "interaction": 0.3,  # of all the waves of a kind together
+}
+"""The median variance of a coefficient, in squares of the mean size of a series' steps."""
+
+_KIND_SPREAD, _EFFECT_SPREAD = 2.5, 1.5  # deviations of the log variance: of a kind, and of one from its kind
+_CROSSED_HARMONICS = 3  # of two seasons, these multiply each other. Three tell all days of a week apart.
+_MOST_FEATURES = 60  # the filter's cost grows with the shared columns
+_MOST_CURVES, _CURVE_PIECES = 8, 5  # enough pieces for a U, such as demand for power against temperature
+_INTERACTION_WAVES = 48  # enough for a smooth function of a few features
 _MATERN_FREEDOM = 5  # of the Student t that is the spectrum of a Matérn 5/2 kernel
 
 
@@ -22,7 +45,7 @@ _MATERN_FREEDOM = 5  # of the Student t that is the spectrum of a Matérn 5/2 ke
 class Group:
     """Columns (n, width) whose coefficients have one variance.
 
-    kind: a field of `EffectPriors`, whose value times `factor` is the variance expected.
+    kind: a key of `_PRIORS`, whose value times `factor` is the variance expected.
     which: groups of one kind and `which` are expected to be alike, as the harmonics of one season are.
     feature: the column of x that it belongs to, by which a plan knows it however the features are ranked.
     """
@@ -32,6 +55,13 @@ class Group:
     factor: float = 1.0
     which: tuple[int, ...] = ()
     feature: int | None = None
+
+
+@dataclass(frozen=True)
+class SharedPrior(VariancePrior):
+    """Of the groups' variances. group: (p,), that of each column."""
+
+    group: Ints
 
 
 @stored("series_effects")
@@ -60,6 +90,20 @@ class Effects:
     def columns(self, panel: Panel) -> Floats:
         """(n, p). The first column is 1."""
         return np.hstack([group.columns for group in self.groups(panel)])
+
+    def prior(self, panel: Panel) -> SharedPrior:
+        groups = list(self.groups(panel.take(slice(1))))
+        families = [f"{group.kind} {group.which}" for group in groups]
+        names = tuple(
+            name if group.feature is None else f"{group.kind} {group.feature}"
+            for group, name in zip(groups, numbered(families), strict=True)
+        )
+        centre = np.log([_PRIORS[group.kind] * group.factor for group in groups])
+        covariance = _KIND_SPREAD**2 * np.equal.outer(families, families) + _EFFECT_SPREAD**2 * np.eye(
+            len(groups)
+        )
+        group = np.repeat(np.arange(len(groups)), [group.columns.shape[1] for group in groups])
+        return SharedPrior(names, centre, covariance, 0 * covariance, group)
 
     def groups(self, panel: Panel) -> Iterator[Group]:
         yield Group("intercept", np.ones((len(panel), 1)))
@@ -139,50 +183,46 @@ def choose_effects(
     periods: tuple[float, ...],
     holidays: Holidays,
     interacting: Ints,
-    config: SeriesConfig,
 ) -> Effects:
     """The panel must be in order of series and then time."""
-    features = telling_features(panel, y)[: config.most_features]
-    levels = np.linspace(0, 1, config.curve_pieces + 1)
+    features = telling_features(panel, y)[:_MOST_FEATURES]
+    levels = np.linspace(0, 1, _CURVE_PIECES + 1)
     knots = np.quantile(panel.x[:, features], levels, axis=0).T.reshape(len(features), len(levels))
-    bends = np.flatnonzero((np.diff(knots, axis=1) > 0).sum(axis=1) > 2)[: config.most_curves]
-    harmonics = tuple(harmonics_of(period, periods, timeline, config.most_harmonics) for period in periods)
+    bends = np.flatnonzero((np.diff(knots, axis=1) > 0).sum(axis=1) > 2)[:_MOST_CURVES]
+    harmonics = tuple(harmonics_of(period, periods, timeline) for period in periods)
     has_weekends = periods[:1] == (1.0,) and dates.WEEK in periods and panel.clock is not None
     return Effects(
         timeline=timeline,
         periods=periods,
         harmonics=harmonics,
-        crossed=_crossings(periods, config),
-        weekend=min(harmonics[0], config.own_harmonics) if has_weekends else 0,
+        crossed=_crossings(periods),
+        weekend=min(harmonics[0], OWN_HARMONICS) if has_weekends else 0,
         holidays=holidays,
         several=bool(panel.series.max() > 0),
         features=features,
         curved=features[bends],
         knots=knots[bends],
-        frequencies=_frequencies(interacting, config),
+        frequencies=_frequencies(interacting),
     )
 
 
-def _frequencies(features: Ints, config: SeriesConfig) -> Floats:
+def _frequencies(features: Ints) -> Floats:
     """Half of the waves are in the features alone. A fixed seed keeps them the same from fit to fit."""
-    count, rng = config.interaction_waves * bool(len(features)), np.random.default_rng(0)
+    count, rng = _INTERACTION_WAVES * bool(len(features)), np.random.default_rng(0)
     frequencies = rng.standard_normal((features.max(initial=-1) + 3, count))
-    frequencies[:-2] *= np.isin(np.arange(len(frequencies) - 2), features)[:, None] / np.sqrt(
-        len(features) or 1
-    )
+    is_used = np.isin(np.arange(len(frequencies) - 2), features)
+    frequencies[:-2] *= is_used[:, None] / np.sqrt(len(features) or 1)
     frequencies[-2:, : count // 2] = 0
     return np.asarray(frequencies / np.sqrt(rng.chisquare(_MATERN_FREEDOM, count) / _MATERN_FREEDOM))
 
 
-def _crossings(periods: tuple[float, ...], config: SeriesConfig) -> Ints:
+def _crossings(periods: tuple[float, ...]) -> Ints:
     """Each day of a week may have a shape of its own, but a year changes a shorter season smoothly."""
     pairs = []
     for short, long in combinations(range(len(periods)), 2):
         times = periods[long] / periods[short]
         few_whole_cycles = abs(times - round(times)) < 1e-6 and round(times) <= dates.WEEK
-        pairs.append(
-            (short, long, config.crossed_harmonics, config.crossed_harmonics if few_whole_cycles else 1)
-        )
+        pairs.append((short, long, _CROSSED_HARMONICS, _CROSSED_HARMONICS if few_whole_cycles else 1))
     return np.array(pairs, np.int64).reshape(-1, 4)
 
 

@@ -10,12 +10,14 @@ from qgp.core.numerics.arrays import blocks
 from qgp.core.series.delays import Delays
 from qgp.core.series.effects import Effects
 from qgp.core.series.fading import with_room
-from qgp.core.series.history import KEPT_ROWS
 from qgp.core.series.panel import NEW_SERIES, Panel
 from qgp.core.series.posterior import Design, Forecasts
 from qgp.core.series.terms import Terms
-from qgp.core.series.track import SIZE, Track
+from qgp.core.series.track import Track
 from qgp.core.state import stored
+
+MOST_ROWS = 20_000
+"""Of one `Design`. More would fill the memory."""
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,13 @@ class Outlook:
     """What was known of some rows at their origins. A forecast is a function of this alone.
 
     panel: with the delayed features. moments: (n, tracks, 4), the fields of `Forecasts`.
-    memory: (n, tracks, 4, lives), that of the row's series, and then the mean size over all series.
+    memory, pooled: (n, tracks, 3, lives), the tracks' memory of the row's series, and its mean over all.
     """
 
     panel: Panel
     moments: Floats
     memory: Floats
+    pooled: Floats
 
     @classmethod
     def joined(cls, parts: Sequence["Outlook"]) -> "Outlook":
@@ -36,13 +39,14 @@ class Outlook:
             Panel.joined([each.panel for each in parts]),
             np.concatenate([each.moments for each in parts]),
             np.concatenate([each.memory for each in parts]),
+            np.concatenate([each.pooled for each in parts]),
         )
 
     def forecasts(self, track: int) -> Forecasts:
         return Forecasts(*self.moments[:, track].T)
 
     def take(self, rows: Ints | Bools | slice) -> "Outlook":
-        return Outlook(self.panel.take(rows), self.moments[rows], self.memory[rows])
+        return Outlook(self.panel.take(rows), self.moments[rows], self.memory[rows], self.pooled[rows])
 
 
 @stored("series_filters")
@@ -70,13 +74,12 @@ class Filters:
     def look(self, panel: Panel) -> Outlook:
         """At rows in any order, which come after their series' last."""
         panel = self.ahead(panel).with_one_new_series()
-        design, moments, memory = self.design(panel), [], []
-        for track in self.tracks:
-            found, _ = track.posterior.moments(design)
-            moments.append(np.column_stack([found.mean, found.variance, found.fresh, found.lag]))
-            own, pooled = track.memory[panel.series], track.memory[self.counts > 0, SIZE].mean(axis=0)
-            memory.append(np.concatenate([own, np.broadcast_to(pooled, own[:, :1].shape)], axis=1))
-        return Outlook(panel, np.stack(moments, axis=1), np.stack(memory, axis=1))
+        design = self.design(panel)
+        found = [track.posterior.moments(design)[0] for track in self.tracks]
+        moments = np.array([[each.mean, each.variance, each.fresh, each.steps] for each in found])
+        memory = np.stack([track.memory for track in self.tracks], axis=1)
+        own, pooled = memory[panel.series], memory[self.counts > 0].mean(axis=0)
+        return Outlook(panel, moments.transpose(2, 0, 1), own, np.broadcast_to(pooled, own.shape))
 
     def ahead(self, panel: Panel) -> Panel:
         """With the features that the tracks take, and a negative code for each series that has had no row."""
@@ -93,7 +96,7 @@ class Filters:
         noise: (n, tracks), the rows' noise variances, if the wild ones among them are known.
         """
         after = self
-        for part in blocks(len(y), KEPT_ROWS):
+        for part in blocks(len(y), MOST_ROWS):
             delays, rows = after.delays.observe(after._held(panel.take(part)), after.counts)
             design, counts = after.design(rows), after.counts
             tracks = [
@@ -116,7 +119,8 @@ class Filters:
         )
 
     def design(self, panel: Panel) -> Design:
-        return Design(panel, self.terms.basis(panel), self.effects.columns(panel), self.terms.rates)
+        terms = self.terms
+        return Design(panel, terms.basis(panel), self.effects.columns(panel), terms.rates, terms.timeline.gap)
 
     def _held(self, panel: Panel) -> Panel:
         return replace(panel, x=np.clip(panel.x, self.lowest, self.highest))

@@ -13,13 +13,18 @@ from scipy import ndimage
 from qgp.core.data import Floats, Ints
 from qgp.core.numerics.arrays import normal_scores
 from qgp.core.series import dates
-from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import sum_by
 from qgp.core.state import stored
 
 NO_CODE = -1
 EASTER_DAYS = range(-49, 62)
 """From Carnival to the day after Corpus Christi."""
+
+_LEAST_DAYS = 120  # even a day of the month needs a few repeats
+_MOST_HOLIDAYS = 40  # a country's, with their eves and the days given in their place
+_HOLIDAY_SCORE = 3.5  # standard errors. Of the two thousand or so kinds of day, about one passes by chance.
+_HOLIDAY_TRUST = 4.0  # how many days the usual scatter counts as, beside a holiday's own
+_ONE_OFF_SCORE = 6.0  # deviations. A lesser surge hardly bends the year's season.
 
 
 def _date(days: Ints) -> Ints:
@@ -93,13 +98,18 @@ class Holidays:
 
 
 def find_holidays(
-    clock: Floats, series: Ints, y: Floats, config: SeriesConfig, by_rank: bool = False
+    clock: Floats,
+    series: Ints,
+    y: Floats,
+    score: float = _HOLIDAY_SCORE,
+    most: int = _MOST_HOLIDAYS,
+    by_rank: bool = False,
 ) -> Holidays:
     """Take the most striking code, remove its effect, and repeat while any is beyond chance.
 
     by_rank: whether days count by their ranks, so that a few wild ones are never enough.
     """
-    if len(np.unique(dates.whole_days(clock))) < config.least_days_for_holidays:
+    if len(np.unique(dates.whole_days(clock))) < _LEAST_DAYS:
         return Holidays()
     days, surprise = _daily_surprises(clock, series, y)
     # Codes of all rules are numbered together, with 0 for none.
@@ -112,13 +122,13 @@ def find_holidays(
     usable[0] = False
 
     chosen: list[int] = []
-    while len(chosen) < config.most_holidays:
+    while len(chosen) < most:
         values = np.tile(normal_scores(surprise) if by_rank else surprise, len(RULES))
         means = sum_by(codes.ravel(), values, size) / np.maximum(counts, 1)
         scatter = sum_by(codes.ravel(), values**2, size) - counts * means**2
         # Days that disagree count against a code, so that one storm does not make a holiday.
-        variance = (scatter + config.holiday_trust) / (np.maximum(counts - 1, 0) + config.holiday_trust)
-        beyond_chance = usable & (counts * means**2 > config.holiday_score**2 * np.maximum(variance, 1))
+        variance = (scatter + _HOLIDAY_TRUST) / (np.maximum(counts - 1, 0) + _HOLIDAY_TRUST)
+        beyond_chance = usable & (counts * means**2 > score**2 * np.maximum(variance, 1))
         if not beyond_chance.any():
             break
         best = int(np.argmax(beyond_chance * counts * means**2))
@@ -132,9 +142,7 @@ def find_holidays(
     )
 
 
-def with_one_offs(
-    holidays: Holidays, clock: Floats, series: Ints, y: Floats, config: SeriesConfig
-) -> Holidays:
+def with_one_offs(holidays: Holidays, clock: Floats, series: Ints, y: Floats) -> Holidays:
     """Days that stand far out in a run, as in a surge or a strike, with no second sighting in another year.
 
     Each gets an effect of its own. The year's season would otherwise bring them back on their anniversary.
@@ -142,13 +150,13 @@ def with_one_offs(
     days, surprise = _daily_surprises(clock, series, y)
     found = np.zeros(len(days), bool)
     for signed in (surprise, -surprise):
-        in_run = ndimage.binary_opening(signed > config.one_off_score, np.ones(2))
-        apart = days[in_run, None] - days[signed > config.one_off_score / 2]
+        in_run = ndimage.binary_opening(signed > _ONE_OFF_SCORE, np.ones(2))
+        apart = days[in_run, None] - days[signed > _ONE_OFF_SCORE / 2]
         years = np.round(apart / dates.YEAR)
         found[in_run] = ~((years != 0) & (np.abs(apart - years * dates.YEAR) <= dates.WEEK)).any(axis=1)
     # The last days may be the start of a new level.
     found &= ~holidays.flags(days * 1.0).any(axis=1) & (days < days[-1] - 2 * dates.WEEK)
-    largest = np.argsort(-np.abs(surprise[found]), kind="stable")[: config.most_holidays]
+    largest = np.argsort(-np.abs(surprise[found]), kind="stable")[:_MOST_HOLIDAYS]
     return replace(holidays, once=tuple(sorted(days[found][largest].tolist())))
 
 

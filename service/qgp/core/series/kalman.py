@@ -92,6 +92,20 @@ class Block:
         into[self.rows[real]] = values[real]
 
 
+def blocks_of(
+    time: Floats, series: Ints, basis: Floats, rates: Floats, last: Floats | None = None
+) -> list[Block]:
+    """The blocks of rows that are in order of series and then time.
+
+    `last` (series,) is each series' moment before these rows, if a filter has had any.
+    """
+    first = np.diff(series, prepend=-1) != 0
+    previous = np.roll(time, 1)
+    previous[first] = time[first] if last is None else last[series[first]]
+    gaps = np.maximum(time - previous, 0)
+    return [Block.of(grid, series[grid[:, 0]], gaps[grid], basis[grid], rates) for grid in layout(series)]
+
+
 @dataclass(frozen=True)
 class Factor:
     """whitener: (k, B, B), the inverse Cholesky factor of a block's covariance given the earlier rows.

@@ -33,8 +33,8 @@ class WarmStart:
     def variances(self, priors: Priors, series: int, keys: Ints) -> Variances:
         """A new term begins like its kind, a new series as a typical one, and a new row as no outlier."""
         of_new = np.tile(np.median(self.own, axis=0), (series, 1))
-        own = _by_name(self.own_names, np.r_[self.own, of_new][:series], priors.own.names, priors.own.centre)
-        shared = _by_name(self.shared_names, self.shared, priors.shared.names, priors.shared.centre)
+        own = priors.own.start(self.own_names, np.r_[self.own, of_new][:series])
+        shared = priors.shared.start(self.shared_names, self.shared)
         extra = np.zeros(len(keys))
         _, rows, places = np.intersect1d(keys, self.outliers, return_indices=True)
         extra[rows] = self.extra[places]
@@ -47,17 +47,3 @@ class ForecasterPlan:
     periods: tuple[float, ...]
     holidays: Holidays
     starts: tuple[WarmStart, ...]
-
-
-def _by_name(names: tuple[str, ...], values: Floats, wanted: tuple[str, ...], centre: Floats) -> Floats:
-    """The log variances of the `wanted` terms. A new one lies as far from its prior's `centre` as its kind.
-
-    At the centre it could be many times what the rows bear, and a fit takes too few steps to undo that.
-    """
-    places = np.array([names.index(name) if name in names else -1 for name in wanted])
-    kinds, is_known = np.array([name.rpartition(" ")[0] for name in wanted]), places >= 0
-    departure = (values[..., places] - centre) * is_known
-    for term in np.flatnonzero(~is_known):
-        if (kin := is_known & (kinds == kinds[term])).any():
-            departure[..., term] = np.median(departure[..., kin], axis=-1)
-    return np.asarray(centre + departure)

@@ -6,8 +6,7 @@ import numpy as np
 
 from qgp.core.data import Floats, Ints
 from qgp.core.series.fading import with_latest, with_room
-from qgp.core.series.history import blocks_of
-from qgp.core.series.kalman import JITTER, PADDING, Filter
+from qgp.core.series.kalman import JITTER, PADDING, Filter, blocks_of
 from qgp.core.series.panel import Panel
 from qgp.core.series.target import in_units
 from qgp.core.series.terms import LEVEL
@@ -16,25 +15,29 @@ from qgp.core.state import stored
 
 @dataclass(frozen=True)
 class Design:
-    """Rows, with the terms' `basis` (n, D) and `rates` (D,), and the effects' `columns` (n, p)."""
+    """Rows, with the terms' `basis` (n, D) and `rates` (D,), and the effects' `columns` (n, p).
+
+    gap: the time that a step takes.
+    """
 
     panel: Panel
     basis: Floats
     columns: Floats
     rates: Floats
+    gap: float
 
 
 @dataclass(frozen=True)
 class Forecasts:
     """(n,) each. fresh: the variance that would be left if the row just before were known.
 
-    lag: the time since the series' last known row.
+    steps: since the series' last known row.
     """
 
     mean: Floats
     variance: Floats
     fresh: Floats
-    lag: Floats
+    steps: Floats
 
 
 @stored("series_posterior")
@@ -98,7 +101,7 @@ class StatePosterior:
             variance[rows] -= (known * own).sum(axis=1)
             doubt[rows] -= own @ self.absorbed[code]
         variance = np.maximum(variance, 0) + self.noise[series] + (doubt**2).sum(axis=1)
-        return Forecasts(mean, variance, np.minimum(self.fresh[series], variance), lag), doubt
+        return Forecasts(mean, variance, np.minimum(self.fresh[series], variance), lag / design.gap), doubt
 
     def absorb(
         self, design: Design, values: Floats, noise: Floats, redundancy: float

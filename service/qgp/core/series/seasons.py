@@ -7,33 +7,26 @@ from scipy import fft
 
 from qgp.core.data import Bools, Floats
 from qgp.core.series import dates
-from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import Panel, sum_by
 from qgp.core.series.timeline import Timeline
 
-PADDED = 8
-"""Frequencies tried per one that the span resolves, which places a peak well enough to forecast with."""
+MOST_HARMONICS = 26
+"""Of a period: every shape of a year of weeks, or of a day of half hours."""
 
-MOST_TICKS = 2**15
-"""The spectrum is of at most this many ticks, and of as many series as fill four times that."""
-
-TICKS_PER_ROW = 8
-"""Nor are the ticks more than this many times the rows: events in bursts would leave nearly all empty."""
-
-USUAL_PERIODS = (4, 7, 12, 24, 48, dates.YEAR / dates.WEEK, 96, 168, dates.YEAR)
-"""In ticks. Numbered rows are most often quarters, days, months, hours or weeks."""
-
-SAME_PEAK = 0.3
-"""Two frequencies are taken for one if they drift apart by fewer cycles than this over the span."""
-
-SHOULDER = 2.5
-"""A season that changes spreads its power this many cycles per span to each side of a harmonic."""
-
-LEAST_SUPPORT = 5.0
-"""The surprise, in all, that a period's other harmonics need before a peak is put down to it."""
-
-LEAST_CYCLES = 2.5
-"""Fewer repeats of an unknown period cannot be told from wandering."""
+_MOST_PERIODS = 4  # a day, a week, a year and one more; each pair of periods adds columns
+_PERIOD_SEARCHES = (
+    4  # peaks taken in turn. A season may need two, if its strongest is not its first harmonic.
+)
+_LEAST_TICKS_FOR_SEARCH = 16  # a shorter spectrum has too few frequencies to tell a peak from its background
+_PADDED = 8  # frequencies tried per one that the span resolves, which places a peak well enough
+_MOST_TICKS = 2**15  # of the spectrum, which is of as many series as fill four times that
+_TICKS_PER_ROW = 8  # at most, since events in bursts would leave nearly all empty
+# In ticks. Numbered rows are most often quarters, days, months, hours or weeks.
+_USUAL_PERIODS = (4, 7, 12, 24, 48, dates.YEAR / dates.WEEK, 96, 168, dates.YEAR)
+_SAME_PEAK = 0.3  # two frequencies are one if they drift apart by fewer cycles than this over the span
+_SHOULDER = 2.5  # a season that changes spreads its power so many cycles per span to each side of a harmonic
+_LEAST_SUPPORT = 5.0  # the surprise that a period's other harmonics need before a peak is put down to it
+_LEAST_CYCLES = 2.5  # fewer repeats of an unknown period cannot be told from wandering
 
 
 def are_affordable(*harmonics: int) -> bool:
@@ -48,33 +41,36 @@ def waves(clock: Floats, period: float, harmonics: int) -> Floats:
     return np.ascontiguousarray(powers).view(float)
 
 
-def harmonics_of(period: float, periods: tuple[float, ...], timeline: Timeline, most: int) -> int:
+def harmonics_of(period: float, periods: tuple[float, ...], timeline: Timeline) -> int:
     """How many harmonics the rows can resolve, short of the first that is a shorter season's."""
-    resolved = int(period / timeline.tick / 2 + 0.01) if timeline.regular else most
+    resolved = int(period / timeline.tick / 2 + 0.01) if timeline.regular else MOST_HARMONICS
     ratios = [period / other for other in periods if other < period]
     nested = [round(ratio) - 1 for ratio in ratios if abs(ratio - round(ratio)) < 1e-6]
-    return max(1, min(most, resolved, *nested))
+    return max(1, min(MOST_HARMONICS, resolved, *nested))
 
 
-def find_periods(panel: Panel, y: Floats, timeline: Timeline, config: SeriesConfig) -> tuple[float, ...]:
-    """The periods in units of time, shortest first."""
+def find_periods(panel: Panel, y: Floats, timeline: Timeline, chance: float = 0.01) -> tuple[float, ...]:
+    """The periods in units of time, shortest first.
+
+    chance: how often noise may pass for a season. A false one costs little, since its variance is tuned.
+    """
     known = [p for p in _natural_periods(panel, timeline) if 1.9 * timeline.tick < p < timeline.span / 1.05]
-    tick = max(timeline.tick, timeline.span / min(MOST_TICKS, TICKS_PER_ROW * len(panel)))
+    tick = max(timeline.tick, timeline.span / min(_MOST_TICKS, _TICKS_PER_ROW * len(panel)))
     rows = _on_ticks(panel, y, timeline.season_clock(panel), tick)
-    if not rows.size or rows.shape[1] < config.least_ticks_for_search:
+    if not rows.size or rows.shape[1] < _LEAST_TICKS_FOR_SEARCH:
         return tuple(known)
 
-    usual = USUAL_PERIODS if panel.clock is None and tick == timeline.tick and timeline.regular else ()
+    usual = _USUAL_PERIODS if panel.clock is None and tick == timeline.tick and timeline.regular else ()
     found: list[float] = []
-    for _ in range(config.period_searches):
+    for _ in range(_PERIOD_SEARCHES):
         in_ticks = [period / tick for period in known] + found
         spectrum = _Spectrum.of(rows, in_ticks)
-        frequency = spectrum.strongest_peak(usual, config.false_period_chance)
+        frequency = spectrum.strongest_peak(usual, chance)
         if frequency is None:
             break
-        new = _period_of(frequency, spectrum, in_ticks, usual, config.most_harmonics)
-        found = [period for period in found if not _covers(new, period, config.most_harmonics)] + [new]
-    return tuple(sorted(known + [period * tick for period in found[: config.most_periods - len(known)]]))
+        new = _period_of(frequency, spectrum, in_ticks, usual)
+        found = [period for period in found if not _covers(new, period)] + [new]
+    return tuple(sorted(known + [period * tick for period in found[: _MOST_PERIODS - len(known)]]))
 
 
 def _natural_periods(panel: Panel, timeline: Timeline) -> tuple[float, ...]:
@@ -91,7 +87,7 @@ def _on_ticks(panel: Panel, y: Floats, clock: Floats, tick: float) -> Floats:
     place = np.round((clock - clock.min()) / tick).astype(np.int64)
     ticks = int(place.max()) + 1
     rows = []
-    for code in np.argsort(-np.bincount(panel.series), kind="stable")[: min(4 * MOST_TICKS // ticks, 50)]:
+    for code in np.argsort(-np.bincount(panel.series), kind="stable")[: min(4 * _MOST_TICKS // ticks, 50)]:
         own = slice(*np.searchsorted(panel.series, [code, code + 1]))
         counts = np.bincount(place[own], minlength=ticks)
         seen = np.flatnonzero(counts)
@@ -133,7 +129,7 @@ class _Spectrum:
     def of(cls, rows: Floats, periods: list[float]) -> "_Spectrum":
         """Of what these periods leave. Near their harmonics nothing is a surprise."""
         ticks = rows.shape[1]
-        size = 2 * fft.next_fast_len(PADDED * ticks // 2)
+        size = 2 * fft.next_fast_len(_PADDED * ticks // 2)
         power = (np.abs(fft.rfft(_without(rows, periods), size)) ** 2).mean(axis=0)
         frequencies = fft.rfftfreq(size)
         excess = power / _background(power, frequencies, ticks) - 1
@@ -151,16 +147,16 @@ class _Spectrum:
         surprise = self.surprise
         needed = np.full(len(surprise), np.log(self.ticks / 2 / chance))
         for period in usual:
-            needed[np.abs(self.frequencies - 1 / period) * self.ticks < SAME_PEAK] = -np.log(chance)
+            needed[np.abs(self.frequencies - 1 / period) * self.ticks < _SAME_PEAK] = -np.log(chance)
         is_peak = (surprise >= np.r_[0, surprise[:-1]]) & (surprise >= np.r_[surprise[1:], 0])
-        allowed = is_peak & (surprise > needed) & (self.frequencies * self.ticks >= LEAST_CYCLES)
+        allowed = is_peak & (surprise > needed) & (self.frequencies * self.ticks >= _LEAST_CYCLES)
         return float(self.frequencies[allowed][np.argmax(surprise[allowed])]) if allowed.any() else None
 
     def has_harmonic(self, period: float, frequency: float, most: int) -> bool:
         """Whether the frequency is one of the first `most` harmonics of a period that repeats enough."""
         harmonic = round(frequency * period)
         drift = abs(frequency - harmonic / period) * self.ticks
-        return 1 <= harmonic <= most and drift < SAME_PEAK and period * LEAST_CYCLES <= self.ticks
+        return 1 <= harmonic <= most and drift < _SAME_PEAK and period * _LEAST_CYCLES <= self.ticks
 
     def support(self, period: float, frequency: float) -> float:
         """How far a period's harmonics other than this frequency stand out, together."""
@@ -168,7 +164,7 @@ class _Spectrum:
         others = harmonics[harmonics != round(frequency * period)] / period
         surprise = self.surprise[np.round(others / self.frequencies[1]).astype(np.int64)]
         # Each must beat twice what noise gives on average, and no one peak can decide alone.
-        return float(np.nansum(np.minimum(surprise, 2 * LEAST_SUPPORT) - 2))
+        return float(np.nansum(np.minimum(surprise, 2 * _LEAST_SUPPORT) - 2))
 
 
 def _background(power: Floats, frequencies: Floats, ticks: int) -> Floats:
@@ -187,21 +183,23 @@ def _near_harmonics(frequencies: Floats, periods: list[float], ticks: int) -> Bo
         harmonic = np.round(frequencies * period)
         apart = np.abs(frequencies * period - harmonic) * cycles
         # With many cycles a season has had time to change more, and its shoulders are wider.
-        width = max(min(SHOULDER, cycles / 4), cycles / 25)
-        near |= (harmonic >= 1) & (apart < np.where(harmonic <= 26, width, min(width, 2 * SAME_PEAK)))
+        width = max(min(_SHOULDER, cycles / 4), cycles / 25)
+        near |= (harmonic >= 1) & (
+            apart < np.where(harmonic <= MOST_HARMONICS, width, min(width, 2 * _SAME_PEAK))
+        )
     return near
 
 
 def _period_of(
-    frequency: float, spectrum: _Spectrum, periods: list[float], usual: tuple[float, ...], most: int
+    frequency: float, spectrum: _Spectrum, periods: list[float], usual: tuple[float, ...]
 ) -> float:
     """The period that a peak belongs to. A sharp season's strongest peak may be any of its harmonics."""
     whole = [
-        float(period) for period in range(2, 2 * most + 1) if spectrum.has_harmonic(period, frequency, most)
+        p for p in range(2, 2 * MOST_HARMONICS + 1) if spectrum.has_harmonic(p, frequency, MOST_HARMONICS)
     ]
     best = max(whole, key=lambda period: spectrum.support(period, frequency), default=None)
-    if best is not None and spectrum.support(best, frequency) > LEAST_SUPPORT:
-        return best
+    if best is not None and spectrum.support(best, frequency) > _LEAST_SUPPORT:
+        return float(best)
     # Each choice is a period, and its highest harmonic that would not fit too easily by chance.
     choices = [(dates.WEEK * period, dates.WEEK + 1) for period in periods]
     choices += [(times * period, 1) for period in periods for times in range(2, dates.WEEK)]
@@ -211,7 +209,7 @@ def _period_of(
     return float(next(fitting, 1 / frequency))
 
 
-def _covers(period: float, shorter: float, most: int) -> bool:
-    """Whether a period can stand for a shorter one, since its `most` harmonics hold enough of that one's."""
+def _covers(period: float, shorter: float) -> bool:
+    """Whether a period can stand for a shorter one, since its harmonics hold enough of that one's."""
     times = period / shorter
-    return abs(times - round(times)) < 1e-6 and (period <= 2 * most or times < 4)
+    return abs(times - round(times)) < 1e-6 and (period <= 2 * MOST_HARMONICS or times < 4)

@@ -5,15 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qgp.core.data import Floats, Ints
-from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import Panel, sum_by
 from qgp.core.series.terms import LEVEL, NOISE
 
-LEAST_NOISE = 1e-8
-"""In squares of the typical step. A y with no noise at all would make the covariance singular."""
-
-LEAST_UNLIKENESS = 0.05
-"""Series' steps are taken to differ in size by at least this share, so that a long one keeps its own."""
+_LEAST_NOISE = 1e-8  # in squares of the typical step; with none, the covariance could be singular
+_ROUNDING_NOISE = 0.02  # over the square of y's finest gap, so that a flat series of counts keeps some
+_LEAST_UNLIKENESS = 0.05  # of series' steps, as a share of their size, so that a long one keeps its own
+_CROWDED_FLOOR = 0.2  # the share of rows on the least value. Fewer are outliers, such as closed days.
 
 
 @dataclass(frozen=True)
@@ -34,16 +32,16 @@ class ScaledTarget:
     crowded: bool
 
     @classmethod
-    def of(cls, panel: Panel, warped: Floats, weight: Floats, config: SeriesConfig) -> "ScaledTarget":
+    def of(cls, panel: Panel, warped: Floats, weight: Floats) -> "ScaledTarget":
         """The panel must be in order of series and then time."""
         units = _step_sizes(panel, warped)
         centre, unit = float(warped.mean()), float(np.exp(np.log(units).mean()))
         values = (warped - centre) / unit
         distinct, counts = np.unique(values, return_counts=True)
         finest_gap = float(np.diff(distinct).min()) if len(distinct) > 1 else 0.0
-        least_noise = max(config.rounding_noise * finest_gap**2, LEAST_NOISE)
-        # Two equal least values among a few dozen are chance.
-        crowded = bool(counts[0] > max(config.crowded_floor * len(values), 2))
+        least_noise = max(_ROUNDING_NOISE * finest_gap**2, _LEAST_NOISE)
+        # Two equal least values among a few rows are chance.
+        crowded = bool(counts[0] > max(_CROWDED_FLOOR * len(values), 2))
         return cls(values, weight, centre, unit, units / unit, least_noise, crowded)
 
     def variances(self, logs: Floats) -> Floats:
@@ -80,6 +78,6 @@ def _step_sizes(panel: Panel, values: Floats) -> Floats:
     # The log of a mean of m absolute steps has a variance of about 1 / m.
     known = moves / (moves + 1)
     typical = np.average(logs, weights=known)
-    between = max(np.average((logs - typical) ** 2 - 1 / (moves + 1), weights=known), LEAST_UNLIKENESS**2)
+    between = max(np.average((logs - typical) ** 2 - 1 / (moves + 1), weights=known), _LEAST_UNLIKENESS**2)
     trust = moves * between / (moves * between + 1)
     return np.asarray(np.exp(trust * logs + (1 - trust) * typical))

@@ -18,8 +18,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints
-from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import Panel
+from qgp.core.series.priors import VariancePrior, numbered
 from qgp.core.series.seasons import are_affordable, harmonics_of, waves
 from qgp.core.series.timeline import Timeline
 from qgp.core.state import stored
@@ -32,6 +32,37 @@ NOISE = -1
 
 CONSTANT, LINE, FIRST_WAVE = 0, 1, 2
 """Places among the sources."""
+
+OWN_HARMONICS = 12
+"""Of each series' shortest period: every shape of a day of hours. The filter's cost is their square."""
+
+_LONG_HARMONICS = 4  # of its other periods, whose detail it has seen too seldom
+_QUICK_HARMONICS = 3  # only a season's broad shape can be followed from cycle to cycle
+_OWN_SLOPES = 4  # the most telling features also get a slope for each series
+_MOST_STATE = 1_200_000  # numbers in all series' covariances, 10 MB a warp. More series get fewer terms.
+
+_SHORTEST_LIFE = 1.5  # in steps; anything briefer is noise
+_LONGEST_LIFE = 0.5  # in spans; a trend that lasts longer cannot be told from a line
+_LIFE_RATIO, _MOST_LIVES = 4.0, 7  # between neighbouring lives, which lie further apart on very long series
+_MOST_TRENDS = 4  # for the longest lives. A briefer trend is a random walk at any horizon that matters.
+_FOREVER = 20.0  # in spans: a walk loses under 1% over a forecast, and a longer life costs precision
+_SLOW_SEASON_LIFE = 2.0  # in spans: such a change of a season is mostly for good
+_QUICK_SEASON_LIFE = 3.0  # in periods: such a change passes, as a week of fine weather does
+
+# Median variances, in squares of the mean size of a series' steps. Together they explain about one step.
+_NOISE_PRIOR = 0.2  # usually the largest part
+_WANDER_PRIOR, _WALK_PRIOR = 0.05, 0.02  # for each life, and per step
+_TREND_PRIOR = 0.008  # per step, once the slope has faded. Less misses turns, and more follows noise.
+_LINE_PRIOR = 0.05  # of the rise over the span, per step in it: a little more than the walk would go
+_OWN_SEASON_PRIOR, _OWN_SLOPE_PRIOR = 0.05, 0.01  # series mostly share their seasons and their responses
+_SLOW_SEASON_PRIOR, _QUICK_SEASON_PRIOR = 0.03, 0.003  # most seasons change little, and slowly
+
+# Deviations of the log variances, alone and together.
+_TERM_SPREAD, _CHANGE_SPREAD = 2.0, 1.5  # of one term, and of all that change over time
+_FAMILY_SPREAD = 3.0  # of all trends, say. It is wide so that a series can do without them.
+_SCALE_SPREAD = 2.0  # of all terms and the noise, since a strong season makes steps far larger than errors
+# The same for one series, from the others. So a long series can differ, and a short one borrows.
+_SERIES_TERM_SPREAD, _SERIES_FAMILY_SPREAD, _SERIES_SCALE_SPREAD = 1.2, 1.0, 1.0
 
 
 @stored("series_terms")
@@ -62,22 +93,14 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class VariancePrior:
-    """What is expected of the C terms and the noise, as log variances in squares of a series' unit.
+class OwnPrior(VariancePrior):
+    """Of the C terms and the noise. mixing: (C, D), which turns the terms' variances into the columns'.
 
-    mixing: (C, D), which turns the terms' variances into the columns'.
     lasting: (C,), whether a term moves a series' level for good.
-    centre, covariance: (C + 1, ...), of the log variances that the series have in common.
-    names: (C + 1,), by which a plan knows each term again.
-    between: the covariance of one series' departure from those.
     """
 
     mixing: Floats
     lasting: Bools
-    centre: Floats
-    covariance: Floats
-    between: Floats
-    names: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -90,68 +113,64 @@ class _Term:
 
 
 def choose_terms(
-    timeline: Timeline, periods: tuple[float, ...], features: Ints, series: int, config: SeriesConfig
-) -> tuple[Terms, VariancePrior]:
+    timeline: Timeline, periods: tuple[float, ...], features: Ints, series: int
+) -> tuple[Terms, OwnPrior]:
     """Very many series get fewer harmonics and slopes of their own, so that the model stays small."""
-    most = config.own_harmonics
+    most = OWN_HARMONICS
     while True:
-        sloped = np.sort(features[: min(most, config.own_slopes) if series > 1 else 0])
-        harmonics = _own_harmonics(timeline, periods, most, config)
+        sloped = np.sort(features[: min(most, _OWN_SLOPES) if series > 1 else 0])
+        harmonics = _own_harmonics(timeline, periods, most)
         starts = (FIRST_WAVE + 2 * np.cumsum([0, *harmonics])).tolist()
-        terms = _movement(timeline, config)
+        terms = _movement(timeline)
         for period, count, start in zip(periods, harmonics, starts, strict=False):
-            terms += _season(timeline, period, count, start, series > 1, config)
+            terms += _season(timeline, period, count, start, series > 1)
         for source in range(starts[-1], starts[-1] + len(sloped)):
-            terms.append(_Term("slope", config.own_slope_prior, {(source, np.inf): 1.0}))
+            terms.append(_Term("slope", _OWN_SLOPE_PRIOR, {(source, np.inf): 1.0}))
         columns = list(dict.fromkeys(column for term in terms for column in term.shares))
-        if most == 0 or series * len(columns) ** 2 / 2 <= config.most_state:
+        if most == 0 or series * len(columns) ** 2 / 2 <= _MOST_STATE:
             break
         most = most * 3 // 4
     sources, lives = (np.array(part) for part in zip(*columns, strict=True))
     mixing = np.array([[term.shares.get(column, 0.0) for column in columns] for term in terms])
-    return Terms(timeline, periods, harmonics, sloped, sources, 1 / lives), _prior(terms, mixing, config)
+    return Terms(timeline, periods, harmonics, sloped, sources, 1 / lives), _prior(terms, mixing)
 
 
-def _own_harmonics(
-    timeline: Timeline, periods: tuple[float, ...], most: int, config: SeriesConfig
-) -> tuple[int, ...]:
+def _own_harmonics(timeline: Timeline, periods: tuple[float, ...], most: int) -> tuple[int, ...]:
     """All but the shortest season get only a few: their detail is seen too seldom to be a series' own."""
-    counts = [min(harmonics_of(period, periods, timeline, config.most_harmonics), most) for period in periods]
-    longer = min(config.long_harmonics, (most + 1) // 2)
+    counts = [min(harmonics_of(period, periods, timeline), most) for period in periods]
+    longer = min(_LONG_HARMONICS, (most + 1) // 2)
     return (*counts[:1], *(min(count, longer) for count in counts[1:]))
 
 
-def _movement(timeline: Timeline, config: SeriesConfig) -> list[_Term]:
+def _movement(timeline: Timeline) -> list[_Term]:
     span, gap = timeline.span, timeline.gap
     steps = span / gap
-    forever = config.forever * span
+    forever = _FOREVER * span
     terms = [
         _Term("level", 1.0, {(CONSTANT, np.inf): 1.0}),
-        _Term("line", config.line_prior * steps, {(LINE, np.inf): 1.0}),
-        _Term("walk", config.walk_prior * forever / gap / 2, {(CONSTANT, forever): 1.0}),
+        _Term("line", _LINE_PRIOR * steps, {(LINE, np.inf): 1.0}),
+        _Term("walk", _WALK_PRIOR * forever / gap / 2, {(CONSTANT, forever): 1.0}),
     ]
-    shortest, longest = config.shortest_life * gap, config.longest_life * span
-    count = round(np.log(longest / shortest) / np.log(config.life_ratio)) + 1
-    lives = np.geomspace(shortest, longest, min(max(count, 1), config.most_lives)).tolist()
+    shortest, longest = _SHORTEST_LIFE * gap, _LONGEST_LIFE * span
+    count = round(np.log(longest / shortest) / np.log(_LIFE_RATIO)) + 1
+    lives = np.geomspace(shortest, longest, min(max(count, 1), _MOST_LIVES)).tolist()
     # Wandering over the longest life could not be told from the walk.
     for life in lives[:-1] or lives:
-        terms.append(_Term("wander", config.wander_prior, {(CONSTANT, life): 1.0}))
-    for life in lives[-config.most_trends :]:
+        terms.append(_Term("wander", _WANDER_PRIOR, {(CONSTANT, life): 1.0}))
+    for life in lives[-_MOST_TRENDS:]:
         shares = {(CONSTANT, forever): forever / (forever - life), (CONSTANT, life): -life / (forever - life)}
-        terms.append(_Term("trend", config.trend_prior * forever / gap / 2, shares))
+        terms.append(_Term("trend", _TREND_PRIOR * forever / gap / 2, shares))
     return terms
 
 
-def _season(
-    timeline: Timeline, period: float, count: int, start: int, several: bool, config: SeriesConfig
-) -> list[_Term]:
+def _season(timeline: Timeline, period: float, count: int, start: int, several: bool) -> list[_Term]:
     """A season's fixed part, and its slow and quick changes. `start` is the source of its first wave."""
     # A lone series' fixed season is among the shared effects.
-    parts = [("fixed season", config.own_season_prior, count, np.inf)] if several else []
-    parts.append(("season", config.slow_season_prior, count, config.slow_season_life * timeline.span))
-    quick = config.quick_season_life * period
+    parts = [("fixed season", _OWN_SEASON_PRIOR, count, np.inf)] if several else []
+    parts.append(("season", _SLOW_SEASON_PRIOR, count, _SLOW_SEASON_LIFE * timeline.span))
+    quick = _QUICK_SEASON_LIFE * period
     if timeline.span > 2 * quick:
-        parts.append(("season", config.quick_season_prior, min(count, config.quick_harmonics), quick))
+        parts.append(("season", _QUICK_SEASON_PRIOR, min(count, _QUICK_HARMONICS), quick))
 
     terms = []
     for family, variance, last, life in parts:
@@ -163,33 +182,25 @@ def _season(
     return terms
 
 
-def _prior(terms: list[_Term], mixing: Floats, config: SeriesConfig) -> VariancePrior:
-    """Variances rise and fall together: all of them, all that change over time, and those of a family.
-
-    So a series with no trend at all can drop every trend at little cost.
-    """
+def _prior(terms: list[_Term], mixing: Floats) -> OwnPrior:
+    """Variances rise and fall together: all of them, all that change over time, and those of a family."""
     family = np.array([*(term.family for term in terms), "noise"])
     changing = np.isin(family, ["walk", "wander", "trend", "season"])
     # The level's variance is the spread between the series, so it is the same for all.
     own = family != "level"
     kin = np.outer(changing, changing) * np.equal.outer(family, family)
     covariance = (
-        config.term_spread**2 * np.eye(len(family))
-        + config.scale_spread**2 * np.outer(own, own)
-        + config.change_spread**2 * np.outer(changing, changing)
-        + config.family_spread**2 * kin
+        _TERM_SPREAD**2 * np.eye(len(family))
+        + _SCALE_SPREAD**2 * np.outer(own, own)
+        + _CHANGE_SPREAD**2 * np.outer(changing, changing)
+        + _FAMILY_SPREAD**2 * kin
     )
     between = (
-        config.series_term_spread**2 * np.diag(own)
-        + config.series_family_spread**2 * kin
-        + config.series_scale_spread**2 * np.outer(own, own)
+        _SERIES_TERM_SPREAD**2 * np.diag(own)
+        + _SERIES_FAMILY_SPREAD**2 * kin
+        + _SERIES_SCALE_SPREAD**2 * np.outer(own, own)
     )
-    centre = np.log([*(term.variance for term in terms), config.noise_prior])
+    centre = np.log([*(term.variance for term in terms), _NOISE_PRIOR])
     lasting = np.isin(family[:NOISE], ["level", "line", "walk", "trend"])
     names = numbered([*(f"{term.family} of {min(term.shares)[0]}" for term in terms), "noise"])
-    return VariancePrior(mixing, lasting, centre, covariance, between, names)
-
-
-def numbered(kinds: list[str]) -> tuple[str, ...]:
-    """Each with its place among those of its kind."""
-    return tuple(f"{kind} {kinds[:place].count(kind)}" for place, kind in enumerate(kinds))
+    return OwnPrior(names, centre, covariance, between, mixing, lasting)

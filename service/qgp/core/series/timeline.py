@@ -6,12 +6,11 @@ import numpy as np
 
 from qgp.core.data import Floats
 from qgp.core.series import dates
-from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import Panel
 from qgp.core.series.steps import Step, find_step
 from qgp.core.state import stored
 
-MONTH = dates.MONTH
+_LINE_REACH = 3.0  # in spans: a line is followed this far ahead, and then holds
 
 
 @stored("series_timeline")
@@ -35,7 +34,7 @@ class Timeline:
     rule: Step | None = None
 
     @classmethod
-    def of(cls, panel: Panel, config: SeriesConfig) -> "Timeline":
+    def of(cls, panel: Panel) -> "Timeline":
         """The panel must be in order of series and then time."""
         moments = np.unique(panel.time)
         span = float(moments[-1] - moments[0])
@@ -43,11 +42,10 @@ class Timeline:
         gap = float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else span
         step = find_step(panel.time, panel.clock)
         if step is None:
-            return cls(
-                float(moments[-1]), span, gap, float(np.median(np.diff(moments))), False, 0, config.line_reach
-            )
+            tick = float(np.median(np.diff(moments)))
+            return cls(float(moments[-1]), span, gap, tick, False, 0, _LINE_REACH)
         months, rule = int(step.length) if len(step.days) == 1 else 0, step if step.slack else None
-        return cls(float(moments[-1]), span, gap, step.mean_length, True, months, config.line_reach, rule)
+        return cls(float(moments[-1]), span, gap, step.mean_length, True, months, _LINE_REACH, rule)
 
     def season_clock(self, panel: Panel) -> Floats:
         """(n,) local time. For monthly rows all months are equally long, so that a year has whole steps."""
@@ -56,7 +54,7 @@ class Timeline:
         if self.rule:
             return self.rule.evened(panel.clock)
         if self.months:
-            return np.asarray(dates.month_of(dates.whole_days(panel.clock)) * MONTH, float)
+            return np.asarray(dates.month_of(dates.whole_days(panel.clock)) * dates.MONTH, float)
         return panel.clock
 
     def progress(self, panel: Panel) -> Floats:

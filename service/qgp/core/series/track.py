@@ -7,9 +7,11 @@ import numpy as np
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.series.fading import faded, rows_before, with_latest, with_room
 from qgp.core.series.posterior import Design, StatePosterior
-from qgp.core.series.spread import MEAN_ABSOLUTE
 from qgp.core.series.warps import SeriesWarp
 from qgp.core.state import stored
+
+MEAN_ABSOLUTE = float(np.sqrt(2 / np.pi))
+"""E|Z| for a standard normal Z."""
 
 LIVES = np.array([1.0, 3.0, 10.0, 30.0, 100.0, 1000.0])
 """Of the fading means, in rows."""
@@ -56,6 +58,10 @@ class Track:
         """−inf for a y that is too low for the warp."""
         with np.errstate(divide="ignore"):
             return (self.warp.forward(np.maximum(y, self.warp.least)) - self.centre) / self.unit
+
+    def inverse(self, values: Floats) -> Floats:
+        """y's quantiles (n, levels), from those of the values."""
+        return np.maximum.accumulate(self.warp.inverse(self.centre + self.unit * values), axis=1)
 
     def observe(self, design: Design, y: Floats, weight: Floats, counts: Ints) -> "Track":
         """After rows in order. A lone wild row counts little, and a level that has moved is let go.

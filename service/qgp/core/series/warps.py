@@ -6,8 +6,12 @@ from typing import Literal
 import numpy as np
 
 from qgp.core.data import Floats
-from qgp.core.series.config import SeriesConfig
 from qgp.core.state import stored
+
+_LEAST_RANGE_FOR_LOG = 1.2  # if y's greatest is a smaller multiple of its least, its log is as good as a line
+_LEAST_RANGE_FOR_ROOT = 10.0  # over a greater range, a root is far from both y and its log
+_HEAVY_TAILS = 1.15  # a signed y is warped if its deviation is this many times what its bulk suggests
+_MOST_GROWTH = 3.0  # past this multiple of the greatest y, growth is no longer taken to be exponential
 
 
 @stored("series_warp")
@@ -45,20 +49,20 @@ class SeriesWarp:
         return self.centre + self.scale * standard
 
 
-def choose_warps(y: Floats, config: SeriesConfig) -> list[SeriesWarp]:
+def choose_warps(y: Floats) -> list[SeriesWarp]:
     """No warp, and those that tame large values if y has any."""
     plain = SeriesWarp("none")
     if y.min() > 0:
-        if y.max() < config.least_range_for_log * y.min():
+        if y.max() < _LEAST_RANGE_FOR_LOG * y.min():
             return [plain]
-        between = [SeriesWarp("root")] * bool(y.max() > config.least_range_for_root * y.min())
-        return [plain, *between, SeriesWarp("log", edge=float(np.log(config.most_growth * y.max())))]
+        between = [SeriesWarp("root")] * bool(y.max() > _LEAST_RANGE_FOR_ROOT * y.min())
+        return [plain, *between, SeriesWarp("log", edge=float(np.log(_MOST_GROWTH * y.max())))]
     if y.min() == 0:
         return [plain, SeriesWarp("root")]
     low, centre, high = np.quantile(y, [0.1, 0.5, 0.9])
     # A normal y has 2.56 deviations between these quantiles.
-    if high == low or y.std() < config.heavy_tails * (high - low) / 2.56:
+    if high == low or y.std() < _HEAVY_TAILS * (high - low) / 2.56:
         return [plain]
     scale = float(high - low) / 2
-    edge = np.arcsinh(config.most_growth * np.abs(y - centre).max() / scale)
+    edge = np.arcsinh(_MOST_GROWTH * np.abs(y - centre).max() / scale)
     return [plain, SeriesWarp("asinh", float(centre), scale, float(edge))]

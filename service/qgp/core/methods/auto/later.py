@@ -1,9 +1,12 @@
 """A model with a time: a forecaster answers later rows, and follows the outcomes that are observed."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from qgp.core.censoring.tail import WithTail
+from qgp.core.constraints.ordered import Ordered
 from qgp.core.data import UNSEEN, Bools, Dataset, Floats, Ints
 from qgp.core.distributions import ByRow, Distribution
 from qgp.core.distributions.copula import Copula, CopulaByRow
@@ -12,31 +15,41 @@ from qgp.core.forecasting import observing
 from qgp.core.forecasting.forecaster import Forecaster
 from qgp.core.state import stored
 
+_Parts = list[tuple[Ints, Predictor, Floats]]
+"""Some rows' places, their predictor, and the rows as it takes them."""
+
+
+class _ByRow(ABC):
+    """A predictor whose rows are answered by others."""
+
+    def predict(self, x: Floats) -> Distribution:
+        found = [(rows, part.predict(own)) for rows, part, own in self._parts(x)]
+        return found[0][1] if len(found) == 1 else ByRow(found)
+
+    def copula(self, x: Floats) -> Copula:
+        return CopulaByRow([(rows, part.copula(own)) for rows, part, own in self._parts(x)])
+
+    @abstractmethod
+    def _parts(self, x: Floats) -> _Parts: ...
+
 
 @stored("in_time")
 @dataclass(frozen=True)
-class InTime:
-    """Rows up to their series' last one are filled in from both sides, by the `past`.
-
-    is_stacked: in a model of format 2, the `past` answers later rows too.
-    """
+class InTime(_ByRow):
+    """Rows up to their series' last one are filled in from both sides, by the `past`."""
 
     past: Predictor
     forecaster: Forecaster
-    is_stacked: bool = False
 
-    def predict(self, x: Floats) -> Distribution:
-        return _predict(self._parts(x), x)
+    def are_later(self, x: Floats) -> Bools:
+        return self.forecaster.are_later(x)
 
-    def copula(self, x: Floats) -> Copula:
-        return CopulaByRow([(rows, part.copula(x[rows])) for rows, part in self._parts(x)])
-
-    def _parts(self, x: Floats) -> list[tuple[Ints, Predictor]]:
-        return _split(_are_later(self.forecaster, x) & (not self.is_stacked), self.forecaster, self.past)
+    def _parts(self, x: Floats) -> _Parts:
+        return _split(x, self.are_later(x), self.forecaster, self.past)
 
 
 @dataclass(frozen=True)
-class Observing:
+class Observing(_ByRow):
     """A model with its outcomes, which answer the rows after them. Other rows get the model's own answer.
 
     levels: (d,), as in the model's `Dataset`. Series that only the outcomes have had come after those.
@@ -46,44 +59,35 @@ class Observing:
     levels: Ints
     state: observing.State
 
-    @classmethod
-    def of(cls, model: InTime, levels: Ints) -> "Observing":
-        return cls(model, levels, observing.State.of(model.forecaster))
-
-    def observe(self, rows: Dataset) -> "Observing":
-        return replace(self, state=observing.observe(self.state, rows))
-
-    def predict(self, x: Floats) -> Distribution:
-        return _predict(*self._parts(x))
-
-    def copula(self, x: Floats) -> Copula:
-        parts, x = self._parts(x)
-        return CopulaByRow([(rows, part.copula(x[rows])) for rows, part in parts])
-
-    def _parts(self, x: Floats) -> tuple[list[tuple[Ints, Predictor]], Floats]:
-        """Also returns the rows as their parts take them: to the model, an added series is a new one."""
-        is_later = _are_later(self.state.forecaster, x) & bool(self.state.batches)
+    def _parts(self, x: Floats) -> _Parts:
+        """To the model, an added series is a new one."""
+        forecaster = self.state.forecaster
+        is_later = forecaster.are_later(x) & bool(self.state.batches)
         is_added = ~is_later[:, None] & (self.levels > 0) & (x >= self.levels)
-        own, group = np.where(is_added, UNSEEN, x), self.state.forecaster.roles.group
+        own, group = np.where(is_added, UNSEEN, x), forecaster.roles.group
         if group is not None:
             own[:, group] = np.where(is_added[:, group], -len(x) - x[:, group], x[:, group])
-        return _split(is_later, self.state.forecaster, self.model), own
+        return _split(own, is_later, forecaster, self.model)
 
 
-def _are_later(forecaster: Forecaster, x: Floats) -> Bools:
-    """All rows of a new series are."""
-    series, last = forecaster.roles.groups(x), forecaster.filters.last
-    return np.asarray(x[:, forecaster.roles.time] > last[np.clip(series, -1, len(last) - 1)])
+def observed(predictor: Predictor, levels: Ints, rows: Dataset) -> Predictor | None:
+    """With these outcomes too; None if it has no forecaster to take them. levels: as in `Observing`."""
+    if isinstance(predictor, WithTail):  # its forecaster knows only whether a row got past the tail's start
+        start = predictor.tail.start
+        seen = None if rows.seen is None else rows.seen | (rows.y >= start)
+        rows = replace(rows, y=np.minimum(rows.y, start), seen=seen)
+    if isinstance(predictor, Ordered | WithTail):
+        inner = observed(predictor.predictor, levels, rows)
+        return inner and replace(predictor, predictor=inner)
+    if isinstance(predictor, InTime):
+        predictor = Observing(predictor, levels, observing.State.of(predictor.forecaster))
+    if isinstance(predictor, Observing):
+        return replace(predictor, state=observing.observe(predictor.state, rows))
+    return None
 
 
-def _split(is_later: Bools, later: Predictor, other: Predictor) -> list[tuple[Ints, Predictor]]:
-    parts: list[tuple[Ints, Predictor]] = [
-        (np.flatnonzero(is_later), later),
-        (np.flatnonzero(~is_later), other),
+def _split(x: Floats, is_later: Bools, later: Predictor, other: Predictor) -> _Parts:
+    parts: _Parts = [
+        (np.flatnonzero(rows), part, x[rows]) for rows, part in ((is_later, later), (~is_later, other))
     ]
     return [part for part in parts if len(part[0])] or parts[1:]
-
-
-def _predict(parts: list[tuple[Ints, Predictor]], x: Floats) -> Distribution:
-    found = [(rows, part.predict(x[rows])) for rows, part in parts]
-    return found[0][1] if len(found) == 1 else ByRow(found)

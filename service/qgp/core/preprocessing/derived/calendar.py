@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from qgp.core.data import Floats
-from qgp.core.series.config import SeriesConfig
 from qgp.core.series.holidays import Holidays, find_holidays
 from qgp.core.state import stored
 
 # Each day costs the GP a column, so it must stand out by more standard errors than in a series.
-_STRICTER = SeriesConfig(holiday_score=4.0, most_holidays=10)
+_STRICTER = 4.0, 10  # a day's least score, and the most days
 _FARTHEST = 1e7  # days from 1970
 
 
@@ -30,6 +29,6 @@ class SpecialDays:
 def find_special_days(source: int, dates: Floats, residual: Floats) -> list[SpecialDays]:
     known = np.abs(dates) < _FARTHEST
     holidays = find_holidays(
-        dates[known], np.zeros(known.sum(), int), residual[known], _STRICTER, by_rank=True
+        dates[known], np.zeros(known.sum(), int), residual[known], *_STRICTER, by_rank=True
     )
     return [SpecialDays(source, holidays)] if holidays.rules else []

@@ -8,13 +8,12 @@ from qgp.core.data import Floats
 from qgp.core.numerics.arrays import quantised
 from qgp.core.preprocessing.encoding import OUTLIER_SHARE
 from qgp.core.preprocessing.outliers import fences
-from qgp.core.series.config import SeriesConfig
 from qgp.core.series.panel import Panel
 from qgp.core.series.seasons import find_periods
 from qgp.core.series.timeline import Timeline
 from qgp.core.state import stored
 
-_STRICTER = SeriesConfig(false_period_chance=1e-4)  # than for a series, as many columns are tried
+_FALSE_CHANCE = 1e-4  # less than for a series, as many columns are tried
 _LEAST_VALUES = 30  # the piecewise-linear basis can follow any pattern in fewer
 _LEAST_TURNS = 5  # so can a kernel, with fewer turns than this in the column's range
 
@@ -47,7 +46,7 @@ def find_cycles(source: int, column: Floats, residual: Floats) -> list[Cycle]:
     panel = Panel(
         quantised((column[rows] - origin) / unit, 20), None, np.zeros_like(rows), np.empty((len(rows), 0))
     )
-    timeline = Timeline.of(panel, _STRICTER)
-    periods = find_periods(panel, residual[rows], timeline, _STRICTER)
+    timeline = Timeline.of(panel)
+    periods = find_periods(panel, residual[rows], timeline, _FALSE_CHANCE)
     fast = [period for period in periods if period * _LEAST_TURNS <= timeline.span]
     return [Cycle(source, float(origin), float(period * unit)) for period in fast]

@@ -1,6 +1,6 @@
 """Later rows were answered by a stack. It stays, and its series learner becomes a forecaster, to observe.
 
-That forecaster starts with no correction and volatilities of 1, so its candidates answer as they did.
+That forecaster starts with volatilities of 1, and a correction whose one tree is a single leaf.
 """
 
 from typing import Any
@@ -8,20 +8,17 @@ from typing import Any
 import numpy as np
 
 from qgp.core.state import TAGS
-from qgp.models.migrations.from_format_2.forward_stack import ForwardStack
+from qgp.models.migrations.from_format_2.forward_stack import ForwardStack, StackedInTime
 
 State = dict[str, Any]
 
 _LIVES, _SIZE = 6, 2
-_MIX = 0.05, 0.4, 0.25, 0.1, 0.05, 0.05, 0.1
 _ROWS = 100  # that each series is taken to have had
 
 
 def _forecaster(series: State, conditional: State) -> State:
     old = series["forecaster"]
     members, count = old["members"], len(old["members"][0]["posterior"]["last"])
-    lead = int(np.argmin([member["loss"] for member in members]))
-    timeline, bend = old["terms"]["timeline"], conditional["calibration"]["bend"]
     delays = {"columns": np.zeros(0, int), "persistence": np.zeros(0), "means": np.zeros((count, 0, 4))}
     filters = {name: old[name] for name in ("terms", "effects", "lowest", "highest")} | {
         "part": "series_filters",
@@ -29,32 +26,59 @@ def _forecaster(series: State, conditional: State) -> State:
         "counts": np.r_[np.full(count - 1, _ROWS), 0],
         "tracks": [_track(member, count) for member in members],
     }
-    candidate = {"part": "forecast_candidate", "mix": np.array(_MIX), "weight": 1 / len(members)}
-    width = {"part": "forecast_width", "square": 1.0, "life": float(_ROWS)}
-    correction = {"leaves": None, "trust": np.zeros(2), "width": width, "bend": bend}
+    losses = np.array([member["loss"] for member in members])
+    weights = 1 + 1e-9 * (losses == losses.min())  # draws go by the heaviest
     return {
         "part": "forecaster",
         "roles": series["roles"],
         "encoder": series["encoder"],
         "scaler": conditional["scaler"],
         "filters": filters,
-        "candidates": [candidate | {"spread": member["spread"]} for member in members],
-        "lead": lead,
-        "correction": {"part": "forecast_correction", **correction},
+        "spreads": [_spread(member["spread"]) for member in members],
+        "weights": weights / weights.sum(),
+        "bend": conditional["calibration"]["bend"],
+        "correction": _correction(old["terms"]["timeline"]),
         "shared": {
             "part": "series_shared_shocks",
-            "loadings": members[lead]["loadings"],
+            "loadings": members[losses.argmin()]["loadings"],
             "shares": np.zeros(0),
         },
-        "horizon": max(0.1 * timeline["span"] / timeline["gap"], 1.0),
-        "doubt": 0.0,
+    }
+
+
+def _spread(old: State) -> State:
+    """The coefficients that mean the same are kept. Those of the sizes and of the height start at 0."""
+    cues, common = old["cues"], old["common"]
+    return {
+        "part": "forecast_spread",
+        "coefficients": np.r_[common[:3], np.zeros(9), cues.get("minor", 0.4) * common[4:]],
+        "shape": old["tables"].mean(axis=0),
+        "newcomer": old["newcomer"],
+        "farthest": cues["farthest"] / cues["timeline"]["gap"],
+        "heights": np.array([0.0, 1.0]),
+    }
+
+
+def _correction(timeline: State) -> State:
+    steps, zero = timeline["span"] / timeline["gap"], np.zeros(1, int)
+    leaf = {"column": zero, "threshold": np.array([np.inf]), "left": zero, "leans_above": np.zeros(1, bool)}
+    return {
+        "part": "forecast_correction",
+        "horizon": max(0.1 * steps, 1.0),
+        "trees": {"part": "trees", "count": 1, **leaf},
+        "columns": 1,
+        "sums": np.zeros((1, 3)),
+        "products": np.zeros((6, 8)),
+        "life": 0.35 * steps,
+        "square": 1.0,
+        "width_life": float(_ROWS),
     }
 
 
 def _track(member: State, count: int) -> State:
     memory = np.zeros((count, 3, _LIVES))
     memory[:, _SIZE] = 1
-    is_crowded = member["spread"]["covariates"]["floor"] is not None
+    is_crowded = member["spread"]["cues"]["floor"] is not None
     return {name: member[name] for name in ("warp", "centre", "unit", "posterior")} | {
         "part": "series_track",
         "redundancy": 1 + float((member["loadings"][-1] ** 2).sum()) * (count - 2),
@@ -76,6 +100,7 @@ def _conditional(old: State) -> State:
         "part": TAGS[ForwardStack],
         "members": tabular,
         "forecaster": _forecaster(series, old),
+        "spreads": [member["spread"] for member in series["forecaster"]["members"]],
         "used": np.array([_warps(series).index(kind) for kind in used], int),
         "weights": np.concatenate(ensemble["weights"]),
         "handover": old["ensemble"].get("handover"),
@@ -91,14 +116,14 @@ def _auto(old: State) -> State:
     for route in old["routes"]:
         if route["kind"]["part"] == "later":
             (stack,) = route["conditional"]["ensemble"]["members"]
-            return {"part": "in_time", "past": old, "forecaster": stack["forecaster"], "is_stacked": True}
+            return {"part": TAGS[StackedInTime], "past": old, "forecaster": stack["forecaster"]}
     return old
 
 
 def _latest_regime(old: State) -> State:
     """The regime was a last column. The forecaster reads the first in its place, held at the regime."""
     inner: State = old["predictor"]
-    if inner["part"] != "in_time":
+    if inner["part"] != TAGS[StackedInTime]:
         return old
     forecaster = inner["forecaster"]
     if encoder := forecaster["encoder"]:

@@ -12,9 +12,20 @@ from qgp.core.data import Bools, Floats, Ints, Roles
 from qgp.core.distributions.copula import Copula
 from qgp.core.ensemble.members import Member
 from qgp.core.forecasting.forecaster import Forecaster
+from qgp.core.methods.auto.later import InTime
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import stored
 from qgp.models.migrations.from_format_2.retired import Horizon
+from qgp.models.migrations.from_format_2.spread import EarlierSpread
+
+
+@stored("stacked_in_time")
+@dataclass(frozen=True)
+class StackedInTime(InTime):
+    """Its `past` answers later rows too."""
+
+    def are_later(self, x: Floats) -> Bools:
+        return np.zeros(len(x), bool)
 
 
 @stored("later")
@@ -55,22 +66,25 @@ class Handover:
 @stored("forward_stack")
 @dataclass(frozen=True)
 class ForwardStack:
-    """A member whose one candidate is that stack. The `forecaster` has all the series' candidates.
+    """A member whose one candidate is that stack. The series' are the `forecaster`'s tracks with `spreads`.
 
     members: the tabular ones, whose candidates come first. used: which of the series' candidates follow.
     """
 
     members: tuple[Member, ...]
     forecaster: Forecaster
+    spreads: tuple[EarlierSpread, ...]
     used: Ints
     weights: Floats
     handover: Handover | None
 
     def __call__(self, rows: Rows) -> list[Floats]:
         assert rows.raw is not None
-        of_series = self.forecaster.tables(self.forecaster.look(rows.raw))
+        outlook, tracks = self.forecaster.look(rows.raw), self.forecaster.filters.tracks
         tables = [table for member in self.members for table in member(rows)]
-        tables += [of_series[place] for place in self.used]
+        for place in self.used:
+            values = self.spreads[place].quantiles(outlook.panel, outlook.forecasts(place))
+            tables.append(tracks[place].inverse(values))
         weights = self.handover.weights(self.weights, rows.raw) if self.handover else self.weights[:, None]
         return [(weights[:, :, None] * tables).sum(axis=0)]
 

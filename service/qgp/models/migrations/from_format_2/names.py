@@ -1,4 +1,4 @@
-"""Eras are now regimes, and cues are covariates."""
+"""Eras are now regimes."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +14,4 @@ CHANGES = {
     "roles": _renamed("roles", era="regime"),
     "latest_era": _renamed("latest_regime", era="regime"),
     "lineage": _renamed("lineage", eras="regimes"),
-    "series_cues": _renamed("series_covariates"),
-    "series_spread": _renamed("series_spread", cues="covariates"),
 }

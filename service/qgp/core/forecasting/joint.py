@@ -6,11 +6,10 @@ import numpy as np
 from scipy import optimize
 
 from qgp.core.data import Floats, Ints
-from qgp.core.numerics.arrays import TINY
-from qgp.core.series.correlation import CrossCorrelation
+from qgp.core.numerics.arrays import TINY, labels_of
 from qgp.core.series.filters import Filters
-from qgp.core.series.history import blocks_of, chunks
-from qgp.core.series.panel import NEW_SERIES, Panel, sum_by
+from qgp.core.series.kalman import blocks_of
+from qgp.core.series.panel import NEW_SERIES, Panel, chunks, sum_by
 from qgp.core.series.posterior import StatePosterior
 from qgp.core.state import stored
 
@@ -98,17 +97,18 @@ class SharedShocks:
 
         A series meets the others only once at each moment, so that its own shocks stay independent.
         """
-        across = CrossCorrelation.of(replace(panel, series=series))
+        rows = replace(panel, series=series).firsts()
+        moment = labels_of(panel.time[rows])
         # A new series' first shock is its level, which is its own.
-        meets = ~((panel.series == NEW_SERIES) & (np.diff(series, prepend=-1) != 0))[across.rows, None]
-        loadings = np.c_[self.loadings[panel.series[across.rows]], np.sqrt(self.shares) * meets] * meets
-        keys = [across.moment] * self.loadings.shape[1]
-        keys += [_combined(across.moment, column) for column in levels[across.rows].T]
+        meets = ~((panel.series == NEW_SERIES) & (np.diff(series, prepend=-1) != 0))[rows, None]
+        loadings = np.c_[self.loadings[panel.series[rows]], np.sqrt(self.shares) * meets] * meets
+        keys = [moment] * self.loadings.shape[1]
+        keys += [_combined(moment, column) for column in levels[rows].T]
 
         shocks = rng.standard_normal((len(series), count))
-        shocks[across.rows] *= np.sqrt(np.maximum(1 - (loadings**2).sum(axis=1, keepdims=True), 0))
+        shocks[rows] *= np.sqrt(np.maximum(1 - (loadings**2).sum(axis=1, keepdims=True), 0))
         for column, key in zip(loadings.T, keys, strict=True):
-            shocks[across.rows] += column[:, None] * rng.standard_normal((key.max() + 1, count))[key]
+            shocks[rows] += column[:, None] * rng.standard_normal((key.max() + 1, count))[key]
         return shocks
 
 
