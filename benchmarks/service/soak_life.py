@@ -65,7 +65,7 @@ class Life:
         """Print what was stored and learned, and return whether that is just what was sent."""
         client, sent = self._api.client, len(self._running["y"])
         rows = client.get(f"/models/{_LIVE}/monitor").json()["rows"]
-        client.post(f"/models/{_LIVE}/update", params={"name": _LIVE, "wait": 600})
+        client.post(f"/models/{_LIVE}/update", params={"name": _LIVE, "wait": 600}, timeout=660)
         learned = client.get(f"/models/{_LIVE}").json()["rows"] - _TRAINED
         imports = len(client.get("/models", params={"name": _NAME, "limit": 1000}).json()["models"])
         print(f"outcomes sent {sent}, stored {rows}, learned {learned}")

@@ -15,7 +15,6 @@ from qgp.models.description.strays import later_strays
 from qgp.models.updating.outcomes import Outcomes, has_no_date, trained_moments, weights_of
 from qgp.models.updating.sent import SentRows
 from qgp.tables.notices import Notice, counted, listed, shown
-from qgp.tables.parsing.categories import level_of
 from qgp.tables.parsing.cells import read_cells
 from qgp.tables.parsing.dates import DAY, parse_dates
 from qgp.tables.parsing.numbers import read_numbers
@@ -159,14 +158,7 @@ def level_columns(encoder: Encoder) -> list[tuple[int, Feature]]:
 def _with_new_levels(encoder: Encoder, table: Table, x: Floats) -> tuple[Floats, tuple[tuple[str, ...], ...]]:
     table, new_levels = table.with_missing(encoder.missing), []
     for place, feature in level_columns(encoder):
-        cells, new = read_cells(table, table.find(feature.name, taken=encoder.names)), dict[str, int]()
-        known = encoder.index_of(feature)
-        codes = [
-            new.setdefault(level_of(cell) or "", -1 - len(new))
-            if (code := known.find(cell)) is None
-            else code
-            for cell in cells.values
-        ]
-        x[:, place] = np.array(codes, float)[cells.codes]
-        new_levels.append(tuple(new))
+        cells = read_cells(table, table.find(feature.name, taken=encoder.names))
+        x[:, place], names = encoder.index_of(feature).codes(cells)
+        new_levels.append(names)
     return x, tuple(new_levels)

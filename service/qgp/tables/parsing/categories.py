@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from qgp.core.data import Ints
+from qgp.core.data import Floats, Ints
 from qgp.tables.missing import is_missing
 from qgp.tables.notices import Notice, shown
 from qgp.tables.parsing.cells import Cells
@@ -106,6 +106,15 @@ class LevelIndex:
     def key(self, level: str) -> object:
         """What two new levels share if they are one."""
         return meaning(level)
+
+    def codes(self, cells: Cells) -> tuple[Floats, tuple[str, ...]]:
+        """Each row's level, with NaN where it has none and −1, −2 and so on for new ones; and their names."""
+        new: dict[str, int] = {}
+        of_value = np.empty(len(cells.values))
+        for index, cell in enumerate(cells.values):
+            code = self.find(cell)
+            of_value[index] = new.setdefault(level_of(cell) or "", -1 - len(new)) if code is None else code
+        return of_value[cells.codes], tuple(new)
 
     def find_exactly(self, cell: object) -> int | None:
         """The code of a cell that is spelled as its level, which then needs no other check."""

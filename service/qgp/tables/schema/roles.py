@@ -8,7 +8,6 @@ import numpy as np
 
 from qgp.core.data import Floats, Ints
 from qgp.core.state import stored
-from qgp.tables.parsing.categories import level_of
 from qgp.tables.parsing.cells import Cells
 from qgp.tables.schema.features import Feature
 from qgp.tables.table import Table
@@ -74,12 +73,7 @@ def check_exposure(table: Table, name: str, values: Floats) -> None:
 
 def group_levels(feature: Feature, cells: Cells) -> Ints:
     """Each row's level. Each new value has a negative code of its own, and so has each row with no value."""
-    new: dict[str | None, int] = {}
-    of_value = np.empty(len(cells.values))
-    for index, cell in enumerate(cells.values):
-        code = feature.group_index.find(cell)
-        of_value[index] = new.setdefault(level_of(cell), -1 - len(new)) if code is None else code
-    levels = of_value[cells.codes]
+    levels, new = feature.group_index.codes(cells)
     return np.where(np.isnan(levels), -1 - len(new) - np.arange(len(levels)), levels).astype(np.int64)
 
 
