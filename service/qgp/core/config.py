@@ -3,11 +3,9 @@
 Nothing here is read at prediction. A fitted part keeps its own copy of each value that its answers need.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import log
 from typing import Literal, NamedTuple
-
-from qgp.core.series import SeriesConfig
 
 Correlation = Literal["squared_exponential", "matern12", "matern32", "matern52"]
 KernelForm = Literal["general_kernel", "smooth_kernel", "layered_kernel"]
@@ -268,4 +266,3 @@ class AutoConfig:
     tuning_groups: int = 25
     # The share of the rows' span over which forward scores are pooled, unless the user says.
     horizon_share: float = 0.1
-    series: SeriesConfig = field(default_factory=SeriesConfig)
