@@ -13,8 +13,8 @@ from qgp.core.data import Bools, Floats
 
 SUITES = {
     "usual": usual.TABLES,
-    "development": wide.half("development"),
-    "sealed": wide.half("sealed"),
+    "development": wide.suite("development"),
+    "sealed": wide.suite("sealed"),
     "later": later.TABLES,
     "groups": groups.TABLES,
 }

@@ -1,4 +1,4 @@
-"""The two halves of the tables that `draw.py` drew. They are split at random."""
+"""The two suites that `draw.py` drew. Their rows are split at random."""
 
 import io
 import json
@@ -26,7 +26,7 @@ def _entry(drawn: dict[str, Any]) -> Entry:
     return Entry(read, target, Design(folds=min(FOLDS, ceil(TEST_ROWS * FOLDS / rows))))
 
 
-def half(name: str) -> dict[str, Entry]:
+def suite(name: str) -> dict[str, Entry]:
     return {
         drawn["source"].replace("::", "-"): _entry(drawn) for drawn in json.loads(DRAWN.read_bytes())[name]
     }

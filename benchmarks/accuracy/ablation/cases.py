@@ -24,7 +24,9 @@ class Case:
 
 
 def of_source(source: Source) -> dict[str, Case]:
-    return {name: Case(partial(_cut_down, source, name)) for name in source.entries}
+    """Of the development suite, every second table is enough, and halves the time."""
+    step = 2 if source.suite == "development" else 1
+    return {name: Case(partial(_cut_down, source, name)) for name in list(source.entries)[::step]}
 
 
 def _cut_down(source: Source, name: str) -> Iterator[tuple[Table, Table]]:
