@@ -1,1 +1,1 @@
-"""What `increasing`, `decreasing` and `exposure` cost and gain."""
+"""What `increasing`, `decreasing` and `exposure` cost and gain, and how smooth centile curves are."""
