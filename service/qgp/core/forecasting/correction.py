@@ -2,7 +2,7 @@
 
 While a forecast is right, its outcomes' normal scores are standard normal. Trees find the kinds of row whose
 scores were not, as when rain and the hour act together. Each leaf keeps a fading mean and variance of its
-scores. A fading regression says how far to believe those, and the latest shocks. One more fading mean sets
+scores. A fading regression says how far to believe that mean, and the latest shocks. One more fading mean sets
 the width of every range. The backtest's outcomes reach all three origin by origin, as real ones will.
 """
 
@@ -25,7 +25,7 @@ from qgp.core.series.track import SHOCK, SIZE, VALUE
 from qgp.core.state import stored
 
 _FARTHEST_SCORE = 4.0  # an outcome further out counts as this, so that a wild one moves little
-_LARGEST_SQUARE = 9.0  # the same for a stretch or the width
+_LARGEST_SQUARE = 9.0  # the same for the width
 _TIE_POINTS = 8
 
 _MOST_FEATURES = 24
@@ -35,12 +35,12 @@ _TREE_PAIRS, _LEAF_PAIRS, _TRIED_CUTS = 2500, 10, 3
 _PRIOR_ROWS, _LEAST_VARIANCE = 4.0, 0.1  # each leaf also holds so many standard normal scores
 _MEMORY_SHARE = 0.35  # of the span: the life of the leaves and of the regression
 
-# The regression's inputs are the leaves' mean, their log deviation, and four means of shocks. Before any
-# outcome, the first counts by half toward the shift, and the second by a third toward the log stretch.
-_USUAL_TRUST = np.eye(6, 2) * [0.5, 0.3]
-_TRUST_PRECISION = np.diag([5.0, 10, 100, 100, 100, 100])
+_VARIANCE_TRUST = 0.5  # the power of the leaves' deviation that stretches a range; learning it gains nothing
+
+# The regression's inputs are the leaves' mean, which at first counts by half, and four means of shocks.
+_USUAL_TRUST = np.array([0.5, 0, 0, 0, 0])
+_TRUST_PRECISION = np.array([5.0, 100, 100, 100, 100])
 _LARGEST_SHOCK = 1.0  # a larger mean of shocks comes of a jump, which the filters follow by themselves
-_MOST_STRETCH = 3.0
 
 _WIDTHS = 0.6, 3.0
 _JUMP_SQUARE = 6.0  # which one row in 70 passes by chance
@@ -89,7 +89,7 @@ _STEPS, _SHOCKS = 0, slice(1, 5)  # places among the circumstances
 
 
 class Corrected(NamedTuple):
-    """Rows' `leaves` (n, trees), the regression's `inputs` (n, 6), and the `shift` and `stretch`."""
+    """Rows' `leaves` (n, trees), the regression's `inputs` (n, 5), and the `shift` and `stretch`."""
 
     leaves: Ints
     inputs: Floats
@@ -104,7 +104,7 @@ class Correction:
 
     horizon: the steps up to which it learns; its say fades beyond. columns: how many the trees see.
     sums: (nodes, 3), the fading count of each leaf's scores, and the sums of them and of their squares.
-    products: (6, 8), the fading sums of the inputs times themselves and times the two targets.
+    products: (5, 6), the fading sums of the inputs times themselves and times the scores.
     square: the fading mean square of the corrected scores. life, width_life: in steps.
     """
 
@@ -128,12 +128,11 @@ class Correction:
         mean = (total / (count + _PRIOR_ROWS)).mean(axis=1)
         variance = ((squares + _PRIOR_ROWS) / (count + _PRIOR_ROWS)).mean(axis=1) - mean**2
         shocks = x[:, _SHOCKS].clip(-_LARGEST_SHOCK, _LARGEST_SHOCK) / np.sqrt(steps)
-        inputs = np.c_[mean, np.log(np.maximum(variance, _LEAST_VARIANCE)) / 2, shocks]
-
-        gram, pull = np.split(self.products, [-2], axis=1)
-        trust = np.linalg.solve(gram + _TRUST_PRECISION, pull + _TRUST_PRECISION @ _USUAL_TRUST)
-        shift, log_stretch = (inputs @ trust * np.minimum(self.horizon / steps, 1)).T
-        return Corrected(leaves, inputs, shift, np.exp(log_stretch).clip(1 / _MOST_STRETCH, _MOST_STRETCH))
+        inputs, nearness = np.c_[mean, shocks], np.minimum(self.horizon / steps[:, 0], 1)
+        gram, pull = self.products[:, :-1], self.products[:, -1]
+        trust = np.linalg.solve(gram + np.diag(_TRUST_PRECISION), pull + _TRUST_PRECISION * _USUAL_TRUST)
+        stretch = np.maximum(variance, _LEAST_VARIANCE) ** (_VARIANCE_TRUST * nearness / 2)
+        return Corrected(leaves, inputs, nearness * (inputs * trust).sum(axis=1), stretch)
 
     def observe(self, rows: Corrected, scores: Floats, weight: Floats, steps: float) -> "Correction":
         """After so many `steps`, which brought `rows` with these `scores_of` their blend."""
@@ -145,9 +144,7 @@ class Correction:
             return self
         added = np.c_[weight, weight[:, None] * scores].repeat(self.trees.count, axis=0)
         sums = np.column_stack([np.bincount(rows.leaves.ravel(), each, len(self.sums)) for each in added.T])
-        # The second target is the log stretch that a score asks for, to first order.
-        excess = (np.minimum(squares / self.width**2, _LARGEST_SQUARE) - 1) / 2
-        products = (rows.inputs.T * weight) @ np.c_[rows.inputs, scores[:, 0], np.log(rows.stretch) + excess]
+        products = (rows.inputs.T * weight) @ np.c_[rows.inputs, scores[:, 0]]
         square = float(np.average(np.minimum(squares, _LARGEST_SQUARE), weights=weight))
         kept, kept_of_width = np.exp(-steps / np.array([self.life, self.width_life]))
         square += kept_of_width * (self.square - square)
@@ -182,7 +179,7 @@ def fit_correction(
     bags[kept_out, np.arange(len(x))[:, None]] = False
     trees = Grower(x, scores[:, 0], np.ones(x.shape[1]), _TRIED_CUTS, _LEAF_PAIRS).grow(bags, rng)
 
-    sums, products = np.zeros((len(trees.left), 3)), np.zeros((len(_USUAL_TRUST), len(_USUAL_TRUST) + 2))
+    sums, products = np.zeros((len(trees.left), 3)), np.zeros((len(_USUAL_TRUST), len(_USUAL_TRUST) + 1))
     width_life = horizon * _width_life(scores[near, 1], backtest.origin[near])
     life = _MEMORY_SHARE * timeline.span / timeline.gap
     correction = Correction(horizon, trees, x.shape[1], sums, products, life, 1.0, width_life)

@@ -68,7 +68,7 @@ def _correction(timeline: State) -> State:
         "trees": {"part": "trees", "count": 1, **leaf},
         "columns": 1,
         "sums": np.zeros((1, 3)),
-        "products": np.zeros((6, 8)),
+        "products": np.zeros((5, 6)),
         "life": 0.35 * steps,
         "square": 1.0,
         "width_life": float(_ROWS),
