@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from qgp.core.censoring.tail import WithTail
 from qgp.models import Model
 from qgp.models.observing import observe
 from qgp.models.updating.new_rows import read_batches
@@ -145,3 +146,18 @@ def test_a_jump_in_level_is_followed_within_days_and_leaves_the_ranges_sane(kept
     rows, quantiles = rolled(kept.model, shops(12, 150, shift=15))
     assert np.abs(rows.y - quantiles[:, 1])[-8:].mean() < 3
     assert np.ptp(quantiles[-8:], axis=1).max() < 15  # the size of the jump
+
+
+def test_durations_with_a_tail_past_their_follow_up_observe():
+    def cases(days, middle):
+        y = middle * np.random.default_rng(len(days)).lognormal(0, 2, 5 * len(days))
+        return pd.DataFrame({"day": np.repeat(days, 5), "y": np.minimum(y, 30), "seen": y < 30})
+
+    model = trained(cases(range(60), 40), time="day", event="seen", horizon=2).model
+    assert isinstance(model.predictor, WithTail)
+    asked = pd.DataFrame({"day": [100]})
+    before, after = (
+        ask(each, asked, [0.5, 0.999]) for each in (model, observed(model, cases(range(60, 100), 4)))
+    )
+    assert after[0, 0] < before[0, 0] / 2
+    assert 30 < after[0, 1] < np.inf

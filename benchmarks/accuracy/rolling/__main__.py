@@ -8,6 +8,7 @@ and downloads its weights. A peer that is not installed is left out.
 import argparse
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean, geometric_mean
@@ -37,10 +38,9 @@ def page(options: argparse.Namespace) -> Iterator[str]:
     wanted, results = choose("--peers", options.peers, PEERS), []
     yield header("Table", "auto", *wanted, "Over the best peer", "A step over the fit", "Sums held")
     for name in choose("--tables", options.tables, suite):
-        ours, peers = (
-            runs.run(suite[name], options.update, options.sums),
-            _peers(suite[name], wanted, known.get(name, {})),
-        )
+        table = replace(suite[name], origins=options.origins) if options.origins else suite[name]
+        ours = runs.run(table, options.update, options.sums)
+        peers = {} if options.origins else _peers(table, wanted, known.get(name, {}))
         loss = ours["pinball"] / min((each["pinball"] for each in peers.values()), default=float("nan"))
         results.append((loss, ours["miss"], ours["step_over_fit"]))
         shown = [
@@ -64,6 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--peers", metavar="A,B", help="default: all that are installed")
     parser.add_argument("--update", action="store_true", help="also make an update at each origin")
     parser.add_argument("--sums", action="store_true", help="also judge the 90%% ranges of totals")
+    parser.add_argument("--origins", type=int, metavar="N", help="so many, to judge totals; with no peers")
     parser.set_defaults(page=page)
     print_check(parser, arguments)
 

@@ -120,19 +120,57 @@ def _jobs() -> pd.DataFrame:
     return frame[["Month", "Title", "Employed"]]
 
 
+def _deaths() -> pd.DataFrame:
+    """Through the epidemic's peak and its fall."""
+    return packaged("HistData::CholeraDeaths1849")[["date", "cause_of_death", "deaths"]]
+
+
+def _basin() -> pd.DataFrame:
+    warmth = packaged("DAAG::mdbAVtJtoD").value
+    return pd.DataFrame({"month": pd.date_range("1950", periods=len(warmth), freq="MS"), "warmth": warmth})
+
+
+def _spending() -> pd.DataFrame:
+    frame = packaged("fpp2::uschange")
+    return frame.assign(quarter=pd.date_range("1970", periods=len(frame), freq="QS"))
+
+
+def _cigarettes() -> pd.DataFrame:
+    frame = packaged("plm::Cigar")
+    real = frame[["price", "pimin", "ndi"]].div(frame.cpi, axis=0)
+    return real.assign(year=1900 + frame.year, state=frame.state.map("s{:.0f}".format), sales=frame.sales)
+
+
 DEVELOPMENT = {
     "bmw": Rolling(partial(_percent_changes, "evir::bmw", 100), "change", "day", 1, 500, returns=True),
     "power": Rolling(_power, "Demand", "hour", 24, 35, season=24),
     "humidity": Rolling(_humidity, "humid", "hour", 6, 100, season=24),
-    "houses": Rolling(_houses, "sales", "month", 3, 12, ["city"], season=12),
+    "houses": Rolling(_houses, "sales", "month", 3, 24, ["city"], season=12),
+    "pound": Rolling(partial(_percent_changes, "AER::MarkPound", 1), "change", "day", 1, 500, returns=True),
+    "grid": Rolling(_grid, "load", "hour", 24, 21, season=24),
+    "lateness": Rolling(_lateness, "dep_delay", "hour", 4, 150, season=16),
+    "pizzas": Rolling(_pizzas, "sold", "date", 7, 24, ["type", "size"], season=7),
+    "jobs": Rolling(_jobs, "Employed", "Month", 3, 24, ["Title"], season=12),
 }
 """These were in view while the forecaster was designed."""
 
 SEALED = {
-    "pound": Rolling(partial(_percent_changes, "AER::MarkPound", 1), "change", "day", 1, 500, returns=True),
-    "grid": Rolling(_grid, "load", "hour", 24, 21, season=24),
-    "lateness": Rolling(_lateness, "dep_delay", "hour", 4, 150, season=16),
-    "pizzas": Rolling(_pizzas, "sold", "date", 7, 12, ["type", "size"], season=7),
-    "jobs": Rolling(_jobs, "Employed", "Month", 3, 12, ["Title"], season=12),
+    "stocks": Rolling(
+        partial(_percent_changes, "Ecdat::CRSPday", 100), "change", "day", 1, 500, returns=True
+    ),
+    "deaths": Rolling(_deaths, "deaths", "date", 7, 20, ["cause_of_death"], season=7),
+    "basin": Rolling(_basin, "warmth", "month", 3, 60, season=12),
+    "spending": Rolling(_spending, "Consumption", "quarter", 1, 60, season=4),
+    "cigarettes": Rolling(_cigarettes, "sales", "year", 2, 5, ["state"]),
 }
-"""These were scored only once the design was fixed. Keep them so."""
+"""These were scored only once the design was fixed. Keep them so.
+
+Each is the one whose name has the least SHA-256, among these tables of its kind that no benchmark used:
+
+    returns        AER::NYSESW, datasets::EuStockMarkets, Ecdat::CRSPday, Ecdat::Garch, evir::siemens
+    daily          HistData::CholeraDeaths1849, quantreg::MelTemp, stevedata::clemson_temps
+    slower         DAAG::mdbAVtJtoD, datasets::sunspots, fpp2::gasoline
+    with features  AER::FrozenJuice, datasets::Seatbelts, fpp2::uschange
+    many series    fpp2::arrivals, fpp2::prisonLF, fpp2::visnights, plm::Cigar, plm::Produc,
+                   stevedata::commodity_prices
+"""

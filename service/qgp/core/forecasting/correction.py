@@ -2,8 +2,8 @@
 
 While a forecast is right, its outcomes' normal scores are standard normal. Trees find the kinds of row whose
 scores were not, as when rain and the hour act together. Each leaf keeps a fading mean and variance of its
-scores. A fading regression says how far to believe that mean, and the latest shocks. One more fading mean sets
-the width of every range. The backtest's outcomes reach all three origin by origin, as real ones will.
+scores. A fading regression says how far to believe that mean, and the latest shocks. One more fading mean
+sets the width of every range. The backtest's outcomes reach all three origin by origin, as real ones will.
 """
 
 from dataclasses import dataclass, replace

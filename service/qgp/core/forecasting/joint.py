@@ -13,12 +13,8 @@ from qgp.core.series.panel import NEW_SERIES, Panel, chunks, sum_by
 from qgp.core.series.posterior import StatePosterior
 from qgp.core.state import stored
 
-CHUNK_ROWS = 2000
-"""Rows simulated at once, which bounds the memory that their series' filters take."""
-
-CHUNK_STATES = 2**22
-"""Numbers in the filters of one chunk. Each draw of each series has a state of its own."""
-
+_CHUNK_ROWS = 2000  # simulated at once, which bounds the memory that their series' filters take
+_CHUNK_STATES = 2**22  # numbers in the filters of one chunk; each draw of each series has a state of its own
 _PRIOR_PAIRS = 2.0  # of rows that share nothing, so that the first few outcomes cannot set a share
 
 
@@ -60,7 +56,7 @@ class SharedShocks:
         """
         if not self.evidence.size or not size.any():
             return self
-        codes = np.unique(occasion, return_inverse=True)[1]
+        codes = labels_of(occasion)
         first = np.unique(_combined(codes, series), return_index=True)[1]
         size = size[first] / size.max()
         size /= np.sqrt(np.mean(size**2)) + TINY
@@ -114,7 +110,7 @@ class SharedShocks:
 
 def _combined(first: Ints, second: Ints) -> Ints:
     """Codes from 0, which are equal where both are."""
-    return np.asarray(np.unique(first * (np.ptp(second) + 1) + second, return_inverse=True)[1])
+    return labels_of(first * (np.ptp(second) + 1) + second)
 
 
 @dataclass(frozen=True)
@@ -132,12 +128,12 @@ class ForecastErrors:
             return np.zeros((0, count))
         panel, posterior, rates = self.filters.ahead(self.panel), self.posterior, self.filters.terms.rates
         order = np.lexsort((panel.time, panel.series))
-        series = np.unique(panel.series, return_inverse=True)[1][order]
+        series = labels_of(panel.series)[order]
         panel = panel.take(order).with_one_new_series()
         scores = self.shared.draw(panel, series, self.levels[order], count, rng)
         shared_errors = rng.standard_normal((posterior.root.shape[1], count))
 
-        for chunk in chunks(series, min(CHUNK_ROWS, max(CHUNK_STATES // (len(rates) * count), 1))):
+        for chunk in chunks(series, min(_CHUNK_ROWS, max(_CHUNK_STATES // (len(rates) * count), 1))):
             rows, errors = panel.take(chunk), scores[chunk]
             _, starts, local = np.unique(series[chunk], return_index=True, return_inverse=True)
             codes, design = rows.series[starts], self.filters.design(rows)

@@ -55,15 +55,17 @@ def observe(state: State, rows: Dataset) -> State:
     A row that is no later than its series' last training row tells nothing here, and waits for an update.
     """
     fitted, roles = state.checkpoints[0].forecaster, state.forecaster.roles
-    time, series = rows.x[:, roles.time], roles.groups(rows.x)
     is_later = fitted.are_later(rows.x)
     if not is_later.any():
         return state
+    rows = _taken(rows, is_later)
+    rows = replace(rows, seen=np.ones(len(rows.y), bool) if rows.seen is None else rows.seen)
+    time, series = rows.x[:, roles.time], roles.groups(rows.x)
     steps = min(_PERIOD_STEPS, int(np.ceil(fitted.correction.horizon - 0.5)))
     # Half a step keeps the moments off the periods' edges, where rounding would decide.
-    period = np.floor(((time[is_later] - fitted.filters.terms.timeline.end) / fitted.gap - 0.5) / steps)
+    period = np.floor(((time - fitted.filters.terms.timeline.end) / fitted.gap - 0.5) / steps)
     period = np.maximum(period, -1)
-    batches = (*state.batches, _Batch(_taken(rows, is_later), period, period.max()))
+    batches = (*state.batches, _Batch(rows, period, period.max()))
 
     count = max(len(state.forecaster.filters.counts) - 1, series.max() + 1)
     *earlier, start = (each for each in state.checkpoints if each.period <= period.min())
@@ -83,16 +85,10 @@ def _periods(batches: tuple[_Batch, ...], first: float) -> list[tuple[float, Dat
     """Each period from the `first` on, with its rows in an order that their arrival has no say in."""
     parts = [batch for batch in batches if batch.latest >= first]
     period = np.concatenate([batch.period for batch in parts])
-    seen = [
-        np.ones(len(batch.period), bool) if batch.rows.seen is None else batch.rows.seen for batch in parts
-    ]
-    x, y, weight = (
-        np.concatenate([getattr(batch.rows, name) for batch in parts]) for name in ("x", "y", "weight")
-    )
-    rows = replace(parts[0].rows, x=x, y=y, weight=weight, seen=np.concatenate(seen))
-    order = np.lexsort(
-        [weight, np.concatenate(seen), y, *x.T, x[:, rows.roles.time], rows.roles.groups(x), period]
-    )
+    names = "x", "y", "weight", "seen"
+    x, y, weight, seen = (np.concatenate([getattr(batch.rows, name) for batch in parts]) for name in names)
+    rows = replace(parts[0].rows, x=x, y=y, weight=weight, seen=seen)
+    order = np.lexsort([weight, seen, y, *x.T, x[:, rows.roles.time], rows.roles.groups(x), period])
     order = order[period[order] >= first]
     cuts = np.flatnonzero(np.diff(period[order])) + 1
     return [(period[own[0]], _taken(rows, own)) for own in np.split(order, cuts)]

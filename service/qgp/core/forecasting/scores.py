@@ -53,11 +53,8 @@ def _steps(data: Dataset, start: Floats, end: Floats) -> Floats:
 def _so_far(data: Dataset, origin: Floats) -> Floats:
     """(m, `TAU`), the quantiles of y among the rows up to each origin."""
     order = np.argsort(data.y)
-    time, weight, (origins, place) = (
-        data.x[order, data.roles.time],
-        data.weight[order],
-        np.unique(origin, return_inverse=True),
-    )
+    time, weight = data.x[order, data.roles.time], data.weight[order]
+    origins, place = np.unique(origin, return_inverse=True)
     masses = (np.cumsum(weight * (time <= each)) for each in origins)
     return np.array([data.y[order[mass.searchsorted(TAU * mass[-1])]] for mass in masses])[place]
 

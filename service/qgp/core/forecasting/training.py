@@ -15,6 +15,7 @@ from qgp.core.forecasting.correction import circumstances, fit_correction, moved
 from qgp.core.forecasting.forecaster import Forecaster, panel_of, sizes_of
 from qgp.core.forecasting.joint import SharedShocks
 from qgp.core.forecasting.spread import fit_spread
+from qgp.core.numerics.arrays import labels_of
 from qgp.core.preprocessing.encoding import OneHotEncoder
 from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.preprocessing.target import Target, fit_target
@@ -97,7 +98,7 @@ def _shared(
     """From the forecasts within the horizon. Together they count as the outcomes of one life at most."""
     near, roles = np.flatnonzero(backtest.is_near), data.roles
     x, y, own = data.x[backtest.rows[near]], data.y[backtest.rows[near]], forecasts.take(near)
-    occasion = np.unique(row_keys(np.c_[backtest.origin[near], x[:, roles.time]]), return_inverse=True)[1]
+    occasion = labels_of(row_keys(np.c_[backtest.origin[near], x[:, roles.time]]))
     weight = min(len(np.unique(x[:, roles.time])), forecaster.shared_life) / (occasion.max() + 1)
     scores, series, levels = scores_of(own, y)[:, 0], roles.groups(x), roles.group_levels(x)
     return forecaster.shared.observe(scores, sizes_of(own), 1.0 * occasion, series, levels, 0.0, weight)

@@ -25,14 +25,11 @@ PADDING = -1
 BLOCK_ROWS = 40
 """Rows of one series in a block. Shorter blocks cost more Python, and longer ones more arithmetic."""
 
-BLOCK_CELLS = 1280
-"""Rows of all series in a block, few enough for its arrays to stay in the processor's cache."""
-
-MOST_DECAY = 600 / BLOCK_ROWS
-"""The cap on rate × gap, so that exp of a block's sum is finite. It leaves a correlation of 3e-7."""
-
 JITTER = 1e-11
 """Noise added as a share of the prior variance, which keeps a block positive definite under rounding."""
+
+_BLOCK_CELLS = 1280  # rows of all series in a block, few enough to stay in the processor's cache
+_MOST_DECAY = 600 / BLOCK_ROWS  # of rate × gap, so that exp of a block's sum is finite; it leaves 3e-7
 
 
 def layout(series: Ints) -> Iterator[Ints]:
@@ -44,7 +41,7 @@ def layout(series: Ints) -> Iterator[Ints]:
     while at < len(counts):
         rounds = -(-counts[at] // BLOCK_ROWS)
         width = -(-counts[at] // rounds)
-        batch = slice(at, at + BLOCK_CELLS // max(width, BLOCK_ROWS // 4))
+        batch = slice(at, at + _BLOCK_CELLS // max(width, BLOCK_ROWS // 4))
         for done in range(0, counts[at], width):
             going = counts[batch] > done
             offsets = np.arange(done, min(done + width, counts[at]))
@@ -75,7 +72,7 @@ class Block:
     def of(cls, rows: Ints, members: Ints, gaps: Floats, basis: Floats, rates: Floats) -> "Block":
         """gaps: (k, B), the time since the series' previous row. basis: (k, B, D)."""
         real = (rows != PADDING)[..., None]
-        exponents = np.minimum(gaps[..., None] * real * rates, MOST_DECAY)
+        exponents = np.minimum(gaps[..., None] * real * rates, _MOST_DECAY)
         so_far = np.exp(-np.tri(rows.shape[1]) @ exponents)
         basis = basis * real
         undone = basis / so_far

@@ -11,24 +11,16 @@ from qgp.core.series.ticks import OFF_GRID, Step
 
 __all__ = ["Step", "find_step", "sparse_step"]
 
-LEAST_ADJACENT = 0.5
-"""The share of neighbouring moments that must be one step apart. With fewer, they are events."""
-
-LEAST_CYCLES = 3
-"""How many days or weeks must show a slot empty before it counts as closed."""
-
-LEAST_FILLED = 0.8
-"""The share of open slots that must hold a moment, or the empty ones may be empty by chance."""
-
-LEAST_OBEYING = 0.8
-"""The share of moments that must fall on a rule's very day. Holidays move the others."""
-
-LAST_DAY = 30
-"""Days from the first of a month to the last, in the longest."""
-
+_LEAST_ADJACENT = (
+    0.5  # the share of neighbouring moments that are one step apart; with fewer, they are events
+)
+_LEAST_CYCLES = 3  # so many days or weeks must show a slot empty before it counts as closed
+_LEAST_FILLED = 0.8  # the share of open slots that hold a moment, or the empty ones may be empty by chance
+_LEAST_OBEYING = 0.8  # the share of moments that fall on a rule's very day; holidays move the others
+_LAST_DAY = 30  # days from the first of a month to the last, in the longest
 _LONG_WEEKEND = 4  # days by which a holiday can move a moment
 _WORKDAYS = "1111100"
-_USUAL_FIRST = [LAST_DAY, 0, 14, *range(1, 14), *range(15, LAST_DAY)]  # of days that fit equally well
+_USUAL_FIRST = [_LAST_DAY, 0, 14, *range(1, 14), *range(15, _LAST_DAY)]  # of days that fit equally well
 
 
 def find_step(time: Floats, clock: Floats | None) -> Step | None:
@@ -69,7 +61,7 @@ def _fixed_step(moments: Floats, local: Floats) -> Step | None:
 
 
 def _if_filled(step: Step | None, moments: Floats) -> Step | None:
-    if step is None or np.mean(step.count(moments[:-1], moments[1:]) == 1) < LEAST_ADJACENT:
+    if step is None or np.mean(step.count(moments[:-1], moments[1:]) == 1) < _LEAST_ADJACENT:
         return None
     return step
 
@@ -111,7 +103,7 @@ def _monthly_grid(moments: Floats, sparse: bool = False) -> Step | None:
     if len(gaps) == 0 or gaps.min() == 0:
         return None
     at_month_end = (dates.month_of(days + 1) > months).all()
-    day = LAST_DAY if at_month_end else int((days - dates.first_day(months)).max())
+    day = _LAST_DAY if at_month_end else int((days - dates.first_day(months)).max())
     step = Step(float(np.gcd.reduce(gaps) if sparse else gaps.min()), float(moments[0]), days=(day,))
     return step if _on_ticks(step, moments).all() else None
 
@@ -126,13 +118,13 @@ def _with_closed_slots(step: Step | None, moments: Floats) -> Step | None:
         if cycle < 2 or abs(cycle * step.length - days) > dates.SECOND:
             continue
         # The last cycle may end with its closed slots.
-        if ticks[-1] < (LEAST_CYCLES - 0.5) * cycle:
+        if ticks[-1] < (_LEAST_CYCLES - 0.5) * cycle:
             continue
         slots = np.unique(ticks % cycle)
         if len(slots) == cycle:
             return step
         closed = replace(step, cycle=cycle, slots=tuple(slots.tolist()))
-        if len(moments) >= LEAST_FILLED * (closed.count(moments[0], moments[-1]) + 1):
+        if len(moments) >= _LEAST_FILLED * (closed.count(moments[0], moments[-1]) + 1):
             return closed
     return step
 
@@ -142,7 +134,7 @@ def _by_rule(moments: Floats) -> Step | None:
     days = dates.whole_days(moments)
     if len(days) < 2 or np.ptp(moments - days) > dates.SECOND or np.median(np.diff(days)) < dates.WEEK:
         return None
-    best, most = None, LEAST_OBEYING - 1e-9
+    best, most = None, _LEAST_OBEYING - 1e-9
     for step in _rules(days, float(moments[0] - days[0])):
         places, obeying = step.place(moments), _on_ticks(step, moments).mean()
         is_near = np.abs(step.at(places) - moments).max() <= step.slack + dates.SECOND
