@@ -143,6 +143,12 @@ def pairs_of_columns(rng: np.random.Generator, rows: int) -> tuple[Any, Floats]:
     return x, y + 0.05 * rng.normal(size=rows)
 
 
+@_input(700)
+def slanted_ridges(rng: np.random.Generator, rows: int) -> tuple[Any, Floats]:
+    a, b, c, d, e = x = rng.normal(size=(5, rows))
+    return x.T, np.sin(a + b - c) + np.tanh(a - d + e) + 0.1 * rng.normal(size=rows)
+
+
 @_input(1000)
 def sharp_rules(rng: np.random.Generator, rows: int) -> tuple[Any, Floats]:
     a, b, c, d, _ = x = rng.random((5, rows))

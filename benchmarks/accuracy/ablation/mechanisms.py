@@ -29,8 +29,8 @@ def _equal_noise(place: int) -> Step:
     return row_noise
 
 
-def _no_steps(tune: Step, prior: Any, patches: Any, start: Any, steps: int, progress: Any) -> Any:
-    return tune(prior, patches, start, 0, progress)
+def _no_steps(tune: Step, prior: Any, patches: Any, start: Any, *rest: Any, **named: Any) -> Any:
+    return tune(prior, patches, start, 0)
 
 
 def _one_shape(step: Step, *arguments: Any) -> Any:
@@ -74,6 +74,13 @@ MECHANISMS = [
     Mechanism("Noise that varies", f"{_GP}.pilot.Pilot.row_noise", _equal_noise(0), made_for="varying noise"),
     Mechanism("Outliers count less", f"{_GP}.pilot.Pilot.row_noise", _equal_noise(1), made_for="heavy tails"),
     Mechanism("Second tuning", f"{_GP}.searching.tune", _no_steps),
+    Mechanism(
+        "Mixing of columns",
+        f"{_GP}.searching._with_mixing",
+        lambda step, tuned, *rest: tuned,
+        lambda tuned: tuned.prior.mixed,
+        "slanted ridges",
+    ),
     Mechanism("Nearest-neighbour GP", f"{_GP}.searching.search_metric", _gives(None), bool, "fine detail"),
     Mechanism(
         "Undoing a row's influence",

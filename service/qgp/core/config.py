@@ -60,14 +60,15 @@ class TuningRows:
     grouped: int
 
 
-# Smooth and rough terms, a line and additive effects: what most tables need.
+# Smooth and rough terms, a line and additive effects: what most tables need. A term with a kink, as
+# Matérn 1/2 has, scores alike but makes a smooth curve ripple.
 _GENERAL_KERNEL = KernelPrior(
     noise=LogNormal(-2, 16),
     linear=LogNormal(log(0.1), 6),
     additive=LogNormal(log(0.1), 4),
     terms=(
         TermPrior("matern52", LogNormal(-0.5, 4), LogNormal(0.45, 1.2)),
-        TermPrior("matern12", LogNormal(-3, 8), LogNormal(0.45, 1.2), on_ranks=True),
+        TermPrior("matern32", LogNormal(-3, 8), LogNormal(0.45, 1.2), on_ranks=True),
     ),
     split_by_column=True,
     length_covariance=0.6,
@@ -168,6 +169,14 @@ class AutoConfig:
     cold_steps: int = 25
     warm_steps: int = 12
 
+    # ---- Mixing: the main term may follow sums and differences of columns
+
+    # It mixes the most relevant number columns, as many as have this many rows for each pair.
+    mixed_columns: int = 10
+    rows_per_mixed_pair: int = 40
+    # The log probability that a first step must promise for each pair. Noise promises a half.
+    mixing_promise: float = 3.0
+
     # ---- Each row's noise
 
     # The noise variance follows the pilot's scale to this power. That is under 2, as the scale is a guess.
@@ -179,7 +188,7 @@ class AutoConfig:
 
     # ---- The posterior
 
-    # Up to here the GP is exact, at about the cost of a sparse one.
+    # Up to here the GP is exact. Past it, a sparse one that neighbours correct is mostly the better.
     exact_rows: int = 2000
     noise_free_exact_rows: int = 5000
     # An update may pass those by this factor, which doubles the cost, before it needs a new search.
@@ -212,9 +221,10 @@ class AutoConfig:
     # The scale may always reach this, the mean |t| of a standard normal, and beyond it the largest errors.
     least_scale_cap: float = 0.8
     # The rows at which a table of quantiles counts as much as its prior: a Student t for the table
-    # of all rows, and that table for the rows with a similar mean.
+    # of all rows, and that table for the rows with a similar mean. The second is high, since those tables'
+    # luck would make a curve ripple. A shape that clearly differs is trusted on any number of rows.
     overall_shape_prior_rows: int = 150
-    local_shape_prior_rows: int = 200
+    local_shape_prior_rows: int = 2000
     # There is a table by the mean for each so many of √rows, up to `shape_bins`.
     root_rows_per_bin: int = 6
     shape_bins: int = 32
@@ -232,6 +242,8 @@ class AutoConfig:
     forest_trial_rounds: int = 6
     forest_trial_rows: int = 3000
     forest_trial_gain: float = 0.003
+    # On so few rows a trial costs as much as the forest, so the stack alone judges.
+    forest_untried_rows: int = 500
     # The random cuts that a node tries, and the fewest rows in a leaf.
     forest_cuts: int = 8
     leaf_rows: int = 3

@@ -5,14 +5,23 @@ from collections.abc import Callable
 import numpy as np
 
 from qgp.core.data import Floats
+from qgp.core.numerics.arrays import blocks
 
-_MOVED_ROWS = 100
+_PREDICTIONS = 1000  # about as many in all, with a number of rows in this range for each column
+_ROWS = 12, 150
 
 
 def moves(answers: Callable[[Floats], Floats], x: Floats) -> Floats:
     """(d,): how far the `answers` for shuffled rows x move when a column takes another row's value."""
-    x, columns = x[:_MOVED_ROWS], np.arange(x.shape[1])
+    width = x.shape[1]
+    x = x[: int(np.clip(_PREDICTIONS // (width + 1), *_ROWS))]
     before, other = answers(x), np.roll(x, 1, axis=0)
-    return np.array(
-        [np.abs(answers(np.where(columns == each, other, x)) - before).mean() for each in columns]
-    )
+    is_equal = (x == other) | (np.isnan(x) & np.isnan(other))  # such a value moves nothing
+    rows, columns = np.nonzero(~is_equal)
+    moved = np.zeros(width)
+    for block in blocks(len(rows), _PREDICTIONS):
+        row, column = rows[block], columns[block]
+        swapped = np.where(np.arange(width) == column[:, None], other[row], x[row])
+        distance = np.abs(answers(swapped) - before[row]).reshape(len(row), -1).mean(axis=1)
+        moved += np.bincount(column, distance, width)
+    return moved / len(x)

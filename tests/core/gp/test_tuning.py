@@ -133,3 +133,13 @@ def test_a_further_term_leaves_the_others_as_they_were(group_terms, rng):
     for old, new in zip(before.terms + before.group_terms, after.terms[:-1] + after.group_terms, strict=True):
         assert (old.variance, *old.inverse_lengths) == (new.variance, *new.inverse_lengths)
     assert after.terms[-1].variance == after.noise == before.noise
+
+
+@pytest.mark.parametrize("mixed", [(2, 0), (1, 2, 0)])
+def test_the_gradient_with_mixed_columns_matches_finite_differences(mixed, rng, monkeypatch):
+    use_double_precision(monkeypatch)
+    monkeypatch.setattr(bands, "_BAND", 20)
+    prior = Hyperprior(CONFIG.general_kernel, BASIS, np.arange(3), mixed)
+    point = prior.mean + 0.3 * rng.normal(size=len(prior.mean))
+    expected = differences(lambda moved: evidence(prior, moved, DATA).loss, point)
+    assert evidence(prior, point, DATA).derivatives()[0] == pytest.approx(expected, rel=1e-4, abs=1e-4)

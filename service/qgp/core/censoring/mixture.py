@@ -46,7 +46,7 @@ def with_cure(fit: Fit, cure: Cure, data: Dataset, place: Ints) -> Fit:
 
     def ended(x: Floats) -> Floats:
         distribution = model.predict(x)
-        return np.array([distribution.cdf(np.full(len(x), time)) for time in times])
+        return np.column_stack([distribution.cdf(np.full(len(x), time)) for time in times])
 
     return replace(
         rescored(fit, unending), predictor=model, relevance=moves(ended, data.x[np.argsort(place)])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qgp.core.data import Floats
+from qgp.core.data import Floats, Ints
 from qgp.core.gp.correlations import correlation_and_slope
 from qgp.core.gp.kernels import Term
 from qgp.core.numerics.arrays import blocks
@@ -20,9 +20,6 @@ from qgp.core.preprocessing.basis import Rows
 _BAND = 128  # rows; with thinner bands, numpy's overhead would cost more than they save
 # Beyond this s² a correlation is 0 in single precision, and subnormal numbers would slow every product.
 _SINGLE_FARTHEST = 400
-# Rows within this s² are equal but for rounding, and no length changes their covariance. A kink's slope is
-# huge there, and would magnify the rounding error of the expanded square in `by_inverse_lengths`.
-_EQUAL = 1e-10
 
 
 class _Band(NamedTuple):
@@ -43,7 +40,7 @@ class TermMatrix:
     def __init__(self, term: Term, rows: Rows, mask: Floats | None, dtype: type[np.floating]) -> None:
         z = term.scaled(rows)
         self.is_constant = mask is not None and not term.inverse_lengths.any()
-        self._variance, self._z = term.variance, z.astype(dtype)
+        self._term, self._rows, self._variance, self._z = term, rows, term.variance, z.astype(dtype)
         bands = blocks(len(z), ceil(len(z) / ceil(len(z) / _BAND)))
         places = [(band, slice(band.start, None)) for band in bands]
         if mask is not None and self.is_constant:
@@ -68,23 +65,38 @@ class TermMatrix:
         return self._variance * total, self._variance * product
 
     def by_inverse_lengths(self, weights: Floats, alpha: Floats) -> tuple[Floats, Floats]:
-        """As `by_variance`, (d,) and (n, d), for each column's log inverse length.
+        """As `by_variance`, (d,) and (n, d), for each column's log inverse length."""
+        return self._by_differences(weights, alpha, self._z, slice(None), slice(None))
 
-        There K'ᵢⱼ = −variance · slopeᵢⱼ (zᵢ − zⱼ)², and expanding the square needs no (n, n, d) array.
+    def by_mixing(self, weights: Floats, alpha: Floats, pairs: Ints) -> tuple[Floats, Floats]:
+        """The same for the share that the first column of each of the `pairs` (2, p) takes of the second."""
+        columns, (taking, giving) = np.unique(pairs, return_inverse=True)
+        scaled_again = self._z[:, columns] * self._term.inverse_lengths[columns]
+        values = np.c_[scaled_again, self._term.inputs(self._rows)[:, columns]].astype(self._z.dtype)
+        return self._by_differences(weights, alpha, values, taking, len(columns) + giving)
+
+    def _by_differences(
+        self, weights: Floats, alpha: Floats, values: Floats, first: Ints | slice, second: Ints | slice
+    ) -> tuple[Floats, Floats]:
+        """For K'ᵢⱼ = −variance · slopeᵢⱼ (pᵢ − pⱼ)(qᵢ − qⱼ), with p and q those columns of `values` (n, k).
+
+        Expanding the product needs no (n, n, k) array.
         """
-        z, width = self._z, self._z.shape[1]
-        powers = np.concatenate([z, z * z, np.ones_like(z[:, :1])], axis=1)
+        p, q, width = values[:, first], values[:, second], values.shape[1]
+        powers = np.concatenate([values, p * q, np.ones_like(p[:, :1])], axis=1)
         weighted_powers = powers * alpha[:, None]
         sums, products = np.empty_like(powers), np.zeros_like(powers)
         for band in self._bands:
             sums[band.rows] = (weights[band.rows, band.columns] * band.slope) @ powers[band.columns]
             _add_product(products, band.rows, band.slope, weighted_powers)
 
-        def of_squared_difference(of_powers: Floats) -> Floats:
-            of_z, of_square, of_one = of_powers[:, :width], of_powers[:, width:-1], of_powers[:, -1:]
-            return -self._variance * (z * (z * of_one - 2 * of_z) + of_square)
+        def of_differences(of_powers: Floats) -> Floats:
+            of_values, of_pq, of_one = of_powers[:, :width], of_powers[:, width:-1], of_powers[:, -1:]
+            return -self._variance * (
+                p * (q * of_one - of_values[:, second]) - q * of_values[:, first] + of_pq
+            )
 
-        return of_squared_difference(sums).sum(axis=0, dtype=float), of_squared_difference(products)
+        return of_differences(sums).sum(axis=0, dtype=float), of_differences(products)
 
 
 def _evaluate(
@@ -97,10 +109,8 @@ def _evaluate(
         squares = (left[rows] @ right[columns].T).astype(dtype, copy=False)
         if dtype is np.float32:
             np.minimum(squares, _SINGLE_FARTHEST, out=squares)
-        is_equal = squares < _EQUAL
         squares += term.softening
         value, slope = correlation_and_slope(term.correlation, squares)
-        slope[is_equal] = 0
         if mask is not None:
             value *= mask[rows, columns]
             slope *= mask[rows, columns]

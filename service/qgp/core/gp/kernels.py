@@ -29,6 +29,7 @@ class Term:
     """variance · correlation(s), with s² = ‖inverse_lengths · (a − b)‖² + softening.
 
     on_ranks: whether a and b are the columns' ranks, and not their values.
+    mixing: (d, d). It first adds a share of some columns to others, so a length may lie along any direction.
     """
 
     correlation: Correlation
@@ -36,9 +37,20 @@ class Term:
     inverse_lengths: Floats
     on_ranks: bool
     softening: float
+    mixing: Floats | None
+
+    def inputs(self, rows: Rows) -> Floats:
+        return rows.ranks if self.on_ranks else rows.x
 
     def scaled(self, rows: Rows) -> Floats:
-        return (rows.ranks if self.on_ranks else rows.x) * self.inverse_lengths
+        mixed = self.inputs(rows) if self.mixing is None else self.inputs(rows) @ self.mixing
+        return mixed * self.inverse_lengths
+
+    @property
+    def squares_by_column(self) -> Floats:
+        """The s² (d,) of a unit step along each column."""
+        squares = self.inverse_lengths**2
+        return squares if self.mixing is None else self.mixing**2 @ squares
 
     def covariance(self, squares: Floats) -> Floats:
         """At squared distances between `scaled` rows, which are overwritten."""
@@ -50,7 +62,7 @@ class Term:
     @property
     def rounding_error(self) -> float:
         relative = _KINKED_ROUNDING if self.correlation == "matern12" else _ROUNDING
-        squares = float(self.inverse_lengths @ self.inverse_lengths)
+        squares = float(self.squares_by_column.sum())
         return relative * self.variance * (1 + squares / _ROUNDING_SQUARES)
 
 
@@ -97,7 +109,7 @@ class Kernel:
         width, column = len(self.basis.stretch), self.basis.piecewise.column
         functions = np.bincount(column, None, width).clip(1)
         additive = np.bincount(column, self.explicit_variances[1 + width :], width) / functions
-        stationary = sum(term.variance * -np.expm1(-(term.inverse_lengths**2) / 3) for term in self.terms)
+        stationary = sum(term.variance * -np.expm1(-term.squares_by_column / 3) for term in self.terms)
         return np.asarray(np.sqrt(stationary + additive / 4))
 
     def leading_columns(self, count: int) -> Ints:

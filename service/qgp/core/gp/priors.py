@@ -17,6 +17,7 @@ from qgp.core.preprocessing.basis import Basis
 # Log inverse lengths at which a term tells a column's neighbouring values apart, and ignores a column.
 _SHARP, _BLUNT = 4.5, -2.0
 _SCREENING_ROWS = 5000
+_SHARE_VARIANCE = 0.1  # a column takes less than the whole of a less relevant one
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,18 @@ class Hyperprior:
 
     The parameters are logs: the noise variance, the slopes' variance, each column's additive variance,
     then for each term its variance and, unless it is a constant, each column's inverse length.
+    Last come the shares, which are no logs, with which the first term mixes the `pairs` of columns.
     """
 
     form: KernelPrior
     basis: Basis
     ties: Ints
+    mixed: tuple[int, ...] = ()
+
+    @cached_property
+    def pairs(self) -> Ints:
+        """(2, p): each of the `mixed` columns, and a later one of which it takes a share."""
+        return np.array(list(combinations(self.mixed, 2)), int).reshape(-1, 2).T
 
     @cached_property
     def columns(self) -> int:
@@ -47,7 +55,7 @@ class Hyperprior:
             parts.append([term.variance.mean])
             if term.inverse_length:
                 parts.append(np.full(columns, term.inverse_length.mean - np.log(columns) / 2))
-        return np.concatenate(parts)
+        return np.concatenate([*parts, np.zeros(self.pairs.shape[1])])
 
     @cached_property
     def precision(self) -> Floats:
@@ -58,7 +66,7 @@ class Hyperprior:
             parts.append(term.variance.variance)
             if term.inverse_length:
                 parts.append(term.inverse_length.variance * alike)
-        covariance = linalg.block_diag(*parts)
+        covariance = linalg.block_diag(*parts, *[_SHARE_VARIANCE] * self.pairs.shape[1])
         for first, second in combinations(map(self._lengths, range(len(form.terms))), 2):
             covariance[first, second] = covariance[second, first] = form.length_covariance * alike
         return np.asarray(linalg.inv(covariance))
@@ -76,7 +84,10 @@ class Hyperprior:
             variance = float(values[place.start - 1])
             inverse_lengths = values[place][self.ties] if prior.inverse_length else np.zeros(len(self.ties))
             softening = 0.0 if prior.correlation == "squared_exponential" else SOFTENING
-            terms.append(Term(prior.correlation, variance, inverse_lengths, prior.on_ranks, softening))
+            mixing = self._mixing(parameters) if self.mixed and index == 0 else None
+            terms.append(
+                Term(prior.correlation, variance, inverse_lengths, prior.on_ranks, softening, mixing)
+            )
         explicit_variances = np.r_[1, values[1:][self.explicit_family]]
         shared, of_groups = terms[: len(self.form.terms)], terms[len(self.form.terms) :]
         return Kernel(self.basis, tuple(shared), explicit_variances, float(values[0]), tuple(of_groups))
@@ -92,6 +103,11 @@ class Hyperprior:
         """From those of a form that lacks this one's last term. That term starts as large as the noise."""
         lengths = self._lengths(len(self.form.terms) - 1)
         return np.insert(parameters, lengths.start - 1, np.r_[parameters[0], self.mean[lengths]])
+
+    def _mixing(self, parameters: Floats) -> Floats:
+        mixing, (taking, giving) = np.eye(len(self.ties)), self.pairs
+        mixing[giving, taking] = parameters[-len(taking) :]
+        return mixing
 
     def _lengths(self, term: int) -> slice:
         """Where a term's inverse lengths are. Its variance comes just before."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from qgp.core.data import Floats, Progress, silent
 from qgp.core.gp.evidence import Evidence, Patch
+from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.priors import Hyperprior
 
@@ -25,10 +26,15 @@ _AFTER_GOOD, _AFTER_POOR, _AFTER_FAILED = 0.4, 3, 6
 class Tuned:
     """degrees_of_freedom: how many parameters the data fixed, not the prior. They cause optimism."""
 
+    prior: Hyperprior
     parameters: Floats
     degrees_of_freedom: float
     loss: float
     rows: int
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.prior.kernel(self.parameters)
 
     @property
     def akaike_loss(self) -> float:
@@ -37,9 +43,14 @@ class Tuned:
 
 
 def tune(
-    prior: Hyperprior, patches: Sequence[Observations], start: Floats, steps: int, progress: Progress = silent
+    prior: Hyperprior,
+    patches: Sequence[Observations],
+    start: Floats,
+    steps: int,
+    progress: Progress = silent,
+    least_promise: float = 0.0,
 ) -> Tuned:
-    """Take at most `steps` damped Newton steps from `start`."""
+    """Take at most `steps` damped Newton steps from `start`, if the first has the `least_promise` of gain."""
     parameters, damping, tolerance = start, _DAMPING, _TOLERANCE * len(patches)
     prepared = [Patch(prior, data) for data in patches]
     evidence = Evidence(prior, parameters, *prepared)
@@ -49,6 +60,8 @@ def tune(
         progress(done / (steps + 1), "")
         hessian = information + prior.precision + damping * np.eye(len(start))
         step = -np.linalg.solve(hessian, gradient)
+        if done == 1 and -gradient @ step / 2 < least_promise:
+            break
         step *= _LONGEST_STEP / max(np.abs(step).max(), _LONGEST_STEP)
         promised = -gradient @ step / 2
         if abs(promised) < tolerance:
@@ -68,4 +81,4 @@ def tune(
         gradient, information = evidence.derivatives()
     degrees_of_freedom = np.trace(np.linalg.solve(information + prior.precision, information))
     rows = sum(map(len, patches))
-    return Tuned(parameters, float(np.clip(degrees_of_freedom, 0, rows)), loss, rows)
+    return Tuned(prior, parameters, float(np.clip(degrees_of_freedom, 0, rows)), loss, rows)

@@ -106,13 +106,15 @@ def distinct_cells(table: Table, name: str) -> tuple[list[Any], Ints]:
         return values.tolist(), codes
     if not isinstance(column, list):
         return column.distinct()
-    if not all(issubclass(kind, Cell) for kind in set(map(type, column))):
+    kinds = set(map(type, column))
+    if not all(issubclass(kind, Cell) for kind in kinds):
         row = next(row for row, cell in enumerate(column) if not isinstance(cell, Cell))
         raise table.refusal(row, name, "is not a cell, which is a number, text, a boolean or null")
-    # True equals 1 as a key, so the key also says whether the cell is a boolean.
-    seen: dict[tuple[Cell, bool], int] = {}
-    found = [seen.setdefault((cell, isinstance(cell, bool)), len(seen)) for cell in column]
-    return [cell for cell, _ in seen], np.array(found)
+    # True equals 1 as a key, so a boolean is wrapped.
+    keys = [(cell,) if isinstance(cell, bool) else cell for cell in column] if bool in kinds else column
+    places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+    found = np.fromiter(map(places.__getitem__, keys), int, len(keys))
+    return [key[0] if isinstance(key, tuple) else key for key in places], found
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -44,8 +45,9 @@ LONGEST_MOMENT = 64
 
 
 def share_of_dates(sample: Sequence[Cell]) -> float:
-    texts = [cell for cell in sample if isinstance(cell, str) and len(cell) <= LONGEST_MOMENT]
-    return sum(_looks_like_date(text) or _is_date(range_start(text)) for text in texts) / max(len(sample), 1)
+    texts = Counter(cell for cell in sample if isinstance(cell, str) and len(cell) <= LONGEST_MOMENT)
+    dates = [text for text in texts if _looks_like_date(text) or _is_date(range_start(text))]
+    return sum(texts[text] for text in dates) / max(len(sample), 1)
 
 
 def compact_date(cell: Cell) -> str | None:

@@ -119,6 +119,8 @@ def search(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> l
 def _helps(problem: Problem, plan: ForestPlan, rivals: Sequence[Fitted]) -> bool:
     """A few trees on few rows come first. Only a table that they help pays for the rest."""
     config = problem.config
+    if len(problem) <= config.forest_untried_rows:
+        return True
     trial = _grow(problem, plan, config.forest_trial_rows, config.forest_trial_rounds)
     outcomes = problem.outcomes(len(trial.quantiles[0]))
     return stacking_gain(rivals, trial, outcomes) >= config.forest_trial_gain

@@ -28,6 +28,7 @@ _SHOWN_AS = {
     ("squared_exponential", False): "gaussian",
     ("squared_exponential", True): "fine",
     ("matern52", False): "smooth",
+    ("matern32", True): "rough",
     ("matern12", True): "rough",
 }
 

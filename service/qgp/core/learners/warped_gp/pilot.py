@@ -9,10 +9,10 @@ from qgp.core.config import KernelForm
 from qgp.core.data import Floats, Progress, silent, split
 from qgp.core.ensemble.members import Fitted
 from qgp.core.gp.conditioning import Solver
+from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.patches import patches
 from qgp.core.gp.posterior import Moments, Posterior
-from qgp.core.gp.priors import Hyperprior
 from qgp.core.gp.tuning import Tuned, tune
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import LOG_VARIANCE, MEAN, WarpedGP, summarise
@@ -37,7 +37,6 @@ class Pilot:
     """
 
     form: KernelForm
-    prior: Hyperprior
     warp: Warp
     data: Observations
     tuned: Tuned
@@ -65,29 +64,28 @@ def run_pilot(
     sample = patches(data, config.pilot_tuning if affords_all else config.sampled_pilot_tuning)
     tuning, conditioning = split(progress, 2, 1)
     tuned = tune(prior, sample, prior.mean if start is None else start, config.cold_steps, tuning)
-    posterior, held_out = _condition(problem, prior, tuned, data, conditioning)
+    posterior, held_out = _condition(problem, tuned.kernel, data, conditioning)
 
     seen = data[: len(held_out.mean)]
     column = code_column(seen.x, seen.t - held_out.mean) if seen.groups is None else None
     if column is not None:
         again = tune(prior, sample, prior.sharpened(tuned.parameters, column), config.cold_steps)
         if again.loss < tuned.loss:
-            tuned, (posterior, held_out) = again, _condition(problem, prior, again, data, silent)
+            tuned, (posterior, held_out) = again, _condition(problem, again.kernel, data, silent)
 
     judged = data[: config.pilot_rows]
     summary = summarise(held_out.followed_by(posterior.at(judged.x[len(held_out.mean) :])))
     fitted = fit_residuals(problem, Mean(warp, posterior), summary)
     squares = (judged.t - summary[:, MEAN]) ** 2 / judged.noise
     unexplained = float(np.minimum(squares, _WILD_SQUARE * np.quantile(squares, 0.95)).mean())
-    return Pilot(form, prior, warp, data, tuned, summary, fitted, unexplained)
+    return Pilot(form, warp, data, tuned, summary, fitted, unexplained)
 
 
 def _condition(
-    problem: Problem, prior: Hyperprior, tuned: Tuned, data: Observations, progress: Progress
+    problem: Problem, kernel: Kernel, data: Observations, progress: Progress
 ) -> tuple[Posterior, Moments]:
     """The posterior given the first rows, and its held-out moments at those."""
     config = problem.config
-    kernel = prior.kernel(tuned.parameters)
     # A few inducing points would lose more than a little noise does, and misjudge the smoother kernels.
     is_fine = kernel.irreducible_variance < config.smooth_kernels_below
     if len(data) <= (config.noise_free_exact_rows if is_fine else config.pilot_exact_rows):

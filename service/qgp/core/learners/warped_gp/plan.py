@@ -59,6 +59,7 @@ class MeanPlan:
     """
 
     form: KernelForm
+    mixed: tuple[int, ...]
     power: float
     parameters: Floats
     noise: RowNoise
@@ -68,7 +69,8 @@ class MeanPlan:
     def condition(self, problem: Problem, progress: Progress) -> ConditionedMean:
         if self.most_rows and len(problem) > self.most_rows:
             raise StalePlanError("its rows are now too many for an exact GP")
-        config, kernel = problem.config, problem.hyperprior(self.form).kernel(self.parameters)
+        config = problem.config
+        kernel = replace(problem.hyperprior(self.form), mixed=self.mixed).kernel(self.parameters)
         solver, warp = Solver(self.inducing, config.variance_rank), Warp.fit(problem.target.y, self.power)
         plain = warped_rows(problem, warp)
         columns = kernel.leading_columns(config.regression_columns)

@@ -1,6 +1,9 @@
 """The warped GP's search: which warps and kernels, each row's noise, and the kernel's parameters."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Progress, named, split
@@ -40,7 +43,7 @@ def _pilots(problem: Problem, progress: Progress) -> list[Pilot]:
 
 def _unwarped_pilots(problem: Problem, first: Pilot, progress: Progress) -> list[Pilot]:
     """An additive fit chose the warp. Where the kernel calls much of y noise, that fit has missed little."""
-    if first.warp.power == 1 or first.prior.kernel(first.tuned.parameters).noise > problem.config.noisy:
+    if first.warp.power == 1 or first.tuned.kernel.noise > problem.config.noisy:
         return []
     # Another warp changes the kernel's parameters little.
     return [run_pilot(problem, first.form, Warp.fit(problem.target.y, 1), first.tuned.parameters, progress)]
@@ -96,6 +99,7 @@ def _plan_from(problem: Problem, pilot: Pilot, progress: Progress) -> WarpedGPPl
     tuned = _tuned_again(pilot, data, config, named(tuning, "tuning the kernel"))
     mean = MeanPlan(
         form=pilot.form,
+        mixed=tuned.prior.mixed,
         power=pilot.warp.power,
         parameters=tuned.parameters,
         noise=RowNoise.of(problem, varying, outlying),
@@ -115,9 +119,23 @@ def _plan_from(problem: Problem, pilot: Pilot, progress: Progress) -> WarpedGPPl
 
 def _tuned_again(pilot: Pilot, data: Observations, config: AutoConfig, progress: Progress) -> Tuned:
     """From the pilot's parameters, on larger patches of `data`, in which each row has its own noise."""
-    is_noisy, start = pilot.unexplained > config.noisy, pilot.tuned.parameters
+    is_noisy = pilot.unexplained > config.noisy
     if is_noisy and pilot.tuned.rows == len(data):
         return pilot.tuned  # only more rows would tell a noisy table's parameters any better
     rows = config.noisy_tuning if is_noisy else config.tuning
-    sample = patches(data, rows, pilot.prior.kernel(start).sensitivity)
-    return tune(pilot.prior, sample, start, config.warm_steps, progress)
+    sample = patches(data, rows, pilot.tuned.kernel.sensitivity)
+    tuned = tune(pilot.tuned.prior, sample, pilot.tuned.parameters, config.warm_steps, progress)
+    return tuned if is_noisy or data.groups is not None else _with_mixing(tuned, sample, config)
+
+
+def _with_mixing(tuned: Tuned, sample: list[Observations], config: AutoConfig) -> Tuned:
+    """With the most relevant number columns mixed, if a first step promises much and the rest deliver."""
+    segments = np.bincount(tuned.prior.basis.piecewise.column, minlength=len(tuned.prior.ties))
+    numbers = [int(j) for j in np.argsort(-tuned.kernel.sensitivity, kind="stable") if segments[j] > 2]
+    affordable = int((2 * tuned.rows / config.rows_per_mixed_pair) ** 0.5)
+    prior = replace(tuned.prior, mixed=tuple(numbers[: min(affordable, config.mixed_columns)]))
+    if not (pairs := prior.pairs.shape[1]):
+        return tuned
+    start = np.pad(tuned.parameters, (0, pairs))
+    mixed = tune(prior, sample, start, config.warm_steps, least_promise=config.mixing_promise * pairs)
+    return mixed if mixed.akaike_loss < tuned.akaike_loss else tuned

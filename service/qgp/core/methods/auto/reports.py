@@ -9,11 +9,10 @@ from qgp.core.fit import TAU, HeldOut
 from qgp.core.forecasting.forecaster import Forecaster
 from qgp.core.methods.auto.conditional import Validated
 from qgp.core.methods.auto.model import Conditional
-from qgp.core.numerics.arrays import blocks, weighted_quantiles
+from qgp.core.numerics.arrays import weighted_quantiles
+from qgp.core.relevance import moves
 
 _TAU = np.array([0.1, 0.5, 0.9])
-_PREDICTIONS = 1000  # about as many in all, with a number of rows in this range for each column
-_ROWS = 12, 150
 
 
 def held_out(validated: Validated, data: Dataset, place: Ints) -> HeldOut:
@@ -29,20 +28,7 @@ def held_out(validated: Validated, data: Dataset, place: Ints) -> HeldOut:
 
 
 def relevance(model: Conditional, x: Floats) -> Floats:
-    """How far the quantiles of shuffled rows x move, on average, when a column takes another row's value."""
-    width = x.shape[1]
-    x = x[: int(np.clip(_PREDICTIONS // (width + 1), *_ROWS))]
-    before, other = model.predict(x).quantiles(_TAU), np.roll(x, 1, axis=0)
-    rows, columns = np.nonzero(
-        (x != other) & ~(np.isnan(x) & np.isnan(other))
-    )  # an equal value moves nothing
-    moved = np.zeros(width)
-    for block in blocks(len(rows), _PREDICTIONS):
-        row, column = rows[block], columns[block]
-        swapped = np.where(np.arange(width) == column[:, None], other[row], x[row])
-        distance = np.abs(model.predict(swapped).quantiles(_TAU) - before[row]).mean(axis=1)
-        moved += np.bincount(column, distance, width)
-    return moved / len(x)
+    return moves(lambda rows: model.predict(rows).quantiles(_TAU), x)
 
 
 def describe(model: Conditional) -> dict[str, Any]:

@@ -27,6 +27,7 @@ CHANGES: dict[str, Callable[[State], State]] = {
     "auto": lambda old: {"routes": []} | old,
     "inputs": lambda old: {"derived": []} | old,
     "kernel": lambda old: {"group_terms": []} | old,
+    "stationary_term": lambda old: {"mixing": None} | old,
     "warped_gp": lambda old: {"horizon": None, "least_mean": None} | old,
     "scale": _scale,
     "target_scaler": lambda old: {name: value for name, value in old.items() if value is not None},
