@@ -224,6 +224,14 @@ def test_widening_reaches_counts_and_keeps_their_mean():
     assert after.deviation == pytest.approx(1.5 * before.deviation, rel=0.15)
 
 
+def test_widening_keeps_the_mean_of_amounts():
+    model = trained(policies("no zeros", 60, 0), exposure="years").model
+    rows = from_python({"x": [0.5], "years": [1]})
+    before, after = model.moments(rows), replace(model, predictor=widened(model.predictor, 1.5)).moments(rows)
+    assert after.mean == pytest.approx(before.mean, rel=0.01)
+    assert after.deviation == pytest.approx(1.5 * before.deviation, rel=0.15)
+
+
 def test_the_negative_binomial_agrees_with_scipy():
     mean, shape, tau = np.array([0.05, 3, 400]), np.array([0.5, 1e5, 4]), np.array([0.01, 0.5, 0.97])
     ours, theirs = NegativeBinomial(mean, shape), stats.nbinom(shape, shape / (shape + mean))

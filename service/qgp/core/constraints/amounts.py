@@ -52,6 +52,7 @@ class Amounts:
 
     steadying: the spread of the log amount shrinks as this power of the multiple, from the `typical` one.
     level_error: as `level_error` gives.
+    widening: an update's factor on the spread of the size, which leaves its mean alone.
     """
 
     chance: ChanceOfAny
@@ -59,6 +60,7 @@ class Amounts:
     typical: float
     level_error: float
     steadying: float = 0.0
+    widening: float = 1.0
 
     def predict(self, x: Floats) -> Distribution:
         return self.joined(*self.chance(x), self.predictor.predict(x).quantiles(LEVELS))
@@ -70,7 +72,14 @@ class Amounts:
         return {"family": "amounts", "accumulates": self.chance.accumulates, "steadying": self.steadying}
 
     def joined(self, chance: Floats, multiple: Floats, sizes: Floats) -> Distribution:
-        amounts = distribution_of(self._summed(np.maximum(sizes, 0), multiple))
+        sizes = np.maximum(sizes, 0)
+        if self.widening != 1:
+            mean = (sizes @ MASSES)[:, None]
+            ratio = sizes / (mean + TINY**8) + TINY
+            # A power keeps small sizes above 0, and a line keeps the tail as light as it was.
+            wider = np.where(ratio < 1, ratio**self.widening, 1 + self.widening * (ratio - 1))
+            sizes = wider * mean / (wider @ MASSES)[:, None]
+        amounts = distribution_of(self._summed(sizes, multiple))
         return PointMass(amounts, np.zeros(len(chance)), np.minimum(1 - chance, 1 - 2.0**-53))
 
     def _summed(self, sizes: Floats, multiple: Floats) -> Floats:

@@ -61,8 +61,10 @@ def widened(predictor: Predictor, factor: float) -> Predictor:
     def wider(conditional: Conditional) -> Conditional:
         return replace(conditional, calibration=conditional.calibration.widened(factor - 1))
 
-    if isinstance(predictor, InLatestRegime | MayNeverEnd | WithTail | Ordered | Amounts):
+    if isinstance(predictor, InLatestRegime | MayNeverEnd | WithTail | Ordered):
         return replace(predictor, predictor=widened(predictor.predictor, factor))
+    if isinstance(predictor, Amounts):
+        return replace(predictor, widening=factor)
     if isinstance(predictor, Counts):
         return predictor.widened(factor)
     if not isinstance(predictor, AutoModel):
