@@ -11,7 +11,7 @@ from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.series import find_step
 from qgp.core.series.panel import sum_by
 
-_SUMMED_ORIGINS = 30  # at most; sums from closer origins would overlap
+_SUMMED_ORIGINS = 10, 30  # between these, two for each horizon; sums from closer origins would overlap more
 _DRAWS = 200  # which place a range's end to a seventh of a deviation, and its coverage to 0.2 points
 _ENDS = 0.05, 0.95
 
@@ -92,7 +92,9 @@ def _totals(
     The pairs keep their own distributions. They are joined as rows that lie as far ahead of the end are.
     """
     roles, origins = data.roles, np.unique(tested.backtest.origin[pairs])
-    chosen = origins[np.linspace(0, len(origins) - 1, _SUMMED_ORIGINS).astype(int)]
+    reach = (tested.backtest.time - tested.backtest.origin)[pairs].max()
+    wanted = int(np.clip(2 * np.ptp(origins) / reach, *_SUMMED_ORIGINS))
+    chosen = origins[np.linspace(0, len(origins) - 1, wanted).astype(int)]
     pairs = pairs[np.isin(tested.backtest.origin[pairs], chosen)]
     rows, origin = tested.backtest.rows[pairs], tested.backtest.origin[pairs]
     x, last, scores = data.x[rows], tested.forecaster.filters.last, np.empty((len(pairs), _DRAWS))
