@@ -240,3 +240,21 @@ def test_two_weeks_after_a_jump_the_ranges_are_as_narrow_as_without_it():
         after = observing.observe(start, dataset(panel(np.arange(200, 214)), y[200:] + jump)).forecaster
         lengths.append(np.ptp(after.predict(encoded(panel([214]))).quantiles([0.05, 0.95])))
     assert lengths[1] < 1.2 * lengths[0]
+
+
+def test_errors_that_come_to_last_are_drawn_so():
+    """Each week of each series gets a level of its own, which the filters were not tuned to expect."""
+    rng = np.random.default_rng(0)
+    fitted = fit(grid(np.arange(80), 12), rng.normal(size=960), horizon=4).forecaster
+    weekly = np.sqrt(0.4) * rng.normal(size=(12, 15)).repeat(4, axis=1) + np.sqrt(0.6) * rng.normal(
+        size=(12, 60)
+    )
+    after = observing.observe(
+        observing.State.of(fitted), dataset(grid(80 + np.arange(60), 12), weekly.ravel())
+    )
+
+    def correlation(forecaster, day):
+        return np.corrcoef(forecaster.copula(encoded(panel([day, day + 3]))).draw(4000, rng))[0, 1]
+
+    assert correlation(fitted, 80) < 0.15
+    assert correlation(after.forecaster, 140) == pytest.approx(0.4, abs=0.12)

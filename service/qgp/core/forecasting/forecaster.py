@@ -1,6 +1,6 @@
 """The forecaster: filters, their errors' spread, their blend, and its correction. It never changes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from qgp.core.distributions import Distribution, QuantileTable
 from qgp.core.distributions.copula import Copula
 from qgp.core.ensemble.levels import SCORES
 from qgp.core.forecasting.correction import Correction, circumstances, moved, scores_of
-from qgp.core.forecasting.joint import ForecastErrors, SharedShocks
+from qgp.core.forecasting.joint import ForecastErrors, LastingErrors, SharedShocks
 from qgp.core.forecasting.spread import Spread
 from qgp.core.preprocessing.encoding import OneHotEncoder
 from qgp.core.preprocessing.target import TargetScaler
@@ -18,6 +18,9 @@ from qgp.core.series.fading import with_room
 from qgp.core.series.filters import Filters, Outlook
 from qgp.core.series.panel import NEW_SERIES, Panel
 from qgp.core.state import stored
+
+LASTING_DRAWS = 24
+"""For the filters' correlations. Their noise is then small beside that of the one real outcome."""
 
 _DOUBT = 3.0  # widens a range by up to a quarter, four steps ahead of 24 rows. Yearly series need about that.
 _LEAST_ROWS = 10  # a shorter series is taken to have so many
@@ -44,6 +47,7 @@ class Forecaster:
     bend: Floats
     correction: Correction
     shared: SharedShocks
+    lasting: LastingErrors = field(default_factory=LastingErrors)
 
     @property
     def gap(self) -> float:
@@ -56,7 +60,7 @@ class Forecaster:
 
     @property
     def shared_life(self) -> float:
-        """In steps, of what the errors have shown of the shared shocks."""
+        """In steps, of what the errors have shown of how they go together."""
         return max(_SHARED_STEPS, _SHARED_HORIZONS * self.correction.horizon)
 
     def are_later(self, x: Floats) -> Bools:
@@ -74,6 +78,9 @@ class Forecaster:
         return self.distribution(moved(self.blend(outlook), shift, stretch))
 
     def copula(self, x: Floats) -> Copula:
+        return replace(self.filters_copula(x), lasting=self.lasting.share)
+
+    def filters_copula(self, x: Floats) -> ForecastErrors:
         posterior, levels = self.filters.tracks[self.lead].posterior, self.roles.group_levels(x)
         return ForecastErrors(self.filters, posterior, self.shared, self._panel(x), levels)
 
@@ -94,15 +101,17 @@ class Forecaster:
         given = origin.correction.of(circumstances(self.filters, outlook, self.lead)[known])
         scores = scores_of(blend, y)[known]
         steps = float(np.clip(np.ptp(panel.time) / self.gap + 1, 1, len(np.unique(panel.time))))
-        correction, shared = self.correction.observe(given, scores, rows.weight[known], steps), self.shared
+        correction = self.correction.observe(given, scores, rows.weight[known], steps)
+
+        errors, kept = (scores[:, 0] - given.shift) / given.stretch, np.exp(-steps / self.shared_life)
+        x, panel, shared, lasting = rows.x[known], panel.take(known), self.shared, self.lasting
         if np.count_nonzero(filters.counts) > 1:
-            errors, size = (
-                (scores[:, 0] - given.shift) / given.stretch,
-                sizes_of(blend)[known] * given.stretch,
-            )
-            levels, kept = self.roles.group_levels(rows.x[known]), np.exp(-steps / self.shared_life)
-            shared = shared.observe(errors, size, panel.time[known], panel.series[known], levels, kept)
-        return replace(self, filters=filters, correction=correction, shared=shared)
+            size, levels = sizes_of(blend)[known] * given.stretch, self.roles.group_levels(x)
+            shared = shared.observe(errors, size, panel.time, panel.series, levels, kept)
+        if len(panel) > len(np.unique(panel.series)):
+            drawn = origin.filters_copula(x).draw(LASTING_DRAWS, np.random.default_rng(filters.counts.sum()))
+            lasting = lasting.observe(errors / origin.correction.width, drawn, panel.series, kept)
+        return replace(self, filters=filters, correction=correction, shared=shared, lasting=lasting)
 
     def with_room(self, series: int) -> "Forecaster":
         """For that many series. Those that are added are new until they have had a row."""
@@ -110,6 +119,12 @@ class Forecaster:
             return self
         shared = replace(self.shared, loadings=with_room(self.shared.loadings, series))
         return replace(self, filters=self.filters.with_room(series), shared=shared)
+
+    def as_far_ahead(self, x: Floats, origin: float) -> Floats:
+        """Rows that lie as far after their series' last as these do after an earlier `origin`."""
+        later = x.copy()
+        later[:, self.roles.time] += self.filters.last[self.roles.groups(x)] - origin
+        return later
 
     def look(self, x: Floats) -> Outlook:
         return self.filters.look(self._panel(x))

@@ -15,6 +15,8 @@ from qgp.core.state import stored
 
 _CHUNK_ROWS = 2000  # simulated at once, which bounds the memory that their series' filters take
 _CHUNK_STATES = 2**22  # numbers in the filters of one chunk; each draw of each series has a state of its own
+_MOST_LASTING = 0.5  # the filters keep at least half of the say
+_PRIOR_ROOM = 35.0  # of errors that are as the filters expect; about as many rows place the share to a tenth
 _PRIOR_PAIRS = 2.0  # of rows that share nothing, so that the first few outcomes cannot set a share
 
 
@@ -108,6 +110,35 @@ class SharedShocks:
         return shocks
 
 
+@stored("lasting_errors")
+@dataclass(frozen=True)
+class LastingErrors:
+    """A level that is off stays off, by more than filters that were tuned on the past expect.
+
+    excess, room: fading sums over rows, each with the others of its series and origin: of how far their
+    errors' product passed the filters' correlation, and of how far that correlation is below 1.
+    """
+
+    excess: float = 0.0
+    room: float = 0.0
+
+    @property
+    def share(self) -> float:
+        """Of an error's variance, for an effect that is the same in all rows of its series."""
+        return float(np.clip(self.excess / (self.room + _PRIOR_ROOM), 0, _MOST_LASTING))
+
+    def observe(self, errors: Floats, drawn: Floats, series: Ints, kept: float) -> "LastingErrors":
+        """After normal scores from one origin, of which the filters gave draws (n, k)."""
+        order, (_, counts) = np.argsort(series, kind="stable"), np.unique(series, return_counts=True)
+        values, starts = np.c_[errors, np.ones(len(errors)), drawn][order], np.cumsum(counts) - counts
+        products = np.add.reduceat(values, starts) ** 2 - np.add.reduceat(values**2, starts)
+        pairs = 1 / np.maximum(counts - 1, 1) @ products
+        seen, most, expected = pairs[0], pairs[1], pairs[2:].mean()
+        return LastingErrors(
+            float(kept * self.excess + seen - expected), float(kept * self.room + most - expected)
+        )
+
+
 def _combined(first: Ints, second: Ints) -> Ints:
     """Codes from 0, which are equal where both are."""
     return labels_of(first * (np.ptp(second) + 1) + second)
@@ -115,13 +146,17 @@ def _combined(first: Ints, second: Ints) -> Ints:
 
 @dataclass(frozen=True)
 class ForecastErrors:
-    """The copula of rows that lie ahead. Each series' filter runs on, fed shocks in place of values."""
+    """The copula of rows that lie ahead. Each series' filter runs on, fed shocks in place of values.
+
+    lasting: the share of the variance that is instead one effect for each series.
+    """
 
     filters: Filters
     posterior: StatePosterior
     shared: SharedShocks
     panel: Panel
     levels: Ints
+    lasting: float = 0.0
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         if not len(self.panel):
@@ -143,4 +178,9 @@ class ForecastErrors:
                 block.scatter(state.simulate(block, block.gather(noise, 1.0), block.gather(errors)), errors)
             moments, doubt = posterior.moments(design)
             scores[chunk] = (errors + doubt @ shared_errors) / np.sqrt(moments.variance)[:, None]
+        if self.lasting:
+            first = np.flatnonzero(np.diff(series, prepend=-1))
+            at_once = replace(panel.take(first), time=np.zeros(len(first)))
+            effects = self.shared.draw(at_once, series[first], self.levels[order[first]], count, rng)
+            scores = np.sqrt(1 - self.lasting) * scores + np.sqrt(self.lasting) * effects[series]
         return scores[np.argsort(order)]

@@ -99,8 +99,7 @@ def _totals(
     rows, origin = tested.backtest.rows[pairs], tested.backtest.origin[pairs]
     x, last, scores = data.x[rows], tested.forecaster.filters.last, np.empty((len(pairs), _DRAWS))
     for each in np.unique(origin):
-        moved = x[origin == each]
-        moved[:, roles.time] += last[roles.groups(moved)] - each
+        moved = tested.forecaster.as_far_ahead(x[origin == each], each)
         scores[origin == each] = tested.forecaster.copula(moved).draw(_DRAWS, rng)
     draws = tested.distribution.take(pairs).invert(special.ndtr(scores).clip(TINY, 1 - TINY))
 

@@ -12,7 +12,7 @@ from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.ensemble.stacking import convex_weights
 from qgp.core.forecasting.backtest import Backtest, plan_backtest
 from qgp.core.forecasting.correction import circumstances, fit_correction, moved, scores_of
-from qgp.core.forecasting.forecaster import Forecaster, panel_of, sizes_of
+from qgp.core.forecasting.forecaster import LASTING_DRAWS, Forecaster, panel_of, sizes_of
 from qgp.core.forecasting.joint import SharedShocks
 from qgp.core.forecasting.spread import fit_spread
 from qgp.core.numerics.arrays import labels_of
@@ -22,6 +22,8 @@ from qgp.core.preprocessing.target import Target, fit_target
 from qgp.core.run import Run
 from qgp.core.series.fitting import Observed, pass_through, search_series
 from qgp.core.series.plan import ForecasterPlan
+
+_LASTING_ORIGINS = 10  # as many horizons as outcomes are remembered for
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,8 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run, progress:
         shared=SharedShocks.none(len(filters.counts) - 1, len(roles.group_columns)),
     )
     distribution = forecaster.distribution(moved(blend, shift, stretch))
-    shared = _shared(forecaster, data, backtest, distribution)
-    return Backtested(replace(forecaster, shared=shared), backtest, distribution)
+    joined = _with_dependence(forecaster, data, backtest, distribution, run.rng("dependence"))
+    return Backtested(joined, backtest, distribution)
 
 
 def _observed(data: Dataset, run: Run) -> tuple[Target, OneHotEncoder | None, Observed]:
@@ -92,13 +94,27 @@ def _observed(data: Dataset, run: Run) -> tuple[Target, OneHotEncoder | None, Ob
     return target, encoder, Observed(panel_of(roles, encoder, data.x), target.y, data.weight, keys)
 
 
-def _shared(
-    forecaster: Forecaster, data: Dataset, backtest: Backtest, forecasts: Distribution
-) -> SharedShocks:
+def _with_dependence(
+    forecaster: Forecaster,
+    data: Dataset,
+    backtest: Backtest,
+    forecasts: Distribution,
+    rng: np.random.Generator,
+) -> Forecaster:
     """From the forecasts within the horizon. Together they count as the outcomes of one life at most."""
     near, roles = np.flatnonzero(backtest.is_near), data.roles
-    x, y, own = data.x[backtest.rows[near]], data.y[backtest.rows[near]], forecasts.take(near)
-    occasion = labels_of(row_keys(np.c_[backtest.origin[near], x[:, roles.time]]))
+    x, origin, own = data.x[backtest.rows[near]], backtest.origin[near], forecasts.take(near)
+    scores, series = scores_of(own, data.y[backtest.rows[near]])[:, 0], roles.groups(x)
+    occasion = labels_of(row_keys(np.c_[origin, x[:, roles.time]]))
     weight = min(len(np.unique(x[:, roles.time])), forecaster.shared_life) / (occasion.max() + 1)
-    scores, series, levels = scores_of(own, y)[:, 0], roles.groups(x), roles.group_levels(x)
-    return forecaster.shared.observe(scores, sizes_of(own), 1.0 * occasion, series, levels, 0.0, weight)
+    levels = roles.group_levels(x)
+    shared = forecaster.shared.observe(scores, sizes_of(own), 1.0 * occasion, series, levels, 0.0, weight)
+
+    # The latest origins that are about a horizon apart.
+    stretch = (origin.max() - origin) // (forecaster.correction.horizon * forecaster.gap)
+    lasting = forecaster.lasting
+    for each in origin[np.unique(stretch, return_index=True)[1][:_LASTING_ORIGINS]]:
+        rows = origin == each
+        drawn = forecaster.filters_copula(forecaster.as_far_ahead(x[rows], each)).draw(LASTING_DRAWS, rng)
+        lasting = lasting.observe(scores[rows], drawn, series[rows], 1.0)
+    return replace(forecaster, shared=shared, lasting=lasting)
