@@ -18,7 +18,9 @@ from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import LeftOut, Posterior
 from qgp.core.numerics.arrays import blocks
 from qgp.core.numerics.linalg import (
+    cholesky,
     column_squares,
+    invert_lower,
     pack_lower,
     ridge,
     squared_norms,
@@ -62,7 +64,10 @@ class _Regression:
 
     @cached_property
     def row_precision(self) -> Floats:
-        return 1 / (self.kernel.noise * self.data.noise + self.kernel.jitter)
+        """To the regression, detail that lies between the inducing points is noise too."""
+        root = invert_lower(cholesky(self._inducing_covariance))
+        between = np.mean(1 / column_squares(root))  # each point's variance, given the others
+        return 1 / (self.kernel.noise * self.data.noise + between + self.kernel.jitter)
 
     @cached_property
     def _against(self) -> Callable[[Rows], Floats]:
