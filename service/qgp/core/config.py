@@ -242,8 +242,8 @@ class AutoConfig:
     forest_trial_rounds: int = 6
     forest_trial_rows: int = 3000
     forest_trial_gain: float = 0.003
-    # On so few rows a trial costs as much as the forest, so the stack alone judges.
-    forest_untried_rows: int = 500
+    # On so few rows a few trees cost as much as all, so the forest is its own trial.
+    forest_whole_trial_rows: int = 500
     # The random cuts that a node tries, and the fewest rows in a leaf.
     forest_cuts: int = 8
     leaf_rows: int = 3

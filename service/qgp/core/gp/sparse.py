@@ -5,7 +5,7 @@ each inducing point. A fit takes O(nm²) time and O(m²) memory.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,9 +20,9 @@ from qgp.core.numerics.arrays import blocks
 from qgp.core.numerics.linalg import (
     cholesky,
     column_squares,
-    invert_lower,
     pack_lower,
     ridge,
+    solve,
     squared_norms,
     times_lower,
 )
@@ -35,6 +35,7 @@ _BLOCK = 1024
 _GRAM_BLOCK = 2048  # adding up the blocks' Gram matrices then costs little beside making them
 _CACHE_BLOCK = 64  # rows whose kernel values fit in the processor's cache
 _CANDIDATES_PER_POINT = 8  # rows that are searched for distinct inducing points
+_DETAIL_ROWS = 200  # enough for a mean
 _INDUCING_JITTER = 1e-8  # of the kernel's variance
 _DIAGONAL_JITTER = 1e-12  # of the diagonal, whose rounding error grows with the rows
 _LEAST_REST = 1e-6  # one minus a leverage
@@ -64,10 +65,14 @@ class _Regression:
 
     @cached_property
     def row_precision(self) -> Floats:
-        """To the regression, detail that lies between the inducing points is noise too."""
-        root = invert_lower(cholesky(self._inducing_covariance))
-        between = np.mean(1 / column_squares(root))  # each point's variance, given the others
-        return 1 / (self.kernel.noise * self.data.noise + between + self.kernel.jitter)
+        return 1 / (self.kernel.noise * self.data.noise + self.kernel.jitter)
+
+    def with_detail_as_noise(self) -> "_Regression":
+        """Detail between the inducing points is beyond the regression, which must not strain to fit it."""
+        factor = cholesky(self._inducing_covariance + self.kernel.jitter * np.eye(len(self.points)))
+        known = column_squares(solve(factor, self._against(self.kernel.basis(self.data.x[:_DETAIL_ROWS])).T))
+        detail = max(self.kernel.variance - known.mean(), 0)
+        return replace(self, data=replace(self.data, noise=self.data.noise + detail / self.kernel.noise))
 
     @cached_property
     def _against(self) -> Callable[[Rows], Floats]:
@@ -149,7 +154,7 @@ class SparseGP:
         cls, kernel: Kernel, data: Observations, points: Floats, rank: int, progress: Progress = silent
     ) -> "SparseGP":
         """The variance uses the first `rank` features."""
-        regression = _Regression(kernel, data, points)
+        regression = _Regression(kernel, data, points).with_detail_as_noise()
         by_part = regression.statistics_by_part(progress)
         gram, moment = regression.total(by_part)
         precision = np.r_[1 / kernel.explicit_variances, np.zeros(len(points))]

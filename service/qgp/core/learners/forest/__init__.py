@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from qgp.core.data import Bools, Floats, Ints, Progress
+from qgp.core.data import Bools, Floats, Ints, Progress, silent
 from qgp.core.ensemble.levels import SCORES, with_tails
 from qgp.core.ensemble.members import Fitted
 from qgp.core.ensemble.stacking import stacking_gain
@@ -119,9 +119,10 @@ def search(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> l
 def _helps(problem: Problem, plan: ForestPlan, rivals: Sequence[Fitted]) -> bool:
     """A few trees on few rows come first. Only a table that they help pays for the rest."""
     config = problem.config
-    if len(problem) <= config.forest_untried_rows:
-        return True
-    trial = _grow(problem, plan, config.forest_trial_rows, config.forest_trial_rounds)
+    if len(problem) <= config.forest_whole_trial_rows:
+        trial = problem.run.trials.keep(plan, plan.fit(problem, silent))
+    else:
+        trial = _grow(problem, plan, config.forest_trial_rows, config.forest_trial_rounds)
     outcomes = problem.outcomes(len(trial.quantiles[0]))
     return stacking_gain(rivals, trial, outcomes) >= config.forest_trial_gain
 

@@ -67,7 +67,7 @@ def _search_learners(problem: Problem, progress: Progress) -> list[LearnerPlan]:
     for learner_search, report in zip(searches, split(progress, *shares), strict=True):
         for plan in learner_search(problem, tuple(fitted), report):
             plans.append(plan)
-            fitted.append(plan.fit(problem, silent))
+            fitted.append(problem.run.trials.take(plan, partial(plan.fit, problem, silent)))
 
     in_use = list(zip(plans, fitted, strict=True))
     if len(in_use) > 1:
