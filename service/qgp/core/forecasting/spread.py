@@ -28,8 +28,6 @@ _LEAST_SIZE = 0.15  # a series that has been flat may move again
 # How far a covariate may change the log size before any error shows it: the first three, a size, another.
 _MAIN_SPREAD, _SIZE_SPREAD, _MINOR_SPREAD = 0.25, 0.15, 0.08
 _USUAL_WIDENING = 1.05  # real errors are a little larger than a model that was tuned on the same rows expects
-# The log of a further widening far ahead of a series of so many steps. It falls with the root of more.
-_SHORT_WIDENING, _SHORT_SERIES = 0.3, 50
 _FEATURES, _HARMONICS = 12, 3  # the most telling features and each season's broad shape are covariates
 _FARTHEST_COVARIATE = 2.5  # in deviations
 _LARGEST_ERROR = (
@@ -103,7 +101,7 @@ def fit_spread(
     filters: Filters, outlook: Outlook, place: int, backtest: Backtest, y: Floats, levels: Floats
 ) -> Spread:
     """From the backtest's pairs. levels: (series,), standardised. A new series is drawn from the like."""
-    track, ahead, timeline = filters.tracks[place], outlook.forecasts(place), filters.terms.timeline
+    track, ahead = filters.tracks[place], outlook.forecasts(place)
     # Only the fresh part of an error is not also its neighbours', and it recurs at each origin of its row.
     fresh, repeats = ahead.fresh / ahead.variance, np.bincount(backtest.rows)[backtest.rows]
     worth = backtest.weight * fresh / (1 + (repeats - 1) * np.sqrt(fresh))
@@ -113,9 +111,7 @@ def fit_spread(
     moments = np.array([heights.mean(), heights.std() + TINY])
     spread = Spread(np.empty(0), _USUAL_SHAPE, newcomer, float(ahead.steps.max()), moments)
     log_volatility, covariates, prior = spread.covariates(filters, outlook, place)
-    expected = np.zeros(len(prior))
-    shortness = np.sqrt(min(_SHORT_SERIES * timeline.gap / timeline.span, 1))
-    expected[:2] = np.log(_USUAL_WIDENING), _SHORT_WIDENING * shortness
+    expected = np.log(_USUAL_WIDENING) * np.eye(len(prior))[0]
 
     errors = (track.values(y) - ahead.mean) / np.sqrt(ahead.variance) * np.exp(-log_volatility)
     coefficients = _fit_size(np.abs(errors), worth / _SIZE_VARIANCE, covariates, expected, prior)
