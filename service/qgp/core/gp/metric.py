@@ -14,11 +14,10 @@ from qgp.core.numerics.parallel import each
 
 _STEPS, _BATCH = 12, 192  # in a round
 _BLOCK = 48  # rows whose small matrices fit in the processor's cache
-_START_LOG_VARIANCES = 0, -0.5, -1.5  # of the smooth term, the rough one and the noise
+_START_LOG_VARIANCES = -1.5, -1.5, -0.7  # half is noise, and the two terms share the rest
 _LEAST_VARIANCES = np.array([0, 0, 1e-3])  # some noise keeps repeated rows solvable
-# Tuning shortens lengths more surely than it lengthens them, so they start at twice the first GP's.
-# None is endless.
-_START_SHARPNESS, _START_INVERSE_LENGTH = 0.5, 0.03
+# The residuals hold finer detail than the first GP did, so its lengths are halved, and none is endless.
+_START_SHARPENING, _START_INVERSE_LENGTH = 2, 0.1
 _LOG_RANGE = -8, 6
 # Adam's rates. The mixing matrix has many entries, so each moves more slowly, and more so when it is wide.
 _RATE, _MIXING_RATE, _WIDE = 0.2, 0.025, 100
@@ -41,7 +40,7 @@ class MetricLearner:
     ) -> None:
         self._data, self._influence, self._config = data, influence, config
         self._width = width = len(inverse_lengths)
-        start = np.log(_START_SHARPNESS * inverse_lengths + _START_INVERSE_LENGTH)
+        start = np.log(_START_SHARPENING * inverse_lengths + _START_INVERSE_LENGTH)
         self._parameters = np.r_[_START_LOG_VARIANCES, start, np.zeros(width * width)]
         mixing_rate = _MIXING_RATE * min(1, _WIDE / width)
         self._rates = np.r_[np.full(3 + width, _RATE), np.full(width * width, mixing_rate)]

@@ -19,6 +19,8 @@ from qgp.core.preprocessing.warps import Warp
 
 _LARGEST_SHARE = 1 / 1000  # of the errors, whose mean size caps the scale
 _LEAST_ROWS = 5  # for a table
+# Of the log variance. Its slight differences betray a row's own error, through its neighbours' noise.
+_VARIANCE_BLUR = 0.1
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,13 @@ def fit_residuals(problem: Problem, mean: Mean, summary: Floats) -> Fitted:
     key = blurred(summary[:, MEAN], deviation**2 - kernel.irreducible_variance)
 
     columns = kernel.leading_columns(config.regression_columns)
-    inputs = np.c_[key, summary[:, MEAN + 1 :], problem.x[: len(summary), columns]]
+    blur = _VARIANCE_BLUR * problem.run.rng("blur").normal(size=len(summary))
+    inputs = np.c_[
+        key,
+        summary[:, LOG_VARIANCE] + blur,
+        summary[:, LOG_VARIANCE + 1 :],
+        problem.x[: len(summary), columns],
+    ]
     regression, log_ratio = log_scale(inputs, summary.shape[1], replace(outcomes, y=error / deviation))
     scale = Scale(columns, regression, _scale_cap(error, config), float(deviation.max() ** 2))
     held_out_scale = np.minimum(deviation * np.exp(log_ratio), scale.cap)
