@@ -382,3 +382,43 @@ def test_hours_as_weather_services_write_them_join_their_date_or_are_refused(nam
         with pytest.raises(InputError, match=r"is not an hour.*list it in categorical"):
             prepared(rows.assign(**{name: hours}), group="meter")
         assert prepared(rows.assign(**{name: hours}), categorical=[name]).summary()["step"] == "P1D"
+
+
+def in_pieces(rows, starts):
+    """Each piece is in order, and the newest comes first."""
+    return pd.concat([piece for _, piece in rows.groupby(np.cumsum(starts))][::-1])
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda rows: in_pieces(rows, rows.index == 108),
+        lambda rows: in_pieces(rows, rows.index == 228),
+        lambda rows: in_pieces(rows, rows.index % 100 == 0),
+        lambda rows: in_pieces(rows, rows.index % 24 == 6),
+        lambda rows: in_pieces(night := rows[(rows.index + 2) % 24 < 8], night.index % 24 == 22),
+        lambda rows: pd.concat([rows.drop(48), rows[48:49]]),
+        lambda rows: pd.concat([rows.drop(range(48, 54)), rows[48:54]]),
+    ],
+    ids=["two exports", "cut on the last day", "pages", "days from six", "nights", "late row", "late hours"],
+)
+def test_rightly_dated_rows_may_come_in_pieces_or_late(saved):
+    moments = pd.date_range("2024-03-01", periods=240, freq="h").strftime("%Y-%m-%d %H:%M")
+    rows = saved(pd.DataFrame({"day": moments, "y": np.random.default_rng(0).normal(size=240)}))
+    for each in (rows, rows[::-1]):
+        assert prepared(each).rows == len(rows)
+
+
+@pytest.mark.parametrize(
+    "kinds", [("20 feet", "40 feet"), ("1 set", "2 set"), ("50:50", "70:30"), ("1:100", "1:200")]
+)
+def test_sizes_and_ratios_are_not_taken_for_hours(kinds):
+    rows = hourly(20).drop_duplicates(["day", "meter"]).drop(columns=["hour", "meter"])
+    assert prepared(rows.assign(kind=kinds * 20)).summary()["step"] == "P1D"
+
+
+def test_an_ordered_column_is_never_taken_into_the_time():
+    rows = hourly(8).sort_values(["day", "hour"])
+    rows["hour"] = rows.hour.str[:2].astype(int)
+    encoder = prepared(rows, group="meter", increasing=["hour"]).encoder
+    assert [encoder.sources[place] for place in encoder.roles.increasing] == [(("hour",), "value")]

@@ -63,7 +63,7 @@ def prepare(table: Table, y: Any, options: TrainOptions) -> TrainingSet:
     check_method(options.method, columns, event)
     names, categorical = feature_names(table, options, parts, columns)
     known.check_known(columns, options.method, event)
-    spare = [name for name in names if name not in columns.names and name not in categorical]
+    spare = [name for name in names if name not in parts.fields and name not in categorical]
     columns = with_hour(table, columns, spare, any_times=(options.sum_to or "").upper().startswith("PT"))
     ended = checked_ended(table, event, options.ended)
 

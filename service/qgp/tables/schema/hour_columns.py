@@ -31,8 +31,15 @@ _GLANCE = 20  # rows that show whether a column holds times of day
 _PERIOD_NAME = re.compile(r"hour|period|time|slot|interval")
 _THING_NAME = re.compile(r"id$|\b(no|number|code|age|rank|lag|horizon|store|shop|item|product|site|zone)s?\b")
 # What a person would take for a time of day, readable or not, such as 01:00 CET or 0100 EST.
+# A zone after a bare hour must be in capitals, or 20 feet would have one.
 _LOOKS_LIKE_TIME = re.compile(
-    r"t?\d\d?:\d\d|\d{1,4} ?([a-z]{1,3}[sde]t|[ap]\.?m\.?|uhr|o.clock)$", re.IGNORECASE
+    r"""t?([01]?\d|2[0-4]) (
+        :[0-5]\d(?!\d)
+        | ([0-5]\d)? \s? ([ap]\.?m\.? | uhr | o.clock)$
+        | [0-5]\d \s? [a-z]{1,3}[sde]t$
+        | \s? (?-i:[A-Z]{1,3}[SDE]T)$
+    )""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _LEAST_SMOOTH = 0.6  # correlation between neighbouring hours; 24 shops reach it about once in 1,000 times
 _PROFILED = 10  # columns, the last ones, that are searched for a daily profile
@@ -57,8 +64,7 @@ def hour_columns(
             hours = read_cells(table, name)
             moment = [*(read_cells(table, each).codes for each in group), days]
             filled = len(combinations([days, hours.codes])[0]) / len(firsts) / len(hours.values)
-            is_hour = np.isnan([part_of(cell)[1] for cell in hours.samples()[0]]).mean() <= 0.5
-            is_hour = is_hour or _look_like_times(hours)
+            is_hour = _read_as_hours(hours) or _look_like_times(hours)
             if is_hour and (any_times or (filled >= _LEAST_FILL and _splits(moment, hours))):
                 minutes = [each for each in others if _holds_minutes(table, each, [*moment, hours.codes])]
                 return [name, *minutes[:1]]
@@ -99,6 +105,13 @@ def _holds_hours(table: Table, head: Table, name: str) -> bool:
         return False
     others = [each for each in table.names if each != name][-_PROFILED:]
     return is_period or numbers == days[0] or any(_is_smooth(table, each, cells) for each in others)
+
+
+def _read_as_hours(cells: Cells) -> bool:
+    """A plain number may count a day's periods, but 50:50 is a ratio or a duration."""
+    parts = [part_of(cell) for cell in cells.samples()[0]]
+    hours = sum(number <= 24 if unit == "hour" else not np.isnan(number) for unit, number in parts)
+    return 2 * hours >= len(parts)
 
 
 def _look_like_times(cells: Cells) -> bool:
