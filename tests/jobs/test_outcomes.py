@@ -87,6 +87,23 @@ def test_rows_with_no_identity_count_once_if_sent_to_a_name_and_its_id(service, 
     assert counts() == {120}
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_short_batch_that_went_to_both_keeps_its_origin_when_the_name_moves(
+    service, hands, training, model, batch, order
+):
+    """An update knows learned rows by their origin, and a few rows are too few to know by their cells."""
+
+    def origins(holder):
+        found = service.outcomes.read("live", holder, lambda reading: reading.live()[0])
+        return [origin for each in found for origin in each.origin.tolist()]
+
+    for reference in ("live", model)[::order]:
+        service.outcomes.record(reference, model, batch(0).take([0, 1]))
+    learned = origins(model)
+    assert len(learned) == 2
+    assert origins(hands.complete(service.intake.submit(training, "live"))) == learned
+
+
 def test_a_candidate_that_was_sent_the_names_outcomes_brings_none_twice(
     service, hands, training, model, batch
 ):

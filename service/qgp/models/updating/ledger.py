@@ -4,7 +4,8 @@ A batch holds the rows that were new or corrected in it, and refers to those tha
 both kinds, unless it was withdrawn. A row is live once it is claimed, until a row of its identity is.
 
 A batch was compared only with its own book, since a name and an id part and meet as the name moves. So rows
-with no identity are compared here with those of other books, and the first to be claimed stays.
+with no identity are compared here with those of other books. Of two such twins the name's counts, since the
+name takes that one along, and its next update must find the row learned.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -98,9 +99,11 @@ class Ledger:
         if self._has_withdrawn:  # or else all that it repeats has been claimed
             repeated = self._places(entry.repeats)
             places = np.r_[repeated[~self._live.all[repeated]], places]
-        if read and len(self._books) > 1:
-            places = places[~self._in_other_books(places, read)]
-        self._claim(places)
+        twins = self._twins(places, read) if read and len(self._books) > 1 else np.full(len(places), -1)
+        if entry.book == entry.model:
+            self._claim(places[twins < 0], twins[:0])
+        else:
+            self._claim(places, twins[twins >= 0])
         if entry.tally is not None and not entry.is_purged and self._live.all[first:].all():
             self._tally.all[batch] = entry.tally
             self._stale.discard(batch)
@@ -174,26 +177,24 @@ class Ledger:
             index.add(self._content.all[self._live.all], np.flatnonzero(self._live.all))
         return index.find(content)
 
-    def _in_other_books(self, places: Ints, read: Reader) -> Bools:
-        """Which of these rows of the last batch's book repeat live ones of another."""
+    def _twins(self, places: Ints, read: Reader) -> Ints:
+        """For these rows of the last batch's book, the live ones of another that they repeat, or −1."""
         batches, content = self._batches(places), self._content.all[places]
         # Rows that were migrated without their cells have no content.
         is_asked = (
             (self._identity.all[places] == NO_IDENTITY) & (content != 0) & ~self._is_purged.all[batches]
         )
-        is_repeated = np.zeros(len(places), bool)
+        twins = np.full(len(places), -1)
         if not is_asked.any():
-            return is_repeated
+            return twins
         places, batches, y = places[is_asked], batches[is_asked], np.empty(is_asked.sum())
         distinct = np.unique(batches)
         for batch, rows in zip(distinct, read(self._serial.all[distinct].tolist()), strict=True):
             y[batches == batch] = rows["y"][places[batches == batch] - self._edge.all[batch]]
         is_other = self._live.all & (self._book.all != self._book.all[-1]).repeat(np.diff(self._edge.all))
         edges = np.unique(self._edge.all)
-        is_repeated[is_asked] = (
-            repeated_rows(content[is_asked], y, self._content.all, is_other, edges, edges) >= 0
-        )
-        return is_repeated
+        twins[is_asked] = repeated_rows(content[is_asked], y, self._content.all, is_other, edges, edges)
+        return twins
 
     def _tallies(self, read: Reader) -> Floats:
         for batch in sorted(self._stale):
@@ -207,11 +208,12 @@ class Ledger:
         start, stop = self._edge.all[batch : batch + 2]
         return np.asarray(self._live.all[start:stop] & ~self._is_purged.all[batch])
 
-    def _claim(self, places: Ints) -> None:
+    def _claim(self, places: Ints, twins: Ints) -> None:
+        """These rows replace the `twins`, and any that have their identities."""
         places = places[is_last(self._identity.all[places])]
         identified = places[self._identity.all[places] != NO_IDENTITY]
         replaced = self._index.find(self._identity.all[identified])
-        replaced = replaced[replaced >= 0]
+        replaced = np.r_[replaced[replaced >= 0], twins]
         self._live.all[replaced], self._live.all[places] = False, True
         self._index.add(self._identity.all[identified], identified)
         changed = np.unique(self._batches(np.r_[replaced, places]))
