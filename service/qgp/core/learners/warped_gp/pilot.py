@@ -16,7 +16,7 @@ from qgp.core.gp.posterior import Moments, Posterior
 from qgp.core.gp.tuning import Tuned, tune
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import LOG_VARIANCE, MEAN, WarpedGP, summarise
-from qgp.core.learners.warped_gp.residuals import Mean, fit_residuals
+from qgp.core.learners.warped_gp.residuals import fit_residuals
 from qgp.core.numerics.arrays import blocks
 from qgp.core.preprocessing.outliers import winsorised
 from qgp.core.preprocessing.warps import Warp
@@ -75,7 +75,7 @@ def run_pilot(
 
     judged = data[: config.pilot_rows]
     summary = summarise(held_out.followed_by(posterior.at(judged.x[len(held_out.mean) :])))
-    fitted = fit_residuals(problem, Mean(warp, posterior), summary)
+    fitted = fit_residuals(problem, warp, posterior, summary)
     squares = (judged.t - summary[:, MEAN]) ** 2 / judged.noise
     unexplained = float(np.minimum(squares, _WILD_SQUARE * np.quantile(squares, 0.95)).mean())
     return Pilot(form, warp, data, tuned, summary, fitted, unexplained)

@@ -16,7 +16,7 @@ from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import summarise
 from qgp.core.learners.warped_gp.noise import RowNoise, with_noise
 from qgp.core.learners.warped_gp.pilot import warped_rows
-from qgp.core.learners.warped_gp.residuals import Mean, fit_residuals
+from qgp.core.learners.warped_gp.residuals import fit_residuals
 from qgp.core.numerics.arrays import TINY
 from qgp.core.preprocessing.warps import Warp
 from qgp.core.state import stored
@@ -105,8 +105,10 @@ class WarpedGPPlan:
             metric = replace(self.metric, matrix=self.metric.matrix[problem.places])
             nearest = metric.fit(found.residuals, problem.config)
             correction = nearest.held_out(problem.x[: len(held_out.mean)], held_out.influence)
-        mean = Mean(found.warp, found.gp.posterior, self.degrees_of_freedom, nearest)
-        return fit_residuals(problem, mean, summarise(held_out.moments, correction))
+        summary = summarise(held_out.moments, correction)
+        return fit_residuals(
+            problem, found.warp, found.gp.posterior, summary, self.degrees_of_freedom, nearest
+        )
 
 
 def _outlying(mean: ConditionedMean, varying: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Learning a warped GP's scale and shape from its held-out errors."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,44 +23,41 @@ _LEAST_ROWS = 5  # for a table
 _VARIANCE_BLUR = 0.1
 
 
-@dataclass(frozen=True)
-class Mean:
-    """A warped GP without its scale and shape."""
+def fit_residuals(
+    problem: Problem,
+    warp: Warp,
+    posterior: Posterior,
+    summary: Floats,
+    degrees_of_freedom: float = 0.0,
+    nearest: NearestNeighbourGP | None = None,
+) -> Fitted:
+    """The member and its held-out quantiles.
 
-    warp: Warp
-    posterior: Posterior
-    degrees_of_freedom: float = 0.0
-    nearest: NearestNeighbourGP | None = None
-
-
-def fit_residuals(problem: Problem, mean: Mean, summary: Floats) -> Fitted:
-    """The member and its held-out quantiles, from the held-out `summary` of the first rows."""
-    config, kernel = problem.config, mean.posterior.kernel
+    summary: a row for each of the first rows, held out: its mean, its log variance, and what neighbours add.
+    """
+    config, kernel = problem.config, posterior.kernel
     outcomes = problem.outcomes(len(summary))
     deviation = np.exp(summary[:, LOG_VARIANCE] / 2)
-    error = mean.warp.forward(outcomes.y) - summary[:, MEAN]
-    optimism = _optimism(mean.degrees_of_freedom, len(problem), outcomes, error)
+    error = warp.forward(outcomes.y) - summary[:, MEAN]
+    optimism = _optimism(degrees_of_freedom, len(problem), outcomes, error)
     error *= 1 + optimism  # the scale is for new rows
-    key = blurred(summary[:, MEAN], deviation**2 - kernel.irreducible_variance)
 
+    # The scale is a regression on the summary, blurred so that it cannot betray the row's own y, and on x.
     columns = kernel.leading_columns(config.regression_columns)
-    blur = _VARIANCE_BLUR * problem.run.rng("blur").normal(size=len(summary))
-    inputs = np.c_[
-        key,
-        summary[:, LOG_VARIANCE] + blur,
-        summary[:, LOG_VARIANCE + 1 :],
-        problem.x[: len(summary), columns],
-    ]
+    inputs = np.c_[summary, problem.x[: len(summary), columns]]
+    inputs[:, MEAN] = blurred(summary[:, MEAN], deviation**2 - kernel.irreducible_variance)
+    inputs[:, LOG_VARIANCE] += _VARIANCE_BLUR * problem.run.rng("blur").normal(size=len(summary))
     regression, log_ratio = log_scale(inputs, summary.shape[1], replace(outcomes, y=error / deviation))
     scale = Scale(columns, regression, _scale_cap(error, config), float(deviation.max() ** 2))
     held_out_scale = np.minimum(deviation * np.exp(log_ratio), scale.cap)
 
+    # The shape is that of the errors over their scale.
     z = error / held_out_scale
-    design_effect, least_mean = outcomes.design_effect(np.sign(z)), _least_mean(problem.target, mean.warp)
+    design_effect, least_mean = outcomes.design_effect(np.sign(z)), _least_mean(problem.target, warp)
 
     def member_from(rows: Bools | slice) -> WarpedGP:
-        shapes = fit_shapes(key[rows], z[rows], outcomes.weight[rows], design_effect, config)
-        return WarpedGP(mean.warp, mean.posterior, mean.nearest, scale, shapes, least_mean)
+        shapes = fit_shapes(inputs[rows, MEAN], z[rows], outcomes.weight[rows], design_effect, config)
+        return WarpedGP(warp, posterior, nearest, scale, shapes, least_mean)
 
     member, scored = member_from(slice(None)), slice(config.scored_rows)
     location, spread = summary[scored, MEAN], held_out_scale[scored] / (1 + optimism)

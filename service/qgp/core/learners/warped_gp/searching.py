@@ -90,13 +90,11 @@ def _plan_from(problem: Problem, pilot: Pilot, progress: Progress) -> WarpedGPPl
     exact_rows = config.noise_free_exact_rows if pilot.unexplained < config.noise_free else config.exact_rows
     inducing = config.noisy_inducing_points if pilot.unexplained > config.noisy else config.inducing_points
     is_exact = len(problem) <= exact_rows
-    # Tuning costs much the same at any size, and the other steps grow with the rows.
-    growing = 0.1 if is_exact else len(problem) / 5000
-    learning, tuning, solving, refining = split(progress, growing / 8, 1, growing / 3, growing / 2)
+    learning, tuning, solving, refining = _stages(progress, len(problem), is_exact)
 
-    varying, outlying = pilot.row_noise(problem, named(learning, "learning the noise"))
+    varying, outlying = pilot.row_noise(problem, learning)
     data = with_noise(pilot.data, varying, outlying)
-    tuned = _tuned_again(pilot, data, config, named(tuning, "tuning the kernel"))
+    tuned = _tuned_again(pilot, data, config, tuning)
     mean = MeanPlan(
         form=pilot.form,
         mixed=tuned.prior.mixed,
@@ -111,9 +109,7 @@ def _plan_from(problem: Problem, pilot: Pilot, progress: Progress) -> WarpedGPPl
     trial, metric = problem.run.trials.keep(mean, mean.condition(problem, solving)), None
     if influence := trial.held_out.influence:
         kernel, rng = trial.gp.posterior.kernel, problem.run.rng("metric")
-        metric = search_metric(
-            trial.residuals, influence, kernel, rng, config, named(refining, "fitting local detail")
-        )
+        metric = search_metric(trial.residuals, influence, kernel, rng, config, refining)
     return WarpedGPPlan(mean, metric, tuned.degrees_of_freedom)
 
 
@@ -139,3 +135,15 @@ def _with_mixing(tuned: Tuned, sample: list[Observations], config: AutoConfig) -
     start = np.pad(tuned.parameters, (0, pairs))
     mixed = tune(prior, sample, start, config.warm_steps, least_promise=config.mixing_promise * pairs)
     return mixed if mixed.akaike_loss < tuned.akaike_loss else tuned
+
+
+def _stages(progress: Progress, rows: int, is_exact: bool) -> Iterator[Progress]:
+    """For the progress bar. Tuning costs much the same at any size, and the others grow with the rows."""
+    growing = 0.1 if is_exact else rows / 5000
+    shares = {
+        "learning the noise": growing / 8,
+        "tuning the kernel": 1,
+        "fitting the mean": growing / 3,
+        "fitting local detail": growing / 2,
+    }
+    return map(named, split(progress, *shares.values()), shares)
