@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterator, Sequence
 
-from benchmarks.accuracy.dependent import alarms, cost, sums, truth
+from benchmarks.accuracy.dependent import cost, sums, truth
 from benchmarks.command import choose, print_check
 from benchmarks.datasets import Source, Table
 
@@ -34,11 +34,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     check.add_argument("--series", type=int, default=1000)
     check.add_argument("--days", type=int, default=1000)
     check.set_defaults(page=lambda options: cost.scale_page(options.series, options.days))
-
-    check = checks.add_parser("alarms", help="the monitor's false alarms while outcomes are observed")
-    check.add_argument("--runs", type=int, default=20)
-    check.add_argument("--outcomes", type=int, default=500)
-    check.set_defaults(page=lambda options: alarms.page(options.runs, options.outcomes))
 
     print_check(parser, arguments)
 

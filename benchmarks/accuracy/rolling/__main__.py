@@ -10,6 +10,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
+from math import isnan
 from pathlib import Path
 from statistics import fmean, geometric_mean
 
@@ -48,12 +49,11 @@ def page(options: argparse.Namespace) -> Iterator[str]:
             for each in (ours, *map(peers.get, wanted))
         ]
         sums = "; ".join(f"{kind} {held:.0%} ({count})" for kind, (held, count) in ours["sums"].items())
-        yield row(name, *shown, f"{loss:.3f}", f"{ours['step_over_fit']:.3f}", sums or "–")
+        yield row(name, *shown, f"{loss:.3f}" if peers else "–", f"{ours['step_over_fit']:.3f}", sums or "–")
     losses, misses, steps = zip(*results, strict=True)
-    yield (
-        f"\nLoss over the best peer: {geometric_mean(losses):.3f}, and {max(losses):.3f} at worst. "
-        f"Mean miss of 90% coverage: {fmean(misses):.3f}. A step over the fit: {geometric_mean(steps):.3f}."
-    )
+    if not any(map(isnan, losses)):
+        yield f"\nLoss over the best peer: {geometric_mean(losses):.3f}, and {max(losses):.3f} at worst."
+    yield f"\nMean miss of coverage: {fmean(misses):.3f}. A step over the fit: {geometric_mean(steps):.3f}."
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
