@@ -161,3 +161,24 @@ def test_durations_with_a_tail_past_their_follow_up_observe():
     )
     assert after[0, 0] < before[0, 0] / 2
     assert 30 < after[0, 1] < np.inf
+
+
+def counts(count, first, level):
+    """Whole numbers, of which many lie on each end."""
+    rng = np.random.default_rng(first)
+    x = rng.random(count)
+    y = np.round(level + 2 * x + rng.normal(size=count)).clip(level - 1, level + 3)
+    return pd.DataFrame({"day": first + np.arange(count), "x": x, "y": y})
+
+
+@pytest.mark.parametrize("known", [{}, {"increasing": ["x"]}])
+@pytest.mark.parametrize("whole", [True, False])
+def test_forecasts_follow_outcomes_past_the_grid_and_the_limits_of_training(known, whole):
+    past = counts(120, 0, 6)
+    past["y"] += (not whole) * past.y.between(6, 8) * np.random.default_rng(0).uniform(-0.5, 0.5, 120)
+    model = trained(past, time="day", horizon=2, **known).model
+    for level in (1, 120, 50_000, -20):
+        low, middle, high = ask(observed(model, counts(60, 120, level)), {"day": [180], "x": [0.5]}, TAU)[0]
+        assert middle == pytest.approx(level + 1, abs=2, rel=0.03)
+        assert low < high
+        assert (middle % 1 == 0) == (whole and level < 50_000)

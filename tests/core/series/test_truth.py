@@ -155,7 +155,7 @@ def test_growth_by_a_percentage_is_followed():
     model = fit(panel(time[:120]), y[:120]).forecaster
     of_log = model.spreads[-1].quantiles(model.filters, model.look(encoded(panel(time[120:]))), -1)
     middle = model.distribution(of_log).quantiles([0.5])[:, 0]
-    assert model.describe()["warps"][model.lead] == "log"
+    assert model.filters.tracks[model.lead].warp.kind == "log"
     assert rms(middle / truth[120:] - 1) < 0.02
 
 

@@ -17,6 +17,7 @@ from qgp.core.preprocessing.target import TargetScaler
 from qgp.core.series.fading import with_room
 from qgp.core.series.filters import Filters, Outlook
 from qgp.core.series.panel import NEW_SERIES, Panel
+from qgp.core.series.track import VALUE
 from qgp.core.state import stored
 
 LASTING_DRAWS = 24
@@ -90,7 +91,8 @@ class Forecaster:
         origin: this forecaster as it was up to a horizon before. The correction learns from its errors.
         """
         outlook, y = origin.look(rows.x), rows.y
-        blend = self.distribution(origin.blend(outlook))
+        scaler = self.scaler.after(y if rows.seen is None else y[rows.seen])
+        blend = replace(self, scaler=scaler).distribution(origin.blend(outlook))
         if rows.seen is not None:  # a censored y counts as the median of what lies above it
             above = blend.invert(np.minimum((1 + blend.cdf(y)[:, None]) / 2, 1 - 1e-9))[:, 0]
             y = np.where(rows.seen, y, np.maximum(above, y))
@@ -98,7 +100,7 @@ class Forecaster:
         filters = self.filters.observe(panel, self.scaler.forward(y), rows.weight)
 
         known = outlook.panel.series != NEW_SERIES
-        given = origin.correction.of(circumstances(self.filters, outlook, self.lead)[known])
+        given = origin.correction.of(circumstances(self.filters, outlook, origin.lead)[known])
         scores = scores_of(blend, y)[known]
         steps = float(np.clip(np.ptp(panel.time) / self.gap + 1, 1, len(np.unique(panel.time))))
         correction = self.correction.observe(given, scores, rows.weight[known], steps)
@@ -111,7 +113,8 @@ class Forecaster:
         if len(panel) > len(np.unique(panel.series)):
             drawn = origin.filters_copula(x).draw(LASTING_DRAWS, np.random.default_rng(filters.counts.sum()))
             lasting = lasting.observe(errors / origin.correction.width, drawn, panel.series, kept)
-        return replace(self, filters=filters, correction=correction, shared=shared, lasting=lasting)
+        after = replace(self, scaler=scaler, filters=filters, correction=correction)
+        return replace(after, weights=after._usable_weights(), shared=shared, lasting=lasting)
 
     def with_room(self, series: int) -> "Forecaster":
         """For that many series. Those that are added are new until they have had a row."""
@@ -131,8 +134,9 @@ class Forecaster:
 
     def blend(self, outlook: Outlook) -> Floats:
         """(n, `SCORES`), of standardised y."""
-        tables = [each.quantiles(self.filters, outlook, place) for place, each in enumerate(self.spreads)]
-        return np.asarray(np.einsum("c,cnl->nl", self.weights, tables))
+        used = np.flatnonzero(self.weights).tolist()
+        tables = [self.spreads[place].quantiles(self.filters, outlook, place) for place in used]
+        return np.asarray(np.einsum("c,cnl->nl", self.weights[used], tables))
 
     def distribution(self, table: Floats) -> Distribution:
         return self.scaler.on_support(QuantileTable(SCORES, self.scaler.backward(table), self.bend))
@@ -143,8 +147,16 @@ class Forecaster:
             "learner": "series",
             "periods": [round(period, 4) for period in self.filters.terms.periods],
             "calendar_days": len(self.filters.effects.holidays.rules),
-            "warps": [track.warp.kind for track in self.filters.tracks],
+            "warps": [self.filters.tracks[place].warp.kind for place in np.flatnonzero(self.weights)],
         }
+
+    def _usable_weights(self) -> Floats:
+        """A root or a log cannot follow a series that has gone below 0. The first track then answers."""
+        plain, *warped = self.filters.tracks
+        if self.scaler.floor >= 0 or not warped:
+            return self.weights
+        recent = plain.inverse(plain.memory[self.filters.counts > 0, VALUE, :1]).min()
+        return np.eye(len(self.weights))[0] if recent < warped[-1].warp.least else self.weights
 
     def _caution(self, outlook: Outlook) -> Floats:
         """A short series' variances were tuned on the very turns that its backtest had to forecast.

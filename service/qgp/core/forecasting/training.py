@@ -68,7 +68,7 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run, progress:
     scores, steps = scores_of(uncorrected, data.y[rows]), max(horizon / timeline.gap, 1.0)
     correction, shift, stretch = fit_correction(x, scores, backtest, steps, timeline, run.rng("correction"))
 
-    used = np.flatnonzero(weights)
+    used = np.union1d(0, np.flatnonzero(weights))  # the first track has no warp, and can follow any outcome
     forecaster = Forecaster(
         roles=roles,
         encoder=encoder,

@@ -73,3 +73,24 @@ def limits(y: Floats) -> tuple[float, float]:
     floor = low if np.sum(y == low) >= many else 0.0 if low >= 0 else -np.inf
     cap = high if np.sum(y == high) >= many else np.inf
     return floor, cap
+
+
+def limits_after(floor: float, cap: float, y: Floats) -> tuple[float, float]:
+    """Without a limit that a later y has passed. What has never been negative still stays so."""
+    low, high = y.min(initial=np.inf), y.max(initial=-np.inf)
+    return floor if low >= floor else 0.0 if low >= 0 else -np.inf, cap if high <= cap else np.inf
+
+
+def grid_after(values: Floats, floor: float, cap: float, y: Floats) -> Floats | None:
+    """A grid that reaches well beyond later y too, within the limits; None if one is off it or far out."""
+    step, anchor = np.diff(values).min(), values[len(values) // 2]
+    places = (np.r_[values, y] - anchor) / step
+    if np.abs(places - np.rint(places)).max() > _OFF_GRID:
+        return values if np.isin(y, values).all() else None
+    farthest = np.abs(places[len(values) :]).max(initial=0)
+    if farthest > _GRID_STEPS and not np.isin(y, values).all():
+        return None
+    reach = int((1 + _REACH_RANGES) * min(farthest, _GRID_STEPS)) + _REACH_STEPS
+    added = anchor + step * np.arange(-reach, reach + 1)
+    is_beyond = (added < values[0] - step / 2) | (added > values[-1] + step / 2)
+    return np.union1d(values, added[is_beyond & (added >= floor) & (added <= cap)])

@@ -1,6 +1,6 @@
 """Standardising y for the learners, and the way back from their quantiles to a distribution of y."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,6 +44,12 @@ class TargetScaler:
 
     def backward(self, standardised: Floats) -> Floats:
         return self.origin + self.unit * standardised
+
+    def after(self, y: Floats) -> "TargetScaler":
+        """With a support that takes in these later values too."""
+        floor, cap = support.limits_after(self.floor, self.cap, y)
+        grid = None if self.grid is None else support.grid_after(self.grid, floor, cap, y)
+        return replace(self, floor=floor, cap=cap, grid=grid)
 
     def on_support(self, distribution: Distribution) -> Distribution:
         """A continuous distribution in y's units, moved to the values that y can take."""

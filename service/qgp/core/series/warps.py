@@ -17,7 +17,7 @@ _MOST_GROWTH = 3.0  # past this multiple of the greatest y, growth is no longer 
 @stored("series_warp")
 @dataclass(frozen=True)
 class SeriesWarp:
-    """g(y) = kind((y − centre) / scale). Past `edge`, the inverse goes on as a line and cannot explode."""
+    """g(y) = kind((y − centre) / scale). Past `edge` it goes on as a line, so its inverse cannot explode."""
 
     kind: Literal["none", "root", "log", "asinh"]
     centre: float = 0.0
@@ -33,8 +33,13 @@ class SeriesWarp:
         standard = (y - self.centre) / self.scale
         if self.kind == "none":
             return standard
-        warped: Floats = {"root": np.sqrt, "log": np.log, "asinh": np.arcsinh}[self.kind](standard)
-        return warped
+        if self.kind == "root":
+            return np.sqrt(standard)
+        if self.kind == "log":
+            end = np.exp(self.edge)
+            return np.asarray(np.log(np.minimum(standard, end)) + np.maximum(standard / end - 1, 0))
+        inside = np.clip(standard, -np.sinh(self.edge), np.sinh(self.edge))
+        return np.asarray(np.arcsinh(inside) + (standard - inside) / np.cosh(self.edge))
 
     def inverse(self, warped: Floats) -> Floats:
         if self.kind == "none":

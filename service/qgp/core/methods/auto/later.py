@@ -13,6 +13,7 @@ from qgp.core.distributions.copula import Copula, CopulaByRow
 from qgp.core.fit import Predictor
 from qgp.core.forecasting import observing
 from qgp.core.forecasting.forecaster import Forecaster
+from qgp.core.preprocessing.target import TargetScaler
 from qgp.core.state import stored
 
 _Parts = list[tuple[Ints, Predictor, Floats]]
@@ -78,12 +79,20 @@ def observed(predictor: Predictor, levels: Ints, rows: Dataset) -> Predictor | N
         rows = replace(rows, y=np.minimum(rows.y, start), seen=seen)
     if isinstance(predictor, Ordered | WithTail):
         inner = observed(predictor.predictor, levels, rows)
+        if isinstance(predictor, Ordered) and isinstance(inner, Observing):
+            predictor = _on_support_of(predictor, inner.state.forecaster.scaler)
         return inner and replace(predictor, predictor=inner)
     if isinstance(predictor, InTime):
         predictor = Observing(predictor, levels, observing.State.of(predictor.forecaster))
     if isinstance(predictor, Observing):
         return replace(predictor, state=observing.observe(predictor.state, rows))
     return None
+
+
+def _on_support_of(ordered: Ordered, scaler: TargetScaler) -> Ordered:
+    """An order keeps y's limits and grid for itself, and outcomes may have passed them."""
+    axes = tuple(replace(axis, floor=min(axis.floor, scaler.floor)) for axis in ordered.axes)
+    return replace(ordered, axes=axes, limits=np.array([scaler.floor, scaler.cap]), grid=scaler.grid)
 
 
 def _split(x: Floats, is_later: Bools, later: Predictor, other: Predictor) -> _Parts:
