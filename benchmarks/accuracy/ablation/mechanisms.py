@@ -29,7 +29,7 @@ def _equal_noise(place: int) -> Step:
     return row_noise
 
 
-def _no_steps(tune: Step, prior: Any, patches: Any, start: Any, *rest: Any, **named: Any) -> Any:
+def _no_steps(tune: Step, prior: Any, patches: Any, start: Any, *rest: Any) -> Any:
     return tune(prior, patches, start, 0)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from qgp.core.config import AutoConfig
-from qgp.core.data import Progress, named, split
+from qgp.core.data import Progress, named, silent, split
 from qgp.core.ensemble.members import Fitted
 from qgp.core.ensemble.stacking import stacking_weights
 from qgp.core.gp.nearest import search_metric
@@ -133,7 +133,7 @@ def _with_mixing(tuned: Tuned, sample: list[Observations], config: AutoConfig) -
     if not (pairs := prior.pairs.shape[1]):
         return tuned
     start = np.pad(tuned.parameters, (0, pairs))
-    mixed = tune(prior, sample, start, config.warm_steps, least_promise=config.mixing_promise * pairs)
+    mixed = tune(prior, sample, start, config.warm_steps, silent, config.mixing_promise * pairs)
     return mixed if mixed.akaike_loss < tuned.akaike_loss else tuned
 
 
