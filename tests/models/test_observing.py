@@ -182,3 +182,42 @@ def test_forecasts_follow_outcomes_past_the_grid_and_the_limits_of_training(know
         assert middle == pytest.approx(level + 1, abs=2, rel=0.03)
         assert low < high
         assert (middle % 1 == 0) == (whole and level < 50_000)
+
+
+@pytest.fixture(scope="module")
+def sales():
+    rows = pd.DataFrame({"day": np.arange(400), "y": 1.0 * np.random.default_rng(0).poisson(1.5, 400)})
+    return trained(rows[:120], time="day", horizon=4), rows[120:]
+
+
+@pytest.mark.parametrize("typo", [-3, 2.5, 1e6])
+def test_lone_typos_leave_counts_whole_and_never_negative(sales, typo):
+    kept, rows = sales
+    live = observed(kept.model, rows.assign(y=rows.y.mask(rows.day.isin([125, 126, 390]), typo)))
+    found = ask(live, {"day": [400]}, [0.001, 0.5, 0.9, 0.99])[0]
+    assert found[0] == 0
+    np.testing.assert_array_equal(found % 1, 0)
+
+
+def test_outcomes_that_keep_passing_the_floor_remove_it_in_any_batches(sales):
+    kept, rows = sales[0], sales[1][:40]
+    rows = rows.assign(y=rows.y.mask(rows.day % 10 == 0, -1))
+    batchings = [rows], [rows[start::3] for start in range(3)], [rows[:15], rows[15:25], rows[25:]]
+    first, *others = (ask(observed(kept.model, *each), {"day": [160]}, [0.001, 0.5]) for each in batchings)
+    assert first[0, 0] < 0
+    np.testing.assert_array_equal(others, [first, first])
+
+
+@pytest.mark.parametrize("typo", [-3, 2.5])
+def test_an_update_passes_over_a_lone_typo_in_counts_too(sales, typo):
+    kept, rows = sales[0], sales[1][:40]
+    model = kept.updated(rows.assign(y=rows.y.mask(rows.day == 125, typo))).model
+    found = ask(model, {"day": [160]}, np.linspace(0.001, 0.999, 30))[0]
+    assert found[0] == 0
+    np.testing.assert_array_equal(found % 1, 0)
+
+
+def test_an_update_believes_counts_that_keep_going_below_zero(sales):
+    kept, rows = sales[0], sales[1][:230]
+    model = kept.updated(rows.assign(y=rows.y.mask(rows.day.isin([320, 330, 340]), -1))).model
+    assert ask(model, {"day": [350]}, [0.001])[0, 0] < 0

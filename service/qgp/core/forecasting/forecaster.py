@@ -91,8 +91,7 @@ class Forecaster:
         origin: this forecaster as it was up to a horizon before. The correction learns from its errors.
         """
         outlook, y = origin.look(rows.x), rows.y
-        scaler = self.scaler.after(y if rows.seen is None else y[rows.seen])
-        blend = replace(self, scaler=scaler).distribution(origin.blend(outlook))
+        blend = self.distribution(origin.blend(outlook))
         if rows.seen is not None:  # a censored y counts as the median of what lies above it
             above = blend.invert(np.minimum((1 + blend.cdf(y)[:, None]) / 2, 1 - 1e-9))[:, 0]
             y = np.where(rows.seen, y, np.maximum(above, y))
@@ -113,7 +112,7 @@ class Forecaster:
         if len(panel) > len(np.unique(panel.series)):
             drawn = origin.filters_copula(x).draw(LASTING_DRAWS, np.random.default_rng(filters.counts.sum()))
             lasting = lasting.observe(errors / origin.correction.width, drawn, panel.series, kept)
-        after = replace(self, scaler=scaler, filters=filters, correction=correction)
+        after = replace(self, filters=filters, correction=correction)
         return replace(after, weights=after._usable_weights(), shared=shared, lasting=lasting)
 
     def with_room(self, series: int) -> "Forecaster":

@@ -12,18 +12,24 @@ import numpy as np
 
 from qgp.core.data import Dataset, Floats
 from qgp.core.forecasting.forecaster import Forecaster
+from qgp.core.forecasting.strays import with_support_for
+from qgp.core.series.fading import with_room
 
 _PERIOD_STEPS = 4  # at most. Longer periods would follow a jump later, and shorter ones replay more slowly.
 _CHECKPOINTS = 3  # before the latest periods. A row that is later still costs a replay of all outcomes.
 
 
 class _Checkpoint(NamedTuple):
-    """Before the rows of `period` and later ones. `origin` scores outcomes, and was set in period `since`."""
+    """Before the rows of `period` and later ones. `origin` scores outcomes, and was set in period `since`.
+
+    strays: (series + 1,), the fading count of each one's outcomes that lay off y's support.
+    """
 
     period: float
     forecaster: Forecaster
     origin: Forecaster
     since: float
+    strays: Floats
 
 
 class _Batch(NamedTuple):
@@ -42,7 +48,7 @@ class State:
 
     @classmethod
     def of(cls, fitted: Forecaster) -> "State":
-        return cls(fitted, (_Checkpoint(-np.inf, fitted, fitted, 0),))
+        return cls(fitted, (_Checkpoint(-np.inf, fitted, fitted, 0, np.zeros(1)),))
 
     @property
     def rows(self) -> int:
@@ -71,13 +77,15 @@ def observe(state: State, rows: Dataset) -> State:
     *earlier, start = (each for each in state.checkpoints if each.period <= period.min())
     checkpoints = earlier or [start]
     forecaster, origin, since = start.forecaster.with_room(count), start.origin, start.since
+    strays = with_room(start.strays, count)
     for number, own in _periods(batches, start.period):
         if (number - since) * steps >= fitted.correction.horizon - 0.5:
             origin, since = forecaster, number
         checkpoints = [checkpoints[0], *checkpoints[1:][1 - _CHECKPOINTS :]]
-        checkpoints.append(_Checkpoint(number, forecaster, origin, since))
+        checkpoints.append(_Checkpoint(number, forecaster, origin, since, strays))
+        forecaster, strays = with_support_for(own, forecaster, strays)
         forecaster = forecaster.observe(own, origin)
-    after = _Checkpoint(number + 1, forecaster, origin, since)
+    after = _Checkpoint(number + 1, forecaster, origin, since, strays)
     return State(forecaster, (*checkpoints, after), batches)
 
 

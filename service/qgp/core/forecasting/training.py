@@ -15,6 +15,7 @@ from qgp.core.forecasting.correction import circumstances, fit_correction, moved
 from qgp.core.forecasting.forecaster import LASTING_DRAWS, Forecaster, panel_of, sizes_of
 from qgp.core.forecasting.joint import SharedShocks
 from qgp.core.forecasting.spread import fit_spread
+from qgp.core.forecasting.strays import without_typos
 from qgp.core.numerics.arrays import labels_of
 from qgp.core.preprocessing.encoding import OneHotEncoder
 from qgp.core.preprocessing.repeats import row_keys
@@ -87,7 +88,7 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run, progress:
 
 def _observed(data: Dataset, run: Run) -> tuple[Target, OneHotEncoder | None, Observed]:
     roles, keys = data.roles, row_keys(np.c_[data.x, data.y])
-    target = fit_target(data.y, np.ones(len(data.y), bool), run.rng("dither"))
+    target = fit_target(without_typos(data), np.ones(len(data.y), bool), run.rng("dither"))
     others = data.ignoring([roles.group, roles.time, roles.clock, *roles.calendar])
     fitted = OneHotEncoder.fit(others.x, others.levels)
     encoder = fitted if len(fitted.numbers.source) or len(fitted.flag_source) else None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qgp.core.data import Floats
+from qgp.core.data import Bools, Floats
 from qgp.core.numerics.arrays import spread_evenly
 
 _ROWS_PER_VALUE = 3  # y is discrete only if each value has so many, on average
@@ -73,6 +73,13 @@ def limits(y: Floats) -> tuple[float, float]:
     floor = low if np.sum(y == low) >= many else 0.0 if low >= 0 else -np.inf
     cap = high if np.sum(y == high) >= many else np.inf
     return floor, cap
+
+
+def are_on_grid(values: Floats, y: Floats) -> Bools:
+    """Whether each y is one of the `values`, up to rounding error."""
+    gaps = np.diff(values)
+    nearest = values[(values[:-1] + gaps / 2).searchsorted(y)]
+    return np.asarray(np.abs(y - nearest) <= _OFF_GRID * gaps.min())
 
 
 def limits_after(floor: float, cap: float, y: Floats) -> tuple[float, float]:

@@ -45,6 +45,12 @@ class TargetScaler:
     def backward(self, standardised: Floats) -> Floats:
         return self.origin + self.unit * standardised
 
+    def supports(self, y: Floats) -> Bools:
+        """Whether each y is one that an answer could be."""
+        if self.grid is not None:
+            return support.are_on_grid(self.grid, y)
+        return (self.floor <= y) & (y <= self.cap)
+
     def after(self, y: Floats) -> "TargetScaler":
         """With a support that takes in these later values too."""
         floor, cap = support.limits_after(self.floor, self.cap, y)
