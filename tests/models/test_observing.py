@@ -221,3 +221,29 @@ def test_an_update_believes_counts_that_keep_going_below_zero(sales):
     kept, rows = sales[0], sales[1][:230]
     model = kept.updated(rows.assign(y=rows.y.mask(rows.day.isin([320, 330, 340]), -1))).model
     assert ask(model, {"day": [350]}, [0.001])[0, 0] < 0
+
+
+@pytest.mark.parametrize("first", [150, 152])  # with three rows in its first period, and with one
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_typo_among_a_new_series_first_rows_harms_no_series_for_long(kept, first, place):
+    west = daily(190 - first, first, "west", 30).assign(warmth=np.cos(np.arange(190 - first)))
+    asked = pd.concat([shops(1, 190), daily(1, 190, "west").assign(warmth=0.0)])
+    clean, found = (
+        ask(observed(kept.model, shops(40, 150), west.assign(y=y)), asked, TAU)
+        for y in (west.y, west.y.mask(west.index == place, 100 * west.y))
+    )
+    np.testing.assert_allclose(found[:2, 1], clean[:2, 1], atol=0.4)
+    assert (np.ptp(found[:2], axis=1) < 1.25 * np.ptp(clean[:2], axis=1)).all()
+    assert found[2, 1] == pytest.approx(clean[2, 1], abs=2)
+
+
+@pytest.mark.parametrize("first", [159, 160, 161])
+def test_a_huge_jump_in_one_series_is_followed_and_spares_the_others(kept, first):
+    rows, asked = shops(60, 150), shops(1, 210)
+    has_jumped = (rows.shop == "south") & (rows.index % 60 >= first - 150)
+    clean, found = (
+        ask(observed(kept.model, rows.assign(y=rows.y + jump * has_jumped)), asked, [0.5])[:, 0]
+        for jump in (0, 4000)
+    )
+    assert found[0] == pytest.approx(clean[0], abs=0.5)
+    assert found[1] == pytest.approx(clean[1] + 4000, rel=0.03)

@@ -24,6 +24,8 @@ _PRIOR_ROWS = 7  # what a series' starting means count as
 _LARGEST_SHOCK = 5.0  # in recent sizes; a larger one would widen ranges for too long
 _FARTHEST_ERROR = 1e6  # in deviations, which keeps squares finite
 _BELIEVED_RUN = 3  # so many wild rows in a row, on one side, are no accident
+# Their limit is so many times as far. With none, a huge jump would pass into the effects that all share.
+_BELIEVED_REACH = 5.0
 # A level has moved if the recent shocks' mean is this share of their size, and this many deviations.
 # A lesser move is left to the terms that wander.
 _ONE_SIDED, _LEAST_MOVE = 0.75, 1.2
@@ -76,12 +78,17 @@ class Track:
         error = np.where(np.isneginf(error), -limit * np.sqrt(expected.variance), error)
         error = np.clip(error, -farthest, farthest)
 
-        is_new = counts[series] == 0
-        extra = np.where(is_new, 0, np.maximum((error / limit) ** 2 - expected.variance, 0))
-        is_wild = np.column_stack([error > 0, error < 0]) * (extra > 0)[:, None] * 1.0
+        # A new series may have any level, so its first rows are judged by one another.
+        level = np.where(counts[series] == 0, _middle(error, series), 0)
+        excess = ((error - level) / limit) ** 2
+        is_wild = (
+            np.column_stack([error > level, error < level]) * (excess > expected.variance)[:, None] * 1.0
+        )
         runs = faded(is_wild, is_wild, series, self.runs)
-        extra[runs.max(axis=1) >= _BELIEVED_RUN] = 0
-        unsure = with_latest(np.zeros(len(counts)), series, np.where(extra > 0, 0, error**2))
+        is_believed = runs.max(axis=1) >= _BELIEVED_RUN
+        is_doubted = is_wild.any(axis=1) & ~is_believed
+        extra = np.maximum(excess / np.where(is_believed, _BELIEVED_REACH**2, 1) - expected.variance, 0)
+        unsure = with_latest(np.zeros(len(counts)), series, np.where(is_doubted, level, error) ** 2)
 
         def with_steps(stepping: Bools) -> Track:
             """After the rows, if these series' levels took a step like their last error just before."""
@@ -131,3 +138,9 @@ class Track:
 
     def is_sound(self) -> bool:
         return self.runs.shape == (len(self.memory), 2) and self.redundancy >= 1 and self.wild > 0
+
+
+def _middle(errors: Floats, series: Ints) -> Floats:
+    """(n,), the error of middle size in each row's series; the smaller of two. Rows are in order."""
+    first, end = series.searchsorted(series), series.searchsorted(series, "right")
+    return np.asarray(errors[np.lexsort((np.abs(errors), series))][(first + end - 1) // 2])
