@@ -34,20 +34,20 @@ def test_sixty_nights_with_a_repeat_a_correction_and_a_jump(server, tmp_path):
     files[15] = [pd.concat([days[12], days[15]])]
 
     with qgp.Client(server.url) as client:
-        client.fit(sales(TRAINED, 0), target="y", time="day", group="shop", name="nightly", progress=False)
+        client.fit(sales(TRAINED, 0), target="y", time="day", group="shop", name="each-night", progress=False)
         statuses, medians = [], []
         for night, runs in enumerate(files):
             for rows in runs:
                 rows.to_csv(tmp_path / "sales.csv", index=False)
                 today = date(2024, 1, 2) + timedelta(TRAINED + night)
-                report, forecast = script["nightly"](client, "nightly", tmp_path / "sales.csv", today)
+                report, forecast = script["nightly"](client, "each-night", tmp_path / "sales.csv", today)
             assert report.rows == 3 * (night + 1)
             assert forecast.x["day"][0] == today.isoformat()
             statuses.append(report.status)
             medians.append(forecast.quantiles[::7, 1] - list(LEVELS.values()))
-        recorded = pd.read_csv(io.BytesIO(client.outcomes_csv("nightly")))
+        recorded = pd.read_csv(io.BytesIO(client.outcomes_csv("each-night")))
         np.testing.assert_allclose(sorted(recorded.y), sorted(pd.concat(days).y))
-        assert client.update("nightly", days[-1], progress=False).rows == 3 * (TRAINED + 60)
+        assert client.update("each-night", days[-1], progress=False).rows == 3 * (TRAINED + 60)
 
     assert "drifted" not in statuses[:JUMP]
     assert {*statuses[10:JUMP], statuses[-1]} == {"ok"}  # an update does not empty the monitor
