@@ -35,7 +35,7 @@ def test_sixty_nights_with_a_repeat_a_correction_and_a_jump(server, tmp_path):
 
     with qgp.Client(server.url) as client:
         client.fit(sales(TRAINED, 0), target="y", time="day", group="shop", name="each-night", progress=False)
-        statuses, medians = [], []
+        statuses, medians, ranges = [], [], []
         for night, runs in enumerate(files):
             for rows in runs:
                 rows.to_csv(tmp_path / "sales.csv", index=False)
@@ -45,12 +45,18 @@ def test_sixty_nights_with_a_repeat_a_correction_and_a_jump(server, tmp_path):
             assert forecast.x["day"][0] == today.isoformat()
             statuses.append(report.status)
             medians.append(forecast.quantiles[::7, 1] - list(LEVELS.values()))
+            ranges.append(forecast.quantiles[::7, ::2])
         recorded = pd.read_csv(io.BytesIO(client.outcomes_csv("each-night")))
         np.testing.assert_allclose(sorted(recorded.y), sorted(pd.concat(days).y))
         assert client.update("each-night", days[-1], progress=False).rows == 3 * (TRAINED + 60)
 
     assert "drifted" not in statuses[:JUMP]
-    assert {*statuses[10:JUMP], statuses[-1]} == {"ok"}  # an update does not empty the monitor
+    assert set(statuses[10:JUMP]) == {"ok"}  # an update does not empty the monitor
+    # The last 100 outcomes still hold the jump's misses, which may make the monitor doubt. Later ranges hold.
+    assert set(statuses[JUMP + 14 :]) <= {"ok", "doubtful"}
+    low, high = np.concatenate(ranges[JUMP + 7 : -1]).T
+    outcomes = pd.concat(days[JUMP + 8 :]).y
+    assert outcomes.between(low, high).mean() == pytest.approx(0.9, abs=0.08)
     assert "drifted" in statuses[JUMP : JUMP + 7]
     np.testing.assert_allclose(medians[:JUMP], 0, atol=1.5)
     np.testing.assert_allclose(medians[JUMP + 14 :], 6, atol=1.5)
