@@ -34,4 +34,4 @@ GROUPED_DATA = replace(DATA, group_scale=_RNG.uniform(0.5, 2, 50)).under(BY_GROU
 
 def trained(*arguments, **options):
     """The fit, without its plan."""
-    return methods.train(*arguments, **options)[1]
+    return methods.search(*arguments, **options)[1]

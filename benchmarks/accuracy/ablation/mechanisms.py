@@ -50,8 +50,8 @@ MECHANISMS = [
         "many levels",
     ),
     Mechanism("Grid of y", f"{_PRE}.support.grid", _gives(None), lambda grid: grid is not None, "counts"),
-    Mechanism("Hurdles", "qgp.core.methods.auto.task.point_masses", _gives(np.empty(0)), len, "often zero"),
-    Mechanism("Lookup", "qgp.core.methods.auto.fit_lookup", _gives(None), bool, "price list"),
+    Mechanism("Hurdles", "qgp.core.learners.hurdle.point_masses", _gives(np.empty(0)), len, "often zero"),
+    Mechanism("Lookup", "qgp.core.methods.auto.assembly.fit_lookup", _gives(None), bool, "price list"),
     Mechanism(
         "Warps",
         f"{_GP}.searching.promising_power",
@@ -91,6 +91,6 @@ MECHANISMS = [
     ),
     Mechanism("Optimism", f"{_GP}.residuals._optimism", _gives(0.0), made_for="many columns"),
     Mechanism("Shape by the mean", f"{_GP}.residuals.fit_shapes", _one_shape, made_for="two humps"),
-    Mechanism("Forest", "qgp.core.learners.forest._helps", _gives(False), bool, "sharp rules"),
+    Mechanism("Forest", "qgp.core.learners.forest._fit_if_it_helps", _gives(None), bool, "sharp rules"),
     Mechanism("Calibration", "qgp.core.ensemble.calibration._true_scores", _gives(SCORES)),
 ]

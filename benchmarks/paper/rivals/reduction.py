@@ -59,7 +59,7 @@ def classifier(features: Floats, yes: Bools, importance: Floats, start: Floats) 
 def train(x: Floats, y: Floats, tau: Floats) -> Callable[[Floats], Floats]:
     """All classifiers share a kernel, with `qgp`'s lengths and the amplitude of the best evidence."""
     sample = np.random.default_rng(0).permutation(len(y))[:_TUNING_ROWS]
-    _, fit = methods.train("qgp", Dataset.of(x[sample], y[sample]))
+    _, fit = methods.search("qgp", Dataset.of(x[sample], y[sample]))
     lengths = np.array(fit.hyperparameters["lengths"])
     features_of = feature_map(x[sample[:_BASIS_ROWS]], lengths * x[sample].std(axis=0).clip(1e-3))
     features = features_of(x)

@@ -43,7 +43,7 @@ def test_columns_are_mixed_where_y_follows_their_sum_and_a_stored_plan_keeps_tha
     x = rng.normal(size=(900, 3))
     truth = np.sin(2 * (x[:, 0] - x[:, 1] + x[:, 2]))
     data = Dataset.of(x[:400], truth[:400] + 0.1 * rng.normal(size=400))
-    plan, _ = methods.train("auto", data)
+    plan, _ = methods.search("auto", data)
     model = methods.fit(data, load(methods.Plan, dump(plan))).predictor
     error = model.predict(x[400:]).quantiles(np.array([0.5]))[:, 0] - truth[400:]
     assert is_mixed(plan)
@@ -52,5 +52,5 @@ def test_columns_are_mixed_where_y_follows_their_sum_and_a_stored_plan_keeps_tha
 
 def test_columns_that_act_alone_are_not_mixed(rng):
     x = rng.normal(size=(400, 3))
-    plan, _ = methods.train("auto", Dataset.of(x, np.sin(2 * x).sum(axis=1) + 0.3 * rng.normal(size=400)))
+    plan, _ = methods.search("auto", Dataset.of(x, np.sin(2 * x).sum(axis=1) + 0.3 * rng.normal(size=400)))
     assert not is_mixed(plan)

@@ -44,7 +44,7 @@ def answers(fit, x):
 )
 def test_a_stored_plan_gives_the_very_model_of_training_with_no_tuning(method, kind, monkeypatch):
     data = table(kind)
-    plan, fit = methods.train(method, data)
+    plan, fit = methods.search(method, data)
     monkeypatch.setattr(tuning, "Evidence", None)
     again = methods.fit(data, load(methods.Plan, dump(plan)))
     assert np.array_equal(answers(again, data.x), answers(fit, data.x))
@@ -57,7 +57,7 @@ def test_training_conditions_a_sparse_gp_once_and_its_plan_holds_the_metric(rng,
     monkeypatch.setattr(
         sparse.SparseGP, "condition", lambda *given: conditioned.append(len(given[2])) or condition(*given)
     )
-    plan, fit = methods.train("auto", data)
+    plan, fit = methods.search("auto", data)
     assert conditioned == [CONFIG.pilot_inducing_points, CONFIG.noisy_inducing_points]
     assert plan.found.usual.learners[0].metric
     assert np.array_equal(answers(methods.fit(data, plan), x[:50]), answers(fit, x[:50]))
@@ -65,7 +65,7 @@ def test_training_conditions_a_sparse_gp_once_and_its_plan_holds_the_metric(rng,
 
 @pytest.fixture(scope="module")
 def plan():
-    return methods.search("auto", table("plain"))
+    return methods.search("auto", table("plain"))[0]
 
 
 def test_a_plan_serves_more_rows_with_new_levels(plan):
@@ -95,7 +95,7 @@ def test_a_plan_that_no_longer_suits_the_rows_says_why(plan, data, cause):
 def test_a_kernel_with_many_parameters_for_its_rows_hands_on_its_degrees_of_freedom(rng):
     x = rng.normal(size=(60, 20))
     data = Dataset.of(x, x[:, :5].sum(axis=1) + rng.normal(size=60))
-    plan = methods.search("auto", data)
+    plan, _ = methods.search("auto", data)
     gps = [each for each in plan.found.usual.learners if isinstance(each, WarpedGPPlan)]
     assert min(each.degrees_of_freedom for each in gps) > 1
 

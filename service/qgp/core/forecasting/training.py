@@ -88,7 +88,7 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run, progress:
 
 def _observed(data: Dataset, run: Run) -> tuple[Target, OneHotEncoder | None, Observed]:
     roles, keys = data.roles, row_keys(np.c_[data.x, data.y])
-    target = fit_target(without_typos(data), np.ones(len(data.y), bool), run.rng("dither"))
+    target = fit_target(without_typos(data), np.empty(0), run.rng("dither"))
     others = data.ignoring([roles.group, roles.time, roles.clock, *roles.calendar])
     fitted = OneHotEncoder.fit(others.x, others.levels)
     encoder = fitted if len(fitted.numbers.source) or len(fitted.flag_source) else None

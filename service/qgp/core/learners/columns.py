@@ -1,15 +1,17 @@
-"""The encoded columns that a plan was made for, and how those of later rows line up with them."""
+"""Encoding the columns for the learners, and how those of later rows line up with a plan's."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
-from qgp.core.data import UNSEEN, Floats, Ints, StalePlanError
+from qgp.core.data import UNSEEN, Dataset, Ints, StalePlanError
 from qgp.core.gp.priors import pooled
+from qgp.core.learners.problem import Problem
 from qgp.core.preprocessing.encoding import OneHotEncoder
-from qgp.core.preprocessing.inputs import Encoded
+from qgp.core.preprocessing.inputs import InputPlan, fit_inputs, search_inputs
+from qgp.core.run import Run
 from qgp.core.state import stored
+from qgp.core.validation import Validation
 
 _NUMBER = "number"
 
@@ -19,15 +21,10 @@ _NUMBER = "number"
 class ColumnPlan:
     """For each encoded column: its source in x, which flag it is, and its `ties` as in `Hyperprior`."""
 
+    inputs: InputPlan
     sources: tuple[int, ...]
     flags: tuple[str, ...]
     ties: Ints
-
-    @classmethod
-    def search(cls, encoded: Encoded, y: Floats, config: AutoConfig) -> "ColumnPlan":
-        encoder = encoded.inputs.encoder
-        sources, flags = zip(*_columns_of(encoder), strict=True)
-        return cls(sources, flags, pooled(encoder.ties, encoded.x, y, config.tuned_columns))
 
     def places(self, encoder: OneHotEncoder) -> Ints:
         """The place here of each of the encoder's columns. A new flag has that of the other levels."""
@@ -36,6 +33,25 @@ class ColumnPlan:
             raise StalePlanError("the new rows change how its columns are encoded")
         place = {column: index for index, column in enumerate(known)}
         return np.array([place[each if each in place else (each[0], str(UNSEEN))] for each in columns])
+
+
+def search_columns(data: Dataset, validation: Validation, run: Run) -> tuple[ColumnPlan, Problem]:
+    run.progress(0, "encoding")
+    features = data.ignoring([data.roles.clock])
+    found = search_inputs(features)
+    inputs, x = fit_inputs(features, found, validation.groups, run.config.column_segments)
+    sources, flags = zip(*_columns_of(inputs.encoder), strict=True)
+    ties = pooled(inputs.encoder.ties, x, data.y, run.config.tuned_columns)
+    problem = Problem(data, inputs, x, ties, validation, np.arange(len(ties)), run, np.empty(0))
+    return ColumnPlan(found, sources, flags, ties), problem
+
+
+def fit_columns(data: Dataset, validation: Validation, plan: ColumnPlan, run: Run) -> Problem:
+    run.progress(0, "encoding")
+    features = data.ignoring([data.roles.clock])
+    inputs, x = fit_inputs(features, plan.inputs, validation.groups, run.config.column_segments)
+    places = plan.places(inputs.encoder)
+    return Problem(data, inputs, x, plan.ties[places], validation, places, run, np.empty(0))
 
 
 def _columns_of(encoder: OneHotEncoder) -> list[tuple[int, str]]:

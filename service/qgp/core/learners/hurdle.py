@@ -1,24 +1,25 @@
 """A hurdle model: the probability that y is exactly one value, such as zero."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from qgp.core.config import AutoConfig
-from qgp.core.data import Floats, Ints, Progress
+from qgp.core.data import Floats, Ints, StalePlanError, named, split
 from qgp.core.distributions import Distribution, PointMass
 from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.gp.conditioning import Solver
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import Posterior
-from qgp.core.gp.priors import Hyperprior
 from qgp.core.gp.tuning import tune
 from qgp.core.learners.glm import blurred, log_odds
+from qgp.core.learners.problem import Problem
 from qgp.core.preprocessing.additive import Additive
 from qgp.core.preprocessing.basis import Rows
+from qgp.core.preprocessing.support import point_masses
 from qgp.core.state import stored
-from qgp.core.validation import Validation
+
+_STAGE = "fitting spikes"
 
 
 @stored("hurdle")
@@ -43,49 +44,69 @@ class Hurdle:
         return PointMass(rest, np.full(len(log_odds), self.value), probability)
 
 
-@dataclass(frozen=True)
-class Events:
-    """Encoded rows x (n, d), and whether y was `value` at each, as 0 or 1."""
-
-    value: float
-    x: Floats
-    event: Floats
-    weight: Floats
-    validation: Validation
-
-    @property
-    def observations(self) -> Observations:
-        t = (self.event - self.event.mean()) / self.event.std()
-        return Observations(self.x, t, np.ones_like(t)).under(self.validation)
-
-
 @stored("hurdle_plan")
 @dataclass(frozen=True)
 class HurdlePlan:
-    value: float
-    parameters: Floats
+    """The `values` of y that have a hurdle, the rarest first, and the `parameters` of each one's kernel."""
+
+    values: Floats
+    parameters: tuple[Floats, ...]
 
 
-def search_hurdle(events: Events, prior: Hyperprior, config: AutoConfig, progress: Progress) -> HurdlePlan:
-    sample = events.observations[: config.hurdle_tuning_rows]
-    return HurdlePlan(
-        events.value, tune(prior, [sample], prior.mean, config.hurdle_steps, progress).parameters
-    )
+def hurdle_values(problem: Problem) -> Floats:
+    """y's point masses; none if they would leave the learners too few groups to hold out."""
+    values, validation = point_masses(problem.data.y)[::-1], problem.validation
+    if not validation.by_group:
+        return values
+    groups_left = np.unique(validation.groups[problem.is_none_of(values)])
+    return values if len(groups_left) >= problem.config.least_groups else values[:0]
 
 
-def fit_hurdle(
-    events: Events, plan: HurdlePlan, prior: Hyperprior, config: AutoConfig
-) -> tuple[Hurdle, Floats]:
-    """The hurdle, and its held-out log odds at the validation's rows."""
-    data = events.observations
-    inducing = None if len(data) <= config.hurdle_exact_rows else config.hurdle_inducing_points
-    solver = Solver(inducing, config.variance_rank)
-    kernel, rows = prior.kernel(plan.parameters), events.validation.rows
-    gp = solver.condition(kernel, data.weighted(events.weight))
+def check_hurdles(problem: Problem, plan: HurdlePlan) -> None:
+    is_complete = np.isin(hurdle_values(problem), plan.values).all()
+    if not (is_complete and np.isin(plan.values, problem.data.y).all()):
+        raise StalePlanError("its target's exact values have changed")
 
-    columns = kernel.leading_columns(config.regression_columns)
-    mean, variance = gp.held_out(events.validation).moments
-    inputs = np.c_[blurred(mean, variance - kernel.irreducible_variance), events.x[rows][:, columns]]
-    outcomes = Outcomes(events.event[rows], events.weight[rows], np.array([0, 1]), events.validation.clusters)
+
+def search_hurdles(problem: Problem, values: Floats) -> HurdlePlan:
+    config, prior, parameters = problem.config, problem.hyperprior("general_kernel"), []
+    _, tuning, _ = split(named(problem.run.progress, _STAGE), 0.9, 0.04, 0.06)
+    for place, (value, progress) in enumerate(zip(values, split(tuning, *[1] * len(values)), strict=True)):
+        sample = _events(problem.without(values[place + 1 :]), value)[: config.hurdle_tuning_rows]
+        parameters.append(tune(prior, [sample], prior.mean, config.hurdle_steps, progress).parameters)
+    return HurdlePlan(values, tuple(parameters))
+
+
+def fit_hurdles(problem: Problem, plan: HurdlePlan) -> tuple[tuple[Hurdle, ...], list[Floats]]:
+    """Also each one's held-out log odds at the scored rows. Each gets the rows that pass the later ones."""
+    hurdles, held_out = [], []
+    for place, (value, parameters) in enumerate(zip(plan.values.tolist(), plan.parameters, strict=True)):
+        problem.run.progress(0.94, _STAGE)
+        later = plan.values[place + 1 :]
+        hurdle, own = _fit(problem.without(later), value, parameters)
+        hurdles.append(hurdle)
+        held_out.append(problem.held_out(hurdle, own, unseen=later))
+    return tuple(hurdles), held_out
+
+
+def _fit(problem: Problem, value: float, parameters: Floats) -> tuple[Hurdle, Floats]:
+    config, kernel = problem.config, problem.hyperprior("general_kernel").kernel(parameters)
+    inducing = None if len(problem) <= config.hurdle_exact_rows else config.hurdle_inducing_points
+    events = _events(problem, value).weighted(problem.weight)
+    gp = Solver(inducing, config.variance_rank).condition(kernel, events)
+
+    validation = replace(problem.validation, held=config.scored_rows)
+    rows, columns = validation.rows, kernel.leading_columns(config.regression_columns)
+    mean, variance = gp.held_out(validation).moments
+    inputs = np.c_[blurred(mean, variance - kernel.irreducible_variance), problem.x[rows][:, columns]]
+    is_value = (problem.data.y[rows] == value).astype(float)
+    outcomes = Outcomes(is_value, problem.weight[rows], np.array([0, 1]), validation.clusters)
     regression, held_out = log_odds(inputs, 1, outcomes)
-    return Hurdle(events.value, gp.posterior, columns, regression, config.hurdle_log_odds), held_out
+    return Hurdle(value, gp.posterior, columns, regression, config.hurdle_log_odds), held_out
+
+
+def _events(problem: Problem, value: float) -> Observations:
+    """Whether y is that value, standardised for a GP."""
+    event = (problem.data.y == value).astype(float)
+    t = (event - event.mean()) / event.std()
+    return Observations(problem.x, t, np.ones_like(t)).under(problem.validation)

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 
 from qgp.core.constraints.ordering import in_order
-from qgp.core.data import Dataset, Ints, Progress, silent, split
+from qgp.core.data import Dataset, Ints, Progress, StalePlanError, silent
 from qgp.core.fit import Fit
 from qgp.core.gp.ard.tuning import Hyperparameters as Hyperparameters
-from qgp.core.methods import durations, exposed
+from qgp.core.methods import auto, durations, exposed
 from qgp.core.methods.paper import training as paper
 from qgp.core.methods.settings import KernelName as KernelName
 from qgp.core.methods.settings import MethodSettings as MethodSettings
-from qgp.core.run import Run, Trials
+from qgp.core.run import Run
 from qgp.core.state import stored
 from qgp.errors import FitError, InputError
 
@@ -40,7 +40,7 @@ class Plan:
     method: str
     settings: MethodSettings
     seed: int
-    found: durations.Plan | exposed.ExposedPlan | paper.PaperPlan
+    found: auto.AutoPlan | durations.CensoredPlan | exposed.ExposedPlan | paper.PaperPlan
 
 
 @dataclass(frozen=True)
@@ -51,25 +51,30 @@ class MethodEntry:
     settings: the fields of `MethodSettings` that it takes.
     """
 
-    search: Callable[[Dataset, MethodSettings, Run, Progress], Any]
-    fit: Callable[[Dataset, Any, Run, Progress], Fit]
+    search: Callable[[Dataset, MethodSettings, Run], tuple[Any, Fit]]
+    fit: Callable[[Dataset, Any, Run], Fit]
     small_rows: int
     settings: tuple[str, ...] = ()
     is_exact: bool = False
 
 
-def _search_auto(
-    data: Dataset, _: MethodSettings, run: Run, progress: Progress
-) -> durations.Plan | exposed.ExposedPlan:
+def _search_auto(data: Dataset, _: MethodSettings, run: Run) -> tuple[Any, Fit]:
+    """An exposure, censored rows and ordered columns are each dealt with around a fit of `auto`."""
     if data.roles.exposure is not None:
-        return exposed.search(data, run, progress)
-    return durations.search(data, run, progress)
+        return exposed.search(data, run)
+    plan, found = auto.search(data, run) if data.seen is None else durations.search(data, run)
+    return plan, in_order(found, data, run)
 
 
-def _fit_auto(data: Dataset, plan: durations.Plan | exposed.ExposedPlan, run: Run, progress: Progress) -> Fit:
-    if isinstance(plan, exposed.ExposedPlan):
-        return exposed.fit(data, plan, run, progress)
-    return in_order(durations.fit(data, plan, run, progress), data, run)
+def _fit_auto(data: Dataset, plan: Any, run: Run) -> Fit:
+    if data.roles.exposure is not None:
+        return exposed.fit(data, plan, run)
+    was_censored = isinstance(plan, durations.CensoredPlan)
+    if data.seen is None:
+        return in_order(auto.fit(data, plan.completed if was_censored else plan, run), data, run)
+    if not was_censored:
+        raise StalePlanError("these are its first censored rows that may yet end")
+    return in_order(durations.fit(data, plan, run), data, run)
 
 
 def _paper(method: str, small_rows: int, *settings: str, is_exact: bool) -> MethodEntry:
@@ -131,44 +136,26 @@ def _check_fixed(fixed: Hyperparameters, columns: int) -> None:
             raise InputError(f"hyperparameters.{name} must be from {low:g} to {high:g}, not {value}")
 
 
-def train(
-    method: str,
-    data: Dataset,
-    settings: MethodSettings | None = None,
-    seed: int = 0,
-    progress: Progress = silent,
-) -> tuple[Plan, Fit]:
-    """Search, then fit. The same arguments give the same plan and model."""
-    trials, (searching, fitting) = Trials(), split(progress, 0.9, 0.1)
-    plan = search(method, data, settings, seed, searching, trials)
-    return plan, fit(data, plan, fitting, trials)
-
-
 def search(
     method: str,
     data: Dataset,
     settings: MethodSettings | None = None,
     seed: int = 0,
     progress: Progress = silent,
-    trials: Trials | None = None,
-) -> Plan:
+) -> tuple[Plan, Fit]:
+    """The plan, and its fit to these rows. The same arguments give the same of both."""
     settings = settings or MethodSettings()
     check(method, settings, len(data.y), data.levels)
     with _naming_failures(method, settings):
-        found = METHOD_TABLE[method].search(data, settings, Run(seed, trials=trials or Trials()), progress)
-    return Plan(PLAN_VERSION, method, settings, seed, found)
+        found, its_fit = METHOD_TABLE[method].search(data, settings, Run(seed, progress=progress))
+    return Plan(PLAN_VERSION, method, settings, seed, found), its_fit
 
 
-def fit(data: Dataset, plan: Plan, progress: Progress = silent, trials: Trials | None = None) -> Fit:
-    """To the rows that were searched, or to more of their kind. Raises `StalePlanError` if it cannot.
-
-    trials: only those of the search that made this plan, on this same `data`.
-    """
+def fit(data: Dataset, plan: Plan, progress: Progress = silent) -> Fit:
+    """To the rows that were searched, or to more of their kind. Raises `StalePlanError` if it cannot."""
     check(plan.method, plan.settings, len(data.y), data.levels)
     with _naming_failures(plan.method, plan.settings):
-        return METHOD_TABLE[plan.method].fit(
-            data, plan.found, Run(plan.seed, trials=trials or Trials()), progress
-        )
+        return METHOD_TABLE[plan.method].fit(data, plan.found, Run(plan.seed, progress=progress))
 
 
 @contextmanager

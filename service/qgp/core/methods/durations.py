@@ -6,7 +6,7 @@ import numpy as np
 
 from qgp.core.censoring.completion import TEACHING_ROWS, Completion, CompletionPlan
 from qgp.core.censoring.mixture import rescored
-from qgp.core.data import Dataset, Progress, StalePlanError, named, silent, split
+from qgp.core.data import Dataset, named
 from qgp.core.fit import TAU, Fit, HeldOut
 from qgp.core.methods import auto
 from qgp.core.run import Run
@@ -27,58 +27,45 @@ class CensoredPlan:
     completed: auto.AutoPlan
 
 
-Plan = auto.AutoPlan | CensoredPlan
+def search(data: Dataset, run: Run) -> tuple[CensoredPlan, Fit]:
+    *teaching, final = _runs(data, run)
+    completion, rounds = Completion.start(data, None, teaching[0]), []
+    for of_round in teaching:
+        plan, found = auto.search(completion.teaching_rows(), of_round)
+        rounds.append(plan)
+        completion = completion.redrawn(found)
+    plan, found = auto.search(completion.table(), final)
+    return CensoredPlan(completion.plan, tuple(rounds), plan), _of_y(completion, found)
 
 
-def search(data: Dataset, run: Run, progress: Progress) -> Plan:
-    if data.seen is None:
-        return auto.search(data, run, progress)
-    teaching, final = _runs(data, run)
-    *reports, last = split(progress, *[0.3] * _ROUNDS, 0.4)
-    progress(0, _STAGE)
-    completion, rounds = Completion.start(data, None, teaching), []
-    for report in reports:
-        rows = completion.teaching_rows()
-        rounds.append(auto.search(rows, teaching, named(report, _STAGE)))
-        completion = completion.redrawn(auto.fit(rows, rounds[-1], teaching, silent))
-    completed = completion.table()
-    plan = CensoredPlan(completion.plan, tuple(rounds), auto.search(completed, final, last))
-    run.trials.keep(plan, (completion, completed))
-    return plan
+def fit(data: Dataset, plan: CensoredPlan, run: Run) -> Fit:
+    *teaching, final = _runs(data, run)
+    completion = Completion.start(data, plan.draws, teaching[0])
+    for its_plan, of_round in zip(plan.rounds, teaching, strict=True):
+        completion = completion.redrawn(auto.fit(completion.teaching_rows(), its_plan, of_round))
+    return _of_y(completion, auto.fit(completion.table(), plan.completed, final))
 
 
-def fit(data: Dataset, plan: Plan, run: Run, progress: Progress) -> Fit:
-    if data.seen is None:
-        return auto.fit(data, plan.completed if isinstance(plan, CensoredPlan) else plan, run, progress)
-    if not isinstance(plan, CensoredPlan):
-        raise StalePlanError("these are its first censored rows that may yet end")
-    teaching, final = _runs(data, run)
-    *reports, last = split(progress, *[0.3] * len(plan.rounds), 0.4)
-
-    def complete() -> tuple[Completion, Dataset]:
-        completion = Completion.start(data, plan.draws, teaching)
-        for of_round, report in zip(plan.rounds, reports, strict=True):
-            rows = completion.teaching_rows()
-            completion = completion.redrawn(auto.fit(rows, of_round, teaching, named(report, _STAGE)))
-        return completion, completion.table()
-
-    completion, completed = run.trials.take(plan, complete)
+def _of_y(completion: Completion, completed: Fit) -> Fit:
+    data = completion.data
+    assert data.seen is not None
     curve = kaplan_meier(data.y, data.seen, data.weight)
     overall = np.r_[curve.values, np.inf][(1 - curve.surviving).searchsorted(TAU)]
 
     def with_baseline(scored: HeldOut) -> HeldOut:
         """The default one would take censored values at their word, and any other that all cases end."""
-        if scored.baseline is not None and not plan.draws.is_cured:
+        if scored.baseline is not None and not completion.cure:
             return scored
         return replace(scored, baseline=np.tile(overall, (len(scored.rows), 1)))
 
-    return rescored(completion.of_y(auto.fit(completed, plan.completed, final, last)), with_baseline)
+    return rescored(completion.of_y(completed), with_baseline)
 
 
-def _runs(data: Dataset, run: Run) -> tuple[Run, Run]:
-    """For the rounds, which must hold out every row and look for no subjects; and for the last fit."""
-    config = run.config
-    if len(data.y) < config.small_censored_rows:
-        config = replace(config, column_segments=config.censored_segments)
-    teaching = replace(config, scored_rows=TEACHING_ROWS, finds_dependence=False)
-    return replace(run, config=teaching), replace(run, config=config)
+def _runs(data: Dataset, run: Run) -> list[Run]:
+    """For each round, which must hold out every row and look for no subjects; and for the last fit."""
+    if len(data.y) < run.config.small_censored_rows:
+        run = replace(run, config=replace(run.config, column_segments=run.config.censored_segments))
+    run.progress(0, _STAGE)
+    *rounds, final = run.split(*[0.3] * _ROUNDS, 0.4)
+    teaching = replace(run.config, scored_rows=TEACHING_ROWS, finds_dependence=False)
+    return [*(Run(run.seed, teaching, named(each.progress, _STAGE)) for each in rounds), final]

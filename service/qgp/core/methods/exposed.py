@@ -12,7 +12,7 @@ import numpy as np
 
 from qgp.core.constraints.amounts import Amounts, fit_amounts, fit_chance
 from qgp.core.constraints.counts import Counts, expected, fit_counts, fit_rate, left_over, mean_of
-from qgp.core.data import Dataset, Progress, StalePlanError
+from qgp.core.data import Dataset, StalePlanError
 from qgp.core.fit import Fit, HeldOut
 from qgp.core.methods import auto
 from qgp.core.preprocessing.repeats import Distinct, distinct_rows
@@ -41,19 +41,22 @@ class _Parts(NamedTuple):
     join: Callable[[Fit], tuple[Counts | Amounts, HeldOut]]
 
 
-def search(table: Dataset, run: Run, progress: Progress) -> ExposedPlan:
+def search(table: Dataset, run: Run) -> tuple[ExposedPlan, Fit]:
     is_counted = bool(not (table.y % 1).any() and np.median(table.y[table.y > 0]) <= _TYPICAL_COUNT)
     parts = _parts(table, is_counted, run)
-    plan = ExposedPlan(is_counted, auto.search(parts.left, run, progress))
-    run.trials.keep(plan, parts)
-    return plan
+    plan, found = auto.search(parts.left, run)
+    return ExposedPlan(is_counted, plan), _joined(parts, found)
 
 
-def fit(table: Dataset, plan: ExposedPlan, run: Run, progress: Progress) -> Fit:
+def fit(table: Dataset, plan: ExposedPlan, run: Run) -> Fit:
     if plan.is_counted and (table.y % 1).any():
         raise StalePlanError("its target is no longer a count")
-    distinct, left, join = run.trials.take(plan, lambda: _parts(table, plan.is_counted, run))
-    found = auto.fit(left, plan.left, run, progress)
+    parts = _parts(table, plan.is_counted, run)
+    return _joined(parts, auto.fit(parts.left, plan.left, run))
+
+
+def _joined(parts: _Parts, found: Fit) -> Fit:
+    distinct, _, join = parts
     model, scored = join(found)
     relevance = moves(lambda x: mean_of(model.predict(x)), distinct.data.x)
     shown = found.hyperparameters | {"exposure": model.describe()}

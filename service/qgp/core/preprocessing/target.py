@@ -64,15 +64,15 @@ class TargetScaler:
         return Clipped(distribution, self.floor, self.cap)
 
 
-def fit_target(all_y: Floats, rest: Bools, rng: np.random.Generator) -> Target:
-    """That of the `rest`: the rows that are on no point mass."""
-    y = all_y[rest]
+def fit_target(y: Floats, left_out: Floats, rng: np.random.Generator) -> Target:
+    """left_out: the y of the rows that are on a point mass, which only show what values y can take."""
+    all_y = np.r_[y, left_out]
     floor, cap = support.limits(all_y)
     if y.min() >= 0:  # a point mass below 0 is then a code, such as −1 for unknown
         floor = max(floor, 0.0)
     grid = support.grid(all_y)
     if grid is not None:
-        grid = grid[~np.isin(grid, all_y[~rest])]
+        grid = grid[~np.isin(grid, left_out)]
 
     low, high = fences(y, _OUTLIER_SHARE)
     tame = np.clip(y, low, high)

@@ -41,7 +41,7 @@ def search_and_fit(
         return _model(training, _constant_fit(training.data, training.history)), None
     data = _dataset(training, regime)
     settings = training.settings if data.roles.regime is None else _for_regimes(training.settings)
-    plan, found = methods.train(training.method, data, settings, training.seed, progress)
+    plan, found = methods.search(training.method, data, settings, training.seed, progress)
     return _model(training, in_latest_regime(found, data)), plan
 
 

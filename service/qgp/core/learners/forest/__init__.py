@@ -106,25 +106,29 @@ class ForestPlan:
         return _grow(problem, self, problem.config.forest_rows, problem.config.forest_rounds)
 
 
-def search(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> list[ForestPlan]:
+def search(
+    problem: Problem, earlier: Sequence[Fitted], progress: Progress
+) -> list[tuple[ForestPlan, Fitted]]:
     config = problem.config
     gps = [each.member for each in earlier if isinstance(each.member, WarpedGP)]
     if not gps or len(problem) < config.forest_least_rows:
         return []
     progress(0, "growing trees")
     plan = ForestPlan(gps[0].warp.power, gps[0].posterior.kernel.sensitivity)
-    return [plan] if _helps(problem, plan, earlier) else []
+    fitted = _fit_if_it_helps(problem, plan, earlier)
+    return [(plan, fitted)] if fitted else []
 
 
-def _helps(problem: Problem, plan: ForestPlan, rivals: Sequence[Fitted]) -> bool:
+def _fit_if_it_helps(problem: Problem, plan: ForestPlan, rivals: Sequence[Fitted]) -> Fitted | None:
     """A few trees on few rows come first. Only a table that they help pays for the rest."""
     config = problem.config
-    if len(problem) <= config.forest_whole_trial_rows:
-        trial = problem.run.trials.keep(plan, plan.fit(problem, silent))
+    if is_whole := len(problem) <= config.forest_whole_trial_rows:
+        trial = plan.fit(problem, silent)
     else:
         trial = _grow(problem, plan, config.forest_trial_rows, config.forest_trial_rounds)
-    outcomes = problem.outcomes(len(trial.quantiles[0]))
-    return stacking_gain(rivals, trial, outcomes) >= config.forest_trial_gain
+    if stacking_gain(rivals, trial, problem.outcomes(len(trial.quantiles[0]))) < config.forest_trial_gain:
+        return None
+    return trial if is_whole else plan.fit(problem, silent)
 
 
 def _grow(problem: Problem, plan: ForestPlan, rows: int, rounds: int) -> Fitted:

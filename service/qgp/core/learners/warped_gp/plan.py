@@ -99,8 +99,10 @@ class WarpedGPPlan:
     degrees_of_freedom: float
 
     def fit(self, problem: Problem, progress: Progress) -> Fitted:
-        found = problem.run.trials.take(self.mean, lambda: self.mean.condition(problem, progress))
-        held_out, nearest, correction = found.held_out, None, None
+        return self.fit_around(self.mean.condition(problem, progress))
+
+    def fit_around(self, found: ConditionedMean) -> Fitted:
+        problem, held_out, nearest, correction = found.problem, found.held_out, None, None
         if self.metric and held_out.influence:
             metric = replace(self.metric, matrix=self.metric.matrix[problem.places])
             nearest = metric.fit(found.residuals, problem.config)

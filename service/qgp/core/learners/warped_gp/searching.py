@@ -20,7 +20,9 @@ from qgp.core.learners.warped_gp.plan import MeanPlan, WarpedGPPlan
 from qgp.core.preprocessing.warps import Warp, promising_power
 
 
-def search(problem: Problem, earlier: Sequence[Fitted], progress: Progress) -> Iterator[WarpedGPPlan]:
+def search(
+    problem: Problem, earlier: Sequence[Fitted], progress: Progress
+) -> Iterator[tuple[WarpedGPPlan, Fitted]]:
     """The best pilot's plan comes first."""
     share = 0.1 + 0.3 * 1000 / (1000 + len(problem))  # the pilots' cost is capped, and the rest is not
     piloting, rest = split(progress, share, 1 - share)
@@ -85,7 +87,7 @@ def _ranked(problem: Problem, pilots: list[Pilot], least_gain: float) -> list[tu
     return sorted(zip(totals, pilots, strict=True), key=lambda pair: -pair[0])
 
 
-def _plan_from(problem: Problem, pilot: Pilot, progress: Progress) -> WarpedGPPlan:
+def _plan_from(problem: Problem, pilot: Pilot, progress: Progress) -> tuple[WarpedGPPlan, Fitted]:
     config = problem.config
     exact_rows = config.noise_free_exact_rows if pilot.unexplained < config.noise_free else config.exact_rows
     inducing = config.noisy_inducing_points if pilot.unexplained > config.noisy else config.inducing_points
@@ -106,11 +108,12 @@ def _plan_from(problem: Problem, pilot: Pilot, progress: Progress) -> WarpedGPPl
     )
 
     # A sparse GP leaves fine detail in its errors, which a row's neighbours may know.
-    trial, metric = problem.run.trials.keep(mean, mean.condition(problem, solving)), None
+    trial, metric = mean.condition(problem, solving), None
     if influence := trial.held_out.influence:
         kernel, rng = trial.gp.posterior.kernel, problem.run.rng("metric")
         metric = search_metric(trial.residuals, influence, kernel, rng, config, refining)
-    return WarpedGPPlan(mean, metric, tuned.degrees_of_freedom)
+    plan = WarpedGPPlan(mean, metric, tuned.degrees_of_freedom)
+    return plan, plan.fit_around(trial)
 
 
 def _tuned_again(pilot: Pilot, data: Observations, config: AutoConfig, progress: Progress) -> Tuned:

@@ -1,11 +1,12 @@
 """The fit for rows of new groups, which is tuned, stacked and calibrated with whole groups left out."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Dataset, Ints
 from qgp.core.methods.auto.routes import Kind, NewGroup, NewSubject
-from qgp.core.methods.auto.task import Task
 from qgp.core.preprocessing.dependence import Dependence
 from qgp.core.preprocessing.nearness import NearSubject
 from qgp.core.preprocessing.repeats import row_keys
@@ -13,8 +14,27 @@ from qgp.core.run import Run
 from qgp.core.validation import Validation
 
 
-def new_groups_kind(data: Dataset, dependence: Dependence) -> Kind | None:
-    """How to tell the rows of new groups, if they need a fit of their own."""
+class NewGroups(NamedTuple):
+    """kind: tells their rows. data: the training rows in another `order`, without what names a group."""
+
+    kind: Kind
+    data: Dataset
+    order: Ints
+    validation: Validation
+
+
+def new_groups(data: Dataset, dependence: Dependence, run: Run) -> NewGroups | None:
+    """From shuffled rows. None unless rows of new groups need a fit of their own."""
+    if (kind := _kind(data, dependence)) is None:
+        return None
+    distinct, groups = np.unique(kind.groups(data.x), return_inverse=True)
+    groups = run.rng("groups").permutation(len(distinct))[groups]
+    order = _whole_groups_first(groups, run.config)
+    features = data.ignoring(_names_of_groups(data, groups)).take(order)
+    return NewGroups(kind, features, order, Validation(groups[order], run.config.held_out_rows))
+
+
+def _kind(data: Dataset, dependence: Dependence) -> Kind | None:
     if data.roles.time is not None:
         return None
     if data.roles.group is not None:
@@ -25,15 +45,6 @@ def new_groups_kind(data: Dataset, dependence: Dependence) -> Kind | None:
         return NearSubject.fit(data.x, dependence.subject, dependence.nearness)
     columns = np.array(dependence.subject)
     return NewSubject(columns, np.unique(row_keys(data.x[:, columns])))
-
-
-def new_groups_task(data: Dataset, kind: Kind, run: Run) -> tuple[Task, Ints]:
-    """From shuffled rows. The task has them in an order of its own, which is also returned."""
-    distinct, groups = np.unique(kind.groups(data.x), return_inverse=True)
-    groups = run.rng("groups").permutation(len(distinct))[groups]
-    order = _whole_groups_first(groups, run.config)
-    features = data.ignoring(_names_of_groups(data, groups)).take(order)
-    return Task(features, Validation(groups[order], run.config.held_out_rows)), order
 
 
 def _whole_groups_first(groups: Ints, config: AutoConfig) -> Ints:

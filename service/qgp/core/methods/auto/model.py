@@ -1,6 +1,6 @@
 """The fitted `auto` model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,10 +33,7 @@ class Conditional:
     hurdles: tuple[Hurdle, ...]
 
     def predict(self, x: Floats) -> Distribution:
-        return self.distribution(*self.parts(x, self.inputs(x)))
-
-    def parts(self, x: Floats, encoded: Floats) -> tuple[Floats, Floats]:
-        """The ensemble's quantiles (n, levels) and the hurdles' log odds (hurdles, n)."""
+        encoded = self.inputs(x)
         quantiles = np.empty((len(x), len(self.calibration.scores)))
         log_odds = np.empty((len(self.hurdles), len(x)))
         for block in blocks(len(x), _BLOCK):
@@ -44,9 +41,10 @@ class Conditional:
             quantiles[block] = self.ensemble(rows)
             for own, hurdle in zip(log_odds, self.hurdles, strict=True):
                 own[block] = hurdle(rows)
-        return quantiles, log_odds
+        return self.distribution(quantiles, log_odds)
 
-    def distribution(self, quantiles: Floats, log_odds: Floats) -> Distribution:
+    def distribution(self, quantiles: Floats, log_odds: Iterable[Floats]) -> Distribution:
+        """From the ensemble's quantiles (n, levels), and each hurdle's log odds (n,)."""
         distribution = self.scaler.on_support(self.calibration(self.scaler.backward(quantiles)))
         for hurdle, own in zip(self.hurdles, log_odds, strict=True):
             distribution = hurdle.add_to(distribution, own)

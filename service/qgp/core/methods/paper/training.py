@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qgp.core.data import Dataset, Floats, Progress, StalePlanError, named, split
+from qgp.core.data import Dataset, Floats, StalePlanError, named, split
 from qgp.core.fit import Fit, HeldOut
 from qgp.core.gp.ard.kernel import ArdKernel, spread
 from qgp.core.gp.ard.noise import NoiseField
@@ -64,16 +64,17 @@ def _encoded(table: Dataset, run: Run) -> _Encoded:
     return _Encoded(distinct, encoder, scaler, replace(data, x=encoder(data.x), y=y))
 
 
-def search(method: str, table: Dataset, settings: MethodSettings, run: Run, progress: Progress) -> PaperPlan:
+def search(method: str, table: Dataset, settings: MethodSettings, run: Run) -> tuple[PaperPlan, Fit]:
     """Each method begins as `qgp`, an exact GP with constant noise; the others go on from its parameters.
 
     For `sparse_qgp` that is a pilot on a few rows, whose lengths space the support points.
     """
-    distinct, encoder, _, rows = run.trials.keep(table, _encoded(table, run))
+    distinct, encoder, _, rows = encoded = _encoded(table, run)
+    tuning, fitting = run.split(0.9, 0.1)
     name, fixed = settings.kernel or "squared_exponential", settings.hyperparameters or Hyperparameters()
     kernel = ArdKernel(name, 1.0, np.ones(len(table.levels)), encoder.numbers, encoder.codes)
     pairs = _TUNING_WORK / max(len(table.levels), 1)
-    first, second = split(named(progress, "tuning the kernel"), 1, 0 if method == "qgp" else 2)
+    first, second = split(named(tuning.progress, "tuning the kernel"), 1, 0 if method == "qgp" else 2)
 
     count = min(_PILOT_ROWS if method == "sparse_qgp" else _EXACT_TUNING_ROWS, int(pairs**0.5))
     objective, spacing = Objective(rows.take(slice(count)), kernel), None
@@ -93,18 +94,24 @@ def search(method: str, table: Dataset, settings: MethodSettings, run: Run, prog
 
     level, kernel, field = objective.at(parameters)
     dependence = find_dependence(distinct.data)
-    return PaperPlan(kernel, float(np.exp(level)), dependence, field, spacing, support_points)
+    plan = PaperPlan(kernel, float(np.exp(level)), dependence, field, spacing, support_points)
+    return plan, _conditioned(encoded, plan, fitting)
 
 
 def _support(rows: Dataset, spacing: ArdKernel, count: int, run: Run) -> Floats:
     return spread(spacing, rows.x[:_SPARSE_TUNING_ROWS], count, run.rng("support"))
 
 
-def fit(table: Dataset, plan: PaperPlan, run: Run, progress: Progress) -> Fit:
-    distinct, encoder, scaler, rows = run.trials.take(table, lambda: _encoded(table, run))
-    if not np.array_equal(encoder.codes, plan.kernel.codes):
+def fit(table: Dataset, plan: PaperPlan, run: Run) -> Fit:
+    encoded = _encoded(table, run)
+    if not np.array_equal(encoded.encoder.codes, plan.kernel.codes):
         raise StalePlanError("the new rows change how its columns are encoded")
-    conditioning, scoring = split(progress, 0.8, 0.2)
+    return _conditioned(encoded, plan, run)
+
+
+def _conditioned(encoded: _Encoded, plan: PaperPlan, run: Run) -> Fit:
+    distinct, encoder, scaler, rows = encoded
+    conditioning, scoring = split(run.progress, 0.8, 0.2)
 
     def with_noise(some: slice) -> tuple[Floats, Floats, Floats]:
         conditioning(some.start / len(rows.y), "conditioning on the rows")
