@@ -1,14 +1,15 @@
 """What every method returns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from qgp.core.data import Floats, Ints
-from qgp.core.distributions import Distribution
-from qgp.core.distributions.copula import Copula
+from qgp.core.data import Bools, Floats, Ints
+from qgp.core.distributions import ByRow, Distribution
+from qgp.core.distributions.copula import Copula, CopulaByRow
 from qgp.core.preprocessing.dependence import Dependence
 
 TAU = np.array([0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95])
@@ -28,6 +29,45 @@ class Predictor(Protocol):
     def copula(self, x: Floats) -> Copula:
         """How the errors of these rows go together. It holds up to 300 numbers per row."""
         ...
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    """A base for one that changes another `predictor`'s distributions, but not how rows go together."""
+
+    predictor: Predictor
+
+    def copula(self, x: Floats) -> Copula:
+        return self.predictor.copula(x)
+
+
+Parts = list[tuple[Ints, Predictor, Floats]]
+"""Some rows' places, their predictor, and the rows as it takes them."""
+
+
+class Router(ABC):
+    """A base for a predictor whose rows are each answered by the part for their kind."""
+
+    @abstractmethod
+    def _parts(self, x: Floats) -> Parts: ...
+
+    def predict(self, x: Floats) -> Distribution:
+        found = [(rows, part.predict(own)) for rows, part, own in self._parts(x)]
+        return found[0][1] if len(found) == 1 else ByRow(found)
+
+    def copula(self, x: Floats) -> Copula:
+        return CopulaByRow([(rows, part.copula(own)) for rows, part, own in self._parts(x)])
+
+
+def parted(x: Floats, special: list[tuple[Bools, Predictor]], usual: Predictor) -> Parts:
+    """A row goes to the first of the `special` predictors that marks it, or else to the `usual` one."""
+    parts: Parts = []
+    left = np.ones(len(x), bool)
+    for marked, predictor in [*special, (left, usual)]:
+        if len(rows := np.flatnonzero(left & marked)):
+            parts.append((rows, predictor, x[rows]))
+            left[rows] = False
+    return parts or [(np.arange(0), usual, x)]
 
 
 class HeldSums(NamedTuple):
@@ -100,3 +140,8 @@ class Fit:
     others: Mapping[str, HeldOut] = field(default_factory=dict)
     dependence: Dependence = field(default_factory=Dependence)
     order: Order | None = None
+
+    def rescored(self, change: Callable[[HeldOut], HeldOut]) -> "Fit":
+        """With a `change` to its held-out rows of every kind."""
+        others = {name: change(each) for name, each in self.others.items()}
+        return replace(self, scored=change(self.scored), others=others)

@@ -5,10 +5,16 @@ from collections.abc import Callable
 import numpy as np
 
 from qgp.core.data import Floats
+from qgp.core.fit import Predictor
 from qgp.core.numerics.arrays import blocks
 
 _PREDICTIONS = 1000  # about as many in all, with a number of rows in this range for each column
 _ROWS = 12, 150
+_TAU = np.array([0.1, 0.5, 0.9])
+
+
+def quantile_moves(model: Predictor, x: Floats) -> Floats:
+    return moves(lambda rows: model.predict(rows).quantiles(_TAU), x)
 
 
 def moves(answers: Callable[[Floats], Floats], x: Floats) -> Floats:

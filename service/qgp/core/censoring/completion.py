@@ -10,7 +10,7 @@ import numpy as np
 
 from qgp.core.censoring.cure import Cure, fit_cure
 from qgp.core.censoring.draws import Draws, grid_step
-from qgp.core.censoring.mixture import rescored, with_cure
+from qgp.core.censoring.mixture import with_cure
 from qgp.core.censoring.tail import Tail, WithTail
 from qgp.core.censoring.tobit import Tobit
 from qgp.core.data import Bools, Dataset, Floats, Ints, Roles, StalePlanError
@@ -106,7 +106,7 @@ class Completion:
     def _uncapped(self, fit: Fit) -> Fit:
         if (tail := self.tail) is None:
             return fit
-        fit = rescored(fit, lambda scored: replace(scored, distribution=tail.after(scored.distribution)))
+        fit = fit.rescored(lambda scored: replace(scored, distribution=tail.after(scored.distribution)))
         return replace(fit, predictor=WithTail(fit.predictor, tail))
 
     @property

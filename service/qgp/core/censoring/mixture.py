@@ -1,6 +1,5 @@
 """The model of durations that may never end: a chance that a case ends, and a fit of when it does."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,8 +7,7 @@ import numpy as np
 from qgp.core.censoring.cure import Cure, chance_of
 from qgp.core.data import UNSEEN, Dataset, Floats, Ints
 from qgp.core.distributions import Distribution, PointMass
-from qgp.core.distributions.copula import Copula
-from qgp.core.fit import Fit, HeldOut, Predictor
+from qgp.core.fit import Fit, HeldOut, Wrapper
 from qgp.core.regression import Linear
 from qgp.core.relevance import moves
 from qgp.core.state import stored
@@ -17,25 +15,19 @@ from qgp.core.state import stored
 
 @stored("may_never_end")
 @dataclass(frozen=True)
-class MayNeverEnd:
+class MayNeverEnd(Wrapper):
     """The `log_odds` that a case ends, and the `predictor` of when it does."""
 
-    predictor: Predictor
     log_odds: Linear
 
     def predict(self, x: Floats) -> Distribution:
         return PointMass.unending(self.predictor.predict(x), chance_of(self.log_odds(x)))
 
-    def copula(self, x: Floats) -> Copula:
-        return self.predictor.copula(x)
-
 
 def with_cure(fit: Fit, cure: Cure, data: Dataset, place: Ints) -> Fit:
     """From a fit of when the rows of `data` end, or would have. Each has its `place` among the cure's."""
-    model, times = (
-        MayNeverEnd(fit.predictor, cure.log_odds),
-        np.quantile(data.y[data.seen], [0.25, 0.5, 0.75, 1]),
-    )
+    model = MayNeverEnd(fit.predictor, cure.log_odds)
+    times = np.quantile(data.y[data.seen], [0.25, 0.5, 0.75, 1])
 
     def unending(scored: HeldOut) -> HeldOut:
         x, chance = data.x[scored.rows], cure.held_out[place[scored.rows]]
@@ -48,13 +40,4 @@ def with_cure(fit: Fit, cure: Cure, data: Dataset, place: Ints) -> Fit:
         distribution = model.predict(x)
         return np.column_stack([distribution.cdf(np.full(len(x), time)) for time in times])
 
-    return replace(
-        rescored(fit, unending), predictor=model, relevance=moves(ended, data.x[np.argsort(place)])
-    )
-
-
-def rescored(fit: Fit, change: Callable[[HeldOut], HeldOut]) -> Fit:
-    """With a `change` to its held-out rows of every kind."""
-    return replace(
-        fit, scored=change(fit.scored), others={name: change(each) for name, each in fit.others.items()}
-    )
+    return replace(fit.rescored(unending), predictor=model, relevance=moves(ended, data.x[np.argsort(place)]))

@@ -9,10 +9,9 @@ import numpy as np
 
 from qgp.core.data import Floats
 from qgp.core.distributions import Clipped, Distribution, QuantileTable, Spliced
-from qgp.core.distributions.copula import Copula
 from qgp.core.distributions.gaussian import scores_of
 from qgp.core.ensemble.levels import SCORES
-from qgp.core.fit import Predictor
+from qgp.core.fit import Wrapper
 from qgp.core.preprocessing.warps import Warp
 from qgp.core.state import stored
 
@@ -37,14 +36,10 @@ class Tail:
 
 @stored("with_tail")
 @dataclass(frozen=True)
-class WithTail:
+class WithTail(Wrapper):
     """A `predictor` that was fitted to values capped at the start of the `tail`."""
 
-    predictor: Predictor
     tail: Tail
 
     def predict(self, x: Floats) -> Distribution:
         return self.tail.after(self.predictor.predict(x))
-
-    def copula(self, x: Floats) -> Copula:
-        return self.predictor.copula(x)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qgp.core.censoring.completion import TEACHING_ROWS, Completion, CompletionPlan
-from qgp.core.censoring.mixture import rescored
 from qgp.core.data import Dataset, named
 from qgp.core.fit import TAU, Fit, HeldOut
 from qgp.core.methods import auto
@@ -58,7 +57,7 @@ def _of_y(completion: Completion, completed: Fit) -> Fit:
             return scored
         return replace(scored, baseline=np.tile(overall, (len(scored.rows), 1)))
 
-    return rescored(completion.of_y(completed), with_baseline)
+    return completion.of_y(completed).rescored(with_baseline)
 
 
 def _runs(data: Dataset, run: Run) -> list[Run]:

@@ -12,7 +12,7 @@ import numpy as np
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.distributions import Distribution
 from qgp.core.distributions.copula import Copula
-from qgp.core.fit import Fit, HeldOut, Predictor
+from qgp.core.fit import Fit, HeldOut, Wrapper
 from qgp.core.state import stored
 
 _EARLIER_SHARE = 0.3  # the most that the errors of all earlier regimes count, beside those of the latest
@@ -20,10 +20,9 @@ _EARLIER_SHARE = 0.3  # the most that the errors of all earlier regimes count, b
 
 @stored("latest_regime")
 @dataclass(frozen=True)
-class InLatestRegime:
+class InLatestRegime(Wrapper):
     """A predictor that was fitted `with_regimes`, for rows that come without."""
 
-    predictor: Predictor
     regime: float
 
     def predict(self, x: Floats) -> Distribution:
@@ -54,10 +53,8 @@ def in_latest_regime(fit: Fit, data: Dataset) -> Fit:
         return replace(scored, weight=own * recency(data, scored.rows))
 
     return replace(
-        fit,
+        fit.rescored(reweighted),
         predictor=InLatestRegime(fit.predictor, float(data.x[:, column].max())),
-        scored=reweighted(fit.scored),
-        others={name: reweighted(each) for name, each in fit.others.items()},
         relevance=fit.relevance[:column],
         dependence=replace(
             fit.dependence, subject=tuple(each for each in fit.dependence.subject if each != column)

@@ -17,12 +17,10 @@ from qgp.core.methods.auto.model import AutoModel, Conditional, Route
 from qgp.core.numerics.arrays import weighted_quantiles
 from qgp.core.preprocessing.dependence import Dependence
 from qgp.core.preprocessing.repeats import Distinct
-from qgp.core.relevance import moves
+from qgp.core.relevance import quantile_moves
 from qgp.core.run import Run
 from qgp.core.series.plan import ForecasterPlan
 from qgp.core.validation import Validation
-
-_RELEVANCE_TAU = np.array([0.1, 0.5, 0.9])
 
 
 def usual_fit(distinct: Distinct, usual: Validated, dependence: Dependence, run: Run) -> Fit:
@@ -31,7 +29,7 @@ def usual_fit(distinct: Distinct, usual: Validated, dependence: Dependence, run:
     return Fit(
         predictor=AutoModel(usual.model, lookup, routes=()),
         scored=HeldOut(usual.held_out, distinct.rows[: len(usual.held_out)]),
-        relevance=moves(lambda x: usual.model.predict(x).quantiles(_RELEVANCE_TAU), distinct.data.x),
+        relevance=quantile_moves(usual.model, distinct.data.x),
         hyperparameters=_describe(usual.model),
         dependence=dependence,
     )

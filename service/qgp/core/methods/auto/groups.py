@@ -1,17 +1,49 @@
 """The fit for rows of new groups, which is tuned, stacked and calibrated with whole groups left out."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from qgp.core.config import AutoConfig
-from qgp.core.data import Dataset, Ints
-from qgp.core.methods.auto.routes import Kind, NewGroup, NewSubject
+from qgp.core.data import Bools, Dataset, Floats, Ints, Roles
+from qgp.core.methods.auto.model import Kind
 from qgp.core.preprocessing.dependence import Dependence
 from qgp.core.preprocessing.nearness import NearSubject
 from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.run import Run
+from qgp.core.state import stored
 from qgp.core.validation import Validation
+
+
+@stored("new_group")
+@dataclass(frozen=True)
+class NewGroup:
+    """Rows of a group that training did not have."""
+
+    roles: Roles
+
+    def holds(self, x: Floats) -> Bools:
+        return self.groups(x) < 0
+
+    def groups(self, x: Floats) -> Ints:
+        return self.roles.groups(x)
+
+
+@stored("new_subject")
+@dataclass(frozen=True)
+class NewSubject:
+    """Rows whose `columns` together match no training row. `known` holds those rows' sorted `row_keys`."""
+
+    columns: Ints
+    known: Ints
+
+    def holds(self, x: Floats) -> Bools:
+        keys = self.groups(x)
+        return np.asarray(self.known.take(self.known.searchsorted(keys), mode="clip") != keys)
+
+    def groups(self, x: Floats) -> Ints:
+        return row_keys(x.take(self.columns, axis=1))
 
 
 class NewGroups(NamedTuple):

@@ -1,6 +1,5 @@
 """A model with a time: a forecaster answers later rows, and follows the outcomes that are observed."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,35 +7,16 @@ import numpy as np
 from qgp.core.censoring.tail import WithTail
 from qgp.core.constraints.ordered import Ordered
 from qgp.core.data import UNSEEN, Bools, Dataset, Floats, Ints
-from qgp.core.distributions import ByRow, Distribution
-from qgp.core.distributions.copula import Copula, CopulaByRow
-from qgp.core.fit import Predictor
+from qgp.core.fit import Parts, Predictor, Router, parted
 from qgp.core.forecasting import observing
 from qgp.core.forecasting.forecaster import Forecaster
 from qgp.core.preprocessing.target import TargetScaler
 from qgp.core.state import stored
 
-_Parts = list[tuple[Ints, Predictor, Floats]]
-"""Some rows' places, their predictor, and the rows as it takes them."""
-
-
-class _ByRow(ABC):
-    """A predictor whose rows are answered by others."""
-
-    def predict(self, x: Floats) -> Distribution:
-        found = [(rows, part.predict(own)) for rows, part, own in self._parts(x)]
-        return found[0][1] if len(found) == 1 else ByRow(found)
-
-    def copula(self, x: Floats) -> Copula:
-        return CopulaByRow([(rows, part.copula(own)) for rows, part, own in self._parts(x)])
-
-    @abstractmethod
-    def _parts(self, x: Floats) -> _Parts: ...
-
 
 @stored("in_time")
 @dataclass(frozen=True)
-class InTime(_ByRow):
+class InTime(Router):
     """Rows up to their series' last one are filled in from both sides, by the `past`."""
 
     past: Predictor
@@ -45,12 +25,12 @@ class InTime(_ByRow):
     def are_later(self, x: Floats) -> Bools:
         return self.forecaster.are_later(x)
 
-    def _parts(self, x: Floats) -> _Parts:
-        return _split(x, self.are_later(x), self.forecaster, self.past)
+    def _parts(self, x: Floats) -> Parts:
+        return parted(x, [(self.are_later(x), self.forecaster)], self.past)
 
 
 @dataclass(frozen=True)
-class Observing(_ByRow):
+class Observing(Router):
     """A model with its outcomes, which answer the rows after them. Other rows get the model's own answer.
 
     levels: (d,), as in the model's `Dataset`. Series that only the outcomes have had come after those.
@@ -60,7 +40,7 @@ class Observing(_ByRow):
     levels: Ints
     state: observing.State
 
-    def _parts(self, x: Floats) -> _Parts:
+    def _parts(self, x: Floats) -> Parts:
         """To the model, an added series is a new one."""
         forecaster = self.state.forecaster
         is_later = forecaster.are_later(x) & bool(self.state.batches)
@@ -68,7 +48,7 @@ class Observing(_ByRow):
         own, group = np.where(is_added, UNSEEN, x), forecaster.roles.group
         if group is not None:
             own[:, group] = np.where(is_added[:, group], -len(x) - x[:, group], x[:, group])
-        return _split(own, is_later, forecaster, self.model)
+        return parted(own, [(is_later, forecaster)], self.model)
 
 
 def observed(predictor: Predictor, levels: Ints, rows: Dataset) -> Predictor | None:
@@ -93,10 +73,3 @@ def _on_support_of(ordered: Ordered, scaler: TargetScaler) -> Ordered:
     """An order keeps y's limits and grid for itself, and outcomes may have passed them."""
     axes = tuple(replace(axis, floor=min(axis.floor, scaler.floor)) for axis in ordered.axes)
     return replace(ordered, axes=axes, limits=np.array([scaler.floor, scaler.cap]), grid=scaler.grid)
-
-
-def _split(x: Floats, is_later: Bools, later: Predictor, other: Predictor) -> _Parts:
-    parts: _Parts = [
-        (np.flatnonzero(rows), part, x[rows]) for rows, part in ((is_later, later), (~is_later, other))
-    ]
-    return [part for part in parts if len(part[0])] or parts[1:]

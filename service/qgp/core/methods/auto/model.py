@@ -1,18 +1,19 @@
 """The fitted `auto` model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from qgp.core.data import Floats, Ints
-from qgp.core.distributions import ByRow, Distribution
-from qgp.core.distributions.copula import Copula, CopulaByRow, FactorCopula
+from qgp.core.data import Bools, Floats, Ints
+from qgp.core.distributions import Distribution
+from qgp.core.distributions.copula import Copula, FactorCopula
 from qgp.core.ensemble.calibration import Calibration
 from qgp.core.ensemble.members import Ensemble
+from qgp.core.fit import Parts, Router, parted
 from qgp.core.learners.hurdle import Hurdle
 from qgp.core.learners.lookup import Lookup
-from qgp.core.methods.auto.routes import Kind
 from qgp.core.numerics.arrays import blocks
 from qgp.core.preprocessing.inputs import Inputs
 from qgp.core.preprocessing.target import TargetScaler
@@ -50,12 +51,22 @@ class Conditional:
             distribution = hurdle.add_to(distribution, own)
         return distribution
 
-    def copula(self, x: Floats, groups: Ints | None) -> Copula:
+    def copula(self, x: Floats, groups: Ints | None = None) -> Copula:
         encoded = self.inputs(x)
         for member in self.ensemble.heaviest_first:
             if copula := member.copula(x, encoded, groups):
                 return copula
         return FactorCopula.independent(len(x))
+
+
+class Kind(Protocol):
+    def holds(self, x: Floats) -> Bools:
+        """Which rows are of this kind."""
+        ...
+
+    def groups(self, x: Floats) -> Ints:
+        """A label for each row, which is equal within a group."""
+        ...
 
 
 @stored("route")
@@ -64,10 +75,16 @@ class Route:
     kind: Kind
     conditional: Conditional
 
+    def predict(self, x: Floats) -> Distribution:
+        return self.conditional.predict(x)
+
+    def copula(self, x: Floats) -> Copula:
+        return self.conditional.copula(x, self.kind.groups(x))
+
 
 @stored("auto")
 @dataclass(frozen=True)
-class AutoModel:
+class AutoModel(Router):
     """A row takes the first of the `routes` that is for its kind. Any other row is like a training row."""
 
     conditional: Conditional
@@ -75,31 +92,8 @@ class AutoModel:
     routes: tuple[Route, ...]
 
     def predict(self, x: Floats) -> Distribution:
-        if not self.routes or not len(x):
-            return self._predict(None, x)
-        parts = [(rows, self._predict(route, x[rows])) for rows, route in self._routed(x)]
-        return parts[0][1] if len(parts) == 1 else ByRow(parts)
-
-    def copula(self, x: Floats) -> Copula:
-        return CopulaByRow([(rows, self._copula(route, x[rows])) for rows, route in self._routed(x)])
-
-    def _predict(self, route: Route | None, x: Floats) -> Distribution:
-        if route:
-            return route.conditional.predict(x)
-        distribution = self.conditional.predict(x)
+        distribution = super().predict(x) if self.routes else self.conditional.predict(x)
         return self.lookup.add_to(distribution, x) if self.lookup else distribution
 
-    def _copula(self, route: Route | None, x: Floats) -> Copula:
-        return (
-            route.conditional.copula(x, route.kind.groups(x)) if route else self.conditional.copula(x, None)
-        )
-
-    def _routed(self, x: Floats) -> Iterator[tuple[Ints, Route | None]]:
-        left = np.ones(len(x), bool)
-        for route in self.routes:
-            taken = left & route.kind.holds(x)
-            left &= ~taken
-            if taken.any():
-                yield np.flatnonzero(taken), route
-        if left.any():
-            yield np.flatnonzero(left), None
+    def _parts(self, x: Floats) -> Parts:
+        return parted(x, [(route.kind.holds(x), route) for route in self.routes], self.conditional)

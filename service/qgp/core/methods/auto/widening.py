@@ -9,15 +9,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import special
 
-from qgp.core.censoring.mixture import MayNeverEnd
-from qgp.core.censoring.tail import WithTail
 from qgp.core.constraints.amounts import Amounts
 from qgp.core.constraints.counts import Counts
 from qgp.core.constraints.ordered import Ordered
 from qgp.core.data import Floats
-from qgp.core.fit import Predictor
+from qgp.core.fit import Predictor, Wrapper
 from qgp.core.methods.auto.model import AutoModel, Conditional
-from qgp.core.monitoring.regimes import InLatestRegime
 from qgp.core.state import stored
 
 _LEVEL = 0.9  # of the range that is judged
@@ -61,7 +58,7 @@ def widened(predictor: Predictor, factor: float) -> Predictor:
     def wider(conditional: Conditional) -> Conditional:
         return replace(conditional, calibration=conditional.calibration.widened(factor - 1))
 
-    if isinstance(predictor, InLatestRegime | MayNeverEnd | WithTail | Ordered):
+    if isinstance(predictor, Wrapper | Ordered):
         return replace(predictor, predictor=widened(predictor.predictor, factor))
     if isinstance(predictor, Amounts):
         return replace(predictor, widening=factor)

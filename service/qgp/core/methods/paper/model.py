@@ -18,8 +18,6 @@ from qgp.core.state import stored
 BLOCK = 1024
 """Rows at a time, wherever rows meet a whole basis."""
 
-_RELEVANCE_COLUMNS = 64
-
 
 @stored("paper")
 @dataclass(frozen=True)
@@ -50,24 +48,6 @@ class PaperModel:
             # to the level, and so promise more far away than nearby.
             noise *= np.exp(self.field(self.encoder.within_range(points)))
         return Gaussian(self.scaler.backward(mean), self.scaler.unit * np.sqrt(variance + noise))
-
-    def relevance(self, x: Floats) -> Floats:
-        """How far the distributions of shuffled rows x move when a column is taken from another row.
-
-        The measure is the 2-Wasserstein distance, in deviations of y. In a wide table only the
-        columns with the shortest lengths are tried, and the rest get 0.
-        """
-        lengths = self.posterior.kernel.lengths
-        if self.field is not None:
-            lengths = np.minimum(lengths, self.field.kernel.lengths)
-        before, relevance = self.predict(x), np.zeros(len(lengths))
-        for column in np.argsort(lengths, kind="stable")[:_RELEVANCE_COLUMNS]:
-            changed = x.copy()
-            changed[:, column] = np.roll(x[:, column], 1)
-            after = self.predict(changed)
-            shift = np.hypot(after.mean - before.mean, after.deviation - before.deviation)
-            relevance[column] = np.sqrt(np.mean((shift / self.scaler.unit) ** 2))
-        return relevance
 
     def hyperparameters(self) -> dict[str, Any]:
         """JSON values, named and scaled as in `MethodSettings` and `Hyperparameters`."""

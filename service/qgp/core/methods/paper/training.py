@@ -18,6 +18,7 @@ from qgp.core.numerics.arrays import blocks
 from qgp.core.preprocessing.dependence import Dependence, find_dependence
 from qgp.core.preprocessing.repeats import Distinct, distinct_rows
 from qgp.core.preprocessing.target import TargetScaler
+from qgp.core.relevance import quantile_moves
 from qgp.core.run import Run
 from qgp.core.state import stored
 
@@ -28,7 +29,6 @@ _SPARSE_TUNING_ROWS = 5000
 _SPARSE_TUNING_SUPPORT = 1000
 _TUNING_WORK = 3e8  # pairs of rows times columns, in one step; it thins the sample of a wide table
 _HELD_OUT_ROWS = 5000
-_RELEVANCE_ROWS = 200
 
 
 @stored("paper_plan")
@@ -130,5 +130,5 @@ def _conditioned(encoded: _Encoded, plan: PaperPlan, run: Run) -> Fit:
     scored = HeldOut(
         model.distribution(points, *posterior.held_out(points, y, noise)), distinct.rows[: len(y)]
     )
-    relevance = model.relevance(distinct.data.x[:_RELEVANCE_ROWS])
+    relevance = quantile_moves(model, distinct.data.x)
     return Fit(model, scored, relevance, model.hyperparameters(), dependence=plan.dependence)
