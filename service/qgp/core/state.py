@@ -94,7 +94,7 @@ def _part(expected: Any, state: State, seen: dict[int, Any]) -> Any:
     if tag not in PARTS:
         raise unreadable(f"The model has a part, {tag!r}, that this version of qgp does not know.")
     kind = PARTS[tag]
-    if is_dataclass(expected) and kind is not expected:
+    if is_dataclass(expected) and not issubclass(kind, cast(type, expected)):
         raise unreadable(f"The model has the part {tag!r} where {TAGS[cast(type, expected)]!r} belongs.")
     hints, required = _fields(tag)
     for name in sorted(items.keys() - hints.keys()):

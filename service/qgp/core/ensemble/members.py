@@ -22,7 +22,7 @@ class Member(Protocol):
         """With only the `wanted` candidates."""
         ...
 
-    def copula(self, raw: Floats, encoded: Floats, groups: Ints | None) -> Copula | None:
+    def copula(self, encoded: Floats, groups: Ints | None) -> Copula | None:
         """How these rows' errors go together, if it can tell. `groups` are labels, for rows of new groups."""
         ...
 

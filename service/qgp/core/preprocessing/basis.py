@@ -64,17 +64,14 @@ class Rows:
 
     ranks: (n, d), each column's rank, on about the scale of a standardised column.
     explicit: the explicit basis functions: a constant, x and the piecewise-linear basis.
-    raw: for a learner that needs their time or group, the rows as the dataset has them.
     """
 
     x: Floats
     ranks: Floats
     explicit: Floats
-    raw: Floats | None = None
 
     def __getitem__(self, rows: slice | Ints) -> "Rows":
-        raw = None if self.raw is None else self.raw[rows]
-        return Rows(self.x[rows], self.ranks[rows], self.explicit[rows], raw)
+        return Rows(self.x[rows], self.ranks[rows], self.explicit[rows])
 
 
 @stored("basis")
@@ -96,7 +93,7 @@ class Basis:
     def _to_ranks(self) -> Floats:
         return np.eye(len(self.stretch))[self.piecewise.column] * self.stretch
 
-    def __call__(self, x: Floats, raw: Floats | None = None) -> Rows:
+    def __call__(self, x: Floats) -> Rows:
         piecewise = self.piecewise(x)
         explicit = np.concatenate([np.ones((len(x), 1)), x, piecewise], axis=1)
-        return Rows(x, piecewise @ self._to_ranks, explicit, raw)
+        return Rows(x, piecewise @ self._to_ranks, explicit)

@@ -1,7 +1,6 @@
 """All that `auto` does to x, as one step."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -43,21 +42,15 @@ class InputPlan:
     flagless: tuple[int, ...]
 
 
-class Encoded(NamedTuple):
-    """The map, and the training rows' encoded matrix, in which no row has used its own y."""
-
-    inputs: Inputs
-    x: Floats
-
-
 def search_inputs(data: Dataset) -> InputPlan:
     derived, replaced = find_derived(data)
     return InputPlan(derived, tuple(replaced), tuple(crowded_out(data)))
 
 
-def fit_inputs(data: Dataset, plan: InputPlan, order: Ints | Floats, segments: int) -> Encoded:
-    """To shuffled rows. A row's encoding may use the y of the rows that are higher in `order` (n,).
+def fit_inputs(data: Dataset, plan: InputPlan, order: Ints | Floats, segments: int) -> tuple[Inputs, Floats]:
+    """To shuffled rows, which it also returns encoded.
 
+    order: (n,). A row's encoding uses the y of the rows that are higher in it, and never its own.
     segments: the most that a column gets in the piecewise-linear basis.
     """
     encodings, values = fit_target_encodings(data, order, list(plan.flagless))
@@ -71,4 +64,4 @@ def fit_inputs(data: Dataset, plan: InputPlan, order: Ints | Floats, segments: i
     # The flag of a level that training lacks needs a basis function too: its prior is that level's doubt.
     sample = np.r_[encoder.with_all_flags(x[0]), x[:KNOT_ROWS]]
     basis = Basis.fit(sample, int(np.clip(affordable, 2, segments)))
-    return Encoded(Inputs(encodings, encoder, basis, plan.derived), x)
+    return Inputs(encodings, encoder, basis, plan.derived), x

@@ -73,7 +73,7 @@ class Forest:
     def keeping(self, wanted: Bools) -> "Forest":
         return replace(self, wanted=tuple(wanted.tolist()))
 
-    def copula(self, raw: Floats, encoded: Floats, groups: Ints | None) -> None:
+    def copula(self, encoded: Floats, groups: Ints | None) -> None:
         return None
 
     def describe(self) -> dict[str, Any]:

@@ -86,10 +86,10 @@ class WarpedGP:
     def _summary(self, rows: Rows) -> Floats:
         return summarise(self.posterior(rows), self.nearest(rows.x) if self.nearest else None)
 
-    def copula(self, raw: Floats, encoded: Floats, groups: Ints | None) -> FactorCopula:
+    def copula(self, encoded: Floats, groups: Ints | None) -> FactorCopula:
         """All rows share the error of the mean. Of what is left, a new group's rows share its own terms."""
         kernel, scales = self.posterior.kernel, []
-        for block in blocks(len(raw), _BLOCK):
+        for block in blocks(len(encoded), _BLOCK):
             rows = kernel.basis(encoded[block])
             scales.append(self.scale(self._summary(rows), rows.x))
         deviation = DEVIATIONS_PER_MEAN_SIZE * np.concatenate(scales)

@@ -38,7 +38,7 @@ class Conditional:
         quantiles = np.empty((len(x), len(self.calibration.scores)))
         log_odds = np.empty((len(self.hurdles), len(x)))
         for block in blocks(len(x), _BLOCK):
-            rows = self.inputs.basis(encoded[block], x[block])
+            rows = self.inputs.basis(encoded[block])
             quantiles[block] = self.ensemble(rows)
             for own, hurdle in zip(log_odds, self.hurdles, strict=True):
                 own[block] = hurdle(rows)
@@ -54,7 +54,7 @@ class Conditional:
     def copula(self, x: Floats, groups: Ints | None = None) -> Copula:
         encoded = self.inputs(x)
         for member in self.ensemble.heaviest_first:
-            if copula := member.copula(x, encoded, groups):
+            if copula := member.copula(encoded, groups):
                 return copula
         return FactorCopula.independent(len(x))
 

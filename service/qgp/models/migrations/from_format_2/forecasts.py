@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from qgp.core.state import TAGS
-from qgp.models.migrations.from_format_2.forward_stack import ForwardStack, StackedInTime
+from qgp.models.migrations.from_format_2.forward_stack import ForwardConditional, ForwardStack, StackedInTime
 
 State = dict[str, Any]
 
@@ -105,7 +105,8 @@ def _conditional(old: State) -> State:
         "weights": np.concatenate(ensemble["weights"]),
         "handover": old["ensemble"].get("handover"),
     }
-    return new | {"ensemble": ensemble | {"members": [stack], "weights": [np.ones(1)]}}
+    ensemble |= {"members": [stack], "weights": [np.ones(1)]}
+    return new | {"part": TAGS[ForwardConditional], "ensemble": ensemble}
 
 
 def _warps(series: State) -> list[str]:

@@ -4,19 +4,24 @@ No fit makes these parts. They give such a model's stored answers until it obser
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from qgp.core.data import Bools, Floats, Ints, Roles
+from qgp.core.distributions import Distribution
 from qgp.core.distributions.copula import Copula
 from qgp.core.ensemble.members import Member
 from qgp.core.forecasting.forecaster import Forecaster
 from qgp.core.methods.auto.later import InTime
+from qgp.core.methods.auto.model import Conditional
+from qgp.core.numerics.arrays import blocks
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import stored
-from qgp.models.migrations.from_format_2.retired import Horizon
+from qgp.models.migrations.from_format_2.retired import Horizon, RawRows
 from qgp.models.migrations.from_format_2.spread import EarlierSpread
+
+_BLOCK = 128
 
 
 @stored("stacked_in_time")
@@ -79,7 +84,7 @@ class ForwardStack:
     handover: Handover | None
 
     def __call__(self, rows: Rows) -> list[Floats]:
-        assert rows.raw is not None
+        assert isinstance(rows, RawRows)
         outlook, tracks = self.forecaster.look(rows.raw), self.forecaster.filters.tracks
         tables = [table for member in self.members for table in member(rows)]
         for place in self.used:
@@ -91,8 +96,27 @@ class ForwardStack:
     def keeping(self, wanted: Bools) -> "ForwardStack":
         return self
 
-    def copula(self, raw: Floats, encoded: Floats, groups: Ints | None) -> Copula:
-        return self.forecaster.copula(raw)
+    def copula(self, encoded: Floats, groups: Ints | None) -> None:
+        return None
 
     def describe(self) -> dict[str, Any]:
         return self.forecaster.describe()
+
+
+@stored("forward_conditional")
+@dataclass(frozen=True)
+class ForwardConditional(Conditional):
+    """Its one member is a `ForwardStack`."""
+
+    def predict(self, x: Floats) -> Distribution:
+        quantiles = np.empty((len(x), len(self.calibration.scores)))
+        log_odds = np.empty((len(self.hurdles), len(x)))
+        for block in blocks(len(x), _BLOCK):
+            rows = RawRows(**vars(self.inputs.basis(self.inputs(x[block]))), raw=x[block])
+            quantiles[block] = self.ensemble(rows)
+            for own, hurdle in zip(log_odds, self.hurdles, strict=True):
+                own[block] = hurdle(rows)
+        return self.distribution(quantiles, log_odds)
+
+    def copula(self, x: Floats, groups: Ints | None = None) -> Copula:
+        return cast(ForwardStack, self.ensemble.members[0]).forecaster.copula(x)

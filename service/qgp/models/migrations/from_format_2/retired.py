@@ -17,6 +17,13 @@ from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import State, stored
 
 
+@dataclass(frozen=True)
+class RawRows(Rows):
+    """With the `raw` rows as the dataset has them, for a member that needs their time or group."""
+
+    raw: Floats
+
+
 @stored("horizon")
 @dataclass(frozen=True)
 class Horizon:
@@ -44,7 +51,7 @@ class EarlierWarpedGP(WarpedGP):
     def _summary(self, rows: Rows) -> Floats:
         if self.horizon is None:
             return super()._summary(rows)
-        assert rows.raw is not None
+        assert isinstance(rows, RawRows)
         return np.column_stack([self.posterior.mean(rows), np.zeros(len(rows.x)), self.horizon(rows.raw)])
 
     def candidates(self, mean: Floats, scale: Floats) -> list[Floats]:
@@ -78,7 +85,7 @@ class NeighbourQuantiles:
     def keeping(self, wanted: Bools) -> "NeighbourQuantiles":
         return replace(self, counts=tuple(compress(self.counts, wanted)))
 
-    def copula(self, raw: Floats, encoded: Floats, groups: Ints | None) -> None:
+    def copula(self, encoded: Floats, groups: Ints | None) -> None:
         return None
 
     def describe(self) -> dict[str, Any]:
