@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from qgp.core.data import silent
 from qgp.core.forecasting import observing, training
 from qgp.core.forecasting.joint import SharedShocks
 from qgp.core.run import Run
@@ -228,7 +227,7 @@ def test_a_refit_with_a_term_that_the_plan_lacks_is_as_good_as_a_new_search():
     early, late = (dataset(grid(np.arange(steps), 20), y[:, :steps].ravel()) for steps in (95, 99))
     ahead, variances = encoded(grid([110], 20)), []
     for searched in (early, late):
-        refit = training.fit(late, training.search(searched, run, silent), 4, run, silent).forecaster
+        refit = training.fit(late, training.search(searched, run), 4, run).forecaster
         variances.append(refit.look(ahead).forecasts(0).variance.mean())
     assert variances[0] == pytest.approx(variances[1], rel=0.05)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from qgp.core.data import Dataset, Roles, silent
+from qgp.core.data import Dataset, Roles
 from qgp.core.distributions import Distribution
 from qgp.core.forecasting import training
 from qgp.core.forecasting.backtest import Backtest
@@ -57,8 +57,8 @@ class Fit:
 
 def fit(rows, y, weight=None, horizon=None):
     data, run = dataset(rows, y, weight), Run()
-    plan = training.search(data, run, silent)
-    tested = training.fit(data, plan, horizon or np.ptp(rows.time) / 10, run, silent)
+    plan = training.search(data, run)
+    tested = training.fit(data, plan, horizon or np.ptp(rows.time) / 10, run)
     return Fit(tested.forecaster, tested.backtest, tested.distribution)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qgp.core.data import Dataset, Progress, split
+from qgp.core.data import Dataset, split
 from qgp.core.distributions import Distribution, QuantileTable
 from qgp.core.ensemble.calibration import calibrate
 from qgp.core.ensemble.levels import SCORES
@@ -36,14 +36,14 @@ class Backtested:
     distribution: Distribution
 
 
-def search(data: Dataset, run: Run, progress: Progress) -> ForecasterPlan:
+def search(data: Dataset, run: Run) -> ForecasterPlan:
     _, _, observed = _observed(data, run)
-    return search_series(observed, run.rng("series"), progress)
+    return search_series(observed, run.rng("series"), run.progress)
 
 
-def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run, progress: Progress) -> Backtested:
+def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run) -> Backtested:
     """horizon: the time ahead for which the forecaster is meant."""
-    (of_pass, of_rest), roles = split(progress, 3, 1), data.roles
+    (of_pass, of_rest), roles = split(run.progress, 3, 1), data.roles
     target, encoder, observed = _observed(data, run)
     panel = observed.panel
     backtest = plan_backtest(panel.time, panel.series, data.weight, horizon, roles.jumps, run.rng("backtest"))

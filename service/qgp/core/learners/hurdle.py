@@ -53,7 +53,7 @@ class HurdlePlan:
     parameters: tuple[Floats, ...]
 
 
-def hurdle_values(problem: Problem) -> Floats:
+def find_spikes(problem: Problem) -> Floats:
     """y's point masses; none if they would leave the learners too few groups to hold out."""
     values, validation = point_masses(problem.data.y)[::-1], problem.validation
     if not validation.by_group:
@@ -63,7 +63,7 @@ def hurdle_values(problem: Problem) -> Floats:
 
 
 def check_hurdles(problem: Problem, plan: HurdlePlan) -> None:
-    is_complete = np.isin(hurdle_values(problem), plan.values).all()
+    is_complete = np.isin(find_spikes(problem), plan.values).all()
     if not (is_complete and np.isin(plan.values, problem.data.y).all()):
         raise StalePlanError("its target's exact values have changed")
 

@@ -3,11 +3,16 @@
 A search must fit in order to choose, so it returns that fit with its plan. `fit` gives the very same from the
 plan alone, and an update calls it with more rows.
 
-A model has a distribution for each kind of row that it will meet. `conditional` makes those for rows like the
-training rows and for rows of new groups, and `qgp.core.forecasting` that for later rows.
+A model has a distribution for each kind of row that it will meet, since each kind has errors of its own size:
+
+    rows like the training rows    `conditional`, with one row held out at a time
+    rows of new groups             `conditional` again, with whole groups held out
+    later rows, with a time        `qgp.core.forecasting`
+
+Read `conditional` next.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from qgp.core.data import Dataset
 from qgp.core.fit import Fit
@@ -28,7 +33,7 @@ from qgp.core.validation import Validation
 @stored("auto_plan")
 @dataclass(frozen=True)
 class AutoPlan:
-    """dependence: groups that the rows show though nobody named them. usual: for rows like these."""
+    """A plan for each kind of row; and the `dependence` that the rows show, though nobody named it."""
 
     dependence: Dependence
     usual: ConditionalPlan
@@ -38,22 +43,22 @@ class AutoPlan:
 
 @own_threads()
 def search(table: Dataset, run: Run) -> tuple[AutoPlan, Fit]:
-    distinct = distinct_rows(table, run.rng())  # shuffled, with copies merged
+    distinct = distinct_rows(table, run.rng())  # shuffled, and with copies merged
     data, has_time = distinct.data, table.roles.time is not None
     dependence = find_dependence(data) if run.config.finds_dependence and not has_time else Dependence()
     groups = new_groups(data, dependence, run)
-    first, second = run.split(1, 1 if groups or has_time else 0)
+    first, second = run.split(1, 1 if groups or has_time else 0)  # of the progress bar
 
     usual_plan, usual = conditional.search(data, _leave_one_out(data, run), first)
-    found = usual_fit(distinct, usual, dependence, run)
-    if has_time:
-        searching, fitting = second.split(1, 1)
-        later = forecasting.search(data, searching, searching.progress)
-        return AutoPlan(dependence, usual_plan, later=later), with_forecaster(found, distinct, later, fitting)
+    plan, found = AutoPlan(dependence, usual_plan), usual_fit(distinct, usual, dependence, run)
     if groups:
         new_plan, new = conditional.search(groups.data, groups.validation, second)
-        return AutoPlan(dependence, usual_plan, new_plan), with_new_groups(found, distinct, groups, new)
-    return AutoPlan(dependence, usual_plan), found
+        return replace(plan, new_groups=new_plan), with_new_groups(found, distinct, groups, new)
+    if has_time:
+        searching, fitting = second.split(1, 1)
+        later = forecasting.search(data, searching)
+        return replace(plan, later=later), with_forecaster(found, distinct, later, fitting)
+    return plan, found
 
 
 @own_threads()
@@ -65,11 +70,11 @@ def fit(table: Dataset, plan: AutoPlan, run: Run) -> Fit:
 
     usual = conditional.fit(data, _leave_one_out(data, run), plan.usual, first)
     found = usual_fit(distinct, usual, plan.dependence, run)
-    if plan.later:
-        return with_forecaster(found, distinct, plan.later, second)
     if groups and plan.new_groups:
         new = conditional.fit(groups.data, groups.validation, plan.new_groups, second)
         return with_new_groups(found, distinct, groups, new)
+    if plan.later:
+        return with_forecaster(found, distinct, plan.later, second)
     return found
 
 

@@ -50,7 +50,7 @@ def with_new_groups(usual: Fit, distinct: Distinct, groups: NewGroups, new: Vali
 def with_forecaster(usual: Fit, distinct: Distinct, plan: ForecasterPlan, run: Run) -> Fit:
     """Fits it. The scores are those of its backtest."""
     steps, reach = forward.horizon_of(distinct.data, run.config.horizon_share)
-    tested = forecasting.fit(distinct.data, plan, reach, run, run.progress)
+    tested = forecasting.fit(distinct.data, plan, reach, run)
     scored = forward.held_out(tested, distinct.data, distinct.rows, steps, run.rng("totals"))
     forecaster = tested.forecaster
     members = [{"share": 1.0, **forecaster.describe()}]

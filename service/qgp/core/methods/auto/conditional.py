@@ -1,8 +1,11 @@
 """One conditional distribution: encode the rows, fit the learners, stack, calibrate, and add the hurdles.
 
-The rows come shuffled and distinct. The `validation` says which of them are held out together, and all that
-is learned from errors is learned from held-out ones. A hurdle gives the chance that y is exactly one common
-value, such as zero; the learners get the other rows.
+A learner gives quantiles for new rows, and for training rows that it was kept from seeing. The `validation`
+says which rows are held out together, and the stack and the calibration learn from those rows' errors alone.
+A spike is a value that y often takes exactly, such as zero. A hurdle gives its chance, and the learners get
+the rest of the rows.
+
+The main learner is `qgp.core.learners.warped_gp`. Read that next.
 """
 
 from dataclasses import dataclass
@@ -16,7 +19,7 @@ from qgp.core.ensemble.members import Fitted
 from qgp.core.ensemble.stacking import assemble, stacking_weights
 from qgp.core.learners import LearnerPlan
 from qgp.core.learners.columns import ColumnPlan, fit_columns, search_columns
-from qgp.core.learners.hurdle import HurdlePlan, check_hurdles, fit_hurdles, hurdle_values, search_hurdles
+from qgp.core.learners.hurdle import HurdlePlan, check_hurdles, find_spikes, fit_hurdles, search_hurdles
 from qgp.core.learners.problem import Problem
 from qgp.core.methods.auto.model import Conditional
 from qgp.core.run import Run
@@ -41,9 +44,9 @@ class Validated(NamedTuple):
 
 def search(data: Dataset, validation: Validation, run: Run) -> tuple[ConditionalPlan, Validated]:
     columns, problem = search_columns(data, validation, run)
-    spikes = hurdle_values(problem)
+    spikes = find_spikes(problem)
     rest = problem.without(spikes)
-    plans, fitted = learners.search(rest)
+    plans, fitted = learners.search(rest)  # warped GPs, and a forest if it helps
     hurdles = search_hurdles(problem, spikes)
     return ConditionalPlan(columns, plans, hurdles), _combined(problem, rest, fitted, hurdles)
 
@@ -57,7 +60,7 @@ def fit(data: Dataset, validation: Validation, plan: ConditionalPlan, run: Run) 
 
 
 def _combined(problem: Problem, rest: Problem, fitted: list[Fitted], of_hurdles: HurdlePlan) -> Validated:
-    """From the learners that were `fitted` to the `rest` of the problem's rows."""
+    """From the learners `fitted` to the `rest` of the rows. The quantiles and the log odds are held out."""
     hurdles, log_odds = fit_hurdles(problem, of_hurdles)
 
     problem.run.progress(0.97, "stacking")
@@ -67,5 +70,5 @@ def _combined(problem: Problem, rest: Problem, fitted: list[Fitted], of_hurdles:
     calibration = calibrate(quantiles, outcomes)
     model = Conditional(problem.inputs, ensemble, calibration, rest.target.scaler, hurdles)
 
-    quantiles = problem.held_out(ensemble, quantiles, unseen=of_hurdles.values)
+    quantiles = problem.held_out(ensemble, quantiles, unseen=of_hurdles.values)  # now on spikes too
     return Validated(model, model.distribution(quantiles, log_odds))
