@@ -15,7 +15,9 @@ _COSTLY = (
     "qgp.core.learners.warped_gp.pilot.tune",
     "qgp.core.learners.warped_gp.searching.tune",
     "qgp.core.learners.warped_gp.searching.search_metric",
-    "qgp.core.gp.conditioning.Solver.condition",
+    "qgp.core.learners.warped_gp.pilot.condition",
+    "qgp.core.learners.warped_gp.plan.condition",
+    "qgp.core.learners.hurdle.condition",
 )
 
 

@@ -109,19 +109,12 @@ class AutoConfig:
     held_out_rows: int = 40_000
     # The stack, the calibration and the diagnostics have few parameters, and need fewer.
     scored_rows: int = 10_000
-    # What a member may spend on storing training rows, beyond the table's own size in single precision.
-    storage_bytes: float = 8e6
 
     # ---- Columns
 
     # The most segments that a column gets in the piecewise-linear basis.
     # A small table needs as many: a peak within one segment is lost, and the prior keeps idle ones quiet.
     column_segments: int = 32
-    # Censored rows are completed by draws, which fine segments would follow if the table is this small.
-    censored_segments: int = 12
-    small_censored_rows: int = 2000
-    # Columns beyond these share their kernel parameters, since a tuning step takes the cube of their number.
-    tuned_columns: int = 128
     # The columns that the scale, a hurdle and the nearest-neighbour GP see: the most relevant ones.
     regression_columns: int = 150
 
@@ -195,8 +188,6 @@ class AutoConfig:
     exact_growth: float = 1.25
     inducing_points: int = 1000
     noisy_inducing_points: int = 250
-    # The variance uses this many rows or features, which bounds a model's size and a prediction's cost.
-    variance_rank: int = 900
 
     # ---- The nearest-neighbour GP, which corrects a sparse one
 
@@ -216,56 +207,10 @@ class AutoConfig:
     # The rows on which that is checked, which the metric is not tuned to predict.
     neighbour_check_rows: int = 1500
 
-    # ---- The residuals' scale and shape
+    # ---- The residuals' scale
 
     # The scale may always reach this, the mean |t| of a standard normal, and beyond it the largest errors.
     least_scale_cap: float = 0.8
-    # The rows at which a table of quantiles counts as much as its prior: a Student t for the table
-    # of all rows, and that table for the rows with a similar mean. The second is high, since those tables'
-    # luck would make a curve ripple. A shape that clearly differs is trusted on any number of rows.
-    overall_shape_prior_rows: int = 150
-    local_shape_prior_rows: int = 2000
-    # There is a table by the mean for each so many of √rows, up to `shape_bins`.
-    root_rows_per_bin: int = 6
-    shape_bins: int = 32
-    # The rows that must lie beyond a level for the data to speak of it.
-    rows_beyond_level: float = 2.5
-
-    # ---- The forest
-
-    # With fewer rows, trees have too few leaves. More than the second number would swell the model.
-    forest_least_rows: int = 60
-    forest_rows: int = 20_000
-    # A round grows three trees. A trial on fewer rows must lower the stack's loss by `forest_trial_gain`.
-    # Where no sharp rule calls for trees, a lesser gain is luck, and does not show on new rows.
-    forest_rounds: int = 24
-    forest_trial_rounds: int = 6
-    forest_trial_rows: int = 3000
-    forest_trial_gain: float = 0.003
-    # On so few rows a few trees cost as much as all, so the forest is its own trial.
-    forest_whole_trial_rows: int = 500
-    # The random cuts that a node tries, and the fewest rows in a leaf.
-    forest_cuts: int = 8
-    leaf_rows: int = 3
-    # The rows that share a row's leaves are a few dozen distinct ones, and say nothing beyond this level.
-    forest_least_level: float = 0.02
-
-    # ---- Stacking
-
-    # The least fall in loss that pays for another member.
-    member_gain: float = 0.002
-
-    # ---- Hurdles and lookups
-
-    # A yes/no event says little per row, so a small GP is enough.
-    hurdle_tuning_rows: int = 500
-    hurdle_steps: int = 8
-    hurdle_exact_rows: int = 800
-    hurdle_inducing_points: int = 200
-    # No point mass is quite certain, or quite impossible.
-    hurdle_log_odds: float = 12.0
-    # The most repeats of one x that count as evidence for a lookup. Twice as many are needed in all.
-    lookup_repeats: int = 10
 
     # ---- New groups and later rows
 
@@ -274,7 +219,5 @@ class AutoConfig:
     least_moments: int = 8
     # Whether to look for a time or subjects that the user did not name.
     finds_dependence: bool = True
-    # A pilot's tuning rows come from at least this many groups, where there are so many.
-    tuning_groups: int = 25
     # The share of the rows' span over which forward scores are pooled, unless the user says.
     horizon_share: float = 0.1

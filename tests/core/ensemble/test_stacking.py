@@ -3,12 +3,12 @@ import pytest
 
 from qgp.core.ensemble.levels import SCORES
 from qgp.core.ensemble.outcomes import Outcomes
-from qgp.core.ensemble.stacking import Stack
+from qgp.core.ensemble.stacking import BlendLoss
 
 
 def equal_stack(candidates, y):
     outcomes = Outcomes(y, np.ones(len(y)), np.array([-np.inf, np.inf]))
-    return Stack(candidates, outcomes, np.ones(len(candidates)))
+    return BlendLoss(candidates, outcomes)
 
 
 def test_stacking_blends_opposite_errors_and_drops_what_adds_nothing(rng):
@@ -36,5 +36,5 @@ def test_the_blend_is_held_above_the_floor_and_not_each_candidate(rng):
     level = np.where(np.arange(2000) % 2, 1.0, 10.0)[:, None]
     y, true = level[:, 0] + 0.1 * rng.normal(size=2000), level + 0.1 * SCORES
     high, wild = true + np.where(level < 5, true, 0.05), np.where(level < 5, -9, true - 0.05)
-    stack = Stack([high, wild], Outcomes(y, np.ones(2000), np.array([0, np.inf])), np.ones(2))
+    stack = BlendLoss([high, wild], Outcomes(y, np.ones(2000), np.array([0, np.inf])))
     assert stack.solve(np.ones(2, bool))[0] == pytest.approx([10 / 11, 1 / 11], abs=0.02)

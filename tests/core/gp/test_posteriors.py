@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from qgp.core.gp import sparse
-from qgp.core.gp.conditioning import Solver
+from qgp.core.gp.conditioning import condition
 from qgp.core.gp.exact import ExactGP
 from qgp.core.gp.observations import Observations
 from qgp.core.validation import Validation
@@ -63,7 +63,7 @@ def test_the_sparse_gp_on_every_row_is_the_exact_one(kernel, data, validation):
 
 def test_inducing_points_are_neither_the_rows_that_are_checked_nor_those_with_no_encoding():
     x = np.c_[np.arange(3000) / 3000, np.zeros((3000, 2))]
-    gp = Solver(250, 900).condition(KERNEL, Observations(x, x[:, 0], np.ones(3000)))
+    gp = condition(KERNEL, Observations(x, x[:, 0], np.ones(3000)), 250)
     assert 0.25 < gp.posterior.points[:, 0].min() < gp.posterior.points[:, 0].max() < 0.5
 
 
@@ -71,3 +71,22 @@ def test_the_posterior_covariance_has_the_latent_variance_on_its_diagonal():
     posterior, new = ExactGP.condition(KERNEL, DATA, 50).posterior, DATA.x[:9] + 0.3
     latent = posterior.at(new).variance - posterior.least_variance
     assert np.diag(posterior.covariance_against(new)(new)) == pytest.approx(latent, abs=1e-8)
+
+
+@pytest.mark.parametrize("inducing", [None, 250])
+@pytest.mark.parametrize("noise", [1e-8, 0.002, 0.3])
+def test_single_precision_moves_no_answer_by_a_hundredth_of_its_deviation(inducing, noise, rng, monkeypatch):
+    x = rng.normal(size=(1100, 3))
+    t = np.sin(2 * x[:, 0]) * x[:, 1] + noise**0.5 * rng.normal(size=1100)
+    kernel, data = replace(KERNEL, noise=noise), Observations(x, t, np.ones(1100))[:1000]
+
+    def answers():
+        gp = condition(kernel, data, inducing)
+        held_out = gp.held_out(Validation.leave_one_out(1000, 1000))
+        return held_out.moments.followed_by(gp.posterior.at(x[1000:]))
+
+    found = answers()
+    monkeypatch.setattr("qgp.core.gp.conditioning._SINGLE_NOISE", np.inf)
+    wanted = answers()
+    assert np.abs((found.mean - wanted.mean) / np.sqrt(wanted.variance)).max() < 0.01
+    assert found.variance == pytest.approx(wanted.variance, rel=0.01)

@@ -39,6 +39,8 @@ def smoother(rows: int) -> Floats:
     offsets = special.ndtri((np.arange(_BLUR_POINTS) + 0.5) / _BLUR_POINTS)
     scores = SCORES[:, None] + offsets / rows**_BANDWIDTH_POWER
     cell = SCORES[1:-1].searchsorted(scores)
-    along = ((scores - SCORES[cell]) / np.diff(SCORES)[cell])[..., None]
-    unit = np.eye(len(SCORES))
-    return np.asarray((unit[cell] * (1 - along) + unit[cell + 1] * along).mean(axis=1).T)
+    along = (scores - SCORES[cell]) / np.diff(SCORES)[cell]
+    matrix, level = np.zeros((len(SCORES), len(SCORES))), np.arange(len(SCORES))[:, None]
+    np.add.at(matrix, (cell, level), (1 - along) / _BLUR_POINTS)
+    np.add.at(matrix, (cell + 1, level), along / _BLUR_POINTS)
+    return matrix

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
@@ -17,39 +18,62 @@ from qgp.core.numerics.arrays import TINY
 _COMPARED = np.abs(SCORES[:, None] - [-1.9, -1.5, -1.1, -0.6, 0, 0.6, 1.1, 1.5, 1.9]).argmin(axis=0)
 _WILD = 10  # times the 95th percentile of the errors
 _HOPELESS = 10  # times the best loss; such a candidate would only spoil the optimiser's scale
-# The pull toward the prior weights, in typical errors of one row, so that it fades as rows are added. It is
+# The pull toward equal weights, in typical errors of one row, so that it fades as rows are added. It is
 # the design effect, and at least this: with less, weights follow the luck of a small table.
 _LEAST_SHRINKAGE = 2.0
 _MANY_DECADES = 1000  # the ninth decile of y over its first
 _LEAST_SIZE = 0.1
+_MEMBER_GAIN = 0.002  # the least fall in loss that pays for another member
 _LEAST_WEIGHT = 0.03  # a lighter candidate does not pay for its predictions
 # The optimiser sees a loss of about this size, and stops within a small part of one row's error.
 _LOSS_SIZE, _STEPS, _ROW_TOLERANCE, _LEAST_TOLERANCE = 20, 30, 0.003, 1e-4
 
 
+class Stacked(NamedTuple):
+    """An ensemble, and its held-out `quantiles` (m, levels). kept: the places of its members among all."""
+
+    ensemble: Ensemble
+    quantiles: Floats
+    kept: Ints
+
+
+def stack(fitted: Sequence[Fitted], outcomes: Outcomes, rows: int) -> Stacked:
+    """The best blend of members that were fitted to so many `rows`, without those that add little."""
+    weights = stacking_weights(fitted, outcomes, _MEMBER_GAIN)
+    kept = np.flatnonzero([own.any() for own in weights])
+    if len(kept) < len(fitted):  # stack the rest alone, so that a plan needs no others to give the same
+        rest = stack([fitted[place] for place in kept.tolist()], outcomes, rows)
+        return rest._replace(kept=kept[rest.kept])
+    pairs = list(zip(fitted, weights, strict=True))
+    members = tuple(each.member.keeping(own > 0) for each, own in pairs)
+    ensemble = Ensemble(members, tuple(own[own > 0] for own in weights), smoother(rows))
+    candidates = [table for each, own in pairs for table in compress(each.quantiles, own > 0)]
+    return Stacked(ensemble, ensemble.blend(candidates), kept)
+
+
 def stacking_weights(fitted: Sequence[Fitted], outcomes: Outcomes, least_gain: float) -> list[Floats]:
     """For each member, its candidates' weights; all 0 if it lowers the loss by less than `least_gain`."""
-    stack, member = _stack_of(fitted, outcomes)
-    weights = stack.prune(member, least_gain)
+    loss, member = _loss_of(fitted, outcomes)
+    weights = loss.prune(member, least_gain)
     return [weights[member == each] for each in range(len(fitted))]
 
 
-def convex_weights(tables: list[Floats], outcomes: Outcomes, prior: Floats | float = 1.0) -> Floats:
-    """Of candidates' quantiles (m, levels). `prior` is their relative weight while the errors say little."""
-    return Stack(tables, outcomes, prior).solve(np.ones(len(tables), bool))[0]
+def convex_weights(tables: list[Floats], outcomes: Outcomes) -> Floats:
+    """Of candidates' quantiles (m, levels)."""
+    return BlendLoss(tables, outcomes).solve(np.ones(len(tables), bool))[0]
 
 
 def stacking_gain(rivals: Sequence[Fitted], newcomer: Fitted, outcomes: Outcomes) -> float:
     """The share by which the newcomer lowers the stack's loss, at the first rows: those of `outcomes`."""
-    stack, member = _stack_of([*rivals, newcomer], outcomes)
-    return 1 - stack.solve(member <= len(rivals))[1] / stack.solve(member < len(rivals))[1]
+    loss, member = _loss_of([*rivals, newcomer], outcomes)
+    return 1 - loss.solve(member <= len(rivals))[1] / loss.solve(member < len(rivals))[1]
 
 
-def _stack_of(fitted: Sequence[Fitted], outcomes: Outcomes) -> tuple["Stack", Ints]:
-    """The stack of all the candidates, and the member that each belongs to."""
+def _loss_of(fitted: Sequence[Fitted], outcomes: Outcomes) -> tuple["BlendLoss", Ints]:
+    """The loss over all the candidates, and the member that each belongs to."""
     member = np.repeat(range(len(fitted)), [len(each.quantiles) for each in fitted])
     tables = [table[: len(outcomes.y)] for each in fitted for table in each.quantiles]
-    return Stack(tables, outcomes), member
+    return BlendLoss(tables, outcomes), member
 
 
 def _with_small_rows_heard(outcomes: Outcomes, candidates: list[Floats]) -> Outcomes:
@@ -65,22 +89,13 @@ def _with_small_rows_heard(outcomes: Outcomes, candidates: list[Floats]) -> Outc
     return replace(outcomes, weight=outcomes.weight * boost)
 
 
-def assemble(fitted: Sequence[Fitted], weights: list[Floats], rows: int) -> tuple[Ensemble, Floats]:
-    """The ensemble of the candidates that have weight, for that many rows, and its held-out quantiles."""
-    used = [(each, own) for each, own in zip(fitted, weights, strict=True) if own.any()]
-    members = tuple(each.member.keeping(own > 0) for each, own in used)
-    ensemble = Ensemble(members, tuple(own[own > 0] for _, own in used), smoother(rows))
-    candidates = [table for each, own in used for table in compress(each.quantiles, own > 0)]
-    return ensemble, ensemble.blend(candidates)
-
-
-class Stack:
-    """The loss of convex weights on candidates, each (m, levels), with a pull toward the `prior` ones.
+class BlendLoss:
+    """The loss of convex weights on candidates, each (m, levels), with a pull toward equal ones.
 
     The blend is held within the outcomes' limits, as an answer is; the candidates themselves are not.
     """
 
-    def __init__(self, candidates: list[Floats], outcomes: Outcomes, prior: Floats | float = 1.0) -> None:
+    def __init__(self, candidates: list[Floats], outcomes: Outcomes) -> None:
         outcomes = _with_small_rows_heard(outcomes, candidates)
         y, (floor, cap) = outcomes.y[:, None], outcomes.limits
         compared = np.array([candidate[:, _COMPARED] for candidate in candidates])
@@ -98,7 +113,7 @@ class Stack:
         self._loss_alone = self._pinball(self._errors)[0]
         is_below = answered[self._loss_alone.argmin()] < 0
         design_effect = outcomes.design_effect(is_below.mean(axis=1))
-        self._shrinkage = np.full(len(candidates), max(design_effect, _LEAST_SHRINKAGE)) / prior
+        self._shrinkage = max(design_effect, _LEAST_SHRINKAGE)
 
     def _pinball(self, errors: Floats) -> tuple[Floats, Floats]:
         """The loss of errors (..., m · levels), and its slope in each."""
@@ -111,12 +126,11 @@ class Stack:
         least = self._loss_alone[allowed].min()
         allowed = allowed & (self._loss_alone <= _HOPELESS * least)
         errors, count = self._errors[allowed], int(allowed.sum())
-        shrinkage = self._shrinkage[allowed]
         unit = max(self._rows, least) / _LOSS_SIZE
 
         def loss(weights: Floats) -> tuple[float, Floats]:
             pinball, slope = self._pinball(weights @ errors)
-            pull = shrinkage * weights
+            pull = self._shrinkage * weights
             return float(pinball + weights @ pull) / unit, (errors @ slope + 2 * pull) / unit
 
         def descend(start: Floats) -> Floats:

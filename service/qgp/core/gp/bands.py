@@ -11,15 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from qgp.core.data import Floats, Ints
-from qgp.core.gp.correlations import correlation_and_slope
+from qgp.core.gp.correlations import correlation_and_slope, in_precision
 from qgp.core.gp.kernels import Term
 from qgp.core.numerics.arrays import blocks
 from qgp.core.numerics.linalg import distance_factors
 from qgp.core.preprocessing.basis import Rows
 
 _BAND = 128  # rows; with thinner bands, numpy's overhead would cost more than they save
-# Beyond this s² a correlation is 0 in single precision, and subnormal numbers would slow every product.
-_SINGLE_FARTHEST = 400
 
 
 class _Band(NamedTuple):
@@ -106,9 +104,7 @@ def _evaluate(
     # Distances need double precision in any case: those of like rows are differences of large squares.
     left, right = distance_factors(z, z)
     for rows, columns in places:
-        squares = (left[rows] @ right[columns].T).astype(dtype, copy=False)
-        if dtype is np.float32:
-            np.minimum(squares, _SINGLE_FARTHEST, out=squares)
+        squares = in_precision(left[rows] @ right[columns].T, dtype)
         squares += term.softening
         value, slope = correlation_and_slope(term.correlation, squares)
         if mask is not None:

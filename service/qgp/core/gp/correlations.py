@@ -19,6 +19,14 @@ SQUARES_PER_LENGTH: dict[Correlation, float] = {
 }
 """s² at a distance of one of the textbook's length scales."""
 
+# Beyond this s² a correlation is 0 in single precision, and subnormal numbers would slow every product.
+_SINGLE_FARTHEST = 400
+
+
+def in_precision(squares: Floats, dtype: type[np.floating]) -> Floats:
+    """Single precision makes a correlation several times as fast."""
+    return np.minimum(squares, _SINGLE_FARTHEST, dtype=dtype) if dtype is np.float32 else squares
+
 
 def correlation(name: Correlation, squares: Floats) -> Floats:
     if name == "squared_exponential":

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
-from qgp.core.data import Floats, Progress, silent
+from qgp.core.data import Floats
 from qgp.core.gp.groups import by_size, within_group
 from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
@@ -16,6 +15,7 @@ from qgp.core.numerics.linalg import (
     column_squares,
     invert_lower,
     pack_lower,
+    solve,
     times_lower,
 )
 from qgp.core.preprocessing.basis import Rows
@@ -39,10 +39,12 @@ class ExactGP:
     noise: Floats
 
     @classmethod
-    def condition(cls, kernel: Kernel, data: Observations, rank: int) -> "ExactGP":
-        """The variance uses the first `rank` rows."""
+    def condition(
+        cls, kernel: Kernel, data: Observations, rank: int, dtype: type[np.floating] = np.float64
+    ) -> "ExactGP":
+        """The variance uses the first `rank` rows. dtype: as in `Kernel.against`."""
         rows = kernel.basis(data.x)
-        covariance = _upper_covariance(kernel, rows)
+        covariance = _upper_covariance(kernel, rows, dtype)
         prior_variance, noise = np.diag(covariance).copy(), kernel.noise * data.noise + kernel.jitter
         for alike in [] if data.groups is None else by_size(data.groups):
             own = within_group(kernel, data.x[alike], data.x[alike])
@@ -50,7 +52,7 @@ class ExactGP:
         covariance.flat[:: len(data) + 1] += noise
         factor = cholesky_in_place(covariance)
         inverse_factor = invert_lower(factor)
-        alpha = linalg.cho_solve((factor, True), data.t, check_finite=False)
+        alpha = solve(factor, solve(factor, data.t), transposed=True)
         posterior = Posterior(
             kernel,
             points=data.x,
@@ -63,7 +65,7 @@ class ExactGP:
         )
         return cls(data, posterior, factor, inverse_factor, prior_variance, noise)
 
-    def held_out(self, validation: Validation, progress: Progress = silent) -> LeftOut:
+    def held_out(self, validation: Validation) -> LeftOut:
         mean, latent = self._by_group(validation) if validation.by_group else self._leave_one_out()
         rows = validation.rows
         return LeftOut(mean[rows], np.maximum(latent[rows], 0) + self.posterior.least_variance)
@@ -98,10 +100,10 @@ class ExactGP:
         return mean, latent
 
 
-def _upper_covariance(kernel: Kernel, rows: Rows) -> Floats:
+def _upper_covariance(kernel: Kernel, rows: Rows, dtype: type[np.floating]) -> Floats:
     """The latent function's covariance (n, n). Only its upper triangle is right."""
     explicit = rows.explicit * np.sqrt(kernel.explicit_variances)
     covariance: Floats = explicit @ explicit.T
     for block in blocks(len(explicit), _BLOCK):
-        covariance[block, block.start :] += kernel.against(rows[block.start :])(rows[block])
+        covariance[block, block.start :] += kernel.against(rows[block.start :], dtype)(rows[block])
     return covariance

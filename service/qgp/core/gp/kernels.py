@@ -9,7 +9,7 @@ import numpy as np
 
 from qgp.core.config import Correlation
 from qgp.core.data import Floats, Ints
-from qgp.core.gp.correlations import correlation
+from qgp.core.gp.correlations import correlation, in_precision
 from qgp.core.preprocessing.basis import Basis, Rows
 from qgp.core.state import stored
 
@@ -127,8 +127,11 @@ class Kernel:
 
         return cross_covariance
 
-    def against(self, points: Rows) -> Callable[[Rows], Floats]:
-        """The function from n rows to the stationary kernel (n, m) between them and the m points."""
+    def against(self, points: Rows, dtype: type[np.floating] = np.float64) -> Callable[[Rows], Floats]:
+        """The function from n rows to the stationary kernel (n, m) between them and the m points.
+
+        dtype: that of the values. Distances are differences of large squares, and always in double precision.
+        """
         # ‖a − b‖² = (a, 1, ‖a‖²) · (−2b, ‖b‖², 1), and the right-hand sides are made once.
         scaled = [term.scaled(points) for term in self.terms]
         rights = [np.vstack([-2 * b.T, (b * b).sum(axis=1), np.ones(len(b))]) for b in scaled]
@@ -138,7 +141,7 @@ class Kernel:
             for term, right in zip(self.terms, rights, strict=True):
                 a = term.scaled(rows)
                 left = np.concatenate([a, ones, np.vecdot(a, a)[:, None]], axis=1)
-                values.append(term.covariance(left @ right))
+                values.append(term.covariance(in_precision(left @ right, dtype)))
             return reduce(iadd, values)
 
         return cross_covariance

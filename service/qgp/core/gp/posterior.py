@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from qgp.core.numerics.linalg import squared_norms, unpack_lower
 from qgp.core.numerics.parallel import by_blocks
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.state import stored
-from qgp.core.validation import Validation
 
 _BLOCK = 256
 
@@ -133,14 +132,3 @@ class Posterior:
     @cached_property
     def _root(self) -> Floats:
         return unpack_lower(self.root, self.rank)
-
-
-class Conditioned(Protocol):
-    """A GP that has been conditioned on observations, and still has them at hand."""
-
-    @property
-    def posterior(self) -> Posterior: ...
-
-    def held_out(self, validation: Validation, progress: Progress = silent) -> LeftOut:
-        """At each of the validation's rows, given only the rows that may inform it."""
-        ...

@@ -54,6 +54,7 @@ class _Regression:
     kernel: Kernel
     data: Observations
     points: Floats
+    dtype: type[np.floating]
 
     @property
     def width(self) -> int:
@@ -64,19 +65,26 @@ class _Regression:
         return self.width + len(self.points)
 
     @cached_property
-    def row_precision(self) -> Floats:
-        return 1 / (self.kernel.noise * self.data.noise + self.kernel.jitter)
+    def noise(self) -> Floats:
+        """Each row's, as in `Observations`, with the detail that lies between the inducing points.
 
-    def with_detail_as_noise(self) -> "_Regression":
-        """Detail between the inducing points is beyond the regression, which must not strain to fit it."""
+        That is beyond the regression, which must not strain to fit it.
+        """
         factor = cholesky(self._inducing_covariance + self.kernel.jitter * np.eye(len(self.points)))
-        known = column_squares(solve(factor, self._against(self.kernel.basis(self.data.x[:_DETAIL_ROWS])).T))
-        detail = max(self.kernel.variance - known.mean(), 0)
-        return replace(self, data=replace(self.data, noise=self.data.noise + detail / self.kernel.noise))
+        cross = self.kernel.against(self._points)(self.kernel.basis(self.data.x[:_DETAIL_ROWS]))
+        detail = max(self.kernel.variance - column_squares(solve(factor, cross.T)).mean(), 0)
+        return self.data.noise + detail / self.kernel.noise
+
+    def row_precision(self, rows: Ints) -> Floats:
+        return 1 / (self.kernel.noise * self.noise[rows] + self.kernel.jitter)
+
+    @cached_property
+    def _points(self) -> Rows:
+        return self.kernel.basis(self.points)
 
     @cached_property
     def _against(self) -> Callable[[Rows], Floats]:
-        return self.kernel.against(self.kernel.basis(self.points))
+        return self.kernel.against(self._points, self.dtype)
 
     def features(self, rows: slice | Ints) -> Floats:
         expanded = self.kernel.basis(self.data.x[rows])
@@ -103,23 +111,24 @@ class _Regression:
             statistics.append((gram, moment))
         return statistics
 
-    def _blocks(self, rows: Ints) -> Iterator[tuple[Ints, Floats | None]]:
-        """Blocks of these rows. Those of groups come as `whitened_chunks` gives them."""
+    def _blocks(self, rows: Ints) -> Iterator[tuple[Ints, Floats]]:
+        """Blocks of these rows with their precisions' roots; for groups, as `whitened_chunks` gives them."""
         if self.data.groups is not None:
-            return whitened_chunks(self.kernel, self.data, rows)
-        return ((rows[block], None) for block in blocks(len(rows), _GRAM_BLOCK))
+            return whitened_chunks(self.kernel, replace(self.data, noise=self.noise), rows)
+        return (
+            (rows[each], np.sqrt(self.row_precision(rows[each]))) for each in blocks(len(rows), _GRAM_BLOCK)
+        )
 
-    def _statistics(self, block: tuple[Ints, Floats | None]) -> tuple[Floats, Floats, int]:
+    def _statistics(self, block: tuple[Ints, Floats]) -> tuple[Floats, Floats, int]:
         """Of a block's features and targets, scaled so that their noise is standard normal; and its rows."""
-        rows, inverse_factor = block
+        rows, root = block
         features = self.features(rows.ravel())
-        if inverse_factor is None:
-            root = np.sqrt(self.row_precision[rows])
+        if self.data.groups is None:
             features *= root[:, None]
             t = root * self.data.t[rows]
         else:
-            features = (inverse_factor @ features.reshape(*rows.shape, -1)).reshape(rows.size, -1)
-            t = (inverse_factor @ self.data.t[rows, None]).ravel()
+            features = (root @ features.reshape(*rows.shape, -1)).reshape(rows.size, -1)
+            t = (root @ self.data.t[rows, None]).ravel()
         return features.T @ features, t @ features, rows.size
 
     def total(self, statistics: Iterable[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
@@ -134,8 +143,12 @@ class _Regression:
 
     @cached_property
     def _inducing_covariance(self) -> Floats:
-        jitter = _INDUCING_JITTER * self.kernel.variance * np.eye(len(self.points))
-        return self._against(self.kernel.basis(self.points)) + jitter
+        against = self.kernel.against(self._points)
+        covariance = np.concatenate(
+            [against(self._points[few]) for few in blocks(len(self.points), _CACHE_BLOCK)]
+        )
+        covariance.flat[:: len(covariance) + 1] += _INDUCING_JITTER * self.kernel.variance
+        return covariance
 
 
 @dataclass(frozen=True)
@@ -151,10 +164,16 @@ class SparseGP:
 
     @classmethod
     def condition(
-        cls, kernel: Kernel, data: Observations, points: Floats, rank: int, progress: Progress = silent
+        cls,
+        kernel: Kernel,
+        data: Observations,
+        points: Floats,
+        rank: int,
+        dtype: type[np.floating] = np.float64,
+        progress: Progress = silent,
     ) -> "SparseGP":
-        """The variance uses the first `rank` features."""
-        regression = _Regression(kernel, data, points).with_detail_as_noise()
+        """The variance uses the first `rank` features. dtype: as in `Kernel.against`."""
+        regression = _Regression(kernel, data, points, dtype)
         by_part = regression.statistics_by_part(progress)
         gram, moment = regression.total(by_part)
         precision = np.r_[1 / kernel.explicit_variances, np.zeros(len(points))]
@@ -171,16 +190,16 @@ class SparseGP:
         )
         return cls(regression, by_part, precision, weights, root, posterior)
 
-    def held_out(self, validation: Validation, progress: Progress = silent) -> LeftOut:
+    def held_out(self, validation: Validation) -> LeftOut:
         if not validation.by_group:
-            return self._leave_one_out(validation.rows, progress)
-        return self._by_folds(validation, progress)
+            return self._leave_one_out(validation.rows)
+        return self._by_folds(validation)
 
-    def _by_folds(self, validation: Validation, progress: Progress) -> LeftOut:
+    def _by_folds(self, validation: Validation) -> LeftOut:
         """A regression's statistics are sums over its rows, so each fold needs only another solve."""
         mean, latent = np.zeros((2, len(validation.rows)))
-        folds, rank = list(validation.folds()), self.posterior.rank
-        for done, (_, held) in enumerate(folds, 1):
+        rank = self.posterior.rank
+        for _, held in validation.folds():
             left_out = validation.parts[held[0]]
             others = [each for part, each in enumerate(self.by_part) if part != left_out]
             weights, root = ridge(*self.regression.total(others), self.precision)
@@ -188,13 +207,12 @@ class SparseGP:
                 features = self.regression.features(held[block])
                 mean[held[block]] = features @ weights
                 latent[held[block]] = squared_norms(root[:rank, :rank], features[:, :rank])
-            progress(done / len(folds), "")
         return LeftOut(mean, latent + self.posterior.least_variance)
 
-    def _leave_one_out(self, rows: Ints, progress: Progress) -> LeftOut:
+    def _leave_one_out(self, rows: Ints) -> LeftOut:
         """A row's error grows by one over one minus its leverage, as in any linear regression."""
         regression, rank = self.regression, self.posterior.rank
-        t, precision = regression.data.t[rows], regression.row_precision[rows]
+        t, precision = regression.data.t[rows], regression.row_precision(rows)
         directions = np.random.default_rng(0).normal(size=(DIRECTIONS, regression.size)) / np.sqrt(DIRECTIONS)
 
         def of_block(block: slice) -> Floats:
@@ -207,7 +225,7 @@ class SparseGP:
             latent = leading / np.maximum(1 - leading * precision[block], _LEAST_REST)
             return np.vstack([error / rest, latent, rest, directions @ rooted])
 
-        found = by_blocks(of_block, (3 + DIRECTIONS, len(rows)), _BLOCK, progress)
+        found = by_blocks(of_block, (3 + DIRECTIONS, len(rows)), _BLOCK)
         (error, latent, rest), projected = found[:3], found[3:]
         pull, reach = projected * precision * error, projected / rest
         influence = Influence(np.ascontiguousarray(pull.T), np.ascontiguousarray(reach.T))

@@ -1,14 +1,15 @@
 """The learners whose quantiles `auto` stacks, and the hurdle and the lookup that it adds to the blend."""
 
 from collections.abc import Iterable, Sequence
-from itertools import compress
 from typing import Protocol
 
 from qgp.core.data import Progress, split
 from qgp.core.ensemble.members import Fitted
-from qgp.core.ensemble.stacking import stacking_weights
+from qgp.core.ensemble.stacking import Stacked, stack
 from qgp.core.learners import forest, warped_gp
 from qgp.core.learners.problem import Problem
+
+_SHARE = 0.9  # of the progress bar
 
 
 class LearnerPlan(Protocol):
@@ -34,8 +35,8 @@ LEARNERS: list[tuple[Search, float]] = [(warped_gp.search, 0.9), (forest.search,
 """Each learner's search, with about its share of the time, for the progress bar."""
 
 
-def search(problem: Problem) -> tuple[tuple[LearnerPlan, ...], list[Fitted]]:
-    """Each learner searches in turn. The plans to which a stack gives weight stay, with their fits."""
+def search(problem: Problem) -> tuple[tuple[LearnerPlan, ...], Stacked]:
+    """Each learner searches in turn. The plans to which the stack gives weight stay."""
     plans: list[LearnerPlan] = []
     fitted: list[Fitted] = []
     searches, shares = zip(*LEARNERS, strict=True)
@@ -43,17 +44,19 @@ def search(problem: Problem) -> tuple[tuple[LearnerPlan, ...], list[Fitted]]:
         for plan, its_fit in learner(problem, tuple(fitted), progress):
             plans.append(plan)
             fitted.append(its_fit)
-    if len(plans) == 1:
-        return tuple(plans), fitted
-    is_used = [own.any() for own in stacking_weights(fitted, problem.outcomes(), problem.config.member_gain)]
-    return tuple(compress(plans, is_used)), list(compress(fitted, is_used))
+    stacked = _stacked(problem, fitted)
+    return tuple(plans[place] for place in stacked.kept), stacked
 
 
-def fit(problem: Problem, plans: Sequence[LearnerPlan]) -> list[Fitted]:
+def fit(problem: Problem, plans: Sequence[LearnerPlan]) -> Stacked:
     reports = _progress(problem, [1] * len(plans))
-    return [plan.fit(problem, progress) for plan, progress in zip(plans, reports, strict=True)]
+    return _stacked(problem, [plan.fit(problem, report) for plan, report in zip(plans, reports, strict=True)])
+
+
+def _stacked(problem: Problem, fitted: list[Fitted]) -> Stacked:
+    problem.run.progress(_SHARE, "stacking")
+    return stack(fitted, problem.outcomes(), len(problem))
 
 
 def _progress(problem: Problem, shares: Sequence[float]) -> list[Progress]:
-    """The last tenth of the bar is for the hurdles and the stack."""
-    return split(split(problem.run.progress, 0.9, 0.1)[0], *shares)
+    return split(split(problem.run.progress, _SHARE, 1 - _SHARE)[0], *shares)

@@ -13,6 +13,7 @@ from qgp.core.run import Run
 from qgp.core.state import stored
 from qgp.core.validation import Validation
 
+_TUNED_COLUMNS = 128  # any more share their kernel parameters, since a step takes the cube of their number
 _NUMBER = "number"
 
 
@@ -41,7 +42,7 @@ def search_columns(data: Dataset, validation: Validation, run: Run) -> tuple[Col
     found = search_inputs(features)
     inputs, x = fit_inputs(features, found, validation.groups, run.config.column_segments)
     sources, flags = zip(*_columns_of(inputs.encoder), strict=True)
-    ties = pooled(inputs.encoder.ties, x, data.y, run.config.tuned_columns)
+    ties = pooled(inputs.encoder.ties, x, data.y, _TUNED_COLUMNS)
     problem = Problem(data, inputs, x, ties, validation, np.arange(len(ties)), run, np.empty(0))
     return ColumnPlan(found, sources, flags, ties), problem
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from qgp.core.data import Floats, Ints, StalePlanError, named, split
+from qgp.core.data import Floats, Ints, StalePlanError
 from qgp.core.distributions import Distribution, PointMass
 from qgp.core.ensemble.outcomes import Outcomes
-from qgp.core.gp.conditioning import Solver
+from qgp.core.gp.conditioning import condition
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import Posterior
 from qgp.core.gp.tuning import tune
@@ -20,6 +20,10 @@ from qgp.core.preprocessing.support import point_masses
 from qgp.core.state import stored
 
 _STAGE = "fitting spikes"
+# A yes/no event says little per row, so a small GP is enough.
+_TUNING_ROWS, _STEPS = 500, 8
+_EXACT_ROWS, _INDUCING_POINTS = 800, 200
+_MOST_LOG_ODDS = 12.0  # no point mass is quite certain, or quite impossible
 
 
 @stored("hurdle")
@@ -44,16 +48,25 @@ class Hurdle:
         return PointMass(rest, np.full(len(log_odds), self.value), probability)
 
 
-@stored("hurdle_plan")
+@stored("spike_plan")
 @dataclass(frozen=True)
-class HurdlePlan:
+class SpikePlan:
     """The `values` of y that have a hurdle, the rarest first, and the `parameters` of each one's kernel."""
 
     values: Floats
     parameters: tuple[Floats, ...]
 
 
-def find_spikes(problem: Problem) -> Floats:
+def search_spikes(problem: Problem) -> SpikePlan:
+    values, prior, parameters = _spikes(problem), problem.hyperprior("general_kernel"), []
+    for place, value in enumerate(values):
+        problem.run.progress(0, _STAGE)
+        sample = _events(problem.without(values[place + 1 :]), value)[:_TUNING_ROWS]
+        parameters.append(tune(prior, [sample], prior.mean, _STEPS).parameters)
+    return SpikePlan(values, tuple(parameters))
+
+
+def _spikes(problem: Problem) -> Floats:
     """y's point masses; none if they would leave the learners too few groups to hold out."""
     values, validation = point_masses(problem.data.y)[::-1], problem.validation
     if not validation.by_group:
@@ -62,22 +75,13 @@ def find_spikes(problem: Problem) -> Floats:
     return values if len(groups_left) >= problem.config.least_groups else values[:0]
 
 
-def check_hurdles(problem: Problem, plan: HurdlePlan) -> None:
-    is_complete = np.isin(find_spikes(problem), plan.values).all()
+def check_spikes(problem: Problem, plan: SpikePlan) -> None:
+    is_complete = np.isin(_spikes(problem), plan.values).all()
     if not (is_complete and np.isin(plan.values, problem.data.y).all()):
         raise StalePlanError("its target's exact values have changed")
 
 
-def search_hurdles(problem: Problem, values: Floats) -> HurdlePlan:
-    config, prior, parameters = problem.config, problem.hyperprior("general_kernel"), []
-    _, tuning, _ = split(named(problem.run.progress, _STAGE), 0.9, 0.04, 0.06)
-    for place, (value, progress) in enumerate(zip(values, split(tuning, *[1] * len(values)), strict=True)):
-        sample = _events(problem.without(values[place + 1 :]), value)[: config.hurdle_tuning_rows]
-        parameters.append(tune(prior, [sample], prior.mean, config.hurdle_steps, progress).parameters)
-    return HurdlePlan(values, tuple(parameters))
-
-
-def fit_hurdles(problem: Problem, plan: HurdlePlan) -> tuple[tuple[Hurdle, ...], list[Floats]]:
+def fit_hurdles(problem: Problem, plan: SpikePlan) -> tuple[tuple[Hurdle, ...], list[Floats]]:
     """Also each one's held-out log odds at the scored rows. Each gets the rows that pass the later ones."""
     hurdles, held_out = [], []
     for place, (value, parameters) in enumerate(zip(plan.values.tolist(), plan.parameters, strict=True)):
@@ -91,9 +95,9 @@ def fit_hurdles(problem: Problem, plan: HurdlePlan) -> tuple[tuple[Hurdle, ...],
 
 def _fit(problem: Problem, value: float, parameters: Floats) -> tuple[Hurdle, Floats]:
     config, kernel = problem.config, problem.hyperprior("general_kernel").kernel(parameters)
-    inducing = None if len(problem) <= config.hurdle_exact_rows else config.hurdle_inducing_points
+    inducing = None if len(problem) <= _EXACT_ROWS else _INDUCING_POINTS
     events = _events(problem, value).weighted(problem.weight)
-    gp = Solver(inducing, config.variance_rank).condition(kernel, events)
+    gp = condition(kernel, events, inducing)
 
     validation = replace(problem.validation, held=config.scored_rows)
     rows, columns = validation.rows, kernel.leading_columns(config.regression_columns)
@@ -102,7 +106,7 @@ def _fit(problem: Problem, value: float, parameters: Floats) -> tuple[Hurdle, Fl
     is_value = (problem.data.y[rows] == value).astype(float)
     outcomes = Outcomes(is_value, problem.weight[rows], np.array([0, 1]), validation.clusters)
     regression, held_out = log_odds(inputs, 1, outcomes)
-    return Hurdle(value, gp.posterior, columns, regression, config.hurdle_log_odds), held_out
+    return Hurdle(value, gp.posterior, columns, regression, _MOST_LOG_ODDS), held_out
 
 
 def _events(problem: Problem, value: float) -> Observations:

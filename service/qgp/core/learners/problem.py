@@ -19,6 +19,7 @@ from qgp.core.preprocessing.target import Target, fit_target
 from qgp.core.run import Run
 from qgp.core.validation import Validation
 
+_STORAGE_BYTES = 8e6  # that a member may spend on training rows, beyond the table's size in single precision
 _FLOAT32_BYTES = 4
 _BLOCK = 512
 
@@ -86,7 +87,7 @@ class Problem:
 
     def storable_rows(self, numbers_per_row: int) -> int:
         """How many rows a member may keep, in single precision."""
-        numbers = self.config.storage_bytes / _FLOAT32_BYTES + self.data.x.size + len(self)
+        numbers = _STORAGE_BYTES / _FLOAT32_BYTES + self.data.x.size + len(self)
         return int(numbers / numbers_per_row)
 
     def hyperprior(self, name: KernelForm) -> Hyperprior:

@@ -13,6 +13,7 @@ from qgp.core.scoring.kaplan_meier import kaplan_meier
 from qgp.core.state import stored
 
 _ROUNDS = 2  # of fits between the first model and the last; each removes most of what that model got wrong
+_SMALL_ROWS, _SMALL_SEGMENTS = 2000, 12  # on so few rows, finer segments of a column would follow the draws
 _STAGE = "completing censored rows"
 
 
@@ -62,8 +63,8 @@ def _of_y(completion: Completion, completed: Fit) -> Fit:
 
 def _runs(data: Dataset, run: Run) -> list[Run]:
     """For each round, which must hold out every row and look for no subjects; and for the last fit."""
-    if len(data.y) < run.config.small_censored_rows:
-        run = replace(run, config=replace(run.config, column_segments=run.config.censored_segments))
+    if len(data.y) < _SMALL_ROWS:
+        run = replace(run, config=replace(run.config, column_segments=_SMALL_SEGMENTS))
     run.progress(0, _STAGE)
     *rounds, final = run.split(*[0.3] * _ROUNDS, 0.4)
     teaching = replace(run.config, scored_rows=TEACHING_ROWS, finds_dependence=False)

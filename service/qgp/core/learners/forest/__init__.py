@@ -24,8 +24,15 @@ from qgp.core.preprocessing.outliers import winsorised
 from qgp.core.preprocessing.warps import Warp
 from qgp.core.state import stored
 
+_LEAST_ROWS, _MOST_ROWS = 60, 20_000  # with fewer, trees have too few leaves; more would swell the model
+_ROUNDS = 24
 _BAGS = 3  # a round parts the rows in three, and grows a tree without each part
 _SAMPLES = 4  # rows that stand for a leaf
+_CUTS, _LEAF_ROWS = 8, 3  # the random cuts that a node tries, and the fewest rows in a leaf
+_LEAST_LEVEL = 0.02  # a row's fellows are a few dozen distinct rows, and say nothing beyond it
+_TRIAL_ROWS, _TRIAL_ROUNDS = 3000, 6
+_TRIAL_GAIN = 0.003  # in the stack's loss. Where no sharp rule calls for trees, a lesser one is luck.
+_WHOLE_TRIAL_ROWS = 500  # on so few, a few trees cost as much as all, so the forest is its own trial
 
 
 @stored("forest")
@@ -103,15 +110,14 @@ class ForestPlan:
 
     def fit(self, problem: Problem, progress: Progress) -> Fitted:
         progress(0, "growing trees")
-        return _grow(problem, self, problem.config.forest_rows, problem.config.forest_rounds)
+        return _grow(problem, self, _MOST_ROWS, _ROUNDS)
 
 
 def search(
     problem: Problem, earlier: Sequence[Fitted], progress: Progress
 ) -> list[tuple[ForestPlan, Fitted]]:
-    config = problem.config
     gps = [each.member for each in earlier if isinstance(each.member, WarpedGP)]
-    if not gps or len(problem) < config.forest_least_rows:
+    if not gps or len(problem) < _LEAST_ROWS:
         return []
     progress(0, "growing trees")
     plan = ForestPlan(gps[0].warp.power, gps[0].posterior.kernel.sensitivity)
@@ -121,19 +127,18 @@ def search(
 
 def _fit_if_it_helps(problem: Problem, plan: ForestPlan, rivals: Sequence[Fitted]) -> Fitted | None:
     """A few trees on few rows come first. Only a table that they help pays for the rest."""
-    config = problem.config
-    if is_whole := len(problem) <= config.forest_whole_trial_rows:
+    if is_whole := len(problem) <= _WHOLE_TRIAL_ROWS:
         trial = plan.fit(problem, silent)
     else:
-        trial = _grow(problem, plan, config.forest_trial_rows, config.forest_trial_rounds)
-    if stacking_gain(rivals, trial, problem.outcomes(len(trial.quantiles[0]))) < config.forest_trial_gain:
+        trial = _grow(problem, plan, _TRIAL_ROWS, _TRIAL_ROUNDS)
+    if stacking_gain(rivals, trial, problem.outcomes(len(trial.quantiles[0]))) < _TRIAL_GAIN:
         return None
     return trial if is_whole else plan.fit(problem, silent)
 
 
 def _grow(problem: Problem, plan: ForestPlan, rows: int, rounds: int) -> Fitted:
     """On the first rows."""
-    config, x, rng = problem.config, problem.x[:rows], problem.run.rng("forest")
+    x, rng = problem.x[:rows], problem.run.rng("forest")
     warp = Warp.fit(problem.target.y, plan.power)
     t = winsorised(warp.forward(problem.target.dithered[:rows]))
     kept_out = _kept_out(problem, len(x), rounds, rng)
@@ -144,7 +149,7 @@ def _grow(problem: Problem, plan: ForestPlan, rows: int, rounds: int) -> Fitted:
     chance = (sensitivity + sensitivity.mean()) * (np.ptp(x, axis=0) > 0) / np.sqrt(
         np.bincount(problem.ties)[problem.ties]
     ) + TINY
-    grower = Grower(x, t, chance, config.forest_cuts, config.leaf_rows)
+    grower = Grower(x, t, chance, _CUTS, _LEAF_ROWS)
     trees = grower.grow(bags, rng)
     leaves, (tree, row) = trees.leaves(x), np.nonzero(bags)
     leaf = leaves[row, tree]
@@ -155,9 +160,11 @@ def _grow(problem: Problem, plan: ForestPlan, rows: int, rounds: int) -> Fitted:
     unseen = np.take_along_axis(leaves, kept_out, axis=1)
     residual = t - means[unseen].mean(axis=1)
     means, t, residual = (each.astype(np.float32) for each in (means, t, residual))
-    unseen_flags, level = np.flatnonzero(~problem.x.any(axis=0)), config.forest_least_level
-    forest = Forest(trees, means, samples, warp, t, residual, unseen_flags, problem.ties, SCORES, level)
-    return Fitted(forest, forest.among(unseen[: config.scored_rows]))
+    unseen_flags = np.flatnonzero(~problem.x.any(axis=0))
+    forest = Forest(
+        trees, means, samples, warp, t, residual, unseen_flags, problem.ties, SCORES, _LEAST_LEVEL
+    )
+    return Fitted(forest, forest.among(unseen[: problem.config.scored_rows]))
 
 
 def _kept_out(problem: Problem, rows: int, rounds: int, rng: np.random.Generator) -> Ints:

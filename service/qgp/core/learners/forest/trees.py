@@ -13,7 +13,6 @@ _MOST_LEVELS = 30
 # A random cut misses a sharp step, so the best is moved by ever smaller shares of its node's range.
 _NUDGES = [sign / 2**power for power in range(2, 7) for sign in (1, -1)]
 _FEW_ROWS = 24  # in a node, among which a nudge seldom finds a new cut
-_CLEARLY = 1 + 1e-9  # of two cuts that part the rows alike, rounding must not choose
 
 
 @stored("trees")
@@ -78,7 +77,7 @@ class Grower:
         most = len(bags) + 2 * int(bags.sum()) // self._leaf_rows
         column, left = np.zeros(most, np.int32), np.arange(most, dtype=np.int32)
         threshold, leans_above = np.full(most, np.inf, np.float32), np.zeros(most, bool)
-        # The open nodes, and their rows: first the `size[0]` of the first node, and so on.
+        # The open nodes, and their rows in the order of `_Nodes`.
         nodes, size, rows, made = np.arange(len(bags)), bags.sum(axis=1), np.nonzero(bags)[1], len(bags)
         for _ in range(_MOST_LEVELS):
             is_open = size >= 2 * self._leaf_rows
@@ -93,7 +92,7 @@ class Grower:
             made += 2 * len(nodes)
 
             is_above = self._of(rows, column[nodes], size) > threshold[nodes].repeat(size)
-            above = _sums(is_above, size)
+            above = np.add.reduceat(is_above, np.cumsum(size) - size)
             leans_above[nodes] = rng.random(len(nodes)) * size < above
             nodes, size = np.r_[left[nodes], left[nodes] + 1], np.r_[size - above, above]
             rows = np.r_[rows[~is_above], rows[is_above]]
@@ -101,40 +100,50 @@ class Grower:
         return Trees(len(bags), column[used], threshold[used], left[used], leans_above[used])
 
     def _best_cuts(self, size: Ints, rows: Ints, rng: np.random.Generator) -> _Cuts:
-        start, t = np.cumsum(size) - size, self._t[rows]
-        centred = t - (_sums(t, size) / size).repeat(size)
-        best = _Cuts(np.zeros(len(size)), np.zeros(len(size), int), np.zeros(len(size), np.float32))
-
-        def of_two_rows(cells: Floats) -> Floats:
-            return np.asarray(cells[start + (rng.random((2, len(size))) * size).astype(int)])
-
-        def try_cuts(column: Ints, cells: Floats, threshold: Floats) -> None:
-            is_above = cells > threshold.repeat(size)
-            above = _sums(is_above, size)
-            gain = _sums(centred * is_above, size) ** 2 * size / np.maximum(above * (size - above), 1)
-            is_better = (np.minimum(above, size - above) >= self._leaf_rows) & (gain > best.gain * _CLEARLY)
-            for field, found in zip(best, (gain, column, threshold), strict=True):
-                np.copyto(field, found, where=is_better)
-
+        nodes = _Nodes(size, self._t[rows], self._leaf_rows)
         # Evenly spaced draws repeat a column only if its chance is high.
         draws = (np.arange(self._tried)[:, None] + rng.random(len(size))) / self._tried
-        for column in np.cumsum(self._chance)[:-1].searchsorted(draws):
-            cells = self._of(rows, column, size)
-            try_cuts(column, cells, of_two_rows(cells).mean(axis=0))
+        columns = np.cumsum(self._chance)[:-1].searchsorted(draws)
+        pairs = rows[nodes.start + (rng.random((2, *draws.shape)) * size).astype(int)]
+        thresholds = self._cells[columns, pairs].mean(axis=0)  # each halfway between two rows
+        gains = [
+            nodes.gain(self._of(rows, column, size), threshold)
+            for column, threshold in zip(columns, thresholds, strict=True)
+        ]
+        best = np.argmax(gains, axis=0), np.arange(len(size))
+        cuts = _Cuts(np.array(gains)[best], columns[best], thresholds[best])
+        if (is_large := size > _FEW_ROWS).any():
+            large = _Cuts._make(field[is_large] for field in cuts)
+            nudged = self._nudged(large, size[is_large], rows[is_large.repeat(size)])
+            cuts.gain[is_large], cuts.threshold[is_large] = nudged.gain, nudged.threshold
+        return cuts
 
-        if size.max() <= _FEW_ROWS:
-            return best
-        cells = self._of(rows, best.column, size)
-        spread = np.maximum.reduceat(cells, start) - np.minimum.reduceat(cells, start)
+    def _nudged(self, cuts: _Cuts, size: Ints, rows: Ints) -> _Cuts:
+        nodes, cells = _Nodes(size, self._t[rows], self._leaf_rows), self._of(rows, cuts.column, size)
+        spread = np.maximum.reduceat(cells, nodes.start) - np.minimum.reduceat(cells, nodes.start)
+        gain, column, threshold = cuts
         for share in _NUDGES:
-            try_cuts(best.column, cells, best.threshold + share * spread)
-        return best
+            moved = threshold + share * spread
+            its_gain = nodes.gain(cells, moved)
+            threshold, gain = np.where(its_gain > gain, moved, threshold), np.maximum(its_gain, gain)
+        return _Cuts(gain, column, threshold)
 
     def _of(self, rows: Ints, column: Ints, size: Ints) -> Floats:
         """Each row's cell in its node's column."""
         return np.asarray(self._cells.take(rows + (column * len(self._t)).repeat(size)))
 
 
-def _sums(values: Floats | Bools, size: Ints) -> np.ndarray:
-    """Of each node's run of values."""
-    return np.add.reduceat(values, np.cumsum(size) - size)
+class _Nodes:
+    """Nodes whose rows follow each other: first the `size[0]` of the first node, and so on."""
+
+    def __init__(self, size: Ints, t: Floats, leaf_rows: int) -> None:
+        self._size, self._leaf_rows, self.start = size, leaf_rows, np.cumsum(size) - size
+        self._centred = (t - (np.add.reduceat(t, self.start) / size).repeat(size)).astype(np.float32)
+
+    def gain(self, cells: Floats, threshold: Floats) -> Floats:
+        """The fall in each node's squared error if it is cut there; 0 if a side has too few rows."""
+        is_above = cells > threshold.repeat(self._size)
+        above = np.add.reduceat(is_above, self.start, dtype=np.int32)
+        below, total = self._size - above, np.add.reduceat(self._centred * is_above, self.start)
+        is_allowed = np.minimum(above, below) >= self._leaf_rows
+        return np.asarray(is_allowed * total**2 * self._size / np.maximum(above * below, 1))

@@ -8,7 +8,7 @@ import numpy as np
 from qgp.core.config import KernelForm
 from qgp.core.data import Floats, Progress, silent, split
 from qgp.core.ensemble.members import Fitted
-from qgp.core.gp.conditioning import Solver
+from qgp.core.gp.conditioning import condition
 from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.patches import patches
@@ -93,7 +93,7 @@ def _condition(
     else:
         count, inducing = config.pilot_rows, config.pilot_inducing_points
     first = data.weighted(problem.weight)[:count]
-    gp = Solver(inducing, config.variance_rank).condition(kernel, first, progress)
+    gp = condition(kernel, first, inducing, progress)
     return gp.posterior, gp.held_out(problem.validation.among(slice(count))).moments
 
 

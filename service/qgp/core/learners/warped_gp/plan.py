@@ -8,10 +8,10 @@ import numpy as np
 from qgp.core.config import KernelForm
 from qgp.core.data import Floats, Progress, StalePlanError, named, silent
 from qgp.core.ensemble.members import Fitted
-from qgp.core.gp.conditioning import Solver
+from qgp.core.gp.conditioning import condition
 from qgp.core.gp.nearest import Metric
 from qgp.core.gp.observations import Observations
-from qgp.core.gp.posterior import Conditioned, LeftOut
+from qgp.core.gp.posterior import LeftOut, Posterior
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import summarise
 from qgp.core.learners.warped_gp.noise import RowNoise, with_noise
@@ -34,7 +34,7 @@ class ConditionedMean:
     problem: Problem
     warp: Warp
     data: Observations
-    gp: Conditioned
+    posterior: Posterior
     held_out: LeftOut
 
     @cached_property
@@ -46,7 +46,7 @@ class ConditionedMean:
         numbers_per_row = min(data.x.shape[1], problem.config.metric_dimensions) + 2
         data = data[: problem.storable_rows(numbers_per_row)]
         # Past the held-out rows, one row has too little say in the mean for it to matter.
-        of_rest = self.gp.posterior.mean_at(data.x[len(held_out) :])
+        of_rest = self.posterior.mean_at(data.x[len(held_out) :])
         return replace(data, t=data.t - np.r_[held_out, of_rest][: len(data)])
 
 
@@ -71,7 +71,7 @@ class MeanPlan:
             raise StalePlanError("its rows are now too many for an exact GP")
         config = problem.config
         kernel = replace(problem.hyperprior(self.form), mixed=self.mixed).kernel(self.parameters)
-        solver, warp = Solver(self.inducing, config.variance_rank), Warp.fit(problem.target.y, self.power)
+        warp = Warp.fit(problem.target.y, self.power)
         plain = warped_rows(problem, warp)
         columns = kernel.leading_columns(config.regression_columns)
         is_new, varying, outlying = self.noise.at(problem, columns)
@@ -79,8 +79,8 @@ class MeanPlan:
 
         def under(outlying: Floats, progress: Progress) -> ConditionedMean:
             data = with_noise(plain, varying, outlying)
-            gp = solver.condition(kernel, data.weighted(problem.weight), progress)
-            return ConditionedMean(problem, warp, data, gp, gp.held_out(problem.validation))
+            gp = condition(kernel, data.weighted(problem.weight), self.inducing, progress)
+            return ConditionedMean(problem, warp, data, gp.posterior, gp.held_out(problem.validation))
 
         first = under(outlying, named(progress, "fitting the mean"))
         needed = np.maximum(outlying, is_new * _outlying(first, varying))
@@ -108,9 +108,7 @@ class WarpedGPPlan:
             nearest = metric.fit(found.residuals, problem.config)
             correction = nearest.held_out(problem.x[: len(held_out.mean)], held_out.influence)
         summary = summarise(held_out.moments, correction)
-        return fit_residuals(
-            problem, found.warp, found.gp.posterior, summary, self.degrees_of_freedom, nearest
-        )
+        return fit_residuals(problem, found.warp, found.posterior, summary, self.degrees_of_freedom, nearest)
 
 
 def _outlying(mean: ConditionedMean, varying: Floats) -> Floats:

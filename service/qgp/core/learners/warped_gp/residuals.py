@@ -56,7 +56,7 @@ def fit_residuals(
     design_effect, least_mean = outcomes.design_effect(np.sign(z)), _least_mean(problem.target, warp)
 
     def member_from(rows: Bools | slice) -> WarpedGP:
-        shapes = fit_shapes(inputs[rows, MEAN], z[rows], outcomes.weight[rows], design_effect, config)
+        shapes = fit_shapes(inputs[rows, MEAN], z[rows], outcomes.weight[rows], design_effect)
         return WarpedGP(warp, posterior, nearest, scale, shapes, least_mean)
 
     member, scored = member_from(slice(None)), slice(config.scored_rows)

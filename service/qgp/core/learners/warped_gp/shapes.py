@@ -7,12 +7,16 @@ from itertools import pairwise
 import numpy as np
 from scipy import special
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Floats
 from qgp.core.ensemble.levels import LEVELS, with_tails
 from qgp.core.numerics.arrays import TINY, effective_rows, weighted_quantiles
 from qgp.core.state import stored
 
+# The rows at which a table counts as much as its prior. It is high for tables by the mean, whose luck would
+# make a curve ripple.
+_OVERALL_PRIOR_ROWS, _LOCAL_PRIOR_ROWS = 150, 2000
+_ROOT_ROWS_PER_BIN, _MOST_BINS = 6, 32  # there is a table by the mean for each so many of √rows
+_ROWS_BEYOND = 2.5  # a level, for the data to speak of it. Further out, a tail follows the prior's.
 _DEGREES = np.array([2.5, 3.5, 5, 8, 14, 30, 100])  # from barely finite variance to nearly Gaussian
 _STUDENT_ROWS = 4000  # enough to choose among those
 _STUDENT_STEPS = 8
@@ -44,19 +48,17 @@ class ShapeTable:
         return self.keys.shape == self.values.shape[:1]
 
 
-def fit_shapes(
-    key: Floats, z: Floats, weight: Floats, design_effect: float, config: AutoConfig
-) -> tuple[ShapeTable, ShapeTable]:
+def fit_shapes(key: Floats, z: Floats, weight: Floats, design_effect: float) -> tuple[ShapeTable, ShapeTable]:
     """From held-out standardised errors z, and their rows' means as a `key`.
 
     One table is for all rows, and is drawn toward a Student t. The other is for overlapping windows of rows
     with a similar key, and is drawn toward the first.
     """
     of_student = student(z, weight, design_effect)
-    prior = ShapePrior(of_student, config.overall_shape_prior_rows, config.rows_beyond_level, design_effect)
-    overall = replace(prior, quantiles=prior.updated(z, weight), rows=config.local_shape_prior_rows)
+    prior = ShapePrior(of_student, _OVERALL_PRIOR_ROWS, design_effect)
+    overall = replace(prior, quantiles=prior.updated(z, weight), rows=_LOCAL_PRIOR_ROWS)
 
-    bins = int(np.clip(len(key) ** 0.5 / config.root_rows_per_bin, 2, config.shape_bins))
+    bins = int(np.clip(len(key) ** 0.5 / _ROOT_ROWS_PER_BIN, 2, _MOST_BINS))
     parts = np.array_split(np.argsort(key, kind="stable"), bins + 1)
     windows = [np.concatenate(pair) for pair in pairwise(parts)]
     keys, distinct = np.unique([np.median(key[rows]) for rows in windows], return_index=True)
@@ -89,19 +91,17 @@ def _student_quantiles(degrees: float) -> Floats:
 class ShapePrior:
     """`quantiles` that count as much as that many `rows`, unless the data differ by more than chance.
 
-    Past the level with `rows_beyond` rows beyond it, a tail follows the prior's.
     design_effect: how many of the data's rows are worth one independent row.
     """
 
     quantiles: Floats
     rows: float
-    rows_beyond: float
     design_effect: float = 1.0
 
     def updated(self, values: Floats, weight: Floats) -> Floats:
         """The quantiles of `values`, drawn toward the prior's."""
         count = effective_rows(weight)
-        if count < 4 * self.rows_beyond:  # not even the quartiles are known
+        if count < 4 * _ROWS_BEYOND:  # not even the quartiles are known
             return self.quantiles
         found = weighted_quantiles(values, weight, LEVELS)
         level_under_prior = np.interp(found, self.quantiles, LEVELS)
@@ -109,4 +109,4 @@ class ShapePrior:
         misfit = independent * np.trapezoid((level_under_prior - LEVELS) ** 2, LEVELS)
         trust = max(independent / (independent + self.rows), 1 - _CHANCE_MISFIT / (misfit + TINY))
         blend = trust * found + (1 - trust) * self.quantiles
-        return with_tails(blend, self.rows_beyond / count, shape=self.quantiles)
+        return with_tails(blend, _ROWS_BEYOND / count, shape=self.quantiles)

@@ -50,7 +50,7 @@ def search(table: Dataset, run: Run) -> tuple[AutoPlan, Fit]:
     first, second = run.split(1, 1 if groups or has_time else 0)  # of the progress bar
 
     usual_plan, usual = conditional.search(data, _leave_one_out(data, run), first)
-    plan, found = AutoPlan(dependence, usual_plan), usual_fit(distinct, usual, dependence, run)
+    plan, found = AutoPlan(dependence, usual_plan), usual_fit(distinct, usual, dependence)
     if groups:
         new_plan, new = conditional.search(groups.data, groups.validation, second)
         return replace(plan, new_groups=new_plan), with_new_groups(found, distinct, groups, new)
@@ -69,7 +69,7 @@ def fit(table: Dataset, plan: AutoPlan, run: Run) -> Fit:
     first, second = run.split(1, 1 if groups or plan.later else 0)
 
     usual = conditional.fit(data, _leave_one_out(data, run), plan.usual, first)
-    found = usual_fit(distinct, usual, plan.dependence, run)
+    found = usual_fit(distinct, usual, plan.dependence)
     if groups and plan.new_groups:
         new = conditional.fit(groups.data, groups.validation, plan.new_groups, second)
         return with_new_groups(found, distinct, groups, new)

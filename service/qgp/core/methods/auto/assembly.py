@@ -23,9 +23,9 @@ from qgp.core.series.plan import ForecasterPlan
 from qgp.core.validation import Validation
 
 
-def usual_fit(distinct: Distinct, usual: Validated, dependence: Dependence, run: Run) -> Fit:
+def usual_fit(distinct: Distinct, usual: Validated, dependence: Dependence) -> Fit:
     """For a model that takes every row to be like a training row."""
-    lookup = fit_lookup(distinct.data, np.bincount(distinct.place), run.config)
+    lookup = fit_lookup(distinct.data, np.bincount(distinct.place))
     return Fit(
         predictor=AutoModel(usual.model, lookup, routes=()),
         scored=HeldOut(usual.held_out, distinct.rows[: len(usual.held_out)]),

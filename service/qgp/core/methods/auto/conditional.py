@@ -1,11 +1,15 @@
-"""One conditional distribution: encode the rows, fit the learners, stack, calibrate, and add the hurdles.
+"""One conditional distribution, p(y | x):
 
-A learner gives quantiles for new rows, and for training rows that it was kept from seeing. The `validation`
-says which rows are held out together, and the stack and the calibration learn from those rows' errors alone.
-A spike is a value that y often takes exactly, such as zero. A hurdle gives its chance, and the learners get
-the rest of the rows.
+1. Encode the columns as numbers.
+2. Set aside the rows on a spike: a value that y often takes exactly, such as zero. A hurdle gives its chance.
+3. Fit the learners to the rest: warped GPs, and a forest if it helps. Each gives quantiles at 45 levels.
+4. Stack them: take the weighted mean of those quantiles that has the least pinball loss.
+5. Calibrate: find the levels that the blend's quantiles really have.
 
-The main learner is `qgp.core.learners.warped_gp`. Read that next.
+Each learner also gives its quantiles at training rows that it was kept from seeing, as the `validation` says.
+Steps 4 and 5, and the diagnostics, use those alone.
+
+Read `qgp.core.learners.warped_gp` next.
 """
 
 from dataclasses import dataclass
@@ -15,11 +19,10 @@ from qgp.core import learners
 from qgp.core.data import Dataset
 from qgp.core.distributions import Distribution
 from qgp.core.ensemble.calibration import calibrate
-from qgp.core.ensemble.members import Fitted
-from qgp.core.ensemble.stacking import assemble, stacking_weights
+from qgp.core.ensemble.stacking import Stacked
 from qgp.core.learners import LearnerPlan
 from qgp.core.learners.columns import ColumnPlan, fit_columns, search_columns
-from qgp.core.learners.hurdle import HurdlePlan, check_hurdles, find_spikes, fit_hurdles, search_hurdles
+from qgp.core.learners.hurdle import SpikePlan, check_spikes, fit_hurdles, search_spikes
 from qgp.core.learners.problem import Problem
 from qgp.core.methods.auto.model import Conditional
 from qgp.core.run import Run
@@ -31,8 +34,8 @@ from qgp.core.validation import Validation
 @dataclass(frozen=True)
 class ConditionalPlan:
     columns: ColumnPlan
+    spikes: SpikePlan
     learners: tuple[LearnerPlan, ...]
-    hurdles: HurdlePlan
 
 
 class Validated(NamedTuple):
@@ -44,31 +47,26 @@ class Validated(NamedTuple):
 
 def search(data: Dataset, validation: Validation, run: Run) -> tuple[ConditionalPlan, Validated]:
     columns, problem = search_columns(data, validation, run)
-    spikes = find_spikes(problem)
-    rest = problem.without(spikes)
-    plans, fitted = learners.search(rest)  # warped GPs, and a forest if it helps
-    hurdles = search_hurdles(problem, spikes)
-    return ConditionalPlan(columns, plans, hurdles), _combined(problem, rest, fitted, hurdles)
+    spikes = search_spikes(problem)
+    rest = problem.without(spikes.values)
+    learner_plans, stacked = learners.search(rest)
+    return ConditionalPlan(columns, spikes, learner_plans), _finished(problem, spikes, rest, stacked)
 
 
 def fit(data: Dataset, validation: Validation, plan: ConditionalPlan, run: Run) -> Validated:
     problem = fit_columns(data, validation, plan.columns, run)
-    check_hurdles(problem, plan.hurdles)
-    rest = problem.without(plan.hurdles.values)
-    fitted = learners.fit(rest, plan.learners)
-    return _combined(problem, rest, fitted, plan.hurdles)
+    check_spikes(problem, plan.spikes)
+    rest = problem.without(plan.spikes.values)
+    stacked = learners.fit(rest, plan.learners)
+    return _finished(problem, plan.spikes, rest, stacked)
 
 
-def _combined(problem: Problem, rest: Problem, fitted: list[Fitted], of_hurdles: HurdlePlan) -> Validated:
-    """From the learners `fitted` to the `rest` of the rows. The quantiles and the log odds are held out."""
-    hurdles, log_odds = fit_hurdles(problem, of_hurdles)
+def _finished(problem: Problem, spikes: SpikePlan, rest: Problem, stacked: Stacked) -> Validated:
+    hurdles, held_out_log_odds = fit_hurdles(problem, spikes)
+    problem.run.progress(0.97, "calibrating")
+    calibration = calibrate(stacked.quantiles, rest.outcomes())
+    model = Conditional(problem.inputs, stacked.ensemble, calibration, rest.target.scaler, hurdles)
 
-    problem.run.progress(0.97, "stacking")
-    outcomes = rest.outcomes()
-    weights = stacking_weights(fitted, outcomes, rest.config.member_gain)
-    ensemble, quantiles = assemble(fitted, weights, len(rest))
-    calibration = calibrate(quantiles, outcomes)
-    model = Conditional(problem.inputs, ensemble, calibration, rest.target.scaler, hurdles)
-
-    quantiles = problem.held_out(ensemble, quantiles, unseen=of_hurdles.values)  # now on spikes too
-    return Validated(model, model.distribution(quantiles, log_odds))
+    # The diagnostics score the rows on spikes too, which the learners have never seen.
+    held_out_quantiles = problem.held_out(stacked.ensemble, stacked.quantiles, unseen=spikes.values)
+    return Validated(model, model.distribution(held_out_quantiles, held_out_log_odds))

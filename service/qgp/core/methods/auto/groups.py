@@ -15,6 +15,8 @@ from qgp.core.run import Run
 from qgp.core.state import stored
 from qgp.core.validation import Validation
 
+_TUNING_GROUPS = 25  # a pilot's tuning rows come from at least this many, where there are so many
+
 
 @stored("new_group")
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def _whole_groups_first(groups: Ints, config: AutoConfig) -> Ints:
 
     Groups take turns, with a run of rows each.
     """
-    run = config.pilot_tuning.grouped // min(groups.max() + 1, config.tuning_groups)
+    run = config.pilot_tuning.grouped // min(groups.max() + 1, _TUNING_GROUPS)
     by_group = np.argsort(groups, kind="stable")
     place = np.empty(len(groups), int)
     place[by_group] = np.arange(len(groups)) - groups[by_group].searchsorted(groups[by_group])
