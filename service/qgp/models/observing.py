@@ -36,7 +36,7 @@ def observe(model: Model, rows: NewRows) -> Model:
     """A model that forecasts from these rows too. The result does not depend on how rows are batched.
 
     rows: as `read_batches` gives them, for this model or any from which it was observed.
-    A model with no time, a constant target or durations that may never end is returned as it is.
+    A model with no time or a constant target is returned as it is.
     """
     if model.history is None:
         return model

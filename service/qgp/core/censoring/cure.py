@@ -58,7 +58,7 @@ def fit_cure(rows: Dataset, rng: np.random.Generator) -> Cure | None:
         ended = np.where(outlasts_all[taught], 1, cdf)
         log_odds, held_out = _regress(design, weight, seen, ended)
         chance = chance_of(held_out)
-        will_end = _given(chance, seen, ended)
+        will_end = chance_given(chance, seen, ended)
 
     mixed = np.where(seen, np.log(chance) + tobit.log_likelihoods(data), np.log1p(-chance * cdf))
     gain = weight @ (mixed - Tobit.fit(data, rng).log_likelihoods(data))
@@ -70,7 +70,9 @@ def fit_cure(rows: Dataset, rng: np.random.Generator) -> Cure | None:
     chances = chance_of(log_odds(rows.x))
     over = np.concatenate([tobit.predict(rows.x[at]).cdf(rows.y[at]) for at in blocks(len(rows.y), _BLOCK)])
     chances[taught], over[taught] = chance, cdf
-    return Cure(log_odds, chances, _given(chances, rows.seen, np.where(outlasts_all, 1, over)), is_convincing)
+    return Cure(
+        log_odds, chances, chance_given(chances, rows.seen, np.where(outlasts_all, 1, over)), is_convincing
+    )
 
 
 def chance_of(log_odds: Floats) -> Floats:
@@ -84,7 +86,7 @@ def _by_kaplan_meier(y: Floats, seen: Bools, weight: Floats, plateau: float) -> 
     return np.where(seen, 1.0, 1 - never / np.maximum(surviving, max(float(never), _LEAST_WEIGHT)))
 
 
-def _given(chance: Floats, seen: Bools, ended: Floats) -> Floats:
+def chance_given(chance: Floats, seen: Bools, ended: Floats) -> Floats:
     """The chance to end, by Bayes' rule. ended: the share of ending cases that are over by each row's y."""
     return np.where(seen, 1.0, chance * (1 - ended) / (1 - chance * ended))
 
@@ -94,7 +96,7 @@ def _regress(design: Design, weight: Floats, seen: Bools, ended: Floats) -> tupl
 
     def derivatives(log_odds: Floats) -> tuple[Floats, Floats]:
         chance = chance_of(log_odds)
-        will_end = _given(chance, seen, ended)
+        will_end = chance_given(chance, seen, ended)
         return will_end - chance, chance * (1 - chance) - will_end * (1 - will_end)
 
     return regress(design, weight, special.logit(np.average(seen, weights=weight)), derivatives)

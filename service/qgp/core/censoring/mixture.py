@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qgp.core.censoring.cure import Cure, chance_of
-from qgp.core.data import UNSEEN, Dataset, Floats, Ints
+from qgp.core.censoring.cure import Cure, chance_given, chance_of
+from qgp.core.data import UNSEEN, Bools, Dataset, Floats, Ints
 from qgp.core.distributions import Distribution, PointMass
-from qgp.core.fit import Fit, HeldOut, Wrapper
+from qgp.core.fit import Fit, HeldOut, Predictor, Wrapper
+from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.regression import Linear
 from qgp.core.relevance import moves
 from qgp.core.state import stored
@@ -22,6 +23,17 @@ class MayNeverEnd(Wrapper):
 
     def predict(self, x: Floats) -> Distribution:
         return PointMass.unending(self.predictor.predict(x), chance_of(self.log_odds(x)))
+
+    def will_end(self, rows: Dataset, when: Predictor) -> Bools:
+        """Draws which rows end, by their chance given how long they have lasted. Only those tell of `when`.
+
+        The draw is systematic, so about the expected number end, and its seed is the rows themselves.
+        """
+        assert rows.seen is not None
+        chance = chance_given(chance_of(self.log_odds(rows.x)), rows.seen, when.predict(rows.x).cdf(rows.y))
+        start = np.random.default_rng(row_keys(rows.x[:1])).random()
+        drawn = np.floor(start + np.cumsum(chance * ~rows.seen))
+        return np.asarray(rows.seen | (np.diff(drawn, prepend=0) > 0))
 
 
 def with_cure(fit: Fit, cure: Cure, data: Dataset, place: Ints) -> Fit:

@@ -37,6 +37,7 @@ class Forecaster:
     encoder: makes the features other than time and group; None if there are none.
     spreads, weights: one for each of the filters' tracks. Draws and the correction go by the heaviest.
     bend: (2,), of the tails, as in `QuantileTable`.
+    least_plausible: a negative outcome down to this is no typo, even if it is the first.
     """
 
     roles: Roles
@@ -49,6 +50,7 @@ class Forecaster:
     correction: Correction
     shared: SharedShocks
     lasting: LastingErrors = field(default_factory=LastingErrors)
+    least_plausible: float = 0.0
 
     @property
     def gap(self) -> float:

@@ -5,12 +5,13 @@ together. Rows for a period that was already taken in send the forecaster back t
 depends on which rows have come, and never on their order or on how they were batched.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from qgp.core.data import Dataset, Floats
+from qgp.core.data import Bools, Dataset, Floats
 from qgp.core.forecasting.forecaster import Forecaster
 from qgp.core.forecasting.strays import with_support_for
 from qgp.core.series.fading import with_room
@@ -18,9 +19,12 @@ from qgp.core.series.fading import with_room
 _PERIOD_STEPS = 4  # at most. Longer periods would follow a jump later, and shorter ones replay more slowly.
 _CHECKPOINTS = 3  # before the latest periods. A row that is later still costs a replay of all outcomes.
 
+Sieve = Callable[[Dataset, Forecaster], Bools]
+"""Which of a period's rows count, given the forecaster before them."""
+
 
 class _Checkpoint(NamedTuple):
-    """Before the rows of `period` and later ones. `origin` scores outcomes, and was set in period `since`.
+    """Before the rows of `period` and later ones. `origin` scores outcomes, and was set in horizon `since`.
 
     strays: (series + 1,), the fading count of each one's outcomes that lay off y's support.
     """
@@ -55,7 +59,7 @@ class State:
         return sum(len(batch.period) for batch in self.batches)
 
 
-def observe(state: State, rows: Dataset) -> State:
+def observe(state: State, rows: Dataset, sieve: Sieve | None = None) -> State:
     """The state after more rows. Weights are on the scale of training's, and a new series has the next code.
 
     A row that is no later than its series' last training row tells nothing here, and waits for an update.
@@ -67,10 +71,11 @@ def observe(state: State, rows: Dataset) -> State:
     rows = _taken(rows, is_later)
     rows = replace(rows, seen=np.ones(len(rows.y), bool) if rows.seen is None else rows.seen)
     time, series = rows.x[:, roles.time], roles.groups(rows.x)
-    steps = min(_PERIOD_STEPS, int(np.ceil(fitted.correction.horizon - 0.5)))
-    # Half a step keeps the moments off the periods' edges, where rounding would decide.
-    period = np.floor(((time - fitted.filters.terms.timeline.end) / fitted.gap - 0.5) / steps)
-    period = np.maximum(period, -1)
+    # Whole periods make up a horizon, so that the correction learns from just the steps that users ask for.
+    horizon = np.ceil(fitted.correction.horizon - 0.5)
+    parts = np.ceil(horizon / _PERIOD_STEPS)
+    step = np.rint((time - fitted.filters.terms.timeline.end) / fitted.gap)
+    period = np.maximum((step - 1) * parts // horizon, -1)
     batches = (*state.batches, _Batch(rows, period, period.max()))
 
     count = max(len(state.forecaster.filters.counts) - 1, series.max() + 1)
@@ -79,12 +84,15 @@ def observe(state: State, rows: Dataset) -> State:
     forecaster, origin, since = start.forecaster.with_room(count), start.origin, start.since
     strays = with_room(start.strays, count)
     for number, own in _periods(batches, start.period):
-        if (number - since) * steps >= fitted.correction.horizon - 0.5:
-            origin, since = forecaster, number
+        if number // parts > since:
+            origin, since = forecaster, number // parts
         checkpoints = [checkpoints[0], *checkpoints[1:][1 - _CHECKPOINTS :]]
         checkpoints.append(_Checkpoint(number, forecaster, origin, since, strays))
         forecaster, strays = with_support_for(own, forecaster, strays)
-        forecaster = forecaster.observe(own, origin)
+        if sieve is None:
+            forecaster = forecaster.observe(own, origin)
+        elif (counts := sieve(own, forecaster)).any():
+            forecaster = forecaster.observe(_taken(own, counts), origin)
     after = _Checkpoint(number + 1, forecaster, origin, since, strays)
     return State(forecaster, (*checkpoints, after), batches)
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from qgp.core.data import Bools, Dataset, Floats, Ints
 from qgp.core.forecasting.forecaster import Forecaster
+from qgp.core.preprocessing import support
 from qgp.core.series.fading import faded, with_latest
 
 # A series' third stray within about 70 rows takes their fading count past 2, and is believed.
 _LIFE, _MOST_TYPOS = 100.0, 2.0
-_TYPO_SHARE = 0.01  # of a table's rows, at most. A short table cannot show that two strays are rare.
 
 
 def with_support_for(rows: Dataset, forecaster: Forecaster, strays: Floats) -> tuple[Forecaster, Floats]:
@@ -20,23 +20,21 @@ def with_support_for(rows: Dataset, forecaster: Forecaster, strays: Floats) -> t
     """
     scaler, series = forecaster.scaler, rows.roles.groups(rows.x)
     seen = np.ones(len(rows.y), bool) if rows.seen is None else rows.seen
-    is_stray = seen & ~scaler.supports(rows.y)
+    is_plausible = (forecaster.least_plausible <= rows.y) & (rows.y < 0)  # as a first frost is
+    is_stray = seen & ~scaler.supports(rows.y) & ~is_plausible
     counts = _counted(is_stray, series, strays)
     is_believed = seen & (~is_stray | (counts > _MOST_TYPOS))
     return replace(forecaster, scaler=scaler.after(rows.y[is_believed])), with_latest(strays, series, counts)
 
 
-def without_typos(data: Dataset) -> Floats:
-    """Training's y. If it is a count in all rows but for typos, those are moved to the nearest count."""
-    y, series = data.y, data.roles.groups(data.x)
-    is_stray = (y < 0) | (y % 1 != 0)
-    if not 0 < is_stray.mean() <= _TYPO_SHARE:
-        return y
+def without_typos(data: Dataset) -> Dataset:
+    """Rows with a time, as `support.without_typos` has them, unless some series keeps having such values."""
+    if data.roles.time is None:
+        return data
+    mended, series = support.without_typos(data.y), data.roles.groups(data.x)
     order = np.lexsort((data.x[:, data.roles.time], series))
-    if _counted(is_stray[order], series[order], np.zeros(series.max() + 1)).max() > _MOST_TYPOS:
-        return y
-    mended = np.maximum(np.rint(y), y[~is_stray].min())
-    return mended if np.ptp(mended) else y  # a fit needs a y that varies
+    counts = _counted((mended != data.y)[order], series[order], np.zeros(series.max() + 1))
+    return data if counts.max() > _MOST_TYPOS else replace(data, y=mended)
 
 
 def _counted(is_stray: Bools, series: Ints, before: Floats) -> Floats:

@@ -15,10 +15,10 @@ from qgp.core.forecasting.correction import circumstances, fit_correction, moved
 from qgp.core.forecasting.forecaster import LASTING_DRAWS, Forecaster, panel_of, sizes_of
 from qgp.core.forecasting.joint import SharedShocks
 from qgp.core.forecasting.spread import fit_spread
-from qgp.core.forecasting.strays import without_typos
 from qgp.core.numerics.arrays import labels_of
 from qgp.core.preprocessing.encoding import OneHotEncoder
 from qgp.core.preprocessing.repeats import row_keys
+from qgp.core.preprocessing.support import least_plausible
 from qgp.core.preprocessing.target import Target, fit_target
 from qgp.core.run import Run
 from qgp.core.series.fitting import Observed, pass_through, search_series
@@ -80,6 +80,7 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run) -> Backte
         bend=bend,
         correction=correction,
         shared=SharedShocks.none(len(filters.counts) - 1, len(roles.group_columns)),
+        least_plausible=least_plausible(data.y),
     )
     distribution = forecaster.distribution(moved(blend, shift, stretch))
     joined = _with_dependence(forecaster, data, backtest, distribution, run.rng("dependence"))
@@ -88,7 +89,7 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run) -> Backte
 
 def _observed(data: Dataset, run: Run) -> tuple[Target, OneHotEncoder | None, Observed]:
     roles, keys = data.roles, row_keys(np.c_[data.x, data.y])
-    target = fit_target(without_typos(data), np.empty(0), run.rng("dither"))
+    target = fit_target(data.y, np.empty(0), run.rng("dither"))
     others = data.ignoring([roles.group, roles.time, roles.clock, *roles.calendar])
     fitted = OneHotEncoder.fit(others.x, others.levels)
     encoder = fitted if len(fitted.numbers.source) or len(fitted.flag_source) else None

@@ -12,6 +12,7 @@ import numpy as np
 from qgp.core.constraints.ordering import in_order
 from qgp.core.data import Dataset, Ints, Progress, StalePlanError, silent
 from qgp.core.fit import Fit
+from qgp.core.forecasting.strays import without_typos
 from qgp.core.gp.ard.tuning import Hyperparameters as Hyperparameters
 from qgp.core.methods import auto, durations, exposed
 from qgp.core.methods.paper import training as paper
@@ -62,6 +63,7 @@ def _search_auto(data: Dataset, _: MethodSettings, run: Run) -> tuple[Any, Fit]:
     """An exposure, censored rows and ordered columns are each dealt with around a fit of `auto`."""
     if data.roles.exposure is not None:
         return exposed.search(data, run)
+    data = without_typos(data)
     plan, found = auto.search(data, run) if data.seen is None else durations.search(data, run)
     return plan, in_order(found, data, run)
 
@@ -69,6 +71,7 @@ def _search_auto(data: Dataset, _: MethodSettings, run: Run) -> tuple[Any, Fit]:
 def _fit_auto(data: Dataset, plan: Any, run: Run) -> Fit:
     if data.roles.exposure is not None:
         return exposed.fit(data, plan, run)
+    data = without_typos(data)
     was_censored = isinstance(plan, durations.CensoredPlan)
     if data.seen is None:
         return in_order(auto.fit(data, plan.completed if was_censored else plan, run), data, run)

@@ -19,6 +19,9 @@ _MASS_SHARE, _MASS_EXCESS = (
 _MASS_ROWS = 5  # the fewest on a point mass, and off all of them
 _MOST_MASSES = 3  # each costs a GP of its own
 _LIMIT_ROWS, _LIMIT_SHARE = 8, 0.01  # an extreme is a hard limit if so many rows sit on it
+_TYPO_SHARE = 0.01  # of the rows, at most. A short table cannot show that a kind of value is rare.
+_TAIL_ROWS = 10  # of the least values show how y's tail fades, and so many more for each negative one
+_TAIL_REACH = 5  # in their mean depths. An exponential tail leaves such a gap in one table of fifty.
 
 
 def grid(y: Floats) -> Floats | None:
@@ -73,6 +76,27 @@ def limits(y: Floats) -> tuple[float, float]:
     floor = low if np.sum(y == low) >= many else 0.0 if low >= 0 else -np.inf
     cap = high if np.sum(y == high) >= many else np.inf
     return floor, cap
+
+
+def least_plausible(y: Floats) -> float:
+    """How far the lower tail of the values that are not negative might go on, if it fades as it has so far.
+
+    That is nowhere if they pile up on their least one, as counts do on 0, and a few degrees for mild winters.
+    """
+    tail = np.sort(y[y >= 0])[: _TAIL_ROWS * max(int(np.sum(y < 0)), 1)]
+    return float(tail[0] - _TAIL_REACH * (tail[-1] - tail).mean()) if len(tail) else -np.inf
+
+
+def without_typos(y: Floats) -> Floats:
+    """y, with each rare value that the others rule out moved to the nearest that they allow.
+
+    Those are fractions among whole numbers, and negative numbers if all lie beyond `least_plausible`.
+    """
+    mended = np.rint(y) if np.mean(y % 1 != 0) <= _TYPO_SHARE else y
+    is_negative = y < 0
+    if 0 < is_negative.mean() <= _TYPO_SHARE and y[is_negative].max() < least_plausible(y):
+        mended = np.maximum(mended, mended[~is_negative].min())
+    return mended if np.ptp(mended) else y  # a fit needs a y that varies
 
 
 def are_on_grid(values: Floats, y: Floats) -> Bools:

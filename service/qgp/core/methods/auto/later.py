@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from qgp.core.censoring.mixture import MayNeverEnd
 from qgp.core.censoring.tail import WithTail
 from qgp.core.constraints.ordered import Ordered
 from qgp.core.data import UNSEEN, Bools, Dataset, Floats, Ints
@@ -51,21 +52,25 @@ class Observing(Router):
         return parted(own, [(is_later, forecaster)], self.model)
 
 
-def observed(predictor: Predictor, levels: Ints, rows: Dataset) -> Predictor | None:
+def observed(
+    predictor: Predictor, levels: Ints, rows: Dataset, sieve: observing.Sieve | None = None
+) -> Predictor | None:
     """With these outcomes too; None if it has no forecaster to take them. levels: as in `Observing`."""
+    if isinstance(predictor, MayNeverEnd):  # its forecaster knows only of the cases that end
+        sieve = predictor.will_end
     if isinstance(predictor, WithTail):  # its forecaster knows only whether a row got past the tail's start
         start = predictor.tail.start
         seen = None if rows.seen is None else rows.seen | (rows.y >= start)
         rows = replace(rows, y=np.minimum(rows.y, start), seen=seen)
-    if isinstance(predictor, Ordered | WithTail):
-        inner = observed(predictor.predictor, levels, rows)
+    if isinstance(predictor, Ordered | WithTail | MayNeverEnd):
+        inner = observed(predictor.predictor, levels, rows, sieve)
         if isinstance(predictor, Ordered) and isinstance(inner, Observing):
             predictor = _on_support_of(predictor, inner.state.forecaster.scaler)
         return inner and replace(predictor, predictor=inner)
     if isinstance(predictor, InTime):
         predictor = Observing(predictor, levels, observing.State.of(predictor.forecaster))
     if isinstance(predictor, Observing):
-        return replace(predictor, state=observing.observe(predictor.state, rows))
+        return replace(predictor, state=observing.observe(predictor.state, rows, sieve))
     return None
 
 
