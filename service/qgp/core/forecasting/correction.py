@@ -30,8 +30,8 @@ _TIE_POINTS = 8
 
 _MOST_FEATURES = 24
 _LEAST_CYCLES = 8  # of a season; with fewer, its phase would only stand for the time
-_ROUNDS, _BAGS = 10, 3  # a round parts the backtest's periods in three, and grows a tree without each part
-_TREE_PAIRS, _LEAF_PAIRS, _TRIED_CUTS = 2500, 10, 3
+_ROUNDS, _BAGS = 20, 3  # a round parts the backtest's periods in three, and grows a tree without each part
+_TREE_PAIRS, _LEAF_PAIRS, _TRIED_CUTS = 2500, 10, 8
 _PRIOR_ROWS, _LEAST_VARIANCE = 4.0, 0.1  # each leaf also holds so many standard normal scores
 _MEMORY_SHARE = 0.35  # of the span: the life of the leaves and of the regression
 
