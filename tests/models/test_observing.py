@@ -1,10 +1,13 @@
 """A model with a time that follows its outcomes."""
 
+from dataclasses import replace
+
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
 
+from qgp.core.censoring.mixture import MayNeverEnd
 from qgp.core.censoring.tail import WithTail
 from qgp.models import Model
 from qgp.models.observing import observe
@@ -13,7 +16,7 @@ from qgp.models.updating.outcomes import read_outcomes
 from qgp.tables import from_python
 from tests.fixtures.stored_models import FOLDER
 from tests.models.fitting import ask, is_sound
-from tests.models.living import daily, line, trained
+from tests.models.living import daily, fitted, line, trained
 
 TAU = [0.05, 0.5, 0.95]
 SHOPS = {"north": 20.0, "south": 40.0}
@@ -163,6 +166,23 @@ def test_durations_with_a_tail_past_their_follow_up_observe():
     assert 30 < after[0, 1] < np.inf
 
 
+def test_durations_that_may_never_end_observe_and_their_open_cases_mislead_nothing():
+    def cases(days, middle):
+        rng, day = np.random.default_rng(middle), np.repeat(days, 8)
+        y = np.where(rng.random(len(day)) < 0.5, middle * rng.lognormal(0, 0.4, len(day)), np.inf)
+        followed = rng.uniform(0, 200, len(day))
+        return pd.DataFrame({"day": day, "y": np.minimum(y, followed), "seen": y <= followed})
+
+    model = trained(cases(range(60), 20), time="day", event="seen", horizon=2).model
+    assert isinstance(model.predictor, MayNeverEnd)
+    asked = {"day": [120]}
+    for middle in (20, 10):  # a quarter of all cases is half of those that end
+        rows = cases(range(60, 120), middle)
+        found = ask(observed(model, rows), asked, [0.25])
+        assert found[0, 0] == pytest.approx(middle, rel=0.25)
+    np.testing.assert_allclose(ask(observed(model, rows[1::2], rows[::2]), asked, [0.25]), found)
+
+
 def counts(count, first, level):
     """Whole numbers, of which many lie on each end."""
     rng = np.random.default_rng(first)
@@ -247,3 +267,63 @@ def test_a_huge_jump_in_one_series_is_followed_and_spares_the_others(kept, first
     )
     assert found[0] == pytest.approx(clean[0], abs=0.5)
     assert found[1] == pytest.approx(clean[1] + 4000, rel=0.03)
+
+
+def mild(count, first=0):
+    """Whole degrees, which seldom fall below 0."""
+    y = np.round(np.random.default_rng(1).normal(9, 3, first + count)[first:]).clip(0)
+    return pd.DataFrame({"day": first + np.arange(count), "y": y})
+
+
+def test_a_rare_frost_is_no_typo_in_training_or_as_an_outcome():
+    rows, asked = mild(300), {"day": [310]}
+    model, frosty = (
+        trained(each, time="day").model for each in (rows, rows.assign(y=rows.y.mask(rows.day == 50, -1)))
+    )
+    assert ask(model, asked, [1e-5])[0, 0] >= 0
+    assert ask(frosty, asked, [1e-5])[0, 0] < 0
+    later = mild(10, 300)
+    assert ask(observed(model, later.assign(y=later.y.mask(later.day == 303, -1))), asked, [1e-5])[0, 0] < 0
+
+
+def test_one_negative_amount_leaves_the_floor_for_past_and_later_rows():
+    rows = pd.DataFrame({"day": np.arange(160), "y": np.random.default_rng(0).exponential(2, 160)})
+    rows.loc[125, "y"] = -3
+    for kept in (trained(rows, time="day"), trained(rows[:120], time="day").updated(rows[120:])):
+        assert (ask(kept.model, {"day": [60, 160]}, [1e-4]) >= 0).all()
+
+
+def is_carried_on(kept):
+    return kept.model.diagnostics["hyperparameters"]["members"][0]["carried_on"]
+
+
+def test_updates_give_the_answers_of_a_name_that_had_none(kept):
+    batches, updated = [shops(4, first) for first in (150, 154, 158)], kept
+    for rows in batches:
+        updated = updated.updated(rows)
+    assert is_carried_on(updated)
+    asked = shops(3, 162)
+    np.testing.assert_allclose(
+        ask(updated.model, asked, TAU), ask(observed(kept.model, *batches), asked, TAU)
+    )
+
+
+def test_an_update_refits_where_the_outcomes_show_that_to_be_better():
+    """The feature hardly moves in training, so the first forecaster holds it within too narrow a range."""
+    rng = np.random.default_rng(0)
+    x = np.r_[np.zeros(300), rng.normal(size=140)] + 1e-3 * rng.normal(size=440)
+    rows = pd.DataFrame({"day": np.arange(440), "x": x, "y": 4 * x + rng.normal(size=440)})
+    first = trained(rows[:300], time="day", horizon=2)
+    lineage = first.extended(rows[300:])
+    updated = fitted(replace(lineage, plan=first.lineage.plan, reason=None, regimes=()))
+    assert not is_carried_on(updated)
+    asked = {"day": [440, 440], "x": [-1, 1]}
+    assert np.ptp(ask(updated.model, asked, [0.5])) == pytest.approx(8, abs=2)
+
+
+def test_an_update_refits_for_what_outcomes_cannot_teach():
+    rows = daily(90).assign(sign=np.tile(["a", "b", "c"], 30))
+    first = trained(rows.drop(index=30)[:79], time="day")
+    assert is_carried_on(first.updated(rows[80:]))
+    assert not is_carried_on(first.updated(rows[80:], rows[30:31]))
+    assert not is_carried_on(first.updated(rows[80:].assign(sign="d")))

@@ -13,14 +13,17 @@ Read `conditional` next.
 """
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 from qgp.core.data import Dataset
 from qgp.core.fit import Fit
 from qgp.core.forecasting import training as forecasting
+from qgp.core.forecasting.updating import Standing
 from qgp.core.methods.auto import conditional
 from qgp.core.methods.auto.assembly import usual_fit, with_forecaster, with_new_groups
 from qgp.core.methods.auto.conditional import ConditionalPlan
 from qgp.core.methods.auto.groups import new_groups
+from qgp.core.methods.auto.later import InTime
 from qgp.core.numerics.parallel import own_threads
 from qgp.core.preprocessing.dependence import Dependence, find_dependence
 from qgp.core.preprocessing.repeats import distinct_rows
@@ -39,6 +42,7 @@ class AutoPlan:
     usual: ConditionalPlan
     new_groups: ConditionalPlan | None = None
     later: ForecasterPlan | None = None
+    standing: Standing | None = None
 
 
 @own_threads()
@@ -57,7 +61,9 @@ def search(table: Dataset, run: Run) -> tuple[AutoPlan, Fit]:
     if has_time:
         searching, fitting = second.split(1, 1)
         later = forecasting.search(data, searching)
-        return replace(plan, later=later), with_forecaster(found, distinct, later, fitting)
+        found = with_forecaster(found, distinct, later, fitting)
+        standing = Standing.of(cast(InTime, found.predictor).forecaster, data)
+        return replace(plan, later=later, standing=standing), found
     return plan, found
 
 
@@ -74,7 +80,7 @@ def fit(table: Dataset, plan: AutoPlan, run: Run) -> Fit:
         new = conditional.fit(groups.data, groups.validation, plan.new_groups, second)
         return with_new_groups(found, distinct, groups, new)
     if plan.later:
-        return with_forecaster(found, distinct, plan.later, second)
+        return with_forecaster(found, distinct, plan.later, second, plan.standing)
     return found
 
 

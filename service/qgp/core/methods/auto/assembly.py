@@ -9,6 +9,7 @@ from qgp.core.data import Dataset, Floats
 from qgp.core.fit import TAU, Fit, HeldOut
 from qgp.core.forecasting import scores as forward
 from qgp.core.forecasting import training as forecasting
+from qgp.core.forecasting.updating import Standing
 from qgp.core.learners.lookup import fit_lookup
 from qgp.core.methods.auto.conditional import Validated
 from qgp.core.methods.auto.groups import NewGroups
@@ -47,13 +48,16 @@ def with_new_groups(usual: Fit, distinct: Distinct, groups: NewGroups, new: Vali
     return Fit(model, scored, usual.relevance, _describe(new.model), others, usual.dependence)
 
 
-def with_forecaster(usual: Fit, distinct: Distinct, plan: ForecasterPlan, run: Run) -> Fit:
-    """Fits it. The scores are those of its backtest."""
+def with_forecaster(
+    usual: Fit, distinct: Distinct, plan: ForecasterPlan, run: Run, standing: Standing | None = None
+) -> Fit:
+    """Fits it, though one that is `standing` may go on in its place. The scores are those of its backtest."""
     steps, reach = forward.horizon_of(distinct.data, run.config.horizon_share)
     tested = forecasting.fit(distinct.data, plan, reach, run)
     scored = forward.held_out(tested, distinct.data, distinct.rows, steps, run.rng("totals"))
-    forecaster = tested.forecaster
-    members = [{"share": 1.0, **forecaster.describe()}]
+    carried_on = standing.carried_on(distinct.data, tested) if standing else None
+    forecaster = carried_on or tested.forecaster
+    members = [{"share": 1.0, **forecaster.describe(), "carried_on": carried_on is not None}]
     shown = {"members": members, "spikes": [], "discrete": forecaster.scaler.grid is not None}
     return Fit(InTime(usual.predictor, forecaster), scored, usual.relevance, shown)
 
