@@ -129,7 +129,7 @@ class AutoConfig:
 
     # Above this, more rows in tuning and more inducing points buy nothing.
     noisy: float = 0.3
-    # Below this, the two smoother kernels are worth a pilot.
+    # Below this, no warp and the two smoother kernels are each worth a pilot.
     smooth_kernels_below: float = 0.1
     # Below this, inducing points would lose more than the noise does, so the GP stays exact for longer.
     noise_free: float = 0.01

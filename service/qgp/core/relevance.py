@@ -14,6 +14,8 @@ _TAU = np.array([0.1, 0.5, 0.9])
 
 
 def quantile_moves(model: Predictor, x: Floats) -> Floats:
+    if x.shape[1] == 1:  # columns are only compared with each other
+        return np.ones(1)
     return moves(lambda rows: model.predict(rows).quantiles(_TAU), x)
 
 

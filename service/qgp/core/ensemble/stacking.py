@@ -140,7 +140,7 @@ class BlendLoss:
                 jac=True,
                 method="SLSQP",
                 bounds=[(0, 1)] * count,
-                constraints=optimize.LinearConstraint(np.ones(count), 1, 1),
+                constraints={"type": "eq", "fun": lambda weights: weights.sum() - 1, "jac": np.ones_like},
                 options={"maxiter": _STEPS, "ftol": max(_ROW_TOLERANCE / unit, _LEAST_TOLERANCE)},
             )
             return np.asarray(found.x)

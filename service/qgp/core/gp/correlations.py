@@ -25,7 +25,10 @@ _SINGLE_FARTHEST = 400
 
 def in_precision(squares: Floats, dtype: type[np.floating]) -> Floats:
     """Single precision makes a correlation several times as fast."""
-    return np.minimum(squares, _SINGLE_FARTHEST, dtype=dtype) if dtype is np.float32 else squares
+    if dtype is np.float64:
+        return squares
+    single = squares.astype(dtype)
+    return single.clip(0, _SINGLE_FARTHEST, out=single)
 
 
 def correlation(name: Correlation, squares: Floats) -> Floats:

@@ -86,9 +86,9 @@ class _Regression:
     def _against(self) -> Callable[[Rows], Floats]:
         return self.kernel.against(self._points, self.dtype)
 
-    def features(self, rows: slice | Ints) -> Floats:
+    def features(self, rows: Ints, dtype: type[np.floating] = np.float64) -> Floats:
         expanded = self.kernel.basis(self.data.x[rows])
-        features = np.empty((len(expanded.x), self.size))
+        features = np.empty((len(rows), self.size), dtype)
         features[:, : self.width] = expanded.explicit
         for few in blocks(len(features), _CACHE_BLOCK):
             features[few, self.width :] = self._against(expanded[few])
@@ -211,14 +211,15 @@ class SparseGP:
 
     def _leave_one_out(self, rows: Ints) -> LeftOut:
         """A row's error grows by one over one minus its leverage, as in any linear regression."""
-        regression, rank = self.regression, self.posterior.rank
+        regression, rank, dtype = self.regression, self.posterior.rank, self.regression.dtype
         t, precision = regression.data.t[rows], regression.row_precision(rows)
         directions = np.random.default_rng(0).normal(size=(DIRECTIONS, regression.size)) / np.sqrt(DIRECTIONS)
+        root, directions = self.root.astype(dtype), directions.astype(dtype)
 
         def of_block(block: slice) -> Floats:
-            features = regression.features(rows[block])
+            features = regression.features(rows[block], dtype)
             error = t[block] - features @ self.weights
-            rooted = times_lower(self.root, features.T)
+            rooted = times_lower(root, features.T)
             leading = column_squares(rooted[:rank])
             whole = leading + column_squares(rooted[rank:])
             rest = np.maximum(1 - whole * precision[block], _LEAST_REST)

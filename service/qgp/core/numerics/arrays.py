@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from qgp.core.data import Floats, Ints
 
@@ -47,8 +47,10 @@ def labels_of(values: Floats | Ints) -> Ints:
 
 
 def normal_scores(values: Floats) -> Floats:
-    """The standard normal quantile of each value's rank."""
-    return np.asarray(special.ndtri(stats.rankdata(values) / (len(values) + 1)))
+    """The standard normal quantile of each value's rank. Equal values share their mean rank."""
+    _, place, count = np.unique(values, return_inverse=True, return_counts=True)
+    rank = np.cumsum(count) - (count - 1) / 2
+    return np.asarray(special.ndtri(rank / (len(values) + 1))[place])
 
 
 def effective_rows(weight: Floats) -> float:

@@ -28,11 +28,10 @@ _NEIGHBOURS = 30
 _BLOCK = 16  # probes whose distances are in memory at once
 _NEAREST, _FURTHER = slice(2), slice(15, None)  # those likely to be of a row's own subject, and those not
 # The least correlation with the nearest, and the most of that which the further may keep; a smooth effect
-# that was missed keeps more. A hint is under equal weights, and the proof under fitted ones.
-_HINT, _PROOF = (0.1, 0.35), (0.45, 0.2)
+# that was missed keeps more. Each round of fitting the weights needs a stronger hint, and the last a proof.
+_HINTS, _PROOF = ((0.1, 0.35), (0.25, 0.35), (0.35, 0.3)), (0.45, 0.2)
 _CLUMPING = 1.5  # how many times more neighbours a row must have than where rows come one by one
 _LEAST_CLUMPS = 60  # fewer may be stretches of one curve on which all the rows lie
-_ROUNDS = 3  # of finding neighbours and fitting weights
 _LEAST_WEIGHT = 0.05  # a lighter column hardly moves a distance
 # A row is joined to so many neighbours, up to this D. A subject that is cut in two would leak its level.
 _LINKS, _LINKED = 5, 6.0
@@ -86,10 +85,10 @@ def subject_weights(x: Floats, residual: Floats) -> dict[int, float]:
     if len(x) < _LEAST_ROWS or len(scaler.source) < 2:
         return {}
     places = scaler(x)
-    if not _are_alike(residual, _neighbours(places, _FIRST_PROBES), *_HINT):
-        return {}
     weights: Floats = np.ones(len(scaler.source))
-    for _ in range(_ROUNDS):
+    for hint in _HINTS:
+        if not _are_alike(residual, _neighbours(places * np.sqrt(weights), _FIRST_PROBES), *hint):
+            return {}
         weights = _fitted_weights(places, residual, weights)
     places *= np.sqrt(weights)
     real, apart = _crowding(places), _crowding(_one_by_one(places))

@@ -47,8 +47,8 @@ class Warp:
     def fit(cls, y: Floats, power: float) -> "Warp":
         """A y with negative values is measured from its shorter tail's end, and any other y from 0."""
         has_negatives = y.min() < 0
-        leans_down = np.quantile(y, [0.05, 0.95]).mean() < np.median(y)
-        sign = -1.0 if has_negatives and leans_down else 1.0
+        is_mirrored = has_negatives and np.quantile(y, [0.05, 0.95]).mean() < np.median(y)
+        sign = -1.0 if is_mirrored else 1.0
         origin = float((sign * y).min()) if has_negatives else 0.0
         size = sign * y - origin
         small = float(np.quantile(size[size > 0], _SMALL_LEVEL)) if size.any() else 1.0

@@ -44,8 +44,8 @@ def _pilots(problem: Problem, progress: Progress) -> list[Pilot]:
 
 
 def _unwarped_pilots(problem: Problem, first: Pilot, progress: Progress) -> list[Pilot]:
-    """An additive fit chose the warp. Where the kernel calls much of y noise, that fit has missed little."""
-    if first.warp.power == 1 or first.tuned.kernel.noise > problem.config.noisy:
+    """An additive fit chose the warp. It can have missed much only where the kernel finds little noise."""
+    if first.warp.power == 1 or first.tuned.kernel.noise > problem.config.smooth_kernels_below:
         return []
     # Another warp changes the kernel's parameters little.
     return [run_pilot(problem, first.form, Warp.fit(problem.target.y, 1), first.tuned.parameters, progress)]
