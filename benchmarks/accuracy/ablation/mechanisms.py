@@ -51,7 +51,7 @@ MECHANISMS = [
     ),
     Mechanism("Grid of y", f"{_PRE}.support.grid", _gives(None), lambda grid: grid is not None, "counts"),
     Mechanism("Hurdles", "qgp.core.learners.hurdle.point_masses", _gives(np.empty(0)), len, "often zero"),
-    Mechanism("Lookup", "qgp.core.methods.auto.assembly.fit_lookup", _gives(None), bool, "price list"),
+    Mechanism("Lookup", "qgp.core.methods.auto.fit_lookup", _gives(None), bool, "price list"),
     Mechanism(
         "Warps",
         f"{_GP}.searching.promising_power",

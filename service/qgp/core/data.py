@@ -29,14 +29,15 @@ def silent(fraction: float, stage: str) -> None:
     """The `Progress` that tells nobody."""
 
 
-def _span(progress: Progress, start: float, end: float) -> Progress:
+def span(progress: Progress, start: float, end: float) -> Progress:
+    """That of a step which fills this part of the bar."""
     return lambda fraction, stage: progress(min(start + fraction * (end - start), end), stage)
 
 
 def split(progress: Progress, *shares: float) -> list[Progress]:
     """The progress of steps that follow each other, and take these shares of the time."""
     ends = np.minimum(np.cumsum([0, *shares]) / (sum(shares) or 1), 1).tolist()
-    return [_span(progress, start, end) for start, end in pairwise(ends)]
+    return [span(progress, start, end) for start, end in pairwise(ends)]
 
 
 def named(progress: Progress, stage: str) -> Progress:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from qgp.core.data import Floats, Ints, StalePlanError
+from qgp.core.data import Floats, Ints, Progress, StalePlanError, named, split
 from qgp.core.distributions import Distribution, PointMass
 from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.gp.conditioning import condition
@@ -57,12 +57,12 @@ class SpikePlan:
     parameters: tuple[Floats, ...]
 
 
-def search_spikes(problem: Problem) -> SpikePlan:
+def search_spikes(problem: Problem, progress: Progress) -> SpikePlan:
     values, prior, parameters = _spikes(problem), problem.hyperprior("general_kernel"), []
-    for place, value in enumerate(values):
-        problem.run.progress(0, _STAGE)
+    reports = split(named(progress, _STAGE), *[1] * len(values))
+    for place, (value, report) in enumerate(zip(values, reports, strict=True)):
         sample = _events(problem.without(values[place + 1 :]), value)[:_TUNING_ROWS]
-        parameters.append(tune(prior, [sample], prior.mean, _STEPS).parameters)
+        parameters.append(tune(prior, [sample], prior.mean, _STEPS, report).parameters)
     return SpikePlan(values, tuple(parameters))
 
 

@@ -69,11 +69,10 @@ class MeanPlan:
     def condition(self, problem: Problem, progress: Progress) -> ConditionedMean:
         if self.most_rows and len(problem) > self.most_rows:
             raise StalePlanError("its rows are now too many for an exact GP")
-        config = problem.config
         kernel = replace(problem.hyperprior(self.form), mixed=self.mixed).kernel(self.parameters)
         warp = Warp.fit(problem.target.y, self.power)
         plain = warped_rows(problem, warp)
-        columns = kernel.leading_columns(config.regression_columns)
+        columns = kernel.leading_columns(problem.config.regression_columns)
         is_new, varying, outlying = self.noise.at(problem, columns)
         outlying = np.maximum(outlying, plain.noise)
 
@@ -82,11 +81,10 @@ class MeanPlan:
             gp = condition(kernel, data.weighted(problem.weight), self.inducing, progress)
             return ConditionedMean(problem, warp, data, gp.posterior, gp.held_out(problem.validation))
 
-        first = under(outlying, named(progress, "fitting the mean"))
-        needed = np.maximum(outlying, is_new * _outlying(first, varying))
-        wild = (needed / outlying)[needed >= _WILD_FACTOR * outlying]
-        are_harmless = config.outlier_scales**2 * wild.sum() < _WILD_SHARE * len(problem)
-        return first if are_harmless else under(needed, silent)
+        found = under(outlying, named(progress, "fitting the mean"))
+        # No pilot has seen an update's new rows, so only now can outliers among them show.
+        needed = np.maximum(outlying, is_new * _outlying(found, varying))
+        return found if _is_harmless(needed / outlying, problem) else under(needed, silent)
 
 
 @stored("warped_gp_plan")
@@ -102,6 +100,7 @@ class WarpedGPPlan:
         return self.fit_around(self.mean.condition(problem, progress))
 
     def fit_around(self, found: ConditionedMean) -> Fitted:
+        """Lets neighbours correct the mean, if they help; then learns the scale and the shape."""
         problem, held_out, nearest, correction = found.problem, found.held_out, None, None
         if self.metric and held_out.influence:
             metric = replace(self.metric, matrix=self.metric.matrix[problem.places])
@@ -117,3 +116,9 @@ def _outlying(mean: ConditionedMean, varying: Floats) -> Floats:
     size = np.abs(mean.data.t[rows] - held_out.mean) / np.sqrt(held_out.variance * varying[rows])
     scale = _MEAN_SIZE_PER_MEDIAN * np.median(size) + TINY
     return np.pad((size / (mean.problem.config.outlier_scales * scale)) ** 2, (0, len(varying) - len(size)))
+
+
+def _is_harmless(growth: Floats, problem: Problem) -> bool:
+    """Whether rows may go without this growth (n,) of their noise."""
+    wild = growth[growth >= _WILD_FACTOR]
+    return bool(problem.config.outlier_scales**2 * wild.sum() < _WILD_SHARE * len(problem))

@@ -1,34 +1,35 @@
-"""The default method. `search` makes every choice, and `fit` turns rows and those choices into a model.
+"""The default method. It predicts y's quantiles as a weighted mean of those of a few GPs, and maybe a forest.
 
-A search must fit in order to choose, so it returns that fit with its plan. `fit` gives the very same from the
-plan alone, and an update calls it with more rows.
-
-A model has a distribution for each kind of row that it will meet, since each kind has errors of its own size:
+How wide they are is learned from held-out errors: those at training rows that the model was kept from seeing.
+Each kind of row has errors of its own size, and so gets a distribution of its own:
 
     rows like the training rows    `conditional`, with one row held out at a time
-    rows of new groups             `conditional` again, with whole groups held out
-    later rows, with a time        `qgp.core.forecasting`
+    rows of new groups             `conditional` again, with whole groups held out; see `groups`
+    later rows, with a time        a state-space model; see `forecasts`
 
-Read `conditional` next.
+`search` makes every choice. It must fit in order to choose, so it returns that fit with its plan. `fit` gives
+the very same from the plan alone, and an update calls it with more rows.
+
+Read `conditional` next. A table with no group and no time needs nothing else.
 """
 
-from dataclasses import dataclass, replace
-from typing import cast
+from dataclasses import dataclass
+
+import numpy as np
 
 from qgp.core.data import Dataset
-from qgp.core.fit import Fit
-from qgp.core.forecasting import training as forecasting
-from qgp.core.forecasting.updating import Standing
-from qgp.core.methods.auto import conditional
-from qgp.core.methods.auto.assembly import usual_fit, with_forecaster, with_new_groups
-from qgp.core.methods.auto.conditional import ConditionalPlan
-from qgp.core.methods.auto.groups import new_groups
-from qgp.core.methods.auto.later import InTime
+from qgp.core.fit import Fit, HeldOut
+from qgp.core.learners.lookup import fit_lookup
+from qgp.core.methods.auto import conditional, forecasts
+from qgp.core.methods.auto.conditional import ConditionalPlan, Validated
+from qgp.core.methods.auto.forecasts import ForecastPlan
+from qgp.core.methods.auto.groups import NewGroups
+from qgp.core.methods.auto.model import AutoModel
 from qgp.core.numerics.parallel import own_threads
 from qgp.core.preprocessing.dependence import Dependence, find_dependence
-from qgp.core.preprocessing.repeats import distinct_rows
+from qgp.core.preprocessing.repeats import Distinct, distinct_rows
+from qgp.core.relevance import quantile_moves
 from qgp.core.run import Run
-from qgp.core.series.plan import ForecasterPlan
 from qgp.core.state import stored
 from qgp.core.validation import Validation
 
@@ -36,13 +37,12 @@ from qgp.core.validation import Validation
 @stored("auto_plan")
 @dataclass(frozen=True)
 class AutoPlan:
-    """A plan for each kind of row; and the `dependence` that the rows show, though nobody named it."""
+    """A plan for each kind of row. dependence: a date or subjects that the rows show, though unnamed."""
 
     dependence: Dependence
     usual: ConditionalPlan
-    new_groups: ConditionalPlan | None = None
-    later: ForecasterPlan | None = None
-    standing: Standing | None = None
+    new_groups: ConditionalPlan | None
+    later: ForecastPlan | None
 
 
 @own_threads()
@@ -50,39 +50,45 @@ def search(table: Dataset, run: Run) -> tuple[AutoPlan, Fit]:
     distinct = distinct_rows(table, run.rng())  # shuffled, and with copies merged
     data, has_time = distinct.data, table.roles.time is not None
     dependence = find_dependence(data) if run.config.finds_dependence and not has_time else Dependence()
-    groups = new_groups(data, dependence, run)
-    first, second = run.split(1, 1 if groups or has_time else 0)  # of the progress bar
+    groups = NewGroups.of(distinct, dependence, run)
+    first, second = run.split(1, 1 if groups or has_time else 0)  # parts of the progress bar
 
     usual_plan, usual = conditional.search(data, _leave_one_out(data, run), first)
-    plan, found = AutoPlan(dependence, usual_plan), usual_fit(distinct, usual, dependence)
+    found = _as_fit(usual, distinct, dependence)
+    groups_plan = later_plan = None
     if groups:
-        new_plan, new = conditional.search(groups.data, groups.validation, second)
-        return replace(plan, new_groups=new_plan), with_new_groups(found, distinct, groups, new)
-    if has_time:
-        searching, fitting = second.split(1, 1)
-        later = forecasting.search(data, searching)
-        found = with_forecaster(found, distinct, later, fitting)
-        standing = Standing.of(cast(InTime, found.predictor).forecaster, data)
-        return replace(plan, later=later, standing=standing), found
-    return plan, found
+        groups_plan, found = groups.search(found, second)
+    elif has_time:
+        later_plan, found = forecasts.search(found, distinct, second)
+    return AutoPlan(dependence, usual_plan, groups_plan, later_plan), found
 
 
 @own_threads()
 def fit(table: Dataset, plan: AutoPlan, run: Run) -> Fit:
     distinct = distinct_rows(table, run.rng())
-    data = distinct.data
-    groups = new_groups(data, plan.dependence, run)
+    data, groups = distinct.data, NewGroups.of(distinct, plan.dependence, run)
     first, second = run.split(1, 1 if groups or plan.later else 0)
 
     usual = conditional.fit(data, _leave_one_out(data, run), plan.usual, first)
-    found = usual_fit(distinct, usual, plan.dependence)
+    found = _as_fit(usual, distinct, plan.dependence)
     if groups and plan.new_groups:
-        new = conditional.fit(groups.data, groups.validation, plan.new_groups, second)
-        return with_new_groups(found, distinct, groups, new)
-    if plan.later:
-        return with_forecaster(found, distinct, plan.later, second, plan.standing)
+        found = groups.fit(found, plan.new_groups, second)
+    elif plan.later:
+        found = forecasts.fit(found, distinct, plan.later, second)
     return found
 
 
 def _leave_one_out(data: Dataset, run: Run) -> Validation:
     return Validation.leave_one_out(len(data.y), run.config.held_out_rows)
+
+
+def _as_fit(usual: Validated, distinct: Distinct, dependence: Dependence) -> Fit:
+    """Where a repeated x repeats its y, as in a price list, a lookup also answers the rows that it knows."""
+    lookup = fit_lookup(distinct.data, np.bincount(distinct.place))
+    return Fit(
+        predictor=AutoModel(usual.model, lookup, routes=()),
+        scored=HeldOut(usual.held_out, distinct.rows[: len(usual.held_out)]),
+        relevance=quantile_moves(usual.model, distinct.data.x),
+        hyperparameters=usual.model.describe(),
+        dependence=dependence,
+    )

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from qgp.core import learners
-from qgp.core.data import Dataset
+from qgp.core.data import Dataset, span
 from qgp.core.distributions import Distribution
 from qgp.core.ensemble.calibration import calibrate
 from qgp.core.ensemble.stacking import Stacked
@@ -47,9 +47,9 @@ class Validated(NamedTuple):
 
 def search(data: Dataset, validation: Validation, run: Run) -> tuple[ConditionalPlan, Validated]:
     columns, problem = search_columns(data, validation, run)
-    spikes = search_spikes(problem)
+    spikes = search_spikes(problem, span(run.progress, 0, 0.04))
     rest = problem.without(spikes.values)
-    learner_plans, stacked = learners.search(rest)
+    learner_plans, stacked = learners.search(rest, span(run.progress, 0.04, 0.9))
     return ConditionalPlan(columns, spikes, learner_plans), _finished(problem, spikes, rest, stacked)
 
 
@@ -57,7 +57,7 @@ def fit(data: Dataset, validation: Validation, plan: ConditionalPlan, run: Run) 
     problem = fit_columns(data, validation, plan.columns, run)
     check_spikes(problem, plan.spikes)
     rest = problem.without(plan.spikes.values)
-    stacked = learners.fit(rest, plan.learners)
+    stacked = learners.fit(rest, plan.learners, span(run.progress, 0, 0.9))
     return _finished(problem, plan.spikes, rest, stacked)
 
 

@@ -1,16 +1,20 @@
 """The fit for rows of new groups, which is tuned, stacked and calibrated with whole groups left out."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from qgp.core.config import AutoConfig
 from qgp.core.data import Bools, Dataset, Floats, Ints, Roles
-from qgp.core.methods.auto.model import Kind
+from qgp.core.fit import TAU, Fit, HeldOut
+from qgp.core.methods.auto import conditional
+from qgp.core.methods.auto.conditional import ConditionalPlan, Validated
+from qgp.core.methods.auto.model import AutoModel, Kind, Route
+from qgp.core.numerics.arrays import labels_of, weighted_quantiles
 from qgp.core.preprocessing.dependence import Dependence
 from qgp.core.preprocessing.nearness import NearSubject
-from qgp.core.preprocessing.repeats import row_keys
+from qgp.core.preprocessing.repeats import Distinct, row_keys
 from qgp.core.run import Run
 from qgp.core.state import stored
 from qgp.core.validation import Validation
@@ -48,24 +52,52 @@ class NewSubject:
         return row_keys(x.take(self.columns, axis=1))
 
 
-class NewGroups(NamedTuple):
-    """kind: tells their rows. data: the training rows in another `order`, without what names a group."""
+@dataclass(frozen=True)
+class NewGroups:
+    """kind: tells their rows. data: the `distinct` rows in another `order`, without what names a group."""
 
+    distinct: Distinct
     kind: Kind
     data: Dataset
     order: Ints
     validation: Validation
 
+    @classmethod
+    def of(cls, distinct: Distinct, dependence: Dependence, run: Run) -> "NewGroups | None":
+        """None unless rows of new groups need a fit of their own."""
+        data = distinct.data
+        if (kind := _kind(data, dependence)) is None:
+            return None
+        labels = labels_of(kind.groups(data.x))
+        groups = run.rng("groups").permutation(labels.max() + 1)[labels]
+        order = _whole_groups_first(groups, run.config)
+        features = data.ignoring(_names_of_groups(data, groups)).take(order)
+        return cls(distinct, kind, features, order, Validation(groups[order], run.config.held_out_rows))
 
-def new_groups(data: Dataset, dependence: Dependence, run: Run) -> NewGroups | None:
-    """From shuffled rows. None unless rows of new groups need a fit of their own."""
-    if (kind := _kind(data, dependence)) is None:
-        return None
-    distinct, groups = np.unique(kind.groups(data.x), return_inverse=True)
-    groups = run.rng("groups").permutation(len(distinct))[groups]
-    order = _whole_groups_first(groups, run.config)
-    features = data.ignoring(_names_of_groups(data, groups)).take(order)
-    return NewGroups(kind, features, order, Validation(groups[order], run.config.held_out_rows))
+    def search(self, usual: Fit, run: Run) -> tuple[ConditionalPlan, Fit]:
+        plan, new = conditional.search(self.data, self.validation, run)
+        return plan, self._joined(usual, new)
+
+    def fit(self, usual: Fit, plan: ConditionalPlan, run: Run) -> Fit:
+        return self._joined(usual, conditional.fit(self.data, self.validation, plan, run))
+
+    def _joined(self, usual: Fit, new: Validated) -> Fit:
+        """The main scores are those of new groups only if the user has named the group."""
+        model = replace(cast(AutoModel, usual.predictor), routes=(Route(self.kind, new.model),))
+        first = slice(len(new.held_out))
+        rows = self.distinct.rows[self.order[first]]
+        scored = HeldOut(new.held_out, rows, "by_group", baseline=self._baseline()[first])
+        if self.data.roles.group is None:
+            return replace(usual, predictor=model, others={"new_groups": scored})
+        others = {"known_groups": usual.scored}
+        return Fit(model, scored, usual.relevance, new.model.describe(), others, usual.dependence)
+
+    def _baseline(self) -> Floats:
+        """As in `HeldOut`."""
+        baseline = np.empty((len(self.validation.rows), len(TAU)))
+        for training, held in self.validation.folds():
+            baseline[held] = weighted_quantiles(self.data.y[training], self.data.weight[training], TAU)
+        return baseline
 
 
 def _kind(data: Dataset, dependence: Dependence) -> Kind | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -57,6 +57,15 @@ class Conditional:
             if copula := member.copula(encoded, groups):
                 return copula
         return FactorCopula.independent(len(x))
+
+    def describe(self) -> dict[str, Any]:
+        """The diagnostics' `hyperparameters`."""
+        members = [
+            {"share": float(weights.sum()), **member.describe()}
+            for member, weights in zip(self.ensemble.members, self.ensemble.weights, strict=True)
+        ]
+        spikes = [hurdle.value for hurdle in self.hurdles]
+        return {"members": members, "spikes": spikes, "discrete": self.scaler.grid is not None}
 
 
 class Kind(Protocol):
