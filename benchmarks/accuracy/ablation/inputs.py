@@ -51,9 +51,10 @@ def varying_noise(rng: np.random.Generator, rows: int) -> tuple[Any, Floats]:
 
 
 @_input(600)
-def heavy_tails(rng: np.random.Generator, rows: int) -> tuple[Any, Floats]:
+def typos(rng: np.random.Generator, rows: int) -> tuple[Any, Floats]:
+    """In 2% of the training rows. Among the test rows, their own loss would hide what they did to the fit."""
     x, mean = _wave(rng, rows)
-    return x, mean + 0.4 * rng.standard_t(2, rows)
+    return x, mean + 0.1 * rng.normal(size=rows) + 8 * (np.arange(rows) < 12)
 
 
 @_input(600)

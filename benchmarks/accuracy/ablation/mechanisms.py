@@ -72,7 +72,7 @@ MECHANISMS = [
         "number as code",
     ),
     Mechanism("Noise that varies", f"{_GP}.pilot.Pilot.row_noise", _equal_noise(0), made_for="varying noise"),
-    Mechanism("Outliers count less", f"{_GP}.pilot.Pilot.row_noise", _equal_noise(1), made_for="heavy tails"),
+    Mechanism("Outliers count less", f"{_GP}.pilot.Pilot.row_noise", _equal_noise(1), made_for="typos"),
     Mechanism("Second tuning", f"{_GP}.searching.tune", _no_steps),
     Mechanism(
         "Mixing of columns",

@@ -14,10 +14,10 @@ from qgp.core.data import Bools, Dataset, Floats
 from qgp.core.distributions import QuantileTable
 from qgp.core.ensemble.levels import SCORES
 from qgp.core.numerics.arrays import TINY
+from qgp.core.numerics.regression import SWEEPS, Solved
 from qgp.core.preprocessing.warps import POWERS, Warp
-from qgp.core.regression import Design, Posterior
+from qgp.core.regression import Design
 
-_SWEEPS = 12  # of EP and of the variances together, after which the quantiles hardly move
 _DAMPING = 0.7  # of a site's step, since all sites move at once
 _CHOOSING_ROWS = 3000  # on which the warp is chosen
 _LEAST_NOISE = 1e-6
@@ -31,11 +31,13 @@ _REACH = 10  # times the largest y: how far a warp holds before it goes on strai
 
 @dataclass(frozen=True)
 class Tobit:
-    """noise: the variance of the errors, under the warp."""
+    """Under the warp: each row's held-out mean and its variance, (n,), and that of the errors, `noise`."""
 
     design: Design
     warp: Warp
-    posterior: Posterior
+    posterior: Solved
+    held_mean: Floats
+    held_doubt: Floats
     noise: float
 
     @classmethod
@@ -60,18 +62,18 @@ class Tobit:
     @property
     def held_out(self) -> QuantileTable:
         """Of the training rows."""
-        return self._table(self.posterior.held_mean, self.posterior.held_doubt)
+        return self._table(self.held_mean, self.held_doubt)
 
     @property
     def deviation(self) -> float:
         """Of a typical row, under the warp."""
-        return float(np.sqrt(np.median(self.posterior.held_doubt) + self.noise))
+        return float(np.sqrt(np.median(self.held_doubt) + self.noise))
 
     def log_likelihoods(self, data: Dataset) -> Floats:
         """Of each training row, held out. They are in y's own units, so that warps can be compared."""
         assert data.seen is not None
-        warp, deviation = self.warp, np.sqrt(self.posterior.held_doubt + self.noise)
-        score = (warp.forward(data.y) - self.posterior.held_mean) / deviation
+        warp, deviation = self.warp, np.sqrt(self.held_doubt + self.noise)
+        score = (warp.forward(data.y) - self.held_mean) / deviation
         log_slope = (warp.power - 1) * np.log(np.maximum(warp.sign * data.y + warp.shift, TINY))
         log_density = log_slope - np.log(warp.spread * deviation) - (score**2 + np.log(2 * np.pi)) / 2
         return np.asarray(np.where(data.seen, log_density, special.log_ndtr(-score)))
@@ -79,7 +81,7 @@ class Tobit:
     def predict(self, x: Floats) -> QuantileTable:
         design = self.design.regressors(x)
         doubt = np.square(design @ self.posterior.root.T).sum(axis=1)
-        return self._table(design @ self.posterior.mean, doubt)
+        return self._table(design @ self.posterior.weights, doubt)
 
     def influence(self, data: Dataset) -> Floats:
         """(n, p): how far a change in each row's y moves the coefficients, in their own deviations."""
@@ -93,23 +95,26 @@ class Tobit:
         return QuantileTable(SCORES, values, np.zeros(2))
 
 
-def _propagate(design: Design, t: Floats, seen: Bools, weight: Floats) -> tuple[Posterior, float]:
-    """The posterior and the noise, for the first rows' warped y."""
-    variances, noise, step = np.array(_VARIANCES), 1.0, np.where(seen, 1.0, _DAMPING)
+def _propagate(
+    design: Design, t: Floats, seen: Bools, weight: Floats
+) -> tuple[Solved, Floats, Floats, float]:
+    """The last fields of a `Tobit`, for the first rows' warped y."""
+    regression, noise, step = design.regression(len(t), _VARIANCES), 1.0, np.where(seen, 1.0, _DAMPING)
     precision = np.where(seen, 1.0, 0.5)  # the sites begin by taking every y at its word
     pull = precision * t
-    for _ in range(_SWEEPS):
-        found, variances = design.solve(weight * precision, weight * pull, variances)
-        slope, curvature = _derivatives(t, seen, found.held_mean, found.held_doubt + noise)
+    for _ in range(SWEEPS):
+        solved = regression.solve(regression.gram(weight * precision), weight * pull)
+        mean, doubt = regression.left_out(solved, weight * precision, weight * pull)
+        slope, curvature = _derivatives(t, seen, mean, doubt + noise)
         # MacKay's fixed point of the evidence, whose slope in a row's noise is (slope² − curvature) / 2.
         change = float(np.clip(weight @ slope**2 / (weight @ curvature), 1 / _MOST_CHANGE, _MOST_CHANGE))
         noise = max(noise * change, _LEAST_NOISE)
 
-        slope, curvature = _derivatives(t, seen, found.held_mean, found.held_doubt + noise)
-        left = np.maximum(1 - found.held_doubt * curvature, TINY)
+        slope, curvature = _derivatives(t, seen, mean, doubt + noise)
+        left = np.maximum(1 - doubt * curvature, TINY)
         precision += step * (curvature / left - precision)
-        pull += step * ((slope + curvature * found.held_mean) / left - pull)
-    return found, noise
+        pull += step * ((slope + curvature * mean) / left - pull)
+    return solved, mean, doubt, noise
 
 
 def _derivatives(t: Floats, seen: Bools, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Additive gamma and logistic regressions, by iteratively reweighted least squares.
+"""Additive gamma and logistic regressions.
 
 A regression returns itself and its held-out values. The first `summaries` inputs are as in `Design`.
 Rows whose errors go together count for less, and are held out together.
@@ -10,18 +10,14 @@ from scipy import special
 from qgp.core.data import Floats
 from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.numerics.arrays import TINY
-from qgp.core.numerics.linalg import ridge, squared_norms
+from qgp.core.numerics.regression import SWEEPS
 from qgp.core.preprocessing.additive import Additive, Design
 
-_ROUNDS = 12
-_MOST_LEVERAGE = 0.9
 _GAMMA_SHAPE = 1.4  # that of |residual|: 1.75 if residuals are Gaussian, 1 if Laplace
 _WILD = 10  # times the 90th percentile of |residual|
 _LEAST_SIZE = 0.002  # of the typical |residual|, so that exact rows do not pull the log without end
 _MOST_PULL = 4  # of one wild row, on the log scale
 _DAMPING = 0.7  # the gamma's steps overshoot from a flat start
-_LONGEST_LOGIT_STEP = 3
-_LEAST_CURVATURE = 1e-4
 # Of the latent deviation. It hides the row's own share of the mean, which is far smaller, and little else.
 _BLUR = 0.4
 
@@ -45,48 +41,22 @@ def log_scale(inputs: Floats, summaries: int, residuals: Outcomes) -> tuple[Addi
     precision = (
         _GAMMA_SHAPE * residuals.weight / residuals.design_effect(np.minimum(size / typical, _MOST_PULL))
     )
-    rooted = design.matrix * np.sqrt(precision)[:, None]
-    gram = rooted.T @ rooted
-    eta = np.full(len(size), np.log(typical))
-    for _ in range(_ROUNDS):
-        working = eta + np.minimum(size * np.exp(-eta) - 1, _MOST_PULL)
-        weights, root = design.solve(gram, (precision * working) @ design.matrix)
-        fitted = design.matrix @ weights
-        eta += _DAMPING * (fitted - eta)
-    return design.additive(weights), _held_out(design, working, precision, (weights, root), residuals)
+    gram, eta = design.gram(precision), np.full(len(size), np.log(typical))
+    for _ in range(SWEEPS):  # of Fisher's scoring, under which the gram matrix stays as it is
+        pull = precision * (eta + np.minimum(size * np.exp(-eta) - 1, _MOST_PULL))
+        solved = design.solve(gram, pull)
+        eta += _DAMPING * (design.matrix @ solved.weights - eta)
+    return design.additive(solved.weights), design.held_out(solved, precision, pull, residuals.folds())
 
 
 def log_odds(inputs: Floats, summaries: int, events: Outcomes) -> tuple[Additive, Floats]:
     """Logistic regression of a 0/1 event."""
-    design = Design(inputs, summaries)
-    event, weight = events.y, events.weight / events.design_effect(events.y)
-    eta = np.full(len(event), special.logit((event @ weight + 0.5) / (weight.sum() + 1)))
-    for _ in range(_ROUNDS):
-        probability = special.expit(eta)
-        error = event - probability
-        # A plain Newton step overshoots for a row that is confidently wrong, and the steps then diverge.
-        least = np.abs(error) / _LONGEST_LOGIT_STEP + _LEAST_CURVATURE
-        curvature = np.maximum(probability * (1 - probability), least)
-        working = eta + error / curvature
-        rooted = design.matrix * np.sqrt(weight * curvature)[:, None]
-        weights, root = design.solve(rooted.T @ rooted, (weight * curvature * working) @ design.matrix)
-        eta = design.matrix @ weights
-    return design.additive(weights), _held_out(design, working, weight * curvature, (weights, root), events)
 
+    def derivatives(log_odds: Floats) -> tuple[Floats, Floats]:
+        chance = special.expit(log_odds)
+        return events.y - chance, chance * (1 - chance)
 
-def _held_out(
-    design: Design, working: Floats, precision: Floats, fitted: tuple[Floats, Floats], outcomes: Outcomes
-) -> Floats:
-    """From the last round's weighted regression, which `Design.solve` has `fitted`."""
-    weights, root = fitted
-    rooted = design.matrix * np.sqrt(precision)[:, None]
-    folds = outcomes.folds()
-    if not folds:
-        leverage = np.minimum(squared_norms(root, rooted), _MOST_LEVERAGE)
-        return np.asarray(working - (working - design.matrix @ weights) / (1 - leverage))
-    grams = [rooted[held].T @ rooted[held] for held in folds]
-    whole, values = np.sum(grams, axis=0), np.empty(len(working))
-    for held, gram in zip(folds, grams, strict=True):
-        moment = (precision * working * ~held) @ design.matrix
-        values[held] = design.matrix[held] @ ridge(whole - gram, moment, design.precision[design.family])[0]
-    return values
+    design, weight = Design(inputs, summaries), events.weight / events.design_effect(events.y)
+    overall = special.logit((events.y @ weight + 0.5) / (weight.sum() + 1))
+    weights, held_out = design.laplace(weight, overall, derivatives, events.folds())
+    return design.additive(weights), held_out

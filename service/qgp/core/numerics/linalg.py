@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg
 
-from qgp.core.data import Floats, Ints
+from qgp.core.data import Floats
 from qgp.core.numerics.arrays import blocks
 
 _BAND = 192  # rows of a triangle; thinner bands would make poor matrix products
@@ -112,18 +112,3 @@ def ridge(gram: Floats, moment: Floats, precision: Floats) -> tuple[Floats, Floa
     """
     root = invert_lower(cholesky_in_place(gram + np.diag(precision)))
     return root.T @ (root @ moment), root
-
-
-def mackay_update(
-    fitted: tuple[Floats, Floats], precision: Floats, family: Ints, prior: tuple[float, float]
-) -> Floats:
-    """MacKay's evidence update of the `precision` that each `family` of weights shares.
-
-    fitted: what `ridge` returned.
-    prior: a number of imagined further weights, and the sum of their squares.
-    """
-    weights, root = fitted
-    determined = 1 - precision[family] * column_squares(root)
-    degrees_of_freedom = np.bincount(family, determined, len(precision))
-    squares = np.bincount(family, weights**2, len(precision))
-    return (degrees_of_freedom + prior[0]) / (squares + prior[1])

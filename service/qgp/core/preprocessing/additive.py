@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from qgp.core.data import Floats
-from qgp.core.numerics.linalg import mackay_update, ridge
+from qgp.core.numerics.regression import Regression
 from qgp.core.preprocessing.basis import PiecewiseLinear
 from qgp.core.state import stored
 
@@ -35,8 +35,8 @@ class Additive:
         return np.asarray(held @ self.line + self.piecewise(inputs) @ self.steps + self.intercept)
 
 
-class Design:
-    """The design matrix of an `Additive`, whose columns come in families that share one penalty.
+class Design(Regression):
+    """The regression that fits an `Additive`.
 
     The first `summaries` inputs come from a GP, and each has a family for its slope and one for its
     segments. The other inputs share two families.
@@ -55,20 +55,15 @@ class Design:
         self.piecewise = replace(piecewise, slope=slope)
 
         standardised = (inputs - self.centre) / self.spread
-        self.matrix = np.c_[np.ones(len(inputs)), standardised, self.piecewise(inputs)]
+        matrix = np.c_[np.ones(len(inputs)), standardised, self.piecewise(inputs)]
         of_slopes = 1 + np.minimum(np.arange(width), summaries)
         of_segments = 2 + summaries + np.minimum(piecewise.column, summaries)
-        self.family = np.r_[0, of_slopes, of_segments]
-        self.precision = np.r_[_INTERCEPT_PRECISION, np.full(self.family.max(), _START_PRECISION)]
+        family = np.r_[0, of_slopes, of_segments]
+        precision = np.r_[_INTERCEPT_PRECISION, np.full(family.max(), _START_PRECISION)]
+        super().__init__(matrix, family, precision, _PRECISION_PRIOR)
 
     def additive(self, weights: Floats) -> Additive:
         slopes, steps = np.split(weights[1:], [len(self.low)])
         line = slopes / self.spread
         intercept = float(weights[0] - line @ self.centre)
         return Additive(self.low, self.high, self.piecewise, intercept, line, steps)
-
-    def solve(self, gram: Floats, moment: Floats) -> tuple[Floats, Floats]:
-        """The weights and a root of their covariance, as `ridge` gives. Also moves the penalties one step."""
-        fitted = ridge(gram, moment, self.precision[self.family])
-        self.precision[1:] = mackay_update(fitted, self.precision, self.family, _PRECISION_PRIOR)[1:]
-        return fitted

@@ -26,8 +26,8 @@ def residuals(data: Dataset) -> Floats:
             columns.append(normal_scores(np.nan_to_num(cells, nan=np.inf)))
     x, t = np.column_stack(columns), normal_scores(data.y)
     design, fitted, noise = Design(x[:_FITTED_ROWS]), t[:_FITTED_ROWS], 1.0
-    gram, moment = design.matrix.T @ design.matrix, fitted @ design.matrix
+    gram = design.matrix.T @ design.matrix
     for _ in range(_SOLVES):
-        weights = design.solve(gram / noise, moment / noise)[0]
+        weights = design.solve(gram / noise, fitted / noise).weights
         noise = max(float(np.var(fitted - design.matrix @ weights)), _LEAST_NOISE)
     return t - design.additive(weights)(x)

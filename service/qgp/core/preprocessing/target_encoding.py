@@ -109,7 +109,7 @@ def _backfit(data: Dataset, wide: Ints) -> tuple[Floats, Floats, Floats]:
     x = OneHotEncoder.fit(others, np.delete(data.levels, wide))(others)
     sample = slice(_FITTED_ROWS)
     design = Design(x[sample])
-    gram = (design.matrix.T * weight[sample]) @ design.matrix
+    gram = design.gram(weight[sample])
     codes = [_codes(data.x[:, column], data.levels[column]) for column in wide]
 
     effects, ratios = np.zeros((len(wide), len(t))), np.ones(len(wide))
@@ -117,8 +117,7 @@ def _backfit(data: Dataset, wide: Ints) -> tuple[Floats, Floats, Floats]:
     noise, residual = 1.0, t
     for _ in range(_SWEEPS):
         left = t - effects.sum(axis=0)
-        moment = (weight * left)[sample] @ design.matrix
-        additive = design.additive(design.solve(gram / noise, moment / noise)[0])
+        additive = design.additive(design.solve(gram / noise, (weight * left)[sample] / noise).weights)
         residual = left - np.concatenate([additive(x[rows]) for rows in blocks(len(t), _BLOCK)])
         for k, code in enumerate(codes):
             residual = residual + effects[k]
