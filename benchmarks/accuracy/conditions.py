@@ -1,4 +1,4 @@
-"""What threads, a busy core, many categories and another seed do to a fit of `auto`. Prints Markdown."""
+"""What threads, a busy core and many categories do to a fit of `auto`. Prints Markdown."""
 
 import argparse
 import os
@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -15,16 +14,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy.scale import simulate
 from benchmarks.command import choose, header, row
-from benchmarks.datasets import Source
-from benchmarks.protocol import splits
 from qgp import QuantileGP
 from qgp.core.data import Floats
 
 _THREADED_ROWS = 40_000
 _WIDE_ROWS, _WIDE_COLUMNS, _LEVELS = 1000, 200, 8
-_SEEDED_TABLES = "bmd", "concrete", "saratoga", "wage", "deliveries", "diamonds", "flights"
-_SEEDS = 3
-_TAU = [0.1, 0.5, 0.9]
 
 
 def _seconds(x: Floats | pd.DataFrame, y: Floats, threads: int, clock: Callable[[], float]) -> float:
@@ -64,23 +58,7 @@ def categories(scale: float) -> Iterator[tuple[str, float]]:
     yield f"{columns} category columns over {columns} number columns", as_names / as_numbers
 
 
-def moved(answers: Sequence[Floats]) -> float:
-    """The median distance between two seeds' quantiles (n, k), in widths of the row's whole range."""
-    width = np.ptp(np.mean(answers, axis=0), axis=1, keepdims=True)
-    return float(np.median([np.abs(one - other) / width for one, other in combinations(answers, 2)]))
-
-
-def seeds(scale: float) -> Iterator[tuple[str, float]]:
-    for name in _SEEDED_TABLES:
-        known, test = next(splits(Source().load(name)))
-        first = slice(int(scale * len(known.y)))
-        with threadpool_limits(1):
-            models = [QuantileGP(seed=seed).fit(known.x[first], known.y[first]) for seed in range(_SEEDS)]
-        answers = [model.predict(test.x, quantiles=_TAU) for model in models]
-        yield f"Another seed's move over the 80% range, on {name}", moved(answers)
-
-
-CHECKS = {check.__name__: check for check in (threads, categories, seeds)}
+CHECKS = {check.__name__: check for check in (threads, categories)}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

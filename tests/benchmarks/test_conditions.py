@@ -1,13 +1,7 @@
-import numpy as np
 import psutil
 import pytest
 
 from benchmarks.accuracy import conditions
-
-
-def test_a_seeds_move_is_in_widths_of_its_own_row():
-    first = np.array([[0.0, 5, 10], [0, 50, 100]])
-    assert conditions.moved([first, first + np.array([[1], [10]])]) == pytest.approx(0.1)
 
 
 @pytest.mark.slow

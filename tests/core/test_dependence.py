@@ -6,6 +6,7 @@ import pytest
 from qgp.core.data import Dataset, Roles
 from qgp.core.preprocessing.dependence import Dependence, find_dependence
 from qgp.core.preprocessing.nearness import NearSubject
+from qgp.core.preprocessing.repeats import distinct_rows
 
 SEEDS = range(5)
 
@@ -28,7 +29,8 @@ def test_weak_evidence_of_subjects_is_judged_alike_in_any_order(rng):
     level, verdicts = rng.normal(size=40)[subject], []
     for size in np.linspace(0.3, 1.2, 7):
         data = Dataset.of(np.c_[age, subject], age + size * level + noise)
-        verdicts.append({find_dependence(data.take(rng.permutation(400))) for _ in range(6)})
+        in_any_order = [data.take(rng.permutation(400)) for _ in range(6)]
+        verdicts.append({find_dependence(table.data) for table in map(distinct_rows, in_any_order)})
     assert (verdicts[0], verdicts[-1]) == ({Dependence()}, {Dependence(subject=(1,))})
     assert all(len(each) == 1 for each in verdicts)
 

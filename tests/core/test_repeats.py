@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy import stats
 
-from qgp.core.preprocessing.repeats import originals
+from qgp.core.data import Dataset
+from qgp.core.preprocessing.repeats import Shuffle, distinct_rows, originals
 
 
 def distinct(x, y, rows):
@@ -31,3 +33,29 @@ def test_counts_stay_apart_where_each_shop_has_values_of_its_own(shops, rng):
 def test_copies_of_a_measure_are_merged_where_x_has_few_values(rng):
     x, y = rng.integers(2, size=(100, 1)) * 1.0, rng.normal(size=100)
     assert distinct(x, y, np.arange(100).repeat(rng.integers(2, 5, 100))) == 100
+
+
+def test_further_rows_slip_in_between_the_others_even_if_they_widen_a_column(rng):
+    x = np.c_[np.arange(1000), rng.normal(size=1000), np.where(rng.random(1000) < 0.2, np.nan, 1.5)]
+    table = Dataset.of(x, rng.normal(size=1000))
+    shuffle = Shuffle.of(x[:900])
+    before, after = (distinct_rows(rows, shuffle).rows for rows in (table.take(slice(900)), table))
+    assert np.array_equal(after[after < 900], before)
+
+
+def test_neither_the_order_of_rows_nor_units_have_a_say_in_the_shuffle(rng):
+    x, y, order = rng.integers(20, size=(1000, 2)) / 7, rng.normal(size=1000), rng.permutation(1000)
+    converted = Dataset.of((1e6 + 3.7 * x)[order], 0.1 * y[order])
+    assert np.array_equal(order[distinct_rows(converted).rows], distinct_rows(Dataset.of(x, y)).rows)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [np.empty((4000, 0)), np.arange(4000) // 1000, np.arange(4000), np.r_[np.arange(3999), 1e30]],
+    ids=["no columns", "four values", "evenly spaced", "one wild cell"],
+)
+def test_each_tenth_of_the_shuffled_rows_is_a_fair_sample(x):
+    table = Dataset(x.reshape(4000, x.size // 4000) * 1.0, np.arange(4000.0), np.ones(4000), np.zeros(1, int))
+    y = distinct_rows(table).data.y
+    assert max(stats.kstest(tenth / 4000, "uniform").statistic for tenth in np.split(y, 10)) < 0.1
+    assert abs(np.corrcoef(y[1:], y[:-1])[0, 1]) < 0.06

@@ -46,7 +46,7 @@ def test_the_nearest_neighbour_gp_is_kept_only_where_neighbours_know_something()
 
     def fit(residual):
         data = Observations(x, residual, np.ones(3000))
-        metric = search_metric(data, none, kernel, rng, CONFIG, silent)
+        metric = search_metric(data, none, kernel, CONFIG, silent)
         return metric and metric.fit(data, CONFIG)
 
     assert fit(noise) is None

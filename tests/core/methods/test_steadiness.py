@@ -1,8 +1,9 @@
-"""What another seed may not change."""
+"""What another seed, or a few more rows, may not change."""
 
 import numpy as np
 import pytest
 
+from qgp.core import methods
 from qgp.core.data import Dataset
 from qgp.core.scoring.diagnostics import TAU, summarise
 from qgp.core.scoring.scores import pinball_loss
@@ -23,14 +24,29 @@ def test_another_seed_hardly_moves_the_quantiles_of_a_small_table():
     assert np.median(np.abs(first - second) / np.ptp(first, axis=1, keepdims=True)) < 0.02
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_detail_beyond_the_inducing_points_is_kept_and_scored_as_new_rows_find_it(seed, rng):
-    """Held out beside neighbours that had seen its y, a row would seem far harder than a new one."""
+def fine_detail(rng):
     x = rng.uniform(-1, 1, (7000, 3))
     a, b, c = x.T
     y = 2 * np.sin(7 * a + 3 * c) * np.sin(6 * b) + np.sin(9 * a * c - 8 * b) + 0.2 * rng.normal(size=7000)
+    return x, y
+
+
+def test_neither_a_seed_nor_an_update_with_a_few_rows_moves_a_sparse_gp(rng):
+    x, y = fine_detail(rng)
+    old = Dataset.of(x[:3000], y[:3000])
+    plan, first = methods.search("auto", old)
+    fits = first, trained("auto", old, seed=1), methods.fit(Dataset.of(x[:3010], y[:3010]), plan)
+    before, *others = (fit.predictor.predict(x[6000:]).quantiles(np.array([0.1, 0.5, 0.9])) for fit in fits)
+    for after in others:
+        assert np.median(np.abs(after - before) / np.ptp(before, axis=1, keepdims=True)) < 0.03
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_detail_beyond_the_inducing_points_is_kept_and_scored_as_new_rows_find_it(seed):
+    """Held out beside neighbours that had seen its y, a row would seem far harder than a new one."""
+    x, y = fine_detail(np.random.default_rng(seed))
     data = Dataset.of(x[:3000], y[:3000])
-    fit = trained("auto", data, seed=seed)
+    fit = trained("auto", data)
     assert fit.hyperparameters["members"][0]["local"]
     loss = pinball_loss(y[3000:, None], fit.predictor.predict(x[3000:]).quantiles(TAU), TAU).mean()
     assert np.mean(summarise(data, fit)["pinball"]) == pytest.approx(loss, rel=0.06)

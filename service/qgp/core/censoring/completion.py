@@ -64,7 +64,7 @@ class Completion:
     def start(cls, data: Dataset, plan: CompletionPlan | None, run: Run) -> "Completion":
         """With draws from a `Tobit` model. Given no `plan`, it makes one."""
         rng, time = run.rng(), data.roles.time
-        rows, _, place = distinct_rows(data, rng)
+        rows, _, place = distinct_rows(data)
         # A row is completed from all the others, later ones and those of its group included.
         rows = replace(rows.ignoring([data.roles.clock]), roles=Roles(calendar=data.roles.calendar))
         cure, ends = _cure(rows, plan, run), np.ones(len(rows.y), bool)

@@ -32,7 +32,7 @@ def in_order(fit: Fit, table: Dataset, run: Run) -> Fit:
     if not signs:
         return fit
     rng = run.rng("order")
-    data = distinct_rows(table, rng).data
+    data = distinct_rows(table).data
     noise = _loss(fit.scored.distribution, fit.scored, table) / _LOSS_PER_DEVIATION + _least(table)
     traces = [Trace.follow(fit.predictor, data.x, column, sign) for column, sign in signs.items()]
     limits, grid = np.array(support.limits(data.y)), support.grid(data.y)

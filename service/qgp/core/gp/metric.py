@@ -1,4 +1,4 @@
-"""Learning the nearest-neighbour GP's metric and variances by Adam, on random rows' leave-one-out loss."""
+"""Learning the nearest-neighbour GP's metric and variances by Adam, on shuffled rows' leave-one-out loss."""
 
 import numpy as np
 
@@ -19,8 +19,9 @@ _LEAST_VARIANCES = np.array([0, 0, 1e-3])  # some noise keeps repeated rows solv
 # The residuals hold finer detail than the first GP did, so its lengths are halved, and none is endless.
 _START_SHARPENING, _START_INVERSE_LENGTH = 2, 0.1
 _LOG_RANGE = -8, 6
-# Adam's rates. The mixing matrix has many entries, so each moves more slowly, and more so when it is wide.
-_RATE, _MIXING_RATE, _WIDE = 0.2, 0.025, 100
+# Adam's rates. Faster steps gain nothing, and end at another metric after any slight change of the rows.
+# The mixing matrix has many entries, so each moves more slowly, and more so when it is wide.
+_RATE, _MIXING_RATE, _WIDE = 0.12, 0.025, 100
 _MEAN_UPDATE, _SQUARE_UPDATE, _EPSILON = 0.2, 0.05, 1e-9
 
 
@@ -73,9 +74,10 @@ class MetricLearner:
         found, wanted = normal_scores(np.concatenate(means)), normal_scores(t)
         return float(found @ wanted / (np.linalg.norm(found) * np.linalg.norm(wanted) + TINY))
 
-    def run_round(self, rng: np.random.Generator, first_row: int) -> float:
-        """Some steps, on rows from `first_row` on. Returns the share of |t| that neighbours explained."""
-        rows = rng.integers(first_row, len(self._data), size=_STEPS * _BATCH)
+    def run_round(self, first_row: int) -> float:
+        """Some steps, on the next rows from `first_row` on. Returns the share of |t| that was explained."""
+        turn = self._done * _BATCH + np.arange(_STEPS * _BATCH)
+        rows = first_row + turn % (len(self._data) - first_row)
         neighbours = self._neighbours(rows)
         error = sum(self._step(rows[batch], neighbours[batch]) for batch in blocks(len(rows), _BATCH))
         return float(1 - error / (np.abs(self._data.t[rows]).sum() + TINY))

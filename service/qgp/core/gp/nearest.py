@@ -104,7 +104,6 @@ def search_metric(
     residuals: Observations,
     influence: Influence,
     kernel: Kernel,
-    rng: np.random.Generator,
     config: AutoConfig,
     progress: Progress,
 ) -> Metric | None:
@@ -127,7 +126,7 @@ def search_metric(
         return None
     learner = learners[np.argmax(agreements)]
     for done in range(1, _ROUNDS + 1):
-        gain = learner.run_round(rng, first_row=checked)
+        gain = learner.run_round(first_row=checked)
         if done >= _PROBE_ROUNDS and gain < config.neighbour_gain:
             return None
         progress(done / _ROUNDS, "")

@@ -15,7 +15,7 @@ from qgp.core.state import stored
 _AXES_ROWS = 2000  # enough to find the principal axes
 _BITS = 20  # kept of a coordinate. The others vary with the batch, and would change a row's neighbours.
 _LEAF = 24
-_SLACK = 1.0  # halves the time of a search, and the neighbours are seldom much further
+_SLACK = 0.5  # saves much of the time. With more, which neighbours are found turns on slight changes.
 
 
 class Nearest(NamedTuple):

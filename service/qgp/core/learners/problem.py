@@ -52,7 +52,7 @@ class Problem:
 
     @cached_property
     def target(self) -> Target:
-        return fit_target(self.data.y, self.left_out, self.run.rng("dither"))
+        return fit_target(self.data.y, self.left_out, np.random.default_rng(0))
 
     @cached_property
     def keys(self) -> Ints:

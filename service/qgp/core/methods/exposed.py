@@ -65,7 +65,7 @@ def _joined(parts: _Parts, found: Fit) -> Fit:
 
 def _parts(table: Dataset, is_counted: bool, run: Run) -> _Parts:
     rng, column = run.rng("exposure"), table.roles.exposure
-    distinct = distinct_rows(table, rng)
+    distinct = distinct_rows(table)
     data, rest, exposure = distinct.data, distinct.data.ignoring([column]), distinct.data.x[:, column]
     if is_counted:
         log_rate, held_out = fit_rate(rest, exposure, rng, is_counted=True)

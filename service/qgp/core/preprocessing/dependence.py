@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.numerics.arrays import TINY, labels_of, normal_scores
 from qgp.core.preprocessing.nearness import LEAST_SUBJECTS, subject_weights
-from qgp.core.preprocessing.repeats import row_keys, shuffled_originals
+from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.preprocessing.screening import COLUMNS, residuals
 from qgp.core.state import stored
 
@@ -43,9 +43,7 @@ class Dependence:
 
 def find_dependence(data: Dataset) -> Dependence:
     """In shuffled, distinct rows. Subjects are not looked for if a group is named."""
-    # The tests depend on the order of the rows. Under one fixed shuffle, the same rows get one verdict.
     data = data.take(slice(_ROWS))
-    data = data.take(shuffled_originals(data, np.arange(len(data.y)), np.random.default_rng(0)))
     time = next((date for date in data.roles.dates if _persists_along(data, date)), None)
     if data.roles.group is not None:
         return Dependence(time)

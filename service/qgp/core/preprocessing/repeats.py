@@ -1,10 +1,10 @@
-"""Telling copies of a row from rows that agree by chance.
+"""A table's distinct rows, shuffled. Copies of a row must be told from rows that agree by chance.
 
 A copy left in training makes its twin look easy to predict. But where x and y both take few
 values, equal rows are separate observations, and each must count.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,13 @@ import numpy as np
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.numerics.arrays import quantised
 from qgp.core.preprocessing.outliers import truncated
+from qgp.core.state import stored
 
 _MIN_DISTINCT = 10  # with fewer distinct rows than this, equal rows are the whole evidence
 _AGREEMENT = 0.9  # the share of repeated x with one y alone, above which chance is no explanation
 _NEXT_ON_GRID = 1.5  # times the least gap between values of y; a gap within it is one step
 _LEAST_WEIGHT = 1e-9  # a lighter row has no say, and the squares of such weights would vanish
+_PLACE_BITS = 20  # kept of a cell's place in its column's range. A change of units shows in far later ones.
 
 
 def row_keys(x: Floats) -> Ints:
@@ -56,12 +58,32 @@ def _is_continuous(y: Floats, distinct_rows: int) -> bool:
     return bool(len(gaps) + 1 > distinct_rows / 2 and np.median(gaps) > _NEXT_ON_GRID * gaps.min())
 
 
-def shuffled_originals(data: Dataset, original: Ints, rng: np.random.Generator) -> Ints:
-    """The rows that are no copy. They are sorted first, so that the order in which they came has no say."""
-    weight = np.bincount(original, data.weight, len(original))
-    seen = [] if data.seen is None else [data.seen]
-    in_order = np.lexsort([weight, *seen, data.y, *data.x.T])
-    return rng.permutation(in_order[original[in_order] == in_order])
+@stored("shuffle")
+@dataclass(frozen=True)
+class Shuffle:
+    """An order by a hash of x, which is measured from `least` (d,) in `spans` (d,) so that units have no say.
+
+    On a large table the first rows tune the kernel, and others become inducing points. A random shuffle would
+    choose them anew for each seed or further row, and move every answer. Here new rows only slip in between.
+    """
+
+    least: Floats
+    spans: Floats
+
+    @classmethod
+    def of(cls, x: Floats) -> "Shuffle":
+        least = np.fmin.reduce(x)
+        spans = np.fmax.reduce(x) - least
+        return cls(least, np.where(spans > 0, spans, 1))
+
+    def __call__(self, data: Dataset) -> Ints:
+        """The rows' indices. Rows with one x are numbered by their y, so that they too are scattered."""
+        places = quantised((data.x[:, : len(self.least)] - self.least) / self.spans, _PLACE_BITS)
+        keys, seen = row_keys(places), [] if data.seen is None else [data.seen]
+        in_order = np.lexsort([data.weight, *seen, *data.x.T, data.y, keys])
+        keys = keys[in_order]
+        number = np.arange(len(keys)) - keys.searchsorted(keys)
+        return in_order[np.argsort(row_keys(np.c_[number, keys]), kind="stable")]
 
 
 class Distinct(NamedTuple):
@@ -75,12 +97,13 @@ class Distinct(NamedTuple):
     place: Ints
 
 
-def distinct_rows(data: Dataset, rng: np.random.Generator) -> Distinct:
-    original = originals(data.x if data.seen is None else np.c_[data.x, data.seen], data.y)
-    rows = shuffled_originals(data, original, rng)
-    weight = np.maximum(np.bincount(original, data.weight)[rows], _LEAST_WEIGHT)
+def distinct_rows(table: Dataset, shuffle: Shuffle | None = None) -> Distinct:
+    """In the order of an earlier table's `shuffle`, or else of its own."""
+    original = originals(table.x if table.seen is None else np.c_[table.x, table.seen], table.y)
+    rows = np.flatnonzero(original == np.arange(len(original)))
+    weight = np.maximum(np.bincount(original, table.weight)[rows], _LEAST_WEIGHT)
+    data = replace(table.take(rows), weight=truncated(quantised(weight, bits=40)))
+    order = (shuffle or Shuffle.of(table.x))(data)
     place = np.empty(len(original), int)
-    place[rows] = np.arange(len(rows))
-    return Distinct(
-        replace(data.take(rows), weight=truncated(quantised(weight, bits=40))), rows, place[original]
-    )
+    place[rows[order]] = np.arange(len(rows))
+    return Distinct(data.take(order), rows[order], place[original])

@@ -46,7 +46,7 @@ def fit_residuals(
     columns = kernel.leading_columns(config.regression_columns)
     inputs = np.c_[summary, problem.x[: len(summary), columns]]
     inputs[:, MEAN] = blurred(summary[:, MEAN], deviation**2 - kernel.irreducible_variance)
-    inputs[:, LOG_VARIANCE] += _VARIANCE_BLUR * problem.run.rng("blur").normal(size=len(summary))
+    inputs[:, LOG_VARIANCE] += _VARIANCE_BLUR * np.random.default_rng(1).normal(size=len(summary))
     regression, log_ratio = log_scale(inputs, summary.shape[1], replace(outcomes, y=error / deviation))
     scale = Scale(columns, regression, _scale_cap(error, config), float(deviation.max() ** 2))
     held_out_scale = np.minimum(deviation * np.exp(log_ratio), scale.cap)

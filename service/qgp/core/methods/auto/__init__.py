@@ -27,7 +27,7 @@ from qgp.core.methods.auto.groups import NewGroups
 from qgp.core.methods.auto.model import AutoModel
 from qgp.core.numerics.parallel import own_threads
 from qgp.core.preprocessing.dependence import Dependence, find_dependence
-from qgp.core.preprocessing.repeats import Distinct, distinct_rows
+from qgp.core.preprocessing.repeats import Distinct, Shuffle, distinct_rows
 from qgp.core.relevance import quantile_moves
 from qgp.core.run import Run
 from qgp.core.state import stored
@@ -39,6 +39,7 @@ from qgp.core.validation import Validation
 class AutoPlan:
     """A plan for each kind of row. dependence: a date or subjects that the rows show, though unnamed."""
 
+    shuffle: Shuffle
     dependence: Dependence
     usual: ConditionalPlan
     new_groups: ConditionalPlan | None
@@ -47,7 +48,8 @@ class AutoPlan:
 
 @own_threads()
 def search(table: Dataset, run: Run) -> tuple[AutoPlan, Fit]:
-    distinct = distinct_rows(table, run.rng())  # shuffled, and with copies merged
+    shuffle = Shuffle.of(table.x)
+    distinct = distinct_rows(table, shuffle)  # with copies merged
     data, has_time = distinct.data, table.roles.time is not None
     dependence = find_dependence(data) if run.config.finds_dependence and not has_time else Dependence()
     groups = NewGroups.of(distinct, dependence, run)
@@ -60,12 +62,12 @@ def search(table: Dataset, run: Run) -> tuple[AutoPlan, Fit]:
         groups_plan, found = groups.search(found, second)
     elif has_time:
         later_plan, found = forecasts.search(found, distinct, second)
-    return AutoPlan(dependence, usual_plan, groups_plan, later_plan), found
+    return AutoPlan(shuffle, dependence, usual_plan, groups_plan, later_plan), found
 
 
 @own_threads()
 def fit(table: Dataset, plan: AutoPlan, run: Run) -> Fit:
-    distinct = distinct_rows(table, run.rng())
+    distinct = distinct_rows(table, plan.shuffle)
     data, groups = distinct.data, NewGroups.of(distinct, plan.dependence, run)
     first, second = run.split(1, 1 if groups or plan.later else 0)
 

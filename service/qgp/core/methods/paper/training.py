@@ -57,7 +57,7 @@ class _Encoded(NamedTuple):
 
 
 def _encoded(table: Dataset, run: Run) -> _Encoded:
-    distinct, encoder = distinct_rows(table, run.rng()), PointEncoder.of(table)
+    distinct, encoder = distinct_rows(table), PointEncoder.of(table)
     data = distinct.data
     scaler = TargetScaler(*mean_and_deviation(data.y, data.weight))
     y = ((data.y - scaler.origin) / scaler.unit).round(DECIMALS)
