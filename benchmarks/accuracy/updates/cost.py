@@ -14,6 +14,7 @@ from benchmarks.datasets import Table
 _TESTED = 0.2
 _MOST_ROWS = 12_500
 _UPDATES = 20
+_TURNS = 3  # of a refit and an update, of which the quickest count: short times vary by half
 
 
 def page(tables: Iterable[Table]) -> Iterator[str]:
@@ -21,8 +22,10 @@ def page(tables: Iterable[Table]) -> Iterator[str]:
     ratios = []
     for table in tables:
         (old, new), test, options = _parts(table, [1 / 1.1])
-        parent, refit = Kept.trained(old, **options), Kept.trained(pd.concat([old, new]), **options)
-        child, loss = parent.updated(new), refit.loss(test)
+        parent, both = Kept.trained(old, **options), pd.concat([old, new])
+        turns = [(Kept.trained(both, **options), parent.updated(new)) for _ in range(_TURNS)]
+        refit, child = (min(each, key=lambda kept: kept.seconds) for each in zip(*turns, strict=True))
+        loss = refit.loss(test)
         ratios.append([child.seconds / refit.seconds, child.loss(test) / loss, parent.loss(test) / loss])
         cells = [f"{refit.model.rows:,}", f"{refit.seconds:.1f}", *(f"{each:.3f}" for each in ratios[-1])]
         yield row(table.name, *cells, "yes" if child.retuned else "")

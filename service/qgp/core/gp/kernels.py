@@ -16,9 +16,7 @@ from qgp.core.state import stored
 SOFTENING = 1e-6
 """Added to a Matérn term's s², so that rounding near s = 0 is not magnified by the square root."""
 
-# The relative error of a kernel's values. Matérn 1/2 has a kink at 0, so the root shows in its own.
-_ROUNDING = 1e-12
-_KINKED_ROUNDING = 1e-8
+_ROUNDING = 1e-12  # the relative error of a kernel's values
 _ROUNDING_SQUARES = 10  # the sum of squared inverse lengths at which that error has doubled
 _CLEAR_OF_JITTER = 1000
 
@@ -61,9 +59,8 @@ class Term:
 
     @property
     def rounding_error(self) -> float:
-        relative = _KINKED_ROUNDING if self.correlation == "matern12" else _ROUNDING
         squares = float(self.squares_by_column.sum())
-        return relative * self.variance * (1 + squares / _ROUNDING_SQUARES)
+        return _ROUNDING * self.variance * (1 + squares / _ROUNDING_SQUARES)
 
 
 @stored("kernel")

@@ -78,7 +78,7 @@ class Warp:
         inside = np.minimum(np.maximum(t, self._ends[0]), self._ends[1])
         if self.power:
             root = 1 + self.power * inside
-            base = root ** (1 / self.power)
+            base = np.square(root) ** (0.5 / self.power)  # for the `POWERS`, numpy then needs no slow power
             return np.asarray(self.sign * (base - self.shift + (t - inside) * base / root))
         return np.asarray(self.sign * (np.exp(inside) * (1 + t - inside) - self.shift))
 

@@ -29,7 +29,6 @@ _SHOWN_AS = {
     ("squared_exponential", True): "fine",
     ("matern52", False): "smooth",
     ("matern32", True): "rough",
-    ("matern12", True): "rough",
 }
 
 
