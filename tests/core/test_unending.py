@@ -51,7 +51,7 @@ def test_a_sample_of_a_large_table_keeps_its_share_though_many_rows_have_just_be
     monkeypatch.setattr(cure, "_SAMPLED_ROWS", 500)
     y = np.where(rng.random(6000) < 0.1, rng.lognormal(3, 0.5, 6000), np.inf)
     data = cut(rng.random(6000), y, rng.exponential(60, 6000))
-    found = cure.fit_cure(data, rng)
+    found = cure.fit_cure(data, data.roles, rng)
     assert data.seen.mean() < 0.08
     assert [found.held_out.mean(), found.will_end.mean()] == pytest.approx([0.1, 0.1], abs=0.012)
 

@@ -7,10 +7,17 @@ import pandas as pd
 import pytest
 from scipy import optimize, stats
 
+from qgp.core.censoring.mixture import MayNeverEnd
+from qgp.core.censoring.tail import WithTail
+from qgp.core.constraints.index import fit_index
 from qgp.core.constraints.tables import pooled
+from qgp.core.data import Dataset, Roles
 from qgp.core.distributions import NegativeBinomial
 from qgp.core.distributions.slices import moments
+from qgp.core.methods.auto.model import AutoModel
 from qgp.core.methods.auto.widening import widened
+from qgp.core.numerics.regression import Regression
+from qgp.core.preprocessing.ordered_columns import OrderedColumns
 from qgp.errors import InputError
 from qgp.models import TrainOptions, prepare
 from qgp.models.storage import Export
@@ -20,6 +27,7 @@ from tests.models.living import daily, trained
 from tests.models.test_observing import observed
 
 TAU = [1e-300, 1e-9, 0.003, 0.1, 0.37, 0.5, 0.9, 0.9991, 1 - 1e-16]
+KINDS = ["counts", "zeros", "no zeros", "never used"]
 SIGNS = {"a": 1, "b": -1, "c": 1}
 
 
@@ -68,11 +76,12 @@ def ordered():
 
 
 def rearranged(model):
-    """With other knots than its rows asked for, and with columns that multiply."""
-    for sizes, neighbours, floor in ((1, 1, 1), 1, -np.inf), ((3, 2, 4), 32, -20.0), ((6, 1, 2), 150, -20.0):
-        axes = zip(model.predictor.axes, sizes, strict=True)
-        axes = tuple(replace(axis, size=size, neighbours=neighbours, floor=floor) for axis, size in axes)
-        yield replace(model, predictor=replace(model.predictor, axes=axes))
+    """With other knots than its rows asked for, with a floor, and with an index that was never taught."""
+    own, rng = model.predictor, np.random.default_rng(0)
+    weights = "log_slopes", "log_mixing", "biases", "log_heights"
+    wild = replace(own.index, **{name: rng.normal(size=getattr(own.index, name).shape) for name in weights})
+    for change in {"knots": 2}, {"knots": 48, "limits": np.array([-1, np.inf])}, {"index": wild}:
+        yield replace(model, predictor=replace(own, **change))
 
 
 @pytest.mark.parametrize("column", SIGNS)
@@ -110,11 +119,22 @@ def tied(rng, count):
     return rows.assign(y=np.tanh(rows.a) + rows.b / 2 + np.sin(2 * rows.c) + 0.1 * rng.normal(size=count))
 
 
-@pytest.mark.parametrize("table", [step, tied])
-def test_a_true_order_costs_little_at_a_jump_and_among_tied_columns(table):
+def moving_step(rng, count):
+    rows = pd.DataFrame(rng.random((count, 3)), columns=["a", "b", "c"])
+    return rows.assign(y=3 * (rows.a > 0.3 + 0.4 * rows.c) + rows.b + 0.2 * rng.normal(size=count))
+
+
+def hinge(rng, count):
+    rows = pd.DataFrame(rng.random((count, 2)), columns=["a", "b"])
+    return rows.assign(y=np.maximum(2 * rows.a + rows.b - 1 + 0.01 * rng.normal(size=count), 0))
+
+
+@pytest.mark.parametrize("table", [step, tied, moving_step, hinge])
+def test_a_true_order_costs_little_on_tables_that_no_sum_of_curves_fits(table):
     rng = np.random.default_rng(0)
     model, new = trained(table(rng, 400), increasing=["a", "b"]).model, table(rng, 500)
     assert loss(model, new) < 1.05 * loss(replace(model, predictor=model.predictor.predictor), new)
+    assert model.diagnostics["order"]["contradicted"] == []
 
 
 def test_a_false_order_is_kept_and_warned_of_and_its_ranges_still_hold():
@@ -162,12 +182,46 @@ def test_forecasts_keep_the_order_and_follow_their_outcomes():
 
 def test_pooling_is_the_weighted_isotonic_regression():
     rng = np.random.default_rng(0)
-    values, weight = rng.normal(size=(20, 9)), rng.random(9)
-    expected = [optimize.isotonic_regression(each, weights=weight).x for each in values]
-    np.testing.assert_allclose(pooled(values, weight, 1), expected)
+    tables, weight = np.sort(rng.normal(size=(20, 9, 3))), rng.random((20, 9))
+    for found, own, its_weight in zip(pooled(tables, weight), tables, weight, strict=True):
+        expected = [optimize.isotonic_regression(level, weights=its_weight).x for level in own.T]
+        np.testing.assert_allclose(found.T, expected)
 
 
-@pytest.mark.parametrize("kind", ["counts", "zeros", "no zeros", "never used"])
+def test_rising_weights_are_the_likeliest_that_are_not_negative():
+    rng = np.random.default_rng(0)
+    matrix, y = rng.normal(size=(30, 8)) + rng.normal(size=(30, 1)), rng.normal(size=30)
+    regression = Regression(matrix, np.zeros(8, int), np.ones(1), (1, 1), rising=5)
+    least = np.r_[np.full(3, -np.inf), np.zeros(5)]
+    expected = optimize.lsq_linear(np.r_[matrix, np.eye(8)], np.pad(y, (0, 8)), (least, np.inf), "bvls").x
+    assert 0 < np.sum(expected == 0) < 5
+    np.testing.assert_allclose(regression.solve(matrix.T @ matrix, y).weights, expected, atol=1e-12)
+
+
+def test_the_index_is_taught_by_its_true_gradient(monkeypatch):
+    rng, minimize = np.random.default_rng(0), optimize.minimize
+    cells, others, answers = rng.random((9, 4, 2)), rng.normal(size=(9, 3)), rng.normal(size=(9, 4))
+    data = replace(Dataset.of(cells[:, 0], answers[:, 0]), roles=Roles(increasing=(0, 1)))
+    losses = []
+
+    def spy(loss, start, **options):
+        losses.append((loss, start + 0.1 * rng.normal(size=len(start))))
+        return minimize(loss, start, **options)
+
+    monkeypatch.setattr(optimize, "minimize", spy)
+    fit_index(OrderedColumns.of(data), cells, others, answers, rng)
+    ((loss, at),) = losses
+    np.testing.assert_allclose(loss(at)[1], optimize.approx_fprime(at, lambda flat: loss(flat)[0]), atol=1e-5)
+
+
+@pytest.mark.parametrize("options", [{}, {"exposure": "years"}], ids=str)
+def test_an_ordered_column_may_vary_in_nothing_but_its_gaps(options):
+    rows = policies("zeros", 60, 0).assign(flag=[1, None] * 30)
+    model = trained(rows, increasing=["flag"], **options).model
+    assert is_sound(ask(model, rows.assign(flag=[0, None, 2] * 20), TAU))
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_mean_is_proportional_to_the_exposure_and_no_quantile_falls(kind):
     years = np.geomspace(1e-3, 300, 40)
     rows = pd.DataFrame({"x": np.repeat([-3, 0.2, 0.9, np.nan], 40), "years": np.tile(years, 4)})
@@ -186,6 +240,80 @@ def test_the_mean_is_proportional_to_the_exposure_and_no_quantile_falls(kind):
         assert np.mean(part.y > high) < 0.18
     low, high = models[0].totals(from_python(new[:100]), [0.001, 0.999]).quantiles[0]
     assert low < new.y[:100].sum() < high
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_order_and_an_exposure_both_hold(kind):
+    def with_idle(rows):
+        """`idle` has no effect, so only the order keeps it in line. It has gaps, and cells of 0."""
+        return rows.assign(
+            idle=np.resize([0, 1, None, 2, 3, 5, 8], len(rows)), kind=np.resize([*"ab"], len(rows))
+        )
+
+    table, new = with_idle(policies(kind, 300, 0)), with_idle(policies(kind, 1000, 2))
+    kept = trained(table, exposure="years", increasing=["x"], decreasing=["idle"])
+    axes = {"x": np.linspace(-2, 3, 16), "idle": np.arange(9, -2, -1), "years": np.geomspace(0.01, 50, 6)}
+    rows = pd.MultiIndex.from_product(axes.values(), names=list(axes)).to_frame(index=False).assign(kind="a")
+    for model in lives(kept, with_idle(policies(kind, 30, 1))):
+        quantiles, rates = ask(model, rows, TAU).reshape(16, 11, 6, -1), means(model, rows) / rows.years
+        assert all(never_falls(quantiles.swapaxes(1, axis)) for axis in range(4))
+        np.testing.assert_allclose(np.ptp(np.log(rates.to_numpy().reshape(-1, 6)), axis=1), 0, atol=1e-6)
+    assert loss(kept.model, new) < 1.05 * loss(trained(table, exposure="years").model, new)
+    assert kept.model.warnings == ()
+    false = trained(table, exposure="years", decreasing=["x"]).model
+    if kind != "never used":  # half of whose rows say nothing of x
+        assert "along 'x'." in warning(false.warnings, "order_contradicted")["message"]
+    assert never_falls(-ask(false, rows, TAU).reshape(1, 16, -1))
+
+
+@pytest.mark.parametrize("are_counts", [True, False])
+def test_with_an_exposure_a_known_group_has_its_own_rate_and_a_new_one_wider_ranges(are_counts):
+    rng = np.random.default_rng(0)
+    rates = np.exp(0.6 * rng.normal(size=240))
+
+    def fleets(codes):
+        years = rng.uniform(0.5, 3, len(codes))
+        claims = rng.poisson(2 * years * rates[codes])
+        y = claims if are_counts else rng.gamma(3 * claims)
+        return pd.DataFrame({"fleet": [f"f{code}" for code in codes], "years": years, "y": y})
+
+    known, new = fleets(np.arange(1000) % 40), fleets(40 + np.arange(1000) % 200)
+    kept = trained(fleets(np.arange(480) % 40), exposure="years", group="fleet")
+    for model in lives(kept, fleets(np.arange(30) % 45)):
+        assert np.corrcoef(means(model, known[:40]) / known.years[:40], rates[:40])[0, 1] > 0.85
+        for rows in known, new:
+            low, high = ask(model, rows, [0.1, 0.9]).T
+            assert np.mean(rows.y < low) < 0.15
+            assert 0.04 < np.mean(rows.y > high) < 0.17
+            np.testing.assert_allclose(
+                means(model, rows.assign(years=3 * rows.years)), 3 * means(model, rows)
+            )
+    assert kept.model.diagnostics["validation"] == "by_group"
+    assert np.mean(kept.model.diagnostics["pinball"]) == pytest.approx(loss(kept.model, new), rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("follow_up", "share_ending", "kind"), [(9, 1, AutoModel), (0.5, 1, WithTail), (60, 0.6, MayNeverEnd)]
+)
+def test_censored_durations_keep_an_order(follow_up, share_ending, kind):
+    def cases(count, seed):
+        rng = np.random.default_rng(seed)
+        rows = pd.DataFrame(rng.random((count, 3)), columns=list("abc"))
+        lasts = np.exp(1.5 * rows.a - rows.c + 0.6 * rng.normal(size=count))
+        lasts = lasts.where(rng.random(count) < share_ending ** (2 * rows.a), np.inf)
+        stops = rng.uniform(0.5, 1, count) * follow_up
+        return rows.assign(y=np.minimum(lasts, stops), ended=(lasts <= stops).astype(int))
+
+    kept = trained(cases(400, 0), event="ended", increasing=["a"], decreasing=["b"])
+    assert kind in {type(kept.model.predictor), type(kept.model.predictor.predictor)}
+    axes = {"a": np.linspace(-0.5, 1.5, 15), "b": np.linspace(1.5, -0.5, 15), "c": [0.1, 0.8, np.nan]}
+    rows = pd.MultiIndex.from_product(axes.values(), names=list(axes)).to_frame(index=False)
+    for model in lives(kept, cases(30, 1)):
+        quantiles = np.nan_to_num(ask(model, rows, TAU), nan=1e100).reshape(15, 15, 3, -1)
+        assert all(never_falls(np.log1p(quantiles).swapaxes(1, axis)) for axis in (0, 1, 3))
+    free, new = trained(cases(400, 0), event="ended").model, cases(600, 2)
+    assert loss(kept.model, new) < 1.05 * loss(free, new)
+    assert kept.model.diagnostics["order"]["contradicted"] == []
 
 
 def test_counts_follow_a_rule_that_no_sum_of_effects_can():
@@ -252,9 +380,7 @@ def test_the_negative_binomial_agrees_with_scipy():
         ({"increasing": ["a"], "categorical": ["a"]}, "both increasing and categorical"),
         ({"decreasing": ["a"], "method": "qgp"}, "decreasing needs method auto"),
         ({"exposure": "a", "time": "d"}, "exposure cannot be combined with time"),
-        ({"increasing": ["a"], "event": "d"}, "increasing cannot be combined with event"),
-        ({"exposure": "a", "group": "town"}, "exposure cannot be combined with group"),
-        ({"exposure": "a", "increasing": ["b"]}, "exposure cannot be combined with increasing"),
+        ({"exposure": "a", "event": "d"}, "exposure cannot be combined with event"),
         ({"exposure": "a"}, "is below 0"),
         ({"exposure": "c", "target": "d"}, "not an exposure"),
     ],

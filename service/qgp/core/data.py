@@ -76,6 +76,10 @@ class Roles:
     decreasing: tuple[int, ...] = ()
     exposure: int | None = None
 
+    @property
+    def ordered(self) -> tuple[int, ...]:
+        return self.increasing + self.decreasing
+
     def groups(self, x: Floats) -> Ints:
         """Each row's code. With no group, all rows are one."""
         return np.zeros(len(x), int) if self.group is None else x[:, self.group].astype(int)

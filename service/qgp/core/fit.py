@@ -11,6 +11,7 @@ from qgp.core.data import Bools, Floats, Ints
 from qgp.core.distributions import ByRow, Distribution
 from qgp.core.distributions.copula import Copula, CopulaByRow
 from qgp.core.preprocessing.dependence import Dependence
+from qgp.core.state import stored
 
 TAU = np.array([0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95])
 """The levels of the diagnostics."""
@@ -70,6 +71,19 @@ def parted(x: Floats, special: list[tuple[Bools, Predictor]], usual: Predictor) 
     return parts or [(np.arange(0), usual, x)]
 
 
+@stored("known_or_new")
+@dataclass(frozen=True)
+class KnownOrNew(Router):
+    """A row's code in the `group` column tells which model answers it."""
+
+    group: int
+    known: Predictor
+    new: Predictor
+
+    def _parts(self, x: Floats) -> Parts:
+        return parted(x, [(x[:, self.group] < 0, self.new)], self.known)
+
+
 class HeldSums(NamedTuple):
     """The share of so many `sums` that their 90% ranges `held`."""
 
@@ -97,10 +111,11 @@ class Ahead(NamedTuple):
 class Order(NamedTuple):
     """What it took to put a model in order: a `cost` as a share of its loss, and `predictions` for each row.
 
+    cost: None with an exposure, whose model is in order from the start, and has no free one beside it.
     contradicted: the columns along which the rows show the opposite of what the user said.
     """
 
-    cost: float
+    cost: float | None
     predictions: int
     contradicted: tuple[int, ...]
 

@@ -9,6 +9,7 @@ from qgp.core.data import Bools, Dataset, Floats, Ints
 from qgp.core.numerics.arrays import blocks
 from qgp.core.numerics.regression import Derivatives, Regression
 from qgp.core.preprocessing.inputs import Inputs, fit_inputs, search_inputs
+from qgp.core.preprocessing.ordered_columns import OrderedColumns
 from qgp.core.state import stored
 
 _SEGMENTS = 12  # of a column's piecewise-linear effect
@@ -21,17 +22,30 @@ _BLOCK = 4096
 @stored("regressors")
 @dataclass(frozen=True)
 class Regressors:
-    """Four kinds: a constant, the encoded x, its piecewise-linear basis, and waves of these `frequencies`."""
+    """Four kinds: a constant, the encoded x, its piecewise-linear basis, and waves of these `frequencies`.
+
+    ordered: columns that have no part in those. Their trends and ramps come last, and may only rise.
+    """
 
     inputs: Inputs
     frequencies: Floats
+    ordered: OrderedColumns | None = None
 
     def __call__(self, x: Floats) -> Floats:
-        return self.of_encoded(self.inputs(x))
+        return self.of_encoded(self.inputs(x), x)
 
-    def of_encoded(self, x: Floats) -> Floats:
-        phases = x @ self.frequencies
-        return np.concatenate([self.inputs.basis(x).explicit, np.cos(phases), np.sin(phases)], axis=1)
+    def of_encoded(self, encoded: Floats, x: Floats) -> Floats:
+        phases = encoded @ self.frequencies
+        parts = [self.inputs.basis(encoded).explicit, np.cos(phases), np.sin(phases)]
+        if self.ordered:
+            ramps = self.ordered.ramps(self.ordered.cells(x))
+            parts += [ramps @ self.ordered.membership, ramps]
+        return np.concatenate(parts, axis=1)
+
+    @property
+    def rising(self) -> tuple[int, int]:
+        """How many trends and ramps there are."""
+        return (len(self.ordered.places), len(self.ordered.ramps.column)) if self.ordered else (0, 0)
 
 
 class Design(NamedTuple):
@@ -44,14 +58,18 @@ class Design(NamedTuple):
     @classmethod
     def of(cls, data: Dataset, rng: np.random.Generator) -> "Design":
         """Of shuffled rows."""
-        inputs, x = fit_inputs(data, search_inputs(data), np.arange(len(data.y)), _SEGMENTS)
-        regressors = Regressors(inputs, rng.standard_normal((x.shape[1], _WAVES)) / np.sqrt(x.shape[1]))
-        kind = np.repeat(np.arange(4), [1, x.shape[1], len(inputs.basis.piecewise.column), 2 * _WAVES])
-        return cls(regressors, regressors.of_encoded(x), kind)
+        ordered = OrderedColumns.of(data) if data.roles.ordered else None
+        free = replace(data, x=ordered.blanked(data.x)) if ordered else data
+        inputs, x = fit_inputs(free, search_inputs(free), np.arange(len(data.y)), _SEGMENTS)
+        frequencies = rng.standard_normal((x.shape[1], _WAVES)) / np.sqrt(x.shape[1])
+        regressors = Regressors(inputs, frequencies, ordered)
+        counts = [1, x.shape[1], len(inputs.basis.piecewise.column), 2 * _WAVES, *regressors.rising]
+        return cls(regressors, regressors.of_encoded(x, data.x), np.repeat([0, 1, 2, 3, 1, 2], counts))
 
     def regression(self, rows: int, variances: tuple[float, ...]) -> Regression:
         """On the first rows. Its priors start from these variances, one for each kind."""
-        return Regression(self.matrix[:rows], self.kind, 1 / np.array(variances), _IDLE)
+        rising = sum(self.regressors.rising)
+        return Regression(self.matrix[:rows], self.kind, 1 / np.array(variances), _IDLE, rising)
 
 
 @stored("linear")

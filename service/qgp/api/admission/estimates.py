@@ -13,7 +13,7 @@ _LISTED_CELL = 40  # a Python object, and the pointer to it
 _PACKED_CELL = 16  # a number or a short text in an array, and its offset
 _COPIES = 2  # the inputs as columns, and then as one matrix
 _WRITTEN_NUMBER, _UNSENT_BYTES = 20, 2**21  # a reply as text, of which only a piece or two exist at a time
-_LATTICE = 48  # the most points at which a model with ordered columns predicts, for one row
+_KNOTS = 48  # the most points at which a model with ordered columns predicts, for one row
 
 
 def parsing_bytes(format: BodyFormat, size: int) -> int:
@@ -31,7 +31,7 @@ def training_bytes(table: Table) -> int:
 
 def predictions_per_row(model: Model) -> int:
     columns = model.encoder.columns
-    return _LATTICE if columns.increasing or columns.decreasing else 1
+    return _KNOTS if (columns.increasing or columns.decreasing) and columns.exposure is None else 1
 
 
 def answer_bytes(model: Model, table: Table | None, numbers: int) -> int:

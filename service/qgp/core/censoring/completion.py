@@ -13,6 +13,7 @@ from qgp.core.censoring.draws import Draws, grid_step
 from qgp.core.censoring.mixture import with_cure
 from qgp.core.censoring.tail import Tail, WithTail
 from qgp.core.censoring.tobit import Tobit
+from qgp.core.constraints.ordering import in_order
 from qgp.core.data import Bools, Dataset, Floats, Ints, Roles, StalePlanError
 from qgp.core.fit import Fit, HeldOut
 from qgp.core.numerics.arrays import spread_evenly
@@ -67,7 +68,7 @@ class Completion:
         rows, _, place = distinct_rows(data)
         # A row is completed from all the others, later ones and those of its group included.
         rows = replace(rows.ignoring([data.roles.clock]), roles=Roles(calendar=data.roles.calendar))
-        cure, ends = _cure(rows, plan, run), np.ones(len(rows.y), bool)
+        cure, ends = _cure(rows, data.roles, plan, run), np.ones(len(rows.y), bool)
         if cure:
             rows, ends = _ending(rows, cure.will_end, rng)
 
@@ -99,9 +100,10 @@ class Completion:
     def table(self) -> Dataset:
         return replace(self.data, y=self._capped[self.place], seen=None)
 
-    def of_y(self, fit: Fit) -> Fit:
-        """A fit of y itself, from one to the `table`."""
-        return with_cure(fit, self.cure, self.data, self.place) if self.cure else self._uncapped(fit)
+    def of_y(self, fit: Fit, run: Run) -> Fit:
+        """A fit of y itself, from one to the `table`. Any order is judged by the completed rows."""
+        fit = in_order(self._uncapped(fit), replace(self.data, y=self.y[self.place], seen=None), run)
+        return with_cure(fit, self.cure, self.data, self.place) if self.cure else fit
 
     def _uncapped(self, fit: Fit) -> Fit:
         if (tail := self.tail) is None:
@@ -114,9 +116,9 @@ class Completion:
         return self.y if self.tail is None else np.minimum(self.y, self.tail.start)
 
 
-def _cure(rows: Dataset, plan: CompletionPlan | None, run: Run) -> Cure | None:
+def _cure(rows: Dataset, order: Roles, plan: CompletionPlan | None, run: Run) -> Cure | None:
     """A cure that the plan has need not convince anew, lest updates go back and forth."""
-    cure = fit_cure(rows, run.rng("ending"))
+    cure = fit_cure(rows, order, run.rng("ending"))
     if cure and not (cure.is_convincing or (plan and plan.is_cured)):
         cure = None
     if plan and plan.is_cured != bool(cure):

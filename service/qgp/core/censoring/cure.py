@@ -10,7 +10,7 @@ from scipy import special
 
 from qgp.core.censoring.plateau import plateau_start
 from qgp.core.censoring.tobit import Tobit
-from qgp.core.data import Bools, Dataset, Floats
+from qgp.core.data import Bools, Dataset, Floats, Roles
 from qgp.core.numerics.arrays import blocks
 from qgp.core.regression import Design, Linear, regress, sampled
 from qgp.core.scoring.kaplan_meier import kaplan_meier
@@ -39,15 +39,17 @@ class Cure:
     is_convincing: bool
 
 
-def fit_cure(rows: Dataset, rng: np.random.Generator) -> Cure | None:
-    """To shuffled, distinct rows, if their endings die out."""
+def fit_cure(rows: Dataset, order: Roles, rng: np.random.Generator) -> Cure | None:
+    """To shuffled, distinct rows, if their endings die out. order: names any ordered columns."""
     assert rows.seen is not None
     plateau = plateau_start(rows.y, rows.seen, rows.weight)
     if plateau is None:
         return None
     taught, data = sampled(rows, rows.seen, _SAMPLED_ROWS, rng)
     seen, weight = rows.seen[taught], data.weight
-    design = Design.of(replace(data, y=seen.astype(float)), rng)
+    # What makes a duration longer makes it less likely to end.
+    roles = replace(data.roles, increasing=order.decreasing, decreasing=order.increasing)
+    design = Design.of(replace(data, y=seen.astype(float), roles=roles), rng)
     # Nothing tells a case that outlasts every ending from one that never ends (Taylor, 1995).
     outlasts_all = rows.y >= rows.y[rows.seen].max()
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from qgp.core.constraints.counts import events_if_any, expected, fit_rate, level_error, shared_level
 from qgp.core.constraints.tables import LEVELS, MASSES, distribution_of, read_off
-from qgp.core.data import Dataset, Floats
+from qgp.core.data import UNSEEN, Dataset, Floats
 from qgp.core.distributions import Distribution, PointMass
 from qgp.core.distributions.copula import Copula
 from qgp.core.fit import TAU, Fit, HeldOut, Predictor
 from qgp.core.numerics.arrays import TINY, blocks
-from qgp.core.regression import Linear
+from qgp.core.regression import Design, Linear, regress
 from qgp.core.scoring.scores import pinball_loss
 from qgp.core.state import stored
 
@@ -24,6 +24,8 @@ _STEADYING_GAIN = 0.005  # the share of loss that it must save
 _MULTIPLES = 2.0 ** np.arange(-3, 6)  # of the typical one; beyond these, a spread changes no more
 _LEAST_EVIDENCE = 3.0  # in held-out log likelihood, that zeros have no regard to the exposure
 _SCORED_ZEROS = 10_000  # each stands for several if there are more
+_SCALED_ROWS = 50_000  # that are fitted; each takes up to a few hundred numbers
+_LEAST_VARIANCE = 1e-6  # of log sizes, which a fixed price would leave with none
 _BLOCK = 256
 
 
@@ -50,12 +52,14 @@ class ChanceOfAny:
 class Amounts:
     """predictor: of the size, which is an amount over its multiple.
 
+    log_scale: under an order, sizes are also over this, which alone sees the ordered columns.
     steadying: the spread of the log amount shrinks as this power of the multiple, from the `typical` one.
     level_error: as `level_error` gives.
     widening: an update's factor on the spread of the size, which leaves its mean alone.
     """
 
     chance: ChanceOfAny
+    log_scale: Linear | None
     predictor: Predictor
     typical: float
     level_error: float
@@ -63,7 +67,11 @@ class Amounts:
     widening: float = 1.0
 
     def predict(self, x: Floats) -> Distribution:
-        return self.joined(*self.chance(x), self.predictor.predict(x).quantiles(LEVELS))
+        return self.joined(*self.chance(x), self.sizes(x))
+
+    def sizes(self, x: Floats) -> Floats:
+        sizes = self.predictor.predict(x).quantiles(LEVELS)
+        return sizes if self.log_scale is None else expected(self.log_scale(x)[:, None], sizes)
 
     def copula(self, x: Floats) -> Copula:
         return shared_level(self.predict(x), self.level_error)
@@ -108,23 +116,40 @@ def fit_chance(data: Dataset, rng: np.random.Generator) -> tuple[ChanceOfAny, Fl
     fitted, losses = [], []
     for accumulates in (False, True):
         exposure = data.x[:, column] ** accumulates
-        log_rate, held_out = fit_rate(data.ignoring([column]), exposure, rng, is_counted=False)
+        log_rate, held_out = fit_rate(
+            data.ignoring([column, data.roles.group]), exposure, rng, is_counted=False
+        )
         events = expected(held_out, exposure)
         fitted.append((ChanceOfAny(column, log_rate, accumulates), held_out))
         losses.append(data.weight @ np.where(data.y > 0, -np.log(-np.expm1(-events)), events))
     return fitted[int(losses[1] <= losses[0] + _LEAST_EVIDENCE)]
 
 
+def fit_scale(sizes: Dataset, rng: np.random.Generator) -> tuple[Linear | None, Floats]:
+    """The log of the sizes' scale if they have an order, and each one's held-out scale."""
+    if not sizes.roles.ordered:
+        return None, np.ones(len(sizes.y))
+    sample = replace(sizes, y=np.log(sizes.y)).ignoring([sizes.roles.group]).take(slice(_SCALED_ROWS))
+
+    def derivatives(values: Floats) -> tuple[Floats, Floats]:
+        variance = np.average((sample.y - values) ** 2, weights=sample.weight) + _LEAST_VARIANCE
+        return (sample.y - values) / variance, np.full(len(values), 1 / variance)
+
+    log_scale, held_out = regress(Design.of(sample, rng), sample.weight, sample.y.mean(), derivatives)
+    return log_scale, np.exp(np.r_[held_out, log_scale(sizes.x[_SCALED_ROWS:])])
+
+
 def fit_amounts(
-    data: Dataset, chance: ChanceOfAny, held_out: Floats, of_sizes: Fit
+    data: Dataset, of_chance: tuple[ChanceOfAny, Floats], of_scale: tuple[Linear | None, Floats], left: Fit
 ) -> tuple[Amounts, HeldOut]:
-    """chance, held_out: as `fit_chance` gave them. of_sizes: a fit to the sizes of the rows above 0."""
+    """From what `fit_chance` and `fit_scale` gave, and a fit to what they have `left` of the rows above 0."""
+    (chance, log_rates), (log_scale, scales) = of_chance, of_scale
     positive, zeros = np.flatnonzero(data.y > 0), np.flatnonzero(data.y == 0)
-    rows, sizes = positive[of_sizes.scored.rows], of_sizes.scored.distribution.quantiles(LEVELS)
+    rows = positive[left.scored.rows]
+    sizes = left.scored.distribution.quantiles(LEVELS) * scales[left.scored.rows, None]
     multiple = chance(data.x[rows])[1]
-    model = Amounts(
-        chance, of_sizes.predictor, float(np.exp(np.log(multiple).mean())), level_error(data, data.y)
-    )
+    typical = float(np.exp(np.log(multiple).mean()))
+    model = Amounts(chance, log_scale, left.predictor, typical, level_error(data, data.y))
 
     def loss(steadying: float) -> float:
         quantiles = (
@@ -139,6 +164,8 @@ def fit_amounts(
     # The sizes' model saw no row that is 0, so its plain answers are held out for those.
     stands_for = max(len(zeros) / _SCORED_ZEROS, 1) * len(rows) / len(positive)
     zeros = zeros[:_SCORED_ZEROS]
-    weight = np.r_[np.ones(len(rows)), np.full(len(zeros), stands_for)]
-    rows, sizes = np.r_[rows, zeros], np.r_[sizes, model.predictor.predict(data.x[zeros]).quantiles(LEVELS)]
-    return model, HeldOut(model.joined(*chance(data.x[rows], held_out[rows]), sizes), rows, weight=weight)
+    weight, x = np.r_[np.ones(len(rows)), np.full(len(zeros), stands_for)], data.x[zeros]
+    if data.roles.group is not None:
+        x[:, data.roles.group] = UNSEEN
+    rows, sizes = np.r_[rows, zeros], np.r_[sizes, model.sizes(x)]
+    return model, HeldOut(model.joined(*chance(data.x[rows], log_rates[rows]), sizes), rows, weight=weight)

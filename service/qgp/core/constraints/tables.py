@@ -9,9 +9,11 @@ from scipy import special
 from qgp.core.data import Floats
 from qgp.core.distributions import Distribution, QuantileTable
 from qgp.core.fit import Predictor
+from qgp.core.preprocessing.repeats import row_keys
 
 _SCORES = np.sinh(np.linspace(-2.6, 2.6, 97)) * (8 / np.sinh(2.6))  # out to τ = 6e-16
 LEVELS: Floats = special.ndtr(_SCORES)
+CENTRAL = np.abs(LEVELS - 0.5) < 0.45
 
 _PADDED = np.r_[_SCORES[0] - 1, _SCORES, _SCORES[-1] + 1]
 
@@ -31,23 +33,29 @@ MASSES = np.maximum(_masses(), 0)
 
 
 def quantiles_at(predictor: Predictor, x: Floats, tau: Floats) -> Floats:
-    """(..., τ), for rows (..., d)."""
-    return predictor.predict(x.reshape(-1, x.shape[-1])).quantiles(tau).reshape(*x.shape[:-1], len(tau))
+    """(..., τ), for rows (..., d), of which many may be equal."""
+    rows = x.reshape(-1, x.shape[-1])
+    _, first, place = np.unique(row_keys(rows), return_index=True, return_inverse=True)
+    return predictor.predict(rows[first]).quantiles(tau)[place.reshape(x.shape[:-1])]
 
 
-def pooled(tables: Floats, weight: Floats, axis: int) -> Floats:
-    """The isotonic regression of tables along an `axis` of length k, under weights (k,).
+def pooled(tables: Floats, weight: Floats) -> Floats:
+    """The isotonic regression of each row's k tables (n, k, levels), under weights (n, k).
 
     Each entry is the largest, over the starts before it, of the least mean from there to an end after it.
-    That never falls when a value rises, so it keeps the order in τ, and any that the other axes have.
+    That never falls when a value rises, so it keeps the order in τ.
     """
-    values, weight = tables.swapaxes(0, axis), weight.reshape(-1, *[1] * (tables.ndim - 1))
-    weighted, fitted = weight * values, np.full(values.shape, -np.inf)
-    for start in range(len(values)):
-        means = weighted[start:].cumsum(axis=0) / weight[start:].cumsum(axis=0)
-        np.maximum(fitted[start:], np.minimum.accumulate(means[::-1])[::-1], out=fitted[start:])
-    # Rounding must not move a value that all share, such as a point mass.
-    return np.asarray(np.clip(fitted, values.min(axis=0), values.max(axis=0)).swapaxes(0, axis))
+    values, weight = tables.swapaxes(0, 1), weight.T[..., None]
+    sums, masses = (
+        np.pad(each.cumsum(axis=0), ((1, 0), (0, 0), (0, 0))) for each in (weight * values, weight)
+    )
+    least, fitted = np.full(values.shape, np.inf), np.empty(values.shape)
+    for end in range(len(values), 0, -1):
+        means = (sums[end] - sums[:end]) / (masses[end] - masses[:end])
+        fitted[end - 1] = np.minimum(least[:end], means, out=least[:end]).max(axis=0)
+    # Rounding must not move a value that all share, such as a point mass, nor cross two levels.
+    fitted = np.clip(fitted, values.min(axis=0), values.max(axis=0))
+    return np.asarray(np.maximum.accumulate(fitted, axis=2).swapaxes(0, 1))
 
 
 def read_off(tables: Floats, knots: Floats, at: Floats) -> Floats:

@@ -64,7 +64,9 @@ def _search_auto(data: Dataset, _: MethodSettings, run: Run) -> tuple[Any, Fit]:
     if data.roles.exposure is not None:
         return exposed.search(data, run)
     data = without_typos(data)
-    plan, found = auto.search(data, run) if data.seen is None else durations.search(data, run)
+    if data.seen is not None:
+        return durations.search(data, run)
+    plan, found = auto.search(data, run)
     return plan, in_order(found, data, run)
 
 
@@ -77,7 +79,7 @@ def _fit_auto(data: Dataset, plan: Any, run: Run) -> Fit:
         return in_order(auto.fit(data, plan.completed if was_censored else plan, run), data, run)
     if not was_censored:
         raise StalePlanError("these are its first censored rows that may yet end")
-    return in_order(durations.fit(data, plan, run), data, run)
+    return durations.fit(data, plan, run)
 
 
 def _paper(method: str, small_rows: int, *settings: str, is_exact: bool) -> MethodEntry:

@@ -35,7 +35,7 @@ def search(data: Dataset, run: Run) -> tuple[CensoredPlan, Fit]:
         rounds.append(plan)
         completion = completion.redrawn(found)
     plan, found = auto.search(completion.table(), final)
-    return CensoredPlan(completion.plan, tuple(rounds), plan), _of_y(completion, found)
+    return CensoredPlan(completion.plan, tuple(rounds), plan), _of_y(completion, found, run)
 
 
 def fit(data: Dataset, plan: CensoredPlan, run: Run) -> Fit:
@@ -43,10 +43,10 @@ def fit(data: Dataset, plan: CensoredPlan, run: Run) -> Fit:
     completion = Completion.start(data, plan.draws, teaching[0])
     for its_plan, of_round in zip(plan.rounds, teaching, strict=True):
         completion = completion.redrawn(auto.fit(completion.teaching_rows(), its_plan, of_round))
-    return _of_y(completion, auto.fit(completion.table(), plan.completed, final))
+    return _of_y(completion, auto.fit(completion.table(), plan.completed, final), run)
 
 
-def _of_y(completion: Completion, completed: Fit) -> Fit:
+def _of_y(completion: Completion, completed: Fit, run: Run) -> Fit:
     data = completion.data
     assert data.seen is not None
     curve = kaplan_meier(data.y, data.seen, data.weight)
@@ -58,7 +58,7 @@ def _of_y(completion: Completion, completed: Fit) -> Fit:
             return scored
         return replace(scored, baseline=np.tile(overall, (len(scored.rows), 1)))
 
-    return completion.of_y(completed).rescored(with_baseline)
+    return completion.of_y(completed, run).rescored(with_baseline)
 
 
 def _runs(data: Dataset, run: Run) -> list[Run]:

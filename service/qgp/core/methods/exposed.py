@@ -1,6 +1,8 @@
 """A y that accumulates over an exposure: as counts, or as amounts of which many may be 0.
 
 Either way `auto` is fitted to what is left once the exposure is taken out, and never sees that column.
+Nor does it see any ordered column: those only multiply the rate and the size, by factors that rise.
+With a group there are two such models, since new groups have no rate of their own.
 """
 
 from collections.abc import Callable
@@ -10,11 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qgp.core.constraints.amounts import Amounts, fit_amounts, fit_chance
+from qgp.core.constraints.amounts import Amounts, fit_amounts, fit_chance, fit_scale
+from qgp.core.constraints.contradiction import contradicted
 from qgp.core.constraints.counts import Counts, expected, fit_counts, fit_rate, left_over, mean_of
 from qgp.core.data import Dataset, StalePlanError
-from qgp.core.fit import Fit, HeldOut
+from qgp.core.fit import Fit, HeldOut, KnownOrNew, Order
 from qgp.core.methods import auto
+from qgp.core.preprocessing.ordered_columns import OrderedColumns
 from qgp.core.preprocessing.repeats import Distinct, distinct_rows
 from qgp.core.relevance import moves
 from qgp.core.run import Run
@@ -27,10 +31,10 @@ _LEAST_VARIATION = 1e-9  # of sizes; the rest is rounding
 @stored("exposed_plan")
 @dataclass(frozen=True)
 class ExposedPlan:
-    """left: for what the exposure leaves of y."""
+    """left: for what the exposure leaves of y, in each of the `_kinds` of row."""
 
     is_counted: bool
-    left: auto.AutoPlan
+    left: tuple[auto.AutoPlan, ...]
 
 
 class _Parts(NamedTuple):
@@ -43,16 +47,40 @@ class _Parts(NamedTuple):
 
 def search(table: Dataset, run: Run) -> tuple[ExposedPlan, Fit]:
     is_counted = bool(not (table.y % 1).any() and np.median(table.y[table.y > 0]) <= _TYPICAL_COUNT)
-    parts = _parts(table, is_counted, run)
-    plan, found = auto.search(parts.left, run)
-    return ExposedPlan(is_counted, plan), _joined(parts, found)
+    plans, fits = [], []
+    for kind, its_run in _kinds(table, run):
+        parts = _parts(kind, is_counted, its_run)
+        plan, found = auto.search(parts.left, its_run)
+        plans.append(plan)
+        fits.append(_joined(parts, found))
+    return ExposedPlan(is_counted, tuple(plans)), _routed(table, fits)
 
 
 def fit(table: Dataset, plan: ExposedPlan, run: Run) -> Fit:
     if plan.is_counted and (table.y % 1).any():
         raise StalePlanError("its target is no longer a count")
-    parts = _parts(table, plan.is_counted, run)
-    return _joined(parts, auto.fit(parts.left, plan.left, run))
+    fits = []
+    for (kind, its_run), its_plan in zip(_kinds(table, run), plan.left, strict=True):
+        parts = _parts(kind, plan.is_counted, its_run)
+        fits.append(_joined(parts, auto.fit(parts.left, its_plan, its_run)))
+    return _routed(table, fits)
+
+
+def _kinds(table: Dataset, run: Run) -> list[tuple[Dataset, Run]]:
+    """To the model of known groups, which comes first, a group is a category like any other."""
+    if table.roles.group is None:
+        return [(table, run)]
+    of_known, of_new = run.split(1, 2)
+    return [(replace(table, roles=replace(table.roles, group=None)), of_known), (table, of_new)]
+
+
+def _routed(table: Dataset, fits: list[Fit]) -> Fit:
+    if table.roles.group is None:
+        return fits[0]
+    known, new = fits
+    model = KnownOrNew(table.roles.group, known.predictor, new.predictor)
+    scored = replace(new.scored, validation="by_group")
+    return replace(known, predictor=model, scored=scored, others={"known_groups": known.scored})
 
 
 def _joined(parts: _Parts, found: Fit) -> Fit:
@@ -60,7 +88,8 @@ def _joined(parts: _Parts, found: Fit) -> Fit:
     model, scored = join(found)
     relevance = moves(lambda x: mean_of(model.predict(x)), distinct.data.x)
     shown = found.hyperparameters | {"exposure": model.describe()}
-    return Fit(model, replace(scored, rows=distinct.rows[scored.rows]), relevance, shown)
+    order = Order(None, 1, contradicted(distinct.data, scored)) if distinct.data.roles.ordered else None
+    return Fit(model, replace(scored, rows=distinct.rows[scored.rows]), relevance, shown, order=order)
 
 
 def _parts(table: Dataset, is_counted: bool, run: Run) -> _Parts:
@@ -68,16 +97,20 @@ def _parts(table: Dataset, is_counted: bool, run: Run) -> _Parts:
     distinct = distinct_rows(table)
     data, rest, exposure = distinct.data, distinct.data.ignoring([column]), distinct.data.x[:, column]
     if is_counted:
-        log_rate, held_out = fit_rate(rest, exposure, rng, is_counted=True)
+        log_rate, held_out = fit_rate(rest.ignoring([data.roles.group]), exposure, rng, is_counted=True)
         mean = expected(held_out, exposure)
-        return _Parts(distinct, _varying(left_over(rest, mean)), partial(fit_counts, data, log_rate, mean))
-    chance, held_out = fit_chance(data, rng)
-    sizes = replace(rest, y=data.y / chance(data.x)[1]).take(data.y > 0)
-    return _Parts(distinct, _varying(sizes), partial(fit_amounts, data, chance, held_out))
+        return _Parts(distinct, _for_auto(left_over(rest, mean)), partial(fit_counts, data, log_rate, mean))
+    of_chance = fit_chance(data, rng)
+    sizes = replace(rest, y=data.y / of_chance[0](data.x)[1]).take(data.y > 0)
+    of_scale = fit_scale(sizes, rng)
+    left = replace(sizes, y=sizes.y / of_scale[1])
+    return _Parts(distinct, _for_auto(left), partial(fit_amounts, data, of_chance, of_scale))
 
 
-def _varying(data: Dataset) -> Dataset:
-    """`auto` takes no constant y, which a fixed price for each unit of exposure would leave."""
+def _for_auto(data: Dataset) -> Dataset:
+    """With no ordered cells; and no constant y, which a fixed price for each unit of exposure would leave."""
+    if data.roles.ordered:
+        data = replace(data, x=OrderedColumns.of(data).blanked(data.x))
     if np.ptp(data.y) > _LEAST_VARIATION * data.y.max():
         return data
     return replace(data, y=data.y * (1 + _LEAST_VARIATION * np.linspace(-1, 1, len(data.y))))

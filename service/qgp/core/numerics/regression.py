@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import optimize
 
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.numerics.arrays import TINY
@@ -14,6 +15,7 @@ SWEEPS = 12
 """Of an iteration and of the priors together, after which answers hardly move."""
 
 _LONGEST_STEP = 3  # Newton's method overshoots for a row that is confidently wrong, and would diverge
+_PINNED = 1e18  # a prior precision that holds a weight at 0
 
 Derivatives = Callable[[Floats], tuple[Floats, Floats]]
 """At the rows' values, the slope of their log likelihoods and minus the second derivative."""
@@ -31,6 +33,7 @@ class Regression:
     """On a `matrix` (n, p). Each weight has the prior `precision` of its `family` (p,); 0 is the constant's.
 
     imagined: a number of further weights in each family, and their sum of squares, for when it is of no use.
+    rising: so many of the last weights may not be negative.
     Each row is a Gaussian observation with a precision, and its *pull* is that times the value observed.
     """
 
@@ -38,6 +41,7 @@ class Regression:
     family: Ints
     precision: Floats
     imagined: tuple[float, float]
+    rising: int = 0
 
     def gram(self, precision: Floats) -> Floats:
         rooted = self.matrix * np.sqrt(precision)[:, None]
@@ -45,8 +49,13 @@ class Regression:
 
     def solve(self, gram: Floats, pull: Floats) -> Solved:
         """Also moves the priors toward those with the most evidence, by one of MacKay's steps."""
-        weights, root = ridge(gram, pull @ self.matrix, self.precision[self.family])
-        determined = 1 - self.precision[self.family] * column_squares(root)
+        moment, prior = pull @ self.matrix, self.precision[self.family]
+        weights, root = ridge(gram, moment, prior)
+        if self.rising:
+            prior[-self.rising :] += _PINNED * _are_bounded(weights[-self.rising :], root[:, -self.rising :])
+            weights, root = ridge(gram, moment, prior)
+            weights[-self.rising :] = np.maximum(weights[-self.rising :], 0)
+        determined = 1 - prior * column_squares(root)
         count, squares = (
             np.bincount(self.family, each, len(self.precision)) for each in (determined, weights**2)
         )
@@ -84,3 +93,9 @@ class Regression:
         return solved.weights + start * (self.family == 0), start + self.held_out(
             solved, precision, pull, folds
         )
+
+
+def _are_bounded(mean: Floats, root: Floats) -> Bools:
+    """Which weights are 0 at a Gaussian's highest point with none negative. Its covariance is rootᵀ root."""
+    whitening = np.linalg.inv(np.linalg.qr(root, mode="r")).T
+    return np.asarray(optimize.nnls(whitening, whitening @ mean)[0] == 0)

@@ -29,11 +29,16 @@ def check_known(columns: RoleColumns, method: str, event: str | None) -> None:
         return
     if method != "auto":
         raise InputError(f"{field} needs method auto.")
-    others = {"event": event}
-    if columns.exposure is not None:
-        others |= {"time": columns.time, "group": next(iter(columns.group), None), str(ordered): ordered}
-    for other in (name for name, given in others.items() if given is not None):
-        raise InputError(f"{field} cannot be combined with {other}. Train with one or the other.")
+    if columns.exposure is not None and event is not None:
+        raise InputError(
+            "exposure cannot be combined with event, since a duration does not accumulate over an exposure. "
+            "Give the time at risk as the target, with event; or the number of events, with exposure."
+        )
+    if columns.exposure is not None and columns.time is not None:
+        raise InputError(
+            "exposure cannot be combined with time. To forecast, name that column in increasing instead. "
+            "For a mean in proportion to it, leave out time, and the date is used as a feature."
+        )
 
 
 def check_ordered(encoder: Encoder, table: Table) -> None:
@@ -86,12 +91,14 @@ def order_diagnostics(order: Order | None, encoder: Encoder) -> dict[str, Any]:
 def order_warnings(order: Order | None, encoder: Encoder) -> list[Notice]:
     if order is None:
         return []
-    cost = f"The answers keep to the order, which raises the held-out loss by {max(order.cost, 0):.0%}."
+    cost = "The answers keep to the order"
+    if order.cost is not None:
+        cost += f", which raises the held-out loss by {max(order.cost, 0):.0%}"
     if names := _names(order.contradicted, encoder):
-        message = f"The rows contradict the order that was asked for along {listed(names)}. {cost}"
+        message = f"The rows contradict the order that was asked for along {listed(names)}. {cost}."
         return [Notice(code="order_contradicted", message=message)]
-    message = f"{cost} With fewer columns in increasing and decreasing, it would cost less."
-    return [Notice(code="order_costly", message=message)] if order.cost > _COSTLY else []
+    message = f"{cost}. With fewer columns in increasing and decreasing, it would cost less."
+    return [Notice(code="order_costly", message=message)] if (order.cost or 0) > _COSTLY else []
 
 
 def _names(places: Sequence[int], encoder: Encoder) -> list[str]:

@@ -76,5 +76,4 @@ def observed(
 
 def _on_support_of(ordered: Ordered, scaler: TargetScaler) -> Ordered:
     """An order keeps y's limits and grid for itself, and outcomes may have passed them."""
-    axes = tuple(replace(axis, floor=min(axis.floor, scaler.floor)) for axis in ordered.axes)
-    return replace(ordered, axes=axes, limits=np.array([scaler.floor, scaler.cap]), grid=scaler.grid)
+    return replace(ordered, limits=np.array([scaler.floor, scaler.cap]), grid=scaler.grid)

@@ -11,9 +11,8 @@ from scipy import special
 
 from qgp.core.constraints.amounts import Amounts
 from qgp.core.constraints.counts import Counts
-from qgp.core.constraints.ordered import Ordered
 from qgp.core.data import Floats
-from qgp.core.fit import Predictor, Wrapper
+from qgp.core.fit import KnownOrNew, Predictor, Wrapper
 from qgp.core.methods.auto.model import AutoModel, Conditional
 from qgp.core.state import stored
 
@@ -58,10 +57,12 @@ def widened(predictor: Predictor, factor: float) -> Predictor:
     def wider(conditional: Conditional) -> Conditional:
         return replace(conditional, calibration=conditional.calibration.widened(factor - 1))
 
-    if isinstance(predictor, Wrapper | Ordered):
+    if isinstance(predictor, Wrapper):
         return replace(predictor, predictor=widened(predictor.predictor, factor))
     if isinstance(predictor, Amounts):
         return replace(predictor, widening=factor)
+    if isinstance(predictor, KnownOrNew):
+        return replace(predictor, known=widened(predictor.known, factor), new=widened(predictor.new, factor))
     if isinstance(predictor, Counts):
         return predictor.widened(factor)
     if not isinstance(predictor, AutoModel):
