@@ -37,8 +37,7 @@ _MEMORY_SHARE = 0.35  # of the span: the life of the leaves and of the regressio
 
 _VARIANCE_TRUST = 0.5  # the power of the leaves' deviation that stretches a range; learning it gains nothing
 
-# The regression's inputs are the leaves' mean, which at first counts by half, and four means of shocks.
-_USUAL_TRUST = np.array([0.5, 0, 0, 0, 0])
+# Of the regression's prior, around 0. Its inputs are the leaves' mean and four means of shocks.
 _TRUST_PRECISION = np.array([5.0, 100, 100, 100, 100])
 _LARGEST_SHOCK = 1.0  # a larger mean of shocks comes of a jump, which the filters follow by themselves
 
@@ -130,7 +129,7 @@ class Correction:
         shocks = x[:, _SHOCKS].clip(-_LARGEST_SHOCK, _LARGEST_SHOCK) / np.sqrt(steps)
         inputs, nearness = np.c_[mean, shocks], np.minimum(self.horizon / steps[:, 0], 1)
         gram, pull = self.products[:, :-1], self.products[:, -1]
-        trust = np.linalg.solve(gram + np.diag(_TRUST_PRECISION), pull + _TRUST_PRECISION * _USUAL_TRUST)
+        trust = np.linalg.solve(gram + np.diag(_TRUST_PRECISION), pull)
         stretch = np.maximum(variance, _LEAST_VARIANCE) ** (_VARIANCE_TRUST * nearness / 2)
         return Corrected(leaves, inputs, nearness * (inputs * trust).sum(axis=1), stretch)
 
@@ -179,15 +178,13 @@ def fit_correction(
     bags[kept_out, np.arange(len(x))[:, None]] = False
     trees = Grower(x, scores[:, 0], np.ones(x.shape[1]), _TRIED_CUTS, _LEAF_PAIRS).grow(bags, rng)
 
-    sums, products = np.zeros((len(trees.left), 3)), np.zeros((len(_USUAL_TRUST), len(_USUAL_TRUST) + 1))
+    count = len(_TRUST_PRECISION)
+    sums, products = np.zeros((len(trees.left), 3)), np.zeros((count, count + 1))
     width_life = horizon * _width_life(scores[near, 1], backtest.origin[near])
     life = _MEMORY_SHARE * timeline.span / timeline.gap
     correction = Correction(horizon, trees, x.shape[1], sums, products, life, 1.0, width_life)
-    leaves, (shift, stretch, width), inputs = (
-        trees.leaves(x),
-        np.ones((3, len(x))),
-        np.zeros((len(x), len(products))),
-    )
+    leaves, inputs = trees.leaves(x), np.zeros((len(x), count))
+    shift, stretch, width = np.ones((3, len(x)))
     heard = np.take_along_axis(leaves, kept_out, axis=1)
     # Each row counts once in all, however many origins forecast it.
     weight = backtest.weight / np.maximum(np.bincount(backtest.rows, near)[backtest.rows], 1)

@@ -20,12 +20,12 @@ from qgp.core.state import stored
 
 # The sizes that are mixed, by their place among `LIVES`: a series' own, and the means over all series.
 _OWN, _POOLED = [1, 2, 3, 4, 5], [1, 4]
-_MIX = np.array(
-    [0.05, 0.4, 0.25, 0.1, 0.05, 0.05, 0.1]
-)  # a calm history must not unlearn that storms cluster
+# Their shares are fixed, since a calm history must not unlearn that storms cluster.
+_MIX = np.array([0.05, 0.4, 0.25, 0.1, 0.05, 0.05, 0.1])
 _LEAST_SIZE = 0.15  # a series that has been flat may move again
 
-# How far a covariate may change the log size before any error shows it: the first three, a size, another.
+# How far a covariate may change the log size before any error shows it: the first three, the
+# volatility, another.
 _MAIN_SPREAD, _SIZE_SPREAD, _MINOR_SPREAD = 0.25, 0.15, 0.08
 _USUAL_WIDENING = 1.05  # real errors are a little larger than a model that was tuned on the same rows expects
 _FEATURES, _HARMONICS = 12, 3  # the most telling features and each season's broad shape are covariates
@@ -76,7 +76,6 @@ class Spread:
         # A short memory tells little of a far row.
         say = 1 / (1 + np.maximum(ahead.steps - 1, 0)[:, None] / LIVES[_OWN + _POOLED])
         log_volatility = np.log((say * sizes**2) @ _MIX / (say @ _MIX)) / 2
-        of_sizes = np.c_[log_volatility, say * (np.log(sizes) - log_volatility[:, None])]
 
         built_up = 1 - np.sqrt(ahead.fresh / ahead.variance)
         distance = np.log1p(np.minimum(ahead.steps, self.farthest)) / np.log1p(self.farthest) - 0.5
@@ -86,7 +85,7 @@ class Spread:
         seasons = [waves(clock, period, _HARMONICS) for period in filters.terms.periods]
         minor = np.hstack([levels.clip(-_FARTHEST_COVARIATE, _FARTHEST_COVARIATE), *seasons])
 
-        groups = np.c_[np.ones(len(panel)), built_up, distance], of_sizes, minor
+        groups = np.c_[np.ones(len(panel)), built_up, distance], log_volatility[:, None], minor
         prior = np.repeat([_MAIN_SPREAD, _SIZE_SPREAD, _MINOR_SPREAD], [group.shape[1] for group in groups])
         return log_volatility, np.hstack(groups), prior
 

@@ -10,7 +10,6 @@ from qgp.core.config import AutoConfig, KernelForm
 from qgp.core.data import Bools, Dataset, Floats, Ints
 from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.gp.priors import Hyperprior
-from qgp.core.monitoring.regimes import recency
 from qgp.core.numerics.arrays import blocks
 from qgp.core.preprocessing.basis import Rows
 from qgp.core.preprocessing.inputs import Inputs
@@ -99,6 +98,5 @@ class Problem:
     def outcomes(self, count: int | None = None) -> Outcomes:
         """At the first `count` held-out rows; by default, at those that are scored."""
         rows = self.validation.rows[: count or self.config.scored_rows]
-        weight = self.weight[rows] * recency(self.data, rows)
         clusters = None if self.validation.clusters is None else self.validation.clusters[rows]
-        return Outcomes(self.target.dithered[rows], weight, self.target.limits, clusters)
+        return Outcomes(self.target.dithered[rows], self.weight[rows], self.target.limits, clusters)

@@ -1,7 +1,7 @@
 """Regimes: the stretches of rows between jumps in level or spread, which a model's updates have found.
 
 A row's regime is one more column, so every learner can tell what changed and keep what did not. New rows
-are of the latest regime, whose errors count most when the model is stacked, calibrated and scored.
+are of the latest regime, whose errors count most in the diagnostics.
 A model with a time needs none of this, since its filters follow a jump.
 """
 
@@ -50,7 +50,7 @@ def in_latest_regime(fit: Fit, data: Dataset) -> Fit:
 
     def reweighted(scored: HeldOut) -> HeldOut:
         own = 1 if scored.weight is None else scored.weight
-        return replace(scored, weight=own * recency(data, scored.rows))
+        return replace(scored, weight=own * _recency(data.x[:, column], scored.rows))
 
     return replace(
         fit.rescored(reweighted),
@@ -62,11 +62,8 @@ def in_latest_regime(fit: Fit, data: Dataset) -> Fit:
     )
 
 
-def recency(data: Dataset, rows: Ints) -> Floats:
+def _recency(regime: Floats, rows: Ints) -> Floats:
     """How much each of these rows' errors says of the next ones: 1 in the latest regime, and less before."""
-    if data.roles.regime is None:
-        return np.ones(len(rows))
-    regime = data.x[:, data.roles.regime]
     is_latest = regime[rows] == regime.max()
     if is_latest.all() or not is_latest.any():
         return np.ones(len(rows))

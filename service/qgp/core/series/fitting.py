@@ -19,7 +19,7 @@ from qgp.core.series.target import ScaledTarget, in_units
 from qgp.core.series.terms import LEVEL, NOISE, choose_terms
 from qgp.core.series.timeline import Timeline
 from qgp.core.series.track import Track
-from qgp.core.series.tuning import OUTLIER_SCORE, Priors, Variances, redundancy, tune, tuning_sample
+from qgp.core.series.tuning import OUTLIER_SCORE, Priors, Variances, tune, tuning_sample
 from qgp.core.series.warps import SeriesWarp, choose_warps
 
 # Newton steps, as `tune` takes them. Further ones change the forecasts very little.
@@ -64,7 +64,7 @@ def search_series(observed: Observed, rng: np.random.Generator, progress: Progre
     filters, priors, panel = _structure(panel, tamed, periods, holidays)
     sample, none = tuning_sample(panel.series, rng), np.zeros(len(panel))
     own = np.tile(priors.own.centre, (panel.series.max() + 1, 1))
-    tuned = Variances(own, priors.shared.centre, none, 0.0)
+    tuned = Variances(own, priors.shared.centre, none)
     starts: list[WarmStart] = []
     for done, warp in enumerate(warps):
         progress((done + 0.1) / len(warps), "tuning the series")
@@ -104,7 +104,7 @@ def pass_through(
         noise[:, place] = target.noise(variances, panel.series) + tuned.extra
         targets.append(target)
         passing.append(np.median(variances[:, :NOISE], axis=0) * ~priors.own.lasting @ priors.own.mixing)
-        tracks.append(_before_any_row(warp, target, tuned, priors, panel))
+        tracks.append(_before_any_row(warp, target, tuned, priors))
     filters, outlook = _backtest(replace(filters, tracks=tuple(tracks)), rows, noise, pairs, origins, of_pass)
 
     latest = np.flatnonzero(np.diff(panel.series, append=-1))
@@ -132,15 +132,12 @@ def _structure(
     return Filters(terms, effects, *limits, delays, counts, ()), Priors(own, effects.prior(panel)), panel
 
 
-def _before_any_row(
-    warp: SeriesWarp, target: ScaledTarget, tuned: Variances, priors: Priors, panel: Panel
-) -> Track:
+def _before_any_row(warp: SeriesWarp, target: ScaledTarget, tuned: Variances, priors: Priors) -> Track:
     variances, deviations = target.variances(tuned.own), np.exp(tuned.shared / 2)[priors.shared.group]
     noise, of_columns = variances[:, NOISE] + target.least_noise, variances[:, :NOISE] @ priors.own.mixing
     posterior = StatePosterior.prior(target.units, noise, of_columns, deviations)
     wild = _CROWDED_OUTLIER_SCORE if target.crowded else OUTLIER_SCORE
-    repeats, memory = redundancy(panel, tuned.correlation), Track.fresh_memory(len(target.units))
-    return Track(warp, target.centre, target.unit, repeats, wild, posterior, *memory)
+    return Track(warp, target.centre, target.unit, wild, posterior, *Track.fresh_memory(len(target.units)))
 
 
 def _backtest(

@@ -22,13 +22,12 @@ class WarmStart:
     shared: Floats
     outliers: Ints
     extra: Floats
-    correlation: float
 
     @classmethod
     def of(cls, warp: str, tuned: Variances, priors: Priors, keys: Ints) -> "WarmStart":
         marked = tuned.extra > 0
         own, shared = (priors.own.names, tuned.own), (priors.shared.names, tuned.shared)
-        return cls(warp, *own, *shared, keys[marked], tuned.extra[marked], tuned.correlation)
+        return cls(warp, *own, *shared, keys[marked], tuned.extra[marked])
 
     def variances(self, priors: Priors, series: int, keys: Ints) -> Variances:
         """A new term begins like its kind, a new series as a typical one, and a new row as no outlier."""
@@ -38,7 +37,7 @@ class WarmStart:
         extra = np.zeros(len(keys))
         _, rows, places = np.intersect1d(keys, self.outliers, return_indices=True)
         extra[rows] = self.extra[places]
-        return Variances(own, shared, extra, self.correlation)
+        return Variances(own, shared, extra)
 
 
 @stored("forecaster_plan")

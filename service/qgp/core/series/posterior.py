@@ -103,13 +103,11 @@ class StatePosterior:
         variance = np.maximum(variance, 0) + self.noise[series] + (doubt**2).sum(axis=1)
         return Forecasts(mean, variance, np.minimum(self.fresh[series], variance), lag / design.gap), doubt
 
-    def absorb(
-        self, design: Design, values: Floats, noise: Floats, redundancy: float
-    ) -> tuple["StatePosterior", Floats]:
+    def absorb(self, design: Design, values: Floats, noise: Floats) -> tuple["StatePosterior", Floats]:
         """After rows that are in order of series and then time. Also returns their shocks.
 
         The filter whitens the shared regression's error along with the values, which leaves a regression
-        of one on the other. `redundancy` rows count as one in it.
+        of one on the other.
         """
         time, series = design.panel.time, design.panel.series
         codes, local = np.unique(series, return_inverse=True)
@@ -127,7 +125,7 @@ class StatePosterior:
         mean, absorbed, explained = self.mean.copy(), self.absorbed.copy(), self.explained.copy()
         mean[codes], absorbed[codes] = state.mean[:, :, 0], state.mean[:, :, 1:]
         explained[codes] = state.explained[:, np.tri(len(design.rates), dtype=bool)]
-        shift, directions, learned = _regression(whitened / np.sqrt(redundancy))
+        shift, directions, learned = _regression(whitened)
         flat = absorbed.reshape(mean.size, len(shift))
         mean -= (flat @ shift).reshape(mean.shape)
         flat -= flat @ directions.T * learned @ directions

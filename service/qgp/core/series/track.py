@@ -36,7 +36,6 @@ _ONE_SIDED, _LEAST_MOVE = 0.75, 1.2
 class Track:
     """warp(y) = centre + unit · the value that the `posterior` describes.
 
-    redundancy: how many rows tell as much of a shared effect as one independent row would.
     wild: the deviations from its forecast beyond which a row counts less.
     memory: (series + 1, 3, `LIVES`). runs: (series + 1, 2), of wild rows above and below, up to the last.
     """
@@ -44,7 +43,6 @@ class Track:
     warp: SeriesWarp
     centre: float
     unit: float
-    redundancy: float
     wild: float
     posterior: StatePosterior
     memory: Floats
@@ -119,7 +117,7 @@ class Track:
     def take_in(self, design: Design, values: Floats, noise: Floats, counts: Ints) -> "Track":
         """After rows in order, whose `noise` variances are known."""
         series = design.panel.series
-        posterior, shocks = self.posterior.absorb(design, values, noise, self.redundancy)
+        posterior, shocks = self.posterior.absorb(design, values, noise)
         largest = _LARGEST_SHOCK * np.maximum(self.memory[series, SIZE, _RECENT], 1)
         shocks = np.clip(shocks, -largest, largest)
         signals = np.column_stack([values, shocks, np.abs(shocks) / MEAN_ABSOLUTE])
@@ -137,7 +135,7 @@ class Track:
         return replace(self, posterior=self.posterior.with_room(series), memory=memory, runs=runs)
 
     def is_sound(self) -> bool:
-        return self.runs.shape == (len(self.memory), 2) and self.redundancy >= 1 and self.wild > 0
+        return self.runs.shape == (len(self.memory), 2) and self.wild > 0
 
 
 def _middle(errors: Floats, series: Ints) -> Floats:

@@ -8,7 +8,6 @@ from scipy.linalg import block_diag
 
 from qgp.core.data import Floats, Ints
 from qgp.core.numerics import linalg
-from qgp.core.numerics.arrays import TINY, labels_of
 from qgp.core.series.effects import SharedPrior
 from qgp.core.series.filters import MOST_ROWS
 from qgp.core.series.kalman import Factor, Filter, blocks_of
@@ -37,15 +36,11 @@ class Priors:
 
 @dataclass(frozen=True)
 class Variances:
-    """own: (series, terms + 1) and shared: (groups,), log variances. extra: (n,), outliers' added noise.
-
-    correlation: the mean one between two series' shocks at a moment.
-    """
+    """own: (series, terms + 1) and shared: (groups,), log variances. extra: (n,), outliers' added noise."""
 
     own: Floats
     shared: Floats
     extra: Floats
-    correlation: float
 
 
 class _Part:
@@ -111,23 +106,21 @@ def tune(
     prior = replace(priors.own, centre=priors.own.centre.copy())
     prior.centre[LEVEL] = np.log(np.mean(target.values**2) + target.least_noise)
     part = _Part(design(panel.take(sample)), target, prior, sample, start.extra)
-    own, shared, correlation = start.own[part.codes], start.shared, start.correlation
+    own, shared = start.own[part.codes], start.shared
     own[:, LEVEL] = prior.centre[LEVEL]
 
     values = np.column_stack([part.target.values, part.columns])
     for left in reversed(range(steps[0])):
-        whitened, repeats = part.whiten(own, values), redundancy(part.panel, correlation)
-        gram = whitened.T @ whitened / repeats
+        whitened = part.whiten(own, values)
+        gram = whitened.T @ whitened
         for _ in range(1 if left else _LAST_SHARED_STEPS):
             shared = _shared_step(priors.shared, shared, gram)
         deviations = np.exp(shared / 2)[priors.shared.group]
         mean, root = _coefficients(deviations, gram)
         # From y and the columns to the residual and the coefficients' independent errors.
-        mix = block_diag(1.0, deviations[:, None] * root / np.sqrt(repeats))
+        mix = block_diag(1.0, deviations[:, None] * root)
         mix[1:, 0] = -deviations * mean
-        whitened = whitened @ mix
-        correlation = _correlation(part.panel, whitened[:, 0])
-        own, common = part.step(own, whitened, left < _OUTLIER_STEPS, None)
+        own, common = part.step(own, whitened @ mix, left < _OUTLIER_STEPS, None)
 
     everyone, extra = np.tile(common, (len(target.units), 1)), start.extra.copy()
     everyone[part.codes], extra[sample] = own, part.extra
@@ -137,7 +130,7 @@ def tune(
         for _ in range(steps[1]):
             own, _ = part.step(own, part.whiten(own, residuals[:, None]), True, common)
         everyone[part.codes], extra[rows] = own, part.extra
-    return Variances(everyone, shared, extra, correlation)
+    return Variances(everyone, shared, extra)
 
 
 def _coefficients(deviations: Floats, gram: Floats) -> tuple[Floats, Floats]:
@@ -159,23 +152,6 @@ def _shared_step(prior: SharedPrior, logs: Floats, gram: Floats) -> Floats:
     parts = members * mean[:, None]
     gradient, information = (mean**2 - learned.diagonal()) @ members / 2, parts.T @ learned @ parts / 2
     return np.asarray(prior.step(logs[None], gradient[None], information[None])[0][0])
-
-
-def redundancy(panel: Panel, correlation: float) -> float:
-    """How many rows tell as much of a shared effect as one independent row would: Kish's design effect.
-
-    Without it, a storm that all series felt would be learned as a season.
-    """
-    counts = np.unique(panel.time[panel.firsts()], return_counts=True)[1]
-    return float(1 + correlation * (counts @ counts / counts.sum() - 1))
-
-
-def _correlation(panel: Panel, shocks: Floats) -> float:
-    """The mean one between two series. Shocks are clipped, so that one wild moment cannot set it."""
-    rows, others = panel.firsts(), redundancy(panel, 1) - 1
-    shocks = np.clip(shocks[rows], -OUTLIER_SCORE, OUTLIER_SCORE)
-    totals = sum_by(labels_of(panel.time[rows]), shocks, 0)
-    return float(np.clip((totals @ totals / (shocks @ shocks + TINY) - 1) / others, 0, 1)) if others else 0.0
 
 
 def tuning_sample(series: Ints, rng: np.random.Generator) -> Ints:

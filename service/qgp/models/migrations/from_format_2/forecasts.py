@@ -47,11 +47,11 @@ def _forecaster(series: State, conditional: State) -> State:
 
 
 def _spread(old: State) -> State:
-    """The coefficients that mean the same are kept. Those of the sizes and of the height start at 0."""
+    """The coefficients that mean the same are kept. Those of the volatility and of the height start at 0."""
     cues, common = old["cues"], old["common"]
     return {
         "part": "forecast_spread",
-        "coefficients": np.r_[common[:3], np.zeros(9), cues.get("minor", 0.4) * common[4:]],
+        "coefficients": np.r_[common[:3], np.zeros(2), cues.get("minor", 0.4) * common[4:]],
         "shape": old["tables"].mean(axis=0),
         "newcomer": old["newcomer"],
         "farthest": cues["farthest"] / cues["timeline"]["gap"],
@@ -81,7 +81,6 @@ def _track(member: State, count: int) -> State:
     is_crowded = member["spread"]["cues"]["floor"] is not None
     return {name: member[name] for name in ("warp", "centre", "unit", "posterior")} | {
         "part": "series_track",
-        "redundancy": 1 + float((member["loadings"][-1] ** 2).sum()) * (count - 2),
         "wild": 12.0 if is_crowded else 4.0,
         "memory": memory,
         "runs": np.zeros((count, 2)),
