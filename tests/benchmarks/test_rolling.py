@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.accuracy.ablation import forecasts
+from benchmarks.accuracy.ablation.measure import ALL_ON
 from benchmarks.accuracy.rolling import __main__ as rolling
 from benchmarks.accuracy.rolling import peers, runs, tables
 
@@ -38,3 +40,20 @@ def test_a_folders_table_is_scored_beside_its_kept_peers(tmp_path, capsys):
     rolling.main(["--data", str(tmp_path), "--peers", "lagged"])
     cells = capsys.readouterr().out.splitlines()[2].split(" | ")
     assert float(cells[3]) == pytest.approx(1, abs=0.15)
+
+
+def test_the_interval_of_sums_that_go_together_is_that_of_their_origins():
+    rng = np.random.default_rng(0)
+    apart = runs.coverage_of(list(1.0 * (rng.random((400, 25)) < 0.9)))
+    together = runs.coverage_of(list(1.0 * (rng.random((400, 1)) < 0.9).repeat(25, axis=1)))
+    assert apart.sums == together.sums == 10_000
+    assert apart.margin == pytest.approx(1.96 * 0.3 / 100, rel=0.15)
+    assert together.margin == pytest.approx(1.96 * 0.3 / 20, rel=0.15)
+
+
+def test_the_ablation_scores_what_a_name_answers():
+    table = tables.Rolling(walks, **ABOUT)
+    losses = forecasts.measure(table, list(forecasts.MECHANISMS))
+    deviation = table.frame.y[table.step >= table.first].std(ddof=0)
+    assert losses[ALL_ON] == pytest.approx(runs.run(table)["pinball"] * deviation, rel=1e-3)
+    assert losses["Volatility"] != losses[ALL_ON] == losses["Calendar days"]

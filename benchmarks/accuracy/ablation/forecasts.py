@@ -47,7 +47,9 @@ def _without(*kinds: str) -> Callable[[Any], Any]:
     """For a function that yields groups of effects, or lists terms."""
     return lambda step: (
         lambda *arguments: [
-            each for each in step(*arguments) if getattr(each, "kind", getattr(each, "family", "")) not in kinds
+            each
+            for each in step(*arguments)
+            if getattr(each, "kind", getattr(each, "family", "")) not in kinds
         ]
     )
 
@@ -71,10 +73,6 @@ def _always(filters: Filters) -> bool:
     return True
 
 
-def _are_several(filters: Filters) -> bool:
-    return filters.effects.several
-
-
 _SPREAD, _CORRECTION = "forecasting.spread", "forecasting.correction"
 
 MECHANISMS = {
@@ -96,11 +94,9 @@ MECHANISMS = {
     "Seasons that change": Mechanism(
         "series.terms._season", _without("season"), lambda filters: filters.terms.periods
     ),
-    "Like series count less": Mechanism("series.tuning._correlation", _gives(0.0), _are_several),
     "Wild rows count less": Mechanism("series.fitting.OUTLIER_SCORE", _to(1e9), _always),
     "A level that has moved": Mechanism("series.track._LEAST_MOVE", _to(np.inf), _always),
     "Volatility": Mechanism(f"{_SPREAD}._LEAST_SIZE", _to(1.0)),
-    "Spread by recent sizes": Mechanism(f"{_SPREAD}._SIZE_SPREAD", _to(1e-6)),
     "Spread by season and features": Mechanism(f"{_SPREAD}._MINOR_SPREAD", _to(1e-6)),
     "Shape of the errors": Mechanism(f"{_SPREAD}._SHAPE_TRUST", _to(1e12)),
     "Chance bias": Mechanism(f"{_SPREAD}._chance_bias", _gives(0.0)),

@@ -100,7 +100,7 @@ class Filtered:
             given = state.of(x[rows], leaves[rows])
             shift[rows], stretch[rows] = given.shift, stretch[rows] * given.stretch * state.width
             for own in periods:
-                arrived = correction.Corrected(*(each[own] for each in given))
+                arrived = given._make(each[own] for each in given)
                 steps = len(np.unique(split.steps[rows[own]]))
                 state = state.observe(arrived, scores[rows[own]], np.ones(len(own)), steps)
         quantiles = forecaster.distribution(correction.moved(blend, shift, stretch)).quantiles(TAU)

@@ -48,7 +48,10 @@ def page(options: argparse.Namespace) -> Iterator[str]:
             f"{each['pinball']:.4f} ({each['coverage90']:.1%})" if each else "–"
             for each in (ours, *map(peers.get, wanted))
         ]
-        sums = "; ".join(f"{kind} {held:.0%} ({count})" for kind, (held, count) in ours["sums"].items())
+        sums = "; ".join(
+            f"{kind} {each.held:.0%} ± {100 * each.margin:.0f} ({each.sums})"
+            for kind, each in ours["sums"].items()
+        )
         yield row(name, *shown, f"{loss:.3f}" if peers else "–", f"{ours['step_over_fit']:.3f}", sums or "–")
     losses, misses, steps = zip(*results, strict=True)
     if not any(map(isnan, losses)):

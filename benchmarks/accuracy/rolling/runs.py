@@ -2,11 +2,12 @@
 
 import time
 from collections import defaultdict
-from statistics import fmean, median
-from typing import Any
+from statistics import median
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from benchmarks.accuracy.rolling.tables import Rolling
 from qgp.core.data import Floats
@@ -19,7 +20,27 @@ from qgp.tables import from_python
 
 TAU = np.array([0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99])
 
+_LEVELS = np.arange(1, 100) / 100  # of a total
+
 Result = dict[str, Any]
+
+
+class Coverage(NamedTuple):
+    """The share of so many `sums` that was `held`, and the `margin` of its 95% interval."""
+
+    held: float
+    margin: float
+    sums: int
+
+
+def coverage_of(by_origin: list[Floats]) -> Coverage:
+    """The sums of one origin go together, so the interval takes the origins as its independent units."""
+    held, counts = (np.array([each(own) for own in by_origin]) for each in (np.sum, len))
+    share = held.sum() / counts.sum()
+    error = np.std(held - share * counts, ddof=1) / np.sqrt(len(counts)) / counts.mean()
+    # A few origins that all held show no scatter, but are no surer than independent sums would be.
+    error = max(error, np.sqrt(0.9 * 0.1 / counts.sum()))
+    return Coverage(float(share), float(stats.t.ppf(0.975, len(counts) - 1) * error), int(counts.sum()))
 
 
 def score(table: Rolling, quantiles: Floats) -> Result:
@@ -57,11 +78,11 @@ def run(table: Rolling, update: bool = False, sums: bool = False) -> Result:
         time.process_time() - start,
         [],
         [],
-        defaultdict[str, list[bool]](list),
+        defaultdict[str, list[Floats]](list),
     )
     for rows in table.batches():
         for kind, by in _kinds_of_sum(table).items() if sums else ():
-            held[kind] += _held(model, rows, table.target, by)
+            held[kind].append(_held(model, rows, table.target, by))
         start = time.process_time()
         quantiles.append(model.quantiles(from_python(rows), TAU).quantiles)
         model, outcomes = observed(model, rows)
@@ -70,7 +91,7 @@ def run(table: Rolling, update: bool = False, sums: bool = False) -> Result:
         seconds.append(time.process_time() - start)
     return score(table, np.concatenate(quantiles)) | {
         "step_over_fit": median(seconds) / fit_seconds,
-        "sums": {kind: (fmean(each), len(each)) for kind, each in held.items()},
+        "sums": {kind: coverage_of(each) for kind, each in held.items()},
     }
 
 
@@ -82,8 +103,14 @@ def _kinds_of_sum(table: Rolling) -> dict[str, list[str]]:
     return kinds | {f"by {column}": [table.time, column] for column in group if len(group) > 1}
 
 
-def _held(model: Model, rows: pd.DataFrame, target: str, by: list[str]) -> list[bool]:
+def _held(model: Model, rows: pd.DataFrame, target: str, by: list[str]) -> Floats:
+    """Whether each sum's range held. One that ties with many levels, as 0 may, counts by the share within."""
     key = rows.groupby(by).ngroup().to_numpy() if by else np.zeros(len(rows), int)
-    totals = model.totals(from_python(rows.assign(_key=key)), [0.05, 0.95], by="_key")
+    totals = model.totals(from_python(rows.assign(_key=key)), _LEVELS, by="_key")
     sums = np.bincount(key, rows[target])[np.array(totals.keys, int)]
-    return list((totals.quantiles[:, 0] <= sums) & (sums <= totals.quantiles[:, 1]))
+    below, through = (
+        (each(totals.quantiles, sums[:, None])).sum(axis=1) for each in (np.less, np.less_equal)
+    )
+    # The levels cut a total into hundredths, and a sum lies in those from `below` to `through`.
+    within = np.minimum(through, 94) - np.maximum(below, 5) + 1
+    return np.asarray(np.maximum(within, 0) / (through - below + 1))

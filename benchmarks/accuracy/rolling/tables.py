@@ -141,6 +141,34 @@ def _cigarettes() -> pd.DataFrame:
     return real.assign(year=1900 + frame.year, state=frame.state.map("s{:.0f}".format), sales=frame.sales)
 
 
+def _warmth() -> pd.DataFrame:
+    """Melbourne's daily highs. The source leaves out leap days."""
+    days = pd.date_range("1981", "1990-12-31")
+    days = days[(days.month != 2) | (days.day != 29)]
+    return pd.DataFrame({"date": days, "high": packaged("quantreg::MelTemp").value}).tail(1500)
+
+
+def _gasoline() -> pd.DataFrame:
+    barrels = packaged("fpp2::gasoline").value
+    return pd.DataFrame(
+        {"week": pd.date_range("1991-02-02", periods=len(barrels), freq="7D"), "barrels": barrels}
+    )
+
+
+def _drivers() -> pd.DataFrame:
+    """Those killed or badly hurt in Great Britain, through the law on seat belts."""
+    frame = packaged("datasets::Seatbelts")[["kms", "PetrolPrice", "law", "drivers"]]
+    return frame.assign(month=pd.date_range("1969", periods=len(frame), freq="MS"))
+
+
+def _prices() -> pd.DataFrame:
+    return (
+        packaged("stevedata::commodity_prices")
+        .tail(360)
+        .melt("date", var_name="commodity", value_name="price")
+    )
+
+
 DEVELOPMENT = {
     "bmw": Rolling(partial(_percent_changes, "evir::bmw", 100), "change", "day", 1, 500, returns=True),
     "power": Rolling(_power, "Demand", "hour", 24, 35, season=24),
@@ -151,10 +179,6 @@ DEVELOPMENT = {
     "lateness": Rolling(_lateness, "dep_delay", "hour", 4, 150, season=16),
     "pizzas": Rolling(_pizzas, "sold", "date", 7, 24, ["type", "size"], season=7),
     "jobs": Rolling(_jobs, "Employed", "Month", 3, 24, ["Title"], season=12),
-}
-"""These were in view while the forecaster was designed."""
-
-SEALED = {
     "stocks": Rolling(
         partial(_percent_changes, "Ecdat::CRSPday", 100), "change", "day", 1, 500, returns=True
     ),
@@ -163,14 +187,24 @@ SEALED = {
     "spending": Rolling(_spending, "Consumption", "quarter", 1, 60, season=4),
     "cigarettes": Rolling(_cigarettes, "sales", "year", 2, 5, ["state"]),
 }
+"""These were in view while the forecaster was designed."""
+
+SEALED = {
+    "siemens": Rolling(
+        partial(_percent_changes, "evir::siemens", 100), "change", "day", 1, 500, returns=True
+    ),
+    "warmth": Rolling(_warmth, "high", "date", 7, 52, season=7),
+    "gasoline": Rolling(_gasoline, "barrels", "week", 4, 65, season=52),
+    "drivers": Rolling(_drivers, "drivers", "month", 3, 20, season=12),
+    "prices": Rolling(_prices, "price", "date", 3, 40, ["commodity"], season=12),
+}
 """These were scored only once the design was fixed. Keep them so.
 
-Each is the one whose name has the least SHA-256, among these tables of its kind that no benchmark used:
+Each is the one whose name has the least SHA-256, among these tables of its kind that no benchmark had used:
 
-    returns        AER::NYSESW, datasets::EuStockMarkets, Ecdat::CRSPday, Ecdat::Garch, evir::siemens
-    daily          HistData::CholeraDeaths1849, quantreg::MelTemp, stevedata::clemson_temps
-    slower         DAAG::mdbAVtJtoD, datasets::sunspots, fpp2::gasoline
-    with features  AER::FrozenJuice, datasets::Seatbelts, fpp2::uschange
-    many series    fpp2::arrivals, fpp2::prisonLF, fpp2::visnights, plm::Cigar, plm::Produc,
-                   stevedata::commodity_prices
+    returns        AER::NYSESW, datasets::EuStockMarkets, Ecdat::Garch, evir::siemens
+    daily          quantreg::MelTemp, stevedata::clemson_temps
+    slower         datasets::sunspots, fpp2::gasoline
+    with features  AER::FrozenJuice, datasets::Seatbelts
+    many series    fpp2::arrivals, fpp2::prisonLF, fpp2::visnights, plm::Produc, stevedata::commodity_prices
 """
