@@ -100,7 +100,9 @@ class Filtered:
             given = state.of(x[rows], leaves[rows])
             shift[rows], stretch[rows] = given.shift, stretch[rows] * given.stretch * state.width
             for own in periods:
-                arrived = given._make(each[own] for each in given)
+                arrived = correction.Corrected(
+                    given.leaves[own], given.inputs[own], given.shift[own], given.stretch[own]
+                )
                 steps = len(np.unique(split.steps[rows[own]]))
                 state = state.observe(arrived, scores[rows[own]], np.ones(len(own)), steps)
         quantiles = forecaster.distribution(correction.moved(blend, shift, stretch)).quantiles(TAU)
