@@ -43,7 +43,7 @@ class Split:
         is_later = table.step >= table.first
         options = TrainOptions(target=table.target, time=table.time, group=table.group, horizon=table.horizon)
         prepared = prepare(from_python(table.frame[~is_later]), None, options)
-        known = distinct_rows(prepared.data, Run().rng()).data
+        known = distinct_rows(prepared.data).data
         x = prepared.encoder.encode(from_python(table.frame[is_later]))[0]
         y, kept = table.frame[table.target].to_numpy(float)[is_later], known.roles.groups(x) >= 0
         later = replace(known, x=x, y=y, weight=np.ones(len(y))).take(kept)
