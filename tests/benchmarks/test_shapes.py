@@ -42,5 +42,7 @@ def test_centiles_are_scored_beside_lms(tmp_path, capsys):
     smooth.simulated(lambda age: 10 + age * (20 - age) / 5, 150).to_csv(tmp_path / "bmi.csv", index=False)
     main(["smooth", "--data", str(tmp_path), "--tables", "bmi"])
     auto, lms = (line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()[2:])
-    assert lms[:-1] == ["bmi", "150", "lms", "1", "1", "1"]
-    assert float(auto[-1]) == pytest.approx(float(lms[-1]), rel=0.1)
+    assert lms[:-2] == ["bmi", "150", "lms", "1", "1", "1"]
+    assert float(auto[-2]) == pytest.approx(float(lms[-2]), rel=0.1)
+    excess = float(auto[-1].split("%")[0]) / 100
+    assert excess == pytest.approx(float(auto[-2]) / float(lms[-2]) - 1, abs=1e-3)

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import special, stats
 from sklearn.preprocessing import SplineTransformer
 
 from benchmarks.command import header, row
 from benchmarks.datasets import Table
-from benchmarks.protocol import Predict, Train, losses, ours, splits
+from benchmarks.protocol import Predict, Train, ours, splits
 from benchmarks.suites.entry import FOLDS, Design, packaged
 from qgp.core.data import Floats
+from qgp.core.scoring.scores import pinball_loss
 
 TAU = np.array([0.023, 0.5, 0.977])
 _POINTS = 500  # at which a curve is drawn, evenly over the column's range
@@ -124,19 +125,27 @@ def tables(folder: Path | None) -> dict[str, Callable[[], pd.DataFrame]]:
 
 
 def page(folder: Path | None, names: Sequence[str], models: Sequence[str]) -> Iterator[str]:
-    """Turns are of a fit to all rows. The loss is at the same three centiles, in deviations of y."""
-    yield header("Table", "Rows", "Model", *(f"Turns at {level:.1%}" for level in TAU), "Held-out loss")
+    """Turns are of a fit to all rows. The loss is at the same three centiles, in deviations of y.
+
+    Its excess over the last model's has the standard error of the rows' paired differences.
+    """
+    turned = (f"Turns at {level:.1%}" for level in TAU)
+    yield header("Table", "Rows", "Model", *turned, "Held-out loss", f"Over {models[-1]}")
     for name in names:
         frame = tables(folder)[name]()
         table = Table(name, frame.iloc[:, :1], frame.iloc[:, 1].to_numpy(float), Design(folds=FOLDS))
         along = pd.DataFrame(np.linspace(table.x.min(), table.x.max(), _POINTS), columns=table.x.columns)
-        for model in models:
+        scored = [_held_out_losses(MODELS[model], table) for model in models]
+        for model, own in zip(models, scored, strict=True):
             curves = MODELS[model](table.x, table.y, TAU)(along).T
-            loss = _held_out_loss(MODELS[model], table)
-            yield row(name, f"{len(frame):,}", model, *map(turns, curves), f"{loss:.5f}")
+            excess = (own - scored[-1]) / scored[-1].mean()
+            over = f"{excess.mean():+.1%} ± {stats.sem(excess):.1%}" if excess.any() else "–"
+            yield row(name, f"{len(frame):,}", model, *map(turns, curves), f"{own.mean():.5f}", over)
 
 
-def _held_out_loss(train: Train, table: Table) -> float:
+def _held_out_losses(train: Train, table: Table) -> Floats:
+    """Each row's."""
     folds = list(splits(table))
     answers = np.vstack([train(known.x, known.y, TAU)(test.x) for known, test in folds])
-    return float(losses(np.concatenate([test.y for _, test in folds]), answers, TAU).mean())
+    y = np.concatenate([test.y for _, test in folds])
+    return np.asarray(pinball_loss(y[:, None], answers, TAU).mean(axis=1) / y.std())

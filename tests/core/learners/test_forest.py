@@ -45,3 +45,11 @@ def test_a_smooth_table_does_not_pay_for_a_forest(rng):
     x = rng.normal(size=(600, 3))
     fit = trained("auto", Dataset.of(x, x.sum(axis=1) + 0.3 * rng.normal(size=600)))
     assert {member["learner"] for member in fit.hyperparameters["members"]} == {"warped_gp"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_curve_along_one_column_takes_no_forest_for_a_small_gain(seed):
+    rng = np.random.default_rng(seed)
+    age = rng.exponential(4, 150)
+    fit = trained("auto", Dataset.of(age, (5 + 25 * np.exp(-age / 2)) * rng.lognormal(0, 0.25, 150)))
+    assert {member["learner"] for member in fit.hyperparameters["members"]} == {"warped_gp"}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from qgp.core.data import Bools, Floats, Ints, Progress, silent
+from qgp.core.data import Bools, Dataset, Floats, Ints, Progress, silent
 from qgp.core.ensemble.levels import SCORES, with_tails
 from qgp.core.ensemble.members import Fitted
 from qgp.core.ensemble.stacking import stacking_gain
@@ -32,6 +32,7 @@ _CUTS, _LEAF_ROWS = 8, 3  # the random cuts that a node tries, and the fewest ro
 _LEAST_LEVEL = 0.02  # a row's fellows are a few dozen distinct rows, and say nothing beyond it
 _TRIAL_ROWS, _TRIAL_ROUNDS = 3000, 6
 _TRIAL_GAIN = 0.003  # in the stack's loss. Where no sharp rule calls for trees, a lesser one is luck.
+_CURVE_GAIN = 0.05  # that pays for ragged curves, where answers are charted along their one number column
 _WHOLE_TRIAL_ROWS = 500  # on so few, a few trees cost as much as all, so the forest is its own trial
 
 
@@ -131,9 +132,15 @@ def _fit_if_it_helps(problem: Problem, plan: ForestPlan, rivals: Sequence[Fitted
         trial = plan.fit(problem, silent)
     else:
         trial = _grow(problem, plan, _TRIAL_ROWS, _TRIAL_ROUNDS)
-    if stacking_gain(rivals, trial, problem.outcomes(len(trial.quantiles[0]))) < _TRIAL_GAIN:
+    gain = stacking_gain(rivals, trial, problem.outcomes(len(trial.quantiles[0])))
+    if gain < (_CURVE_GAIN if _is_of_curves(problem.data) else _TRIAL_GAIN):
         return None
     return trial if is_whole else plan.fit(problem, silent)
+
+
+def _is_of_curves(data: Dataset) -> bool:
+    """Whether the columns are one number and at most one category, as those of a growth chart are."""
+    return len(data.levels) <= 2 and np.count_nonzero(data.levels == 0) == 1
 
 
 def _grow(problem: Problem, plan: ForestPlan, rows: int, rounds: int) -> Fitted:
