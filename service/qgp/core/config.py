@@ -127,9 +127,9 @@ class AutoConfig:
 
     # ---- How noisy a table is, by the share of variance that a pilot leaves unexplained
 
-    # Above this, more rows in tuning and more inducing points buy nothing.
+    # Above this, a pilot with no warp, more rows in tuning and more inducing points buy nothing.
     noisy: float = 0.3
-    # Below this, no warp and the two smoother kernels are each worth a pilot.
+    # Below this, the two smoother kernels are worth a pilot.
     smooth_kernels_below: float = 0.1
     # Below this, inducing points would lose more than the noise does, so the GP stays exact for longer.
     noise_free: float = 0.01
@@ -162,13 +162,13 @@ class AutoConfig:
     cold_steps: int = 25
     warm_steps: int = 12
 
-    # ---- Mixing: the main term may follow sums and differences of columns
+    # ---- Mixing: each term may follow sums and differences of columns
 
-    # It mixes the most relevant number columns, as many as have this many rows for each pair.
+    # The most relevant number columns mix. A term has a share for each pair, and a share needs so many rows.
     mixed_columns: int = 10
-    rows_per_mixed_pair: int = 40
-    # The log probability that a first step must promise for each pair. Noise promises a half.
-    mixing_promise: float = 3.0
+    rows_per_share: int = 32
+    # The log probability that a first step must promise for each share. Noise promises a half.
+    mixing_promise: float = 1.5
 
     # ---- Each row's noise
 

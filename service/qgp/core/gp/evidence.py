@@ -102,8 +102,8 @@ class _Likelihood:
                 by_column, product = term.by_inverse_lengths(weights, alpha)
                 traces.append(by_column @ by_tie)
                 products.append(product @ by_tie)
-        if prior.mixed:
-            by_share, product = self._terms[0].by_mixing(weights, alpha, prior.pairs)
+        for term in self._terms if prior.mixed else ():
+            by_share, product = term.by_mixing(weights, alpha, prior.pairs)
             traces.append(by_share)
             products.append(product)
 

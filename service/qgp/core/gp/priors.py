@@ -26,7 +26,7 @@ class Hyperprior:
 
     The parameters are logs: the noise variance, the slopes' variance, each column's additive variance,
     then for each term its variance and, unless it is a constant, each column's inverse length.
-    Last come the shares, which are no logs, with which the first term mixes the `pairs` of columns.
+    Last come the shares, which are no logs, with which each term in turn mixes the `pairs` of columns.
     """
 
     form: KernelPrior
@@ -38,6 +38,10 @@ class Hyperprior:
     def pairs(self) -> Ints:
         """(2, p): each of the `mixed` columns, and a later one of which it takes a share."""
         return np.array(list(combinations(self.mixed, 2)), int).reshape(-1, 2).T
+
+    @property
+    def shares(self) -> int:
+        return self.pairs.shape[1] * len(self._terms)
 
     @cached_property
     def columns(self) -> int:
@@ -55,7 +59,7 @@ class Hyperprior:
             parts.append([term.variance.mean])
             if term.inverse_length:
                 parts.append(np.full(columns, term.inverse_length.mean - np.log(columns) / 2))
-        return np.concatenate([*parts, np.zeros(self.pairs.shape[1])])
+        return np.concatenate([*parts, np.zeros(self.shares)])
 
     @cached_property
     def precision(self) -> Floats:
@@ -66,7 +70,7 @@ class Hyperprior:
             parts.append(term.variance.variance)
             if term.inverse_length:
                 parts.append(term.inverse_length.variance * alike)
-        covariance = linalg.block_diag(*parts, *[_SHARE_VARIANCE] * self.pairs.shape[1])
+        covariance = linalg.block_diag(*parts, *[_SHARE_VARIANCE] * self.shares)
         for first, second in combinations(map(self._lengths, range(len(form.terms))), 2):
             covariance[first, second] = covariance[second, first] = form.length_covariance * alike
         return np.asarray(linalg.inv(covariance))
@@ -84,7 +88,7 @@ class Hyperprior:
             variance = float(values[place.start - 1])
             inverse_lengths = values[place][self.ties] if prior.inverse_length else np.zeros(len(self.ties))
             softening = 0.0 if prior.correlation == "squared_exponential" else SOFTENING
-            mixing = self._mixing(parameters) if self.mixed and index == 0 else None
+            mixing = self._mixing(parameters, index) if self.mixed else None
             terms.append(
                 Term(prior.correlation, variance, inverse_lengths, prior.on_ranks, softening, mixing)
             )
@@ -104,9 +108,9 @@ class Hyperprior:
         lengths = self._lengths(len(self.form.terms) - 1)
         return np.insert(parameters, lengths.start - 1, np.r_[parameters[0], self.mean[lengths]])
 
-    def _mixing(self, parameters: Floats) -> Floats:
+    def _mixing(self, parameters: Floats, term: int) -> Floats:
         mixing, (taking, giving) = np.eye(len(self.ties)), self.pairs
-        mixing[giving, taking] = parameters[-len(taking) :]
+        mixing[giving, taking] = parameters[-self.shares :].reshape(len(self._terms), -1)[term]
         return mixing
 
     def _lengths(self, term: int) -> slice:

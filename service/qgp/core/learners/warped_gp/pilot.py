@@ -49,7 +49,9 @@ class Pilot:
         config, member, x = problem.config, cast(WarpedGP, self.fitted.member), self.data.x
         summary = np.r_[self.summary, summarise(member.posterior.at(x[len(self.summary) :], progress))]
         scale = np.concatenate([member.scale(summary[rows], x[rows]) for rows in blocks(len(x), _BLOCK)])
-        log_factor = config.noise_power * (np.log(scale) - summary[:, LOG_VARIANCE] / 2)
+        # Where held-out errors are mostly the kernel's own misses, their size says little of the noise.
+        noise_share = self.tuned.kernel.irreducible_variance / np.exp(np.median(summary[:, LOG_VARIANCE]))
+        log_factor = config.noise_power * noise_share * (np.log(scale) - summary[:, LOG_VARIANCE] / 2)
         log_factor = np.clip(log_factor - log_factor.mean(), -config.noise_log_range, config.noise_log_range)
         distance = (self.data.t - summary[:, MEAN]) / (config.outlier_scales * scale)
         return np.exp(log_factor), np.maximum(distance**2, self.data.noise)

@@ -44,8 +44,8 @@ def _pilots(problem: Problem, progress: Progress) -> list[Pilot]:
 
 
 def _unwarped_pilots(problem: Problem, first: Pilot, progress: Progress) -> list[Pilot]:
-    """An additive fit chose the warp. It can have missed much only where the kernel finds little noise."""
-    if first.warp.power == 1 or first.tuned.kernel.noise > problem.config.smooth_kernels_below:
+    """An additive fit chose the warp. Where the kernel calls much of y noise, that fit has missed little."""
+    if first.warp.power == 1 or first.tuned.kernel.noise > problem.config.noisy:
         return []
     # Another warp changes the kernel's parameters little.
     return [run_pilot(problem, first.form, Warp.fit(problem.target.y, 1), first.tuned.parameters, progress)]
@@ -130,12 +130,13 @@ def _with_mixing(tuned: Tuned, sample: list[Observations], config: AutoConfig) -
     """With the most relevant number columns mixed, if a first step promises much and the rest deliver."""
     segments = np.bincount(tuned.prior.basis.piecewise.column, minlength=len(tuned.prior.ties))
     numbers = [int(j) for j in np.argsort(-tuned.kernel.sensitivity, kind="stable") if segments[j] > 2]
-    affordable = int((2 * tuned.rows / config.rows_per_mixed_pair) ** 0.5)
+    pairs = tuned.rows / config.rows_per_share / len(tuned.kernel.terms)
+    affordable = int((1 + (1 + 8 * pairs) ** 0.5) / 2)  # columns that have no more pairs than that
     prior = replace(tuned.prior, mixed=tuple(numbers[: min(affordable, config.mixed_columns)]))
-    if not (pairs := prior.pairs.shape[1]):
+    if not prior.shares:
         return tuned
-    start = np.pad(tuned.parameters, (0, pairs))
-    mixed = tune(prior, sample, start, config.warm_steps, silent, config.mixing_promise * pairs)
+    start = np.pad(tuned.parameters, (0, prior.shares))
+    mixed = tune(prior, sample, start, config.warm_steps, silent, config.mixing_promise * prior.shares)
     return mixed if mixed.akaike_loss < tuned.akaike_loss else tuned
 
 
