@@ -122,7 +122,9 @@ def search(
         return []
     progress(0, "growing trees")
     plan = ForestPlan(gps[0].warp.power, gps[0].posterior.kernel.sensitivity)
-    fitted = _fit_if_it_helps(problem, plan, earlier)
+    # Where neighbours have found fine detail so may trees, but not in a trial on few rows.
+    has_detail = gps[0].nearest is not None and not _is_of_curves(problem.data)
+    fitted = plan.fit(problem, silent) if has_detail else _fit_if_it_helps(problem, plan, earlier)
     return [(plan, fitted)] if fitted else []
 
 

@@ -8,6 +8,7 @@ from qgp.core.config import AutoConfig
 from qgp.core.data import Bools, Floats
 from qgp.core.ensemble.members import Fitted
 from qgp.core.ensemble.outcomes import Outcomes
+from qgp.core.gp.kernels import Kernel
 from qgp.core.gp.nearest import NearestNeighbourGP
 from qgp.core.gp.posterior import Posterior
 from qgp.core.learners.glm import blurred, log_scale
@@ -35,50 +36,62 @@ def fit_residuals(
 
     summary: a row for each of the first rows, held out: its mean, its log variance, and what neighbours add.
     """
-    config, kernel = problem.config, posterior.kernel
-    outcomes = problem.outcomes(len(summary))
-    deviation = np.exp(summary[:, LOG_VARIANCE] / 2)
-    error = warp.forward(outcomes.y) - summary[:, MEAN]
+    outcomes, mean = problem.outcomes(len(summary)), summary[:, MEAN]
+    error = warp.forward(outcomes.y) - mean
     optimism = _optimism(degrees_of_freedom, len(problem), outcomes, error)
-    error *= 1 + optimism  # the scale is for new rows
+    errors = replace(outcomes, y=(1 + optimism) * error)  # as new rows would have them
 
-    # The scale is a regression on the summary, blurred so that it cannot betray the row's own y, and on x.
-    columns = kernel.leading_columns(config.regression_columns)
-    inputs = np.c_[summary, problem.x[: len(summary), columns]]
-    inputs[:, MEAN] = blurred(summary[:, MEAN], deviation**2 - kernel.irreducible_variance)
-    inputs[:, LOG_VARIANCE] += _VARIANCE_BLUR * np.random.default_rng(1).normal(size=len(summary))
-    regression, log_ratio = log_scale(inputs, summary.shape[1], replace(outcomes, y=error / deviation))
-    scale = Scale(columns, regression, _scale_cap(error, config), float(deviation.max() ** 2))
-    held_out_scale = np.minimum(deviation * np.exp(log_ratio), scale.cap)
-
-    # The shape is that of the errors over their scale.
-    z = error / held_out_scale
+    safe_summary = _blurred(summary, posterior.kernel)
+    scale, held_out_scale = _fit_scale(problem, posterior.kernel, summary, safe_summary, errors)
+    z = errors.y / held_out_scale
     design_effect, least_mean = outcomes.design_effect(np.sign(z)), _least_mean(problem.target, warp)
 
     def member_from(rows: Bools | slice) -> WarpedGP:
-        shapes = fit_shapes(inputs[rows, MEAN], z[rows], outcomes.weight[rows], design_effect)
+        shapes = fit_shapes(safe_summary[rows, MEAN], z[rows], outcomes.weight[rows], design_effect)
         return WarpedGP(warp, posterior, nearest, scale, shapes, least_mean)
 
-    member, scored = member_from(slice(None)), slice(config.scored_rows)
-    location, spread = summary[scored, MEAN], held_out_scale[scored] / (1 + optimism)
+    member, scored = member_from(slice(None)), slice(problem.config.scored_rows)
+    location, spread = mean[scored], held_out_scale[scored] / (1 + optimism)
     quantiles = member.candidates(location, spread)
-    # A window of the tables may hold one cluster alone, so dependent rows get tables made without theirs.
+    # Only dependent rows have folds. A window may hold one cluster alone, so each gets tables without it.
     for held in outcomes.folds():
         if (~held).sum() < _LEAST_ROWS or not held[scored].any():
             continue
         unseen = member_from(~held).candidates(location[held[scored]], spread[held[scored]])
         for table, values in zip(quantiles, unseen, strict=True):
             table[held[scored]] = values
+
+    # They are scored as if each quantile's miss of y were 1 + optimism times as large.
     enlarged: list[Floats] = [table + optimism * (table - outcomes.y[scored, None]) for table in quantiles]
     return Fitted(member, enlarged)
+
+
+def _blurred(summary: Floats, kernel: Kernel) -> Floats:
+    """With enough noise that it cannot betray a row's own y to what is regressed on it."""
+    safe, latent = summary.copy(), np.exp(summary[:, LOG_VARIANCE]) - kernel.irreducible_variance
+    safe[:, MEAN] = blurred(summary[:, MEAN], latent)
+    safe[:, LOG_VARIANCE] += _VARIANCE_BLUR * np.random.default_rng(1).normal(size=len(summary))
+    return safe
+
+
+def _fit_scale(
+    problem: Problem, kernel: Kernel, summary: Floats, safe_summary: Floats, errors: Outcomes
+) -> tuple[Scale, Floats]:
+    """The GP's deviation, times a regression on the summary and on x; and its held-out values."""
+    deviation = np.exp(summary[:, LOG_VARIANCE] / 2)
+    columns = kernel.leading_columns(problem.config.regression_columns)
+    inputs = np.c_[safe_summary, problem.x[: len(summary), columns]]
+    regression, log_ratio = log_scale(inputs, summary.shape[1], replace(errors, y=errors.y / deviation))
+    scale = Scale(columns, regression, _scale_cap(errors.y, problem.config), float(deviation.max() ** 2))
+    return scale, np.minimum(deviation * np.exp(log_ratio), scale.cap)
 
 
 def _optimism(degrees_of_freedom: float, rows: int, outcomes: Outcomes, error: Floats) -> float:
     """The share by which held-out errors are too small, since the kernel was tuned on those very rows.
 
     It is the kernel's degrees of freedom over the number of independent errors: where errors go together,
-    one parameter can fit a whole run of them. Errors are enlarged by it before anything learns from them,
-    so the scale, the stack, the calibration and the diagnostics need no correction of their own.
+    one parameter can fit a whole run of them. The scale, the stack, the calibration and the diagnostics
+    all learn from errors that are enlarged by it, and so need no correction of their own.
     """
     ranks = np.argsort(np.argsort(error)).astype(float)  # which tame wild errors
     return degrees_of_freedom * outcomes.design_effect(ranks) / rows

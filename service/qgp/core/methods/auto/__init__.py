@@ -7,8 +7,12 @@ Each kind of row has errors of its own size, and so gets a distribution of its o
     rows of new groups             `conditional` again, with whole groups held out; see `groups`
     later rows, with a time        a state-space model; see `forecasts`
 
-`search` makes every choice. It must fit in order to choose, so it returns that fit with its plan. `fit` gives
-the very same from the plan alone, and an update calls it with more rows.
+`search` makes a plan: the encoding, the learners, and each GP's warp, kernel, solver and rows' noise. It must
+fit in order to choose, so it returns that fit too. `fit` gives the very same from the plan alone: posteriors,
+scales, trees, weights and calibration. An update calls it with more rows, which raises `StalePlanError` if
+they no longer suit the plan.
+
+Rows are shuffled once, so "the first rows" are always a fair sample. A costly step takes only those.
 
 Read `conditional` next. A table with no group and no time needs nothing else.
 """

@@ -6,10 +6,13 @@
 4. Stack them: take the weighted mean of those quantiles that has the least pinball loss.
 5. Calibrate: find the levels that the blend's quantiles really have.
 
-Each learner also gives its quantiles at training rows that it was kept from seeing, as the `validation` says.
-Steps 4 and 5, and the diagnostics, use those alone.
+Each learner also gives its quantiles at training rows whose y its mean was kept from seeing, as `validation`
+says. Steps 4 and 5, and the diagnostics, use those alone.
 
-Read `qgp.core.learners.warped_gp` next.
+To predict, `model.Conditional` averages the learners' quantiles, gives them their calibrated levels, and
+interpolates between those in normal score. It then keeps to the values that y can take, and adds the spikes.
+
+`qgp.core.learners` calls each learner in turn. Read the main one, `qgp.core.learners.warped_gp`, next.
 """
 
 from dataclasses import dataclass
