@@ -41,7 +41,7 @@ class Hyperprior:
 
     @property
     def shares(self) -> int:
-        return self.pairs.shape[1] * len(self._terms)
+        return len(self.pairs.T) * len(self._terms)
 
     @cached_property
     def columns(self) -> int:

@@ -122,14 +122,16 @@ def search(
         return []
     progress(0, "growing trees")
     plan = ForestPlan(gps[0].warp.power, gps[0].posterior.kernel.sensitivity)
-    # Where neighbours have found fine detail so may trees, but not in a trial on few rows.
-    has_detail = gps[0].nearest is not None and not _is_of_curves(problem.data)
-    fitted = plan.fit(problem, silent) if has_detail else _fit_if_it_helps(problem, plan, earlier)
+    fitted = _fit_if_it_helps(problem, plan, earlier, has_detail=gps[0].nearest is not None)
     return [(plan, fitted)] if fitted else []
 
 
-def _fit_if_it_helps(problem: Problem, plan: ForestPlan, rivals: Sequence[Fitted]) -> Fitted | None:
+def _fit_if_it_helps(
+    problem: Problem, plan: ForestPlan, rivals: Sequence[Fitted], has_detail: bool
+) -> Fitted | None:
     """A few trees on few rows come first. Only a table that they help pays for the rest."""
+    if has_detail and not _is_of_curves(problem.data):
+        return plan.fit(problem, silent)  # what neighbours have found so may trees, but not on few rows
     if is_whole := len(problem) <= _WHOLE_TRIAL_ROWS:
         trial = plan.fit(problem, silent)
     else:
