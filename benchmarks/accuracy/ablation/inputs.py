@@ -106,6 +106,12 @@ def spectrum(rng: np.random.Generator, rows: int) -> tuple[Any, Floats]:
     return x + 1e-4 * rng.normal(size=x.shape), 10 * peak[:, 0] + rng.normal(size=rows)
 
 
+@_input(600)
+def trips(rng: np.random.Generator, rows: int) -> tuple[Any, Floats]:
+    start, length = rng.uniform(10, 30, rows), rng.uniform(-0.1, 0.1, rows)
+    return np.c_[start, start + length], 100 * np.abs(length) + rng.normal(size=rows)
+
+
 @_input(1500)
 def many_levels(rng: np.random.Generator, rows: int) -> tuple[Any, Floats]:
     level = rng.integers(700, size=rows)

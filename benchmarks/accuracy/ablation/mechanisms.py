@@ -41,6 +41,7 @@ MECHANISMS = [
     Mechanism("Cycles in a column", f"{_PRE}.derived.find_cycles", _gives([]), bool, "hourly pattern"),
     Mechanism("Calendar days", f"{_PRE}.derived.find_special_days", _gives([]), bool, "pay days"),
     Mechanism("Principal components", f"{_PRE}.derived.find_components", _gives(None), bool, "spectrum"),
+    Mechanism("Difference of twin columns", f"{_PRE}.derived.find_differences", _gives([]), bool, "trips"),
     Mechanism("Asinh of a column", f"{_PRE}.encoding._best_asinh", _gives(None), bool, "skewed columns"),
     Mechanism(
         "Target encoding",

@@ -69,6 +69,36 @@ def test_a_small_peak_under_a_large_baseline_is_read_from_a_spectrum(rng):
     )
 
 
+def trips(rng, rows):
+    """Each starts anywhere and ends nearby, on either side. A few starts are negated or missing."""
+    start, length = rng.uniform(10, 30, rows), rng.uniform(-0.1, 0.1, rows)
+    x = np.c_[start, rng.normal(size=rows), start + length]
+    x[: rows // 200, 0] *= -1
+    x[rows // 200 : rows // 100, 0] = np.nan
+    return x, 20 + 100 * np.abs(length) + x[:, 1] + rng.normal(size=rows)
+
+
+@pytest.mark.slow
+def test_the_length_of_a_trip_is_read_from_its_two_ends(rng):
+    x, y = trips(rng, 1200)
+    assert loss(trained("auto", Dataset.of(x[:600], y[:600])).predictor, x[600:], y[600:]) < 1.1 * NOISE_FLOOR
+
+
+def test_a_difference_is_the_same_in_any_units_and_beside_a_wild_row(rng):
+    x, y = trips(rng, 600)
+    x[-1] = 1e300
+    converted = x * [1, 1, 69] + [0, 0, 5000]
+    ((plain,), _), ((other,), _) = (find_derived(Dataset.of(each, y)) for each in (x, converted))
+    assert other(converted) == pytest.approx(plain(x), abs=1e-5, nan_ok=True)
+
+
+@pytest.mark.parametrize("apart", [0, 0.01])
+def test_twins_whose_difference_says_nothing_get_no_column(apart, rng):
+    first = rng.normal(size=1000)
+    x = np.c_[first, 2.54 * first + apart * rng.normal(size=1000)]
+    assert find_derived(Dataset.of(x, np.exp(first) + rng.normal(size=1000))) == ((), [])
+
+
 @pytest.mark.slow
 def test_y_over_many_decades_is_fitted_as_well_as_its_log(rng):
     u = rng.random((1300, 1))

@@ -11,6 +11,7 @@ from qgp.core.data import Dataset, Floats
 from qgp.core.preprocessing.derived.calendar import find_special_days
 from qgp.core.preprocessing.derived.components import find_components
 from qgp.core.preprocessing.derived.cycles import find_cycles
+from qgp.core.preprocessing.derived.differences import find_differences
 from qgp.core.preprocessing.screening import residuals
 
 _ROWS, _COLUMNS = 20_000, 30  # in which patterns are looked for
@@ -35,7 +36,8 @@ def find_derived(data: Dataset) -> tuple[tuple[Derived, ...], list[int]]:
         residual = residuals(data)
         for column in data.roles.dates:
             derived += find_special_days(column, data.x[:, column], residual)
-        for column in np.flatnonzero(data.levels == 0)[:_COLUMNS].tolist():
-            if column not in data.roles.calendar:
-                derived += find_cycles(column, data.x[:, column], residual)
+        numbers = np.setdiff1d(np.flatnonzero(data.levels == 0)[:_COLUMNS], data.roles.calendar)
+        for column in numbers.tolist():
+            derived += find_cycles(column, data.x[:, column], residual)
+        derived += find_differences(data.x, numbers, residual)
     return tuple(derived), replaced
