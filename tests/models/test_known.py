@@ -135,6 +135,7 @@ def test_a_true_order_costs_little_on_tables_that_no_sum_of_curves_fits(table):
     model, new = trained(table(rng, 400), increasing=["a", "b"]).model, table(rng, 500)
     assert loss(model, new) < 1.05 * loss(replace(model, predictor=model.predictor.predictor), new)
     assert model.diagnostics["order"]["contradicted"] == []
+    assert model.diagnostics["order"]["cost"] > -0.01  # or else its scores have seen their own rows
 
 
 def test_a_false_order_is_kept_and_warned_of_and_its_ranges_still_hold():

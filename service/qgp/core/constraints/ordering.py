@@ -102,7 +102,8 @@ def _held_out(model: Ordered, free: HeldOut, data: Dataset) -> Floats:
     """The table of the free model's held-out rows, as the ordered one would answer them.
 
     A model that has seen a row leans towards it, and the free one shows how far. The ordered one keeps
-    some share of that, which a regression finds, and which is taken off.
+    some share of that, which a regression finds, and which is taken off. If it still beats the free model,
+    that is likelier to be leaning than a gain, and the free model's table serves.
     """
     x, unseen = data.x[free.rows], free.distribution.quantiles(LEVELS)
     if free.validation == "by_group" and data.roles.group is not None:
@@ -112,7 +113,8 @@ def _held_out(model: Ordered, free: HeldOut, data: Dataset) -> Floats:
     scale += scale.mean() + _least(data)
     moved, leant = ((each[:, CENTRAL] / scale).ravel() for each in (ordered - unseen, leaning))
     kept = np.clip(moved @ leant / (leant @ leant + TINY), 0, 1)
-    return np.sort(ordered - kept * leaning)
+    tables = np.sort(ordered - kept * leaning), unseen
+    return max(tables, key=lambda table: _loss(model.on_support(table), free, data))
 
 
 def _least(data: Dataset) -> float:
