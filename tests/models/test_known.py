@@ -139,7 +139,7 @@ def test_a_true_order_costs_little_on_tables_that_no_sum_of_curves_fits(table):
 
 
 def test_a_false_order_is_kept_and_warned_of_and_its_ranges_still_hold():
-    model, new = trained(houses(150, 0), decreasing=["a", "b"]).model, houses(300, 2)
+    model, new = trained(houses(400, 0), decreasing=["a", "b"]).model, houses(300, 2)
     assert "along 'a'." in warning(model.warnings, "order_contradicted")["message"]
     assert never_falls(-ask(model, new[:1].loc[[0] * 50].assign(a=np.linspace(0, 1, 50)), TAU)[None])
     low, high = ask(model, new, [0.05, 0.95]).T
