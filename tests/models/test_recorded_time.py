@@ -84,7 +84,7 @@ def test_a_date_and_an_hour_are_one_moment_with_no_option():
     np.testing.assert_array_equal(apart.x, whole.x)
     asked = from_python({"date": ["2024-04-29"] * 3, "hour": [8, "noon", 9]})
     answer = train(apart).quantiles(asked, 0.5, on_error="null")
-    assert answer.quantiles[0, 0] == pytest.approx(1020, rel=0.08)
+    assert answer.quantiles[0, 0] == pytest.approx(1020, rel=0.025)
     assert "Column 'hour', row 1" in warning(answer.warnings, "bad_rows")["message"]
     with pytest.raises(InputError, match="'hour' is not in the table"):
         apart.encoder.encode(from_python({"date": ["2024-04-29"]}))

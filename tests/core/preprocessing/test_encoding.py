@@ -29,7 +29,7 @@ def test_a_rows_level_effect_owes_nothing_to_its_own_y(rng):
     (effects,), (values,) = fit_target_encodings(data, np.arange(2000), [])
     assert np.corrcoef(effects(data.x)[:, 0], y)[0, 1] > 0.4
     assert abs(np.corrcoef(values[:, 0], y)[0, 1]) < 0.07
-    assert effects(np.array([[UNSEEN]])).tolist() == [[0, 1]]
+    assert effects(np.array([[UNSEEN], [705]])).tolist() == [[0, 1]] * 2
 
 
 def test_a_rows_level_effect_owes_nothing_to_its_own_group(rng):

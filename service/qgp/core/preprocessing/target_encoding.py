@@ -162,4 +162,5 @@ def _shrink(total: Floats, mass: Floats, ratio: float) -> Floats:
 
 
 def _codes(column: Floats, levels: int) -> Ints:
-    return np.where(column >= 0, column, levels).astype(int)
+    """A level that training lacked has the last code. That goes too for a series that outcomes have added."""
+    return np.where((column >= 0) & (column < levels), column, levels).astype(int)
