@@ -15,6 +15,7 @@ _CODED_SHARE = 2.5
 _MARGIN = 2
 _MARGIN_ROWS = 50
 _WINSORISED_SHARE = 0.02
+_FARTHEST = 1e6  # units: beyond any real cell, and safe to square
 
 
 def fences(values: Floats, share: float) -> tuple[float, float]:
@@ -45,6 +46,12 @@ def _beyond_gulf(ordered: Floats, most: int) -> int:
 def winsorised(t: Floats) -> Floats:
     """t, with its wild values moved to the fences."""
     return np.clip(t, *fences(t, _WINSORISED_SHARE))
+
+
+def measured(cells: Floats, origin: Floats, unit: Floats) -> Floats:
+    """(cells − origin) / unit, finite however wild a cell is. A missing one stays missing."""
+    with np.errstate(over="ignore"):
+        return np.asarray(np.clip((cells - origin) / unit, -_FARTHEST, _FARTHEST))
 
 
 def truncated(weight: Floats) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.numerics.arrays import TINY, quantised
+from qgp.core.preprocessing.outliers import measured
 from qgp.core.state import stored
 
 _LEAST_COLUMNS, _CORRELATION = 12, 0.99  # so many must each be this closely correlated with another
@@ -17,7 +18,6 @@ _MOST_COMPONENTS = 20
 _ROWS = 2000
 _LEAST_VALUES = 20  # flags and ratings that agree are no spectrum
 _ROUNDING = 1e-11  # of the first component's variance
-_FARTHEST = 1e6  # deviations
 
 
 @stored("components")
@@ -35,8 +35,7 @@ class Components:
         return quantised(np.einsum("nd,dk->nk", self.standardised(x), self.whitening), bits=20)
 
     def standardised(self, x: Floats) -> Floats:
-        with np.errstate(over="ignore"):
-            cells = np.clip((x.take(self.source, axis=1) - self.centre) / self.spread, -_FARTHEST, _FARTHEST)
+        cells = measured(x.take(self.source, axis=1), self.centre, self.spread)
         is_missing = np.isnan(cells)
         of_row = np.nansum(cells, axis=1) / np.maximum((~is_missing).sum(axis=1), 1)
         return np.where(is_missing, of_row[:, None], cells)

@@ -10,6 +10,7 @@ from scipy import stats
 
 from qgp.core.data import Floats, Ints
 from qgp.core.numerics.arrays import TINY, normal_scores, quantised
+from qgp.core.preprocessing.outliers import measured
 from qgp.core.state import stored
 
 _ROWS = 4000  # an effect that these do not show is not worth a column
@@ -18,7 +19,6 @@ _LEAST_VALUES = 20  # flags and ratings that agree have few pairs of values, whi
 _FITTED_SHARE = 0.8  # of the rows, the nearest to a first line, so that no mistyped row tilts the second
 _BINS = 8  # enough to show an effect of the difference's size, whatever its sign
 _FALSE_CHANCE = 1e-4  # as for cycles
-_FARTHEST = 1e6  # units
 
 
 @stored("difference")
@@ -31,12 +31,8 @@ class Difference:
     unit: Floats
 
     def __call__(self, x: Floats) -> Floats:
-        return quantised(np.diff(self.measured(x)), bits=20)
-
-    def measured(self, x: Floats) -> Floats:
-        with np.errstate(over="ignore"):
-            cells = (x.take(self.source, axis=1) - self.origin) / self.unit
-        return np.asarray(np.clip(cells, -_FARTHEST, _FARTHEST))
+        cells = measured(x.take(self.source, axis=1), self.origin, self.unit)
+        return quantised(np.diff(cells), bits=20)
 
 
 def find_differences(x: Floats, columns: Ints, residual: Floats) -> list[Difference]:
@@ -64,10 +60,10 @@ def _aligned(x: Floats, source: Ints) -> Difference:
     """With units under which the two columns agree best."""
     low, origin, high = np.quantile(x[:, source], [0.05, 0.5, 0.95], axis=0)
     unit = np.where(high > low, high - low, np.ptp(x[:, source], axis=0))
-    rough = Difference(source, origin, unit)
-    apart = rough(x)[:, 0]
+    apart = Difference(source, origin, unit)(x)[:, 0]
     distance = np.abs(apart - np.median(apart))
-    first, second = rough.measured(x[distance <= np.quantile(distance, _FITTED_SHARE)]).T
+    nearest = x[distance <= np.quantile(distance, _FITTED_SHARE)]
+    first, second = measured(nearest.take(source, axis=1), origin, unit).T
     return Difference(source, origin, unit * [1, (second.std() + TINY) / (first.std() + TINY)])
 
 
