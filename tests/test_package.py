@@ -13,6 +13,12 @@ def test_importing_the_package_or_the_command_loads_nothing_heavy():
     assert not {"numpy", "httpx", "fastapi", "sklearn", "matplotlib"} & set(loaded)
 
 
+def test_a_training_child_does_without_scipy_stats():
+    """Its import would make the start of each child and each server half a second longer."""
+    program = "import sys, qgp.trainer; print(*sys.modules)"
+    assert "scipy.stats" not in subprocess.check_output([sys.executable, "-c", program], text=True).split()
+
+
 def test_every_public_name_resolves():
     for name in qgp.__all__:
         assert getattr(qgp, name).__name__.endswith(name)

@@ -366,6 +366,7 @@ def test_the_negative_binomial_agrees_with_scipy():
     ours, theirs = NegativeBinomial(mean, shape), stats.nbinom(shape, shape / (shape + mean))
     np.testing.assert_array_equal(ours.quantiles(tau), theirs.ppf(tau[:, None]).T)
     np.testing.assert_allclose(ours.cdf(mean), theirs.cdf(mean))
+    np.testing.assert_allclose(ours.log_chance(np.round(mean)), theirs.logpmf(np.round(mean)))
     found, levels = moments(ours, tau), (np.arange(2000) + 0.5) / 4000
     np.testing.assert_allclose([found.mean, found.deviation], [mean, theirs.std()])
     np.testing.assert_allclose(found.mean_below[:, 1], theirs.ppf(levels[:, None]).mean(axis=0), rtol=2e-3)

@@ -1,5 +1,6 @@
 """The commands that run the service itself."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -22,6 +23,17 @@ def _require_posix() -> None:
 
 
 @contextmanager
+def _importing() -> Iterator[None]:
+    """Modules are never garbage, and looking for some among them takes a sixth of the start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@contextmanager
 def _settings_errors() -> Iterator[None]:
     from pydantic import ValidationError
 
@@ -39,7 +51,8 @@ def serve(
 ) -> None:
     """Run the API, the page and the training slots. `QGP_*` variables configure it."""
     _require_posix()
-    from qgp import api
+    with _importing():
+        from qgp import api
 
     with _settings_errors():
         api.serve(host, port)
@@ -49,8 +62,9 @@ def serve(
 def worker() -> None:
     """Run training slots alone, for the queue in `QGP_DATABASE_URL`."""
     _require_posix()
-    from qgp.jobs import run_worker
-    from qgp.settings import Settings
+    with _importing():
+        from qgp.jobs import run_worker
+        from qgp.settings import Settings
 
     with _settings_errors():
         run_worker(Settings())

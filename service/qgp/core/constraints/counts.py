@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import optimize
 
 from qgp.core.data import Dataset, Floats
 from qgp.core.distributions import Distribution, NegativeBinomial
@@ -136,10 +136,7 @@ def fit_counts(data: Dataset, log_rate: Linear, mean: Floats, of_left_over: Fit)
         return replace(model, shape=float(np.exp(log_shape) / np.median(exposure) ** power), power=power)
 
     def loss(log_shape: float, power: int) -> float:
-        shape = shaped(log_shape, power).around(mean, exposure).shape
-        return float(
-            -data.weight @ stats.nbinom.logpmf(data.y, shape, np.minimum(shape / (shape + mean), 1 - TINY))
-        )
+        return float(-data.weight @ shaped(log_shape, power).around(mean, exposure).log_chance(data.y))
 
     found = [optimize.minimize_scalar(loss, bounds=_LOG_SHAPES, args=(power,)) for power in (0, 1)]
     power = int(found[1].fun < found[0].fun)

@@ -38,6 +38,12 @@ class NegativeBinomial(Distribution):
     def cdf(self, y: Floats) -> Floats:
         return _cdf(np.floor(np.minimum(y, _LARGEST)), self.shape, self._chance)
 
+    def log_chance(self, y: Floats) -> Floats:
+        """Of each row's count (n,)."""
+        ways = -special.betaln(y + 1, self.shape) - np.log(y + self.shape)
+        of_none = -self.shape * np.log1p(self.mean / self.shape)
+        return np.asarray(of_none + ways + special.xlogy(y, self._chance))
+
     def partial_moments(self, tau: Floats, centre: Floats) -> Floats:
         """A count weighted by its size is 1 more than one whose shape is larger by 1."""
         mean, shape, chance, centre = (

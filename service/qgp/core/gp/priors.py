@@ -6,12 +6,12 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy import linalg, stats
+from scipy import linalg
 
 from qgp.core.config import KernelPrior, TermPrior
 from qgp.core.data import Floats, Ints
 from qgp.core.gp.kernels import SOFTENING, Kernel, Term
-from qgp.core.numerics.arrays import TINY, quantised
+from qgp.core.numerics.arrays import TINY, quantised, ranks_of, z_scores
 from qgp.core.preprocessing.basis import Basis
 
 # Log inverse lengths at which a term tells a column's neighbouring values apart, and ignores a column.
@@ -128,7 +128,7 @@ def pooled(ties: Ints, x: Floats, y: Floats, most: int) -> Ints:
     """`ties`, with at `most` that many values: the columns that say least of y on their own share one."""
     if ties.max() < most:
         return ties
-    ranks = np.nan_to_num(stats.zscore(stats.rankdata(y[:_SCREENING_ROWS])))
+    ranks = z_scores(ranks_of(y[:_SCREENING_ROWS]))
     centred = x[:_SCREENING_ROWS] - x[:_SCREENING_ROWS].mean(axis=0)
     lines_and_bends = np.c_[centred, np.abs(centred) - np.abs(centred).mean(axis=0)]
     explained = (ranks @ lines_and_bends) ** 2 / ((lines_and_bends**2).sum(axis=0) + TINY)

@@ -46,11 +46,20 @@ def labels_of(values: Floats | Ints) -> Ints:
     return np.unique(values, return_inverse=True)[1]
 
 
-def normal_scores(values: Floats) -> Floats:
-    """The standard normal quantile of each value's rank. Equal values share their mean rank."""
+def ranks_of(values: Floats) -> Floats:
+    """From 1; equal values share their mean rank. It spares every process the import of `scipy.stats`."""
     _, place, count = np.unique(values, return_inverse=True, return_counts=True)
-    rank = np.cumsum(count) - (count - 1) / 2
-    return np.asarray(special.ndtri(rank / (len(values) + 1))[place])
+    return np.asarray((np.cumsum(count) - (count - 1) / 2)[place])
+
+
+def normal_scores(values: Floats) -> Floats:
+    """The standard normal quantile of each value's rank."""
+    return np.asarray(special.ndtri(ranks_of(values) / (len(values) + 1)))
+
+
+def z_scores(values: Floats) -> Floats:
+    """With a mean of 0 and a deviation of 1; or all 0, if they are equal."""
+    return np.asarray((values - values.mean()) / (values.std() or 1))
 
 
 def effective_rows(weight: Floats) -> float:

@@ -7,11 +7,10 @@ it has already used the dependence, which is just why they flatter it.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 from scipy.spatial import KDTree
 
 from qgp.core.data import Dataset, Floats, Ints
-from qgp.core.numerics.arrays import TINY, labels_of, normal_scores
+from qgp.core.numerics.arrays import TINY, labels_of, normal_scores, ranks_of
 from qgp.core.preprocessing.nearness import LEAST_SUBJECTS, subject_weights
 from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.preprocessing.screening import COLUMNS, residuals
@@ -137,7 +136,7 @@ def _shared_within(data: Dataset, key: tuple[int, ...], residual: Floats) -> flo
     pairs = len(subject) - len(first)
     correlation = float(np.sum((total**2 - np.bincount(subject, residual**2)) / size) / pairs)
     if numbers := [column for column in key if not data.levels[column]]:
-        places = stats.rankdata(np.nan_to_num(data.x[first][:, numbers], nan=np.inf), axis=0)
+        places = np.column_stack([ranks_of(data.x[first, column]) for column in numbers])
         nearest, second = KDTree(places).query(places, 2, eps=1)[1].T
         other, mean = np.where(nearest == np.arange(len(first)), second, nearest), total / size
         correlation -= max(float(np.average(mean * mean[other], weights=size)), 0)

@@ -7,10 +7,9 @@ categories has flags only for the most telling ones, and each other becomes its 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 from qgp.core.data import Dataset, Floats, Ints
-from qgp.core.numerics.arrays import blocks, normal_scores, quantised
+from qgp.core.numerics.arrays import blocks, normal_scores, quantised, z_scores
 from qgp.core.preprocessing.additive import Design
 from qgp.core.preprocessing.encoding import FLAGS, OneHotEncoder, flags_per_category
 from qgp.core.state import stored
@@ -49,7 +48,7 @@ def crowded_out(data: Dataset) -> list[int]:
     if flags.sum() <= _CROWDED_FLAGS:
         return []
     sample = data.take(slice(_FITTED_ROWS))
-    t = stats.zscore(normal_scores(sample.y))
+    t = z_scores(normal_scores(sample.y))
     scores = [_evidence_of_effect(_codes(sample.x[:, j], data.levels[j]), t) for j in categories]
     best_first = np.argsort(-quantised(np.array(scores)), kind="stable")
     return sorted(categories[best_first][np.cumsum(flags[best_first]) > FLAGS].tolist())
@@ -136,9 +135,9 @@ def _backfit(data: Dataset, wide: Ints) -> tuple[Floats, Floats, Floats]:
 def _standardised(y: Floats) -> Floats:
     centred = y - np.median(y)
     t = centred / np.abs(centred).max()
-    if abs(stats.kurtosis(t)) > _KURTOSIS:
+    if abs(np.mean(z_scores(t) ** 4) - 3) > _KURTOSIS:
         t = normal_scores(t)
-    return np.asarray((t - t.mean()) / t.std())
+    return z_scores(t)
 
 
 def _sums(code: Ints, values: Floats, levels: int = 0) -> Floats:

@@ -6,10 +6,10 @@ Beside all that they share it is too slight for a kernel or a tree to see, yet i
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from qgp.core.data import Floats, Ints
-from qgp.core.numerics.arrays import TINY, normal_scores, quantised
+from qgp.core.numerics.arrays import TINY, normal_scores, quantised, ranks_of, z_scores
 from qgp.core.preprocessing.outliers import measured
 from qgp.core.state import stored
 
@@ -41,8 +41,10 @@ def find_differences(x: Floats, columns: Ints, residual: Floats) -> list[Differe
     columns = columns[[len(np.unique(x[:, column])) >= _LEAST_VALUES for column in columns]]
     if len(columns) < 2:
         return []
-    ranks = stats.zscore(stats.rankdata(x[:, columns], axis=0, nan_policy="omit"), nan_policy="omit")
-    ranks = np.nan_to_num(ranks)
+    ranks = np.zeros((len(x), len(columns)))
+    for place, cells in enumerate(x.T[columns]):
+        is_there = ~np.isnan(cells)
+        ranks[is_there, place] = z_scores(ranks_of(cells[is_there]))
     correlation = np.tril(quantised(ranks.T @ ranks / len(x)), -1)
     found = []
     for column, with_earlier in zip(columns, correlation, strict=True):
@@ -74,4 +76,4 @@ def _is_followed(difference: Floats, residual: Floats) -> bool:
     in_bin = edges.searchsorted(difference, "left") + edges.searchsorted(difference, "right")
     counts, sums = np.bincount(in_bin), np.bincount(in_bin, normal_scores(residual))
     statistic = (sums**2 / np.maximum(counts, 1)).sum()
-    return bool(statistic > stats.chi2.isf(_FALSE_CHANCE, np.count_nonzero(counts)))
+    return bool(statistic > special.chdtri(np.count_nonzero(counts), _FALSE_CHANCE))
