@@ -50,15 +50,16 @@ class Clipped(Distribution):
 
 @dataclass(frozen=True)
 class Rounded(Distribution):
-    """`inner`, moved to the nearest of the increasing `values`."""
+    """`inner`, moved to one of the increasing `values`. The `edges` part them, by default halfway."""
 
     inner: Distribution
     values: Floats
+    edges: Floats | None = None
     _per_row = ("inner",)
 
     @property
     def _edges(self) -> Floats:
-        return self.values[:-1] + np.diff(self.values) / 2
+        return halfway(self.values) if self.edges is None else self.edges
 
     def invert(self, tau: Floats) -> Floats:
         return self.values[self._edges.searchsorted(self.inner.invert(tau))]
@@ -125,6 +126,10 @@ class PointMass(Distribution):
         return np.asarray(
             rest + _powers(np.where(on_value > 0, (self.value - centre)[:, None], 0)) * on_value
         )
+
+
+def halfway(values: Floats) -> Floats:
+    return np.asarray(values[:-1] + np.diff(values) / 2)
 
 
 def _powers(values: Floats) -> Floats:

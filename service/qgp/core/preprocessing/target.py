@@ -57,10 +57,10 @@ class TargetScaler:
         grid = None if self.grid is None else support.grid_after(self.grid, floor, cap, y)
         return replace(self, floor=floor, cap=cap, grid=grid)
 
-    def on_support(self, distribution: Distribution) -> Distribution:
+    def on_support(self, distribution: Distribution, edges: Floats | None = None) -> Distribution:
         """A continuous distribution in y's units, moved to the values that y can take."""
         if self.grid is not None:
-            return Rounded(distribution, self.grid)
+            return Rounded(distribution, self.grid, edges)
         return Clipped(distribution, self.floor, self.cap)
 
 

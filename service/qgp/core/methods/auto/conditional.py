@@ -4,7 +4,8 @@
 2. Set aside the rows on a spike: a value that y often takes exactly, such as zero. A hurdle gives its chance.
 3. Fit the learners to the rest: warped GPs, and a forest if it helps. Each gives quantiles at 45 levels.
 4. Stack them: take the weighted mean of those quantiles that has the least pinball loss.
-5. Calibrate: find the levels that the blend's quantiles really have.
+5. Calibrate: find the levels that the blend's quantiles really have. On a coarse grid, also each value's
+   real chance.
 
 Each learner also gives its quantiles at training rows whose y its mean was kept from seeing, as `validation`
 says. Steps 4 and 5, and the diagnostics, use those alone.
@@ -22,6 +23,7 @@ from qgp.core import learners
 from qgp.core.data import Dataset, span
 from qgp.core.distributions import Distribution
 from qgp.core.ensemble.calibration import calibrate
+from qgp.core.ensemble.cells import calibrate_cells
 from qgp.core.ensemble.stacking import Stacked
 from qgp.core.learners import LearnerPlan
 from qgp.core.learners.columns import ColumnPlan, fit_columns, search_columns
@@ -68,6 +70,7 @@ def _finished(problem: Problem, spikes: SpikePlan, rest: Problem, stacked: Stack
     hurdles, held_out_log_odds = fit_hurdles(problem, spikes)
     problem.run.progress(0.97, "calibrating")
     calibration = calibrate(stacked.quantiles, rest.outcomes())
+    calibration = calibrate_cells(calibration, stacked.quantiles, rest.outcomes(), rest.target.scaler)
     model = Conditional(problem.inputs, stacked.ensemble, calibration, rest.target.scaler, hurdles)
 
     # The diagnostics score the rows on spikes too, which the learners have never seen.

@@ -1,0 +1,56 @@
+"""On a coarse grid, each value gets the chance that it really has."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from qgp.core.data import Dataset
+from qgp.core.state import dump, load
+from tests.core.small import trained
+
+KINDS = {
+    "a rare yes": lambda signal, u: u > special.expit(2.8 - 0.5 * signal),
+    "a rare no": lambda signal, u: u > special.expit(0.5 * signal - 2.8),
+    "three grades": lambda signal, u: np.searchsorted([0.7, 1.9], 0.5 * signal + special.ndtri(u)),
+    "a small count": lambda signal, u: stats.poisson.ppf(u, np.exp(0.4 * signal - 1)),
+}
+
+
+def fitted(kind, rng, rows=3000):
+    x = rng.normal(size=(rows, 2))
+    y = KINDS[kind](x[:, 0], rng.random(rows)).astype(float)
+    return x, y, trained("auto", Dataset.of(x, y)).predictor
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_chances_average_to_the_shares_and_the_means_to_the_mean(kind, rng):
+    x, y, model = fitted(kind, rng)
+    distribution = model.predict(x)
+    for value in np.unique(y)[:2].tolist():
+        chance = distribution.cdf(np.full(len(y), value)) - distribution.cdf(np.full(len(y), value - 0.5))
+        assert chance.mean() == pytest.approx(np.mean(y == value), rel=0.08)
+    mean = distribution.partial_moments(np.ones((len(y), 1)), np.zeros(len(y)))[0]
+    assert mean.mean() == pytest.approx(y.mean(), rel=0.08)
+
+
+def test_a_clear_case_is_all_but_certain(rng):
+    x = rng.normal(size=(800, 2))
+    y = (rng.random(800) < special.expit(5 * x[:, 0])).astype(float)
+    model = trained("auto", Dataset.of(x, y)).predictor
+    no = model.predict(np.array([[-1.5, 0], [1.5, 0]])).cdf(np.zeros(2))
+    assert no == pytest.approx([1, 0], abs=0.01)
+
+
+def test_quantiles_agree_with_the_cdf_once_stored_and_edges_must_fit_the_grid(rng):
+    x, _, model = fitted("three grades", rng, rows=400)
+    conditional = load(type(model), dump(model)).conditional
+    distribution, tau = conditional.predict(x), np.linspace(0.01, 0.99, 50)
+    for level, quantiles in zip(tau, distribution.quantiles(tau).T, strict=True):
+        assert np.all(distribution.cdf(quantiles) >= level)
+        assert np.all(distribution.cdf(quantiles - 0.5) < level)
+
+    too_many = replace(conditional.calibration, edges=conditional.scaler.grid)
+    assert conditional.is_sound()
+    assert not replace(conditional, calibration=too_many).is_sound()
