@@ -52,3 +52,11 @@ def test_the_nearest_neighbour_gp_is_kept_only_where_neighbours_know_something()
     assert fit(noise) is None
     found = fit(detail + 0.5 * noise).held_out(x[:300], none)
     assert (found.shift - detail[:300]).std() < 0.2
+
+
+def test_kriging_in_single_precision_agrees_and_can_solve_for_repeated_rows(rng):
+    offsets, values = rng.normal(size=(4, 6, 2)).repeat(2, axis=1), rng.normal(size=(4, 12))
+    given = offsets, values, np.ones((4, 12)), np.array([1, 1, 1e-3]), SOFTENING
+    assert Kriging(*given, np.float32).mean == pytest.approx(Kriging(*given).mean, abs=1e-3)
+    heavy = Kriging(offsets, values, np.full((4, 12), 1e-6), *given[3:], np.float32)
+    assert heavy.mean == pytest.approx(Kriging(*given).mean, abs=0.01)

@@ -74,7 +74,7 @@ def test_the_posterior_covariance_has_the_latent_variance_on_its_diagonal():
 
 
 @pytest.mark.parametrize("inducing", [None, 250])
-@pytest.mark.parametrize("noise", [1e-8, 0.002, 0.3])
+@pytest.mark.parametrize("noise", [1e-8, 0.002, 0.012, 0.3])
 def test_single_precision_moves_no_answer_by_a_hundredth_of_its_deviation(inducing, noise, rng, monkeypatch):
     x = rng.normal(size=(1100, 3))
     t = np.sin(2 * x[:, 0]) * x[:, 1] + noise**0.5 * rng.normal(size=1100)

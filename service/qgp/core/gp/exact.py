@@ -42,17 +42,17 @@ class ExactGP:
     def condition(
         cls, kernel: Kernel, data: Observations, rank: int, dtype: type[np.floating] = np.float64
     ) -> "ExactGP":
-        """The variance uses the first `rank` rows. dtype: as in `Kernel.against`."""
+        """The variance uses the first `rank` rows. dtype: that of the factors, and not of the posterior."""
         rows = kernel.basis(data.x)
         covariance = _upper_covariance(kernel, rows, dtype)
-        prior_variance, noise = np.diag(covariance).copy(), kernel.noise * data.noise + kernel.jitter
+        prior_variance, noise = np.diag(covariance).astype(float), kernel.noise * data.noise + kernel.jitter
         for alike in [] if data.groups is None else by_size(data.groups):
             own = within_group(kernel, data.x[alike], data.x[alike])
             covariance[alike[:, :, None], alike[:, None]] += own * data.group_scales(alike)
         covariance.flat[:: len(data) + 1] += noise
         factor = cholesky_in_place(covariance)
         inverse_factor = invert_lower(factor)
-        alpha = solve(factor, solve(factor, data.t), transposed=True)
+        alpha = solve(factor, solve(factor, data.t.astype(dtype)), transposed=True).astype(float)
         posterior = Posterior(
             kernel,
             points=data.x,
@@ -87,7 +87,7 @@ class ExactGP:
         mean, latent = np.empty((2, len(data)))
         whitened = times_lower(root, self.posterior.kernel.latent_against(data.x[:rank])(data.x).T)
         for rows in by_size(validation.groups):
-            columns, own = self.inverse_factor.T[rows], whitened.T[rows]
+            columns, own = self.inverse_factor.T[rows].astype(float), whitened.T[rows]
             error = np.linalg.solve(columns @ columns.mT, self.posterior.weights[rows, None])
             mean[rows] = data.t[rows] - error[..., 0]
             # In whitened space, forgetting rows is projecting their columns of L⁻¹ away. A row that is
@@ -102,7 +102,7 @@ class ExactGP:
 
 def _upper_covariance(kernel: Kernel, rows: Rows, dtype: type[np.floating]) -> Floats:
     """The latent function's covariance (n, n). Only its upper triangle is right."""
-    explicit = rows.explicit * np.sqrt(kernel.explicit_variances)
+    explicit = (rows.explicit * np.sqrt(kernel.explicit_variances)).astype(dtype)
     covariance: Floats = explicit @ explicit.T
     for block in blocks(len(explicit), _BLOCK):
         covariance[block, block.start :] += kernel.against(rows[block.start :], dtype)(rows[block])

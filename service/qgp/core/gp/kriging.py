@@ -3,7 +3,7 @@
 import numpy as np
 
 from qgp.core.data import Floats
-from qgp.core.gp.correlations import distances, matern52_polynomial
+from qgp.core.gp.correlations import distances, in_precision, matern52_polynomial
 from qgp.core.numerics.linalg import squared_distances
 
 _DEGREES = 4.0  # of the Student t loss, so that a wild row does not steer the metric
@@ -13,21 +13,29 @@ class Kriging:
     """Each GP predicts the origin from `values` (b, m) at `offsets` (b, m, k).
 
     variances: of a Matérn 5/2 term, a Matérn 1/2 term and the noise. `noise` (b, m) multiplies the last.
+    dtype: that of the covariances. Single precision is enough for all but a prediction.
     """
 
     def __init__(
-        self, offsets: Floats, values: Floats, noise: Floats, variances: Floats, softening: float
+        self,
+        offsets: Floats,
+        values: Floats,
+        noise: Floats,
+        variances: Floats,
+        softening: float,
+        dtype: type[np.floating] = np.float64,
     ) -> None:
         self._z = np.concatenate([offsets, np.zeros_like(offsets[:, :1])], axis=1)
         self._noise, self._variances = noise, variances
-        self._s = distances(squared_distances(self._z, self._z) + softening)
+        self._s = distances(in_precision(squared_distances(self._z, self._z), dtype) + softening)
         self._decay = np.exp(-self._s)
         covariance = matern52_polynomial(self._s)
-        covariance *= variances[0]
-        covariance += variances[1]
+        covariance *= float(variances[0])
+        covariance += float(variances[1])
         covariance *= self._decay
 
-        among, cross, own = covariance[:, :-1, :-1], covariance[:, :-1, -1], covariance[:, -1, -1]
+        among = covariance[:, :-1, :-1].astype(float, copy=False)  # lest a little noise be rounded away
+        cross, own = covariance[:, :-1, -1], covariance[:, -1, -1]
         np.einsum("bii->bi", among)[...] += variances[2] * noise
         solved = np.linalg.solve(among, np.stack([cross, values], axis=2))
         self.weights, self._alpha = solved.transpose(2, 0, 1)
@@ -37,7 +45,7 @@ class Kriging:
 
     def gradients(self, truth: Floats, own_noise: Floats) -> tuple[Floats, Floats]:
         """Of the Student t loss of `truth`: in the log variances (3,), and in the points (b, m + 1, k)."""
-        smooth_variance, rough_variance, noise_variance = self._variances
+        smooth_variance, rough_variance, noise_variance = self._variances.tolist()
         error = truth - self.mean
         variance = self.latent + noise_variance * own_noise
         by_error = (_DEGREES + 1) * error / (_DEGREES * variance + error**2)
@@ -47,7 +55,7 @@ class Kriging:
         u = np.concatenate([-self.weights, np.ones((len(error), 1))], axis=1)
         v = by_variance[:, None] * u
         v[:, :-1] -= by_error[:, None] * self._alpha
-        pairs = np.stack([u, v], axis=2) @ np.stack([v, u], axis=1)
+        pairs = np.stack([u, v], axis=2, dtype=self._s.dtype) @ np.stack([v, u], axis=1, dtype=self._s.dtype)
         pairs *= self._decay
         times_s = pairs * self._s
 

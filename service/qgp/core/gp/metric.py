@@ -98,7 +98,10 @@ class MetricLearner:
         data, metric = self._data, self._metric
         offsets = data.x[neighbours] - data.x[rows, None]
         values = self._influence.undone(data.t[neighbours], rows, neighbours)
-        return Kriging(offsets @ metric, values, data.noise[neighbours], self.variances, SOFTENING), offsets
+        kriged = Kriging(
+            offsets @ metric, values, data.noise[neighbours], self.variances, SOFTENING, np.float32
+        )
+        return kriged, offsets
 
     def _gradient(self, rows: Ints, neighbours: Ints) -> tuple[Floats, float]:
         """Of these rows' loss; and their sum of |error|."""

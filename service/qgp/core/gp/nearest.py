@@ -51,7 +51,7 @@ class NearestNeighbourGP:
     def __call__(self, x: Floats) -> Correction:
         z = self.search.project(x)
         neighbours = self.search.nearest(z, self.count).row
-        return self._krige(z, neighbours, self.residual[neighbours].astype(float))
+        return self._krige(z, neighbours, self.residual[neighbours].astype(float), np.float64)
 
     def held_out(self, x: Floats, influence: Influence) -> Correction:
         """At the first training rows x, each left out in turn, with its `influence` on the others undone."""
@@ -61,13 +61,13 @@ class NearestNeighbourGP:
         residuals = [
             influence.undone(self.residual[near[few]], rows[few], near[few]) for few in blocks(len(z), _BLOCK)
         ]
-        return self._krige(z, near, np.concatenate(residuals))
+        return self._krige(z, near, np.concatenate(residuals), np.float32)
 
-    def _krige(self, z: Floats, neighbours: Ints, residuals: Floats) -> Correction:
+    def _krige(self, z: Floats, neighbours: Ints, residuals: Floats, dtype: type[np.floating]) -> Correction:
         def of_block(rows: slice) -> Floats:
             near, values = neighbours[rows], residuals[rows]
             offsets = self.search.points[near] - z[rows, None]
-            kriged = Kriging(offsets, values, self.noise[near], self.variances, self.softening)
+            kriged = Kriging(offsets, values, self.noise[near], self.variances, self.softening, dtype)
             # Half of a neighbour's say follows its weight, and half is shared equally.
             say = np.abs(kriged.weights) + 1e-6
             say = say / say.sum(axis=1, keepdims=True) + 1 / self.count

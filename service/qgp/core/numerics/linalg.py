@@ -100,8 +100,8 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
 
 def distance_factors(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """The rows of a and b, with two more columns, such that their dot products are squared distances."""
-    left = np.concatenate([-2 * a, (a * a).sum(-1, keepdims=True), np.ones_like(a[..., :1])], axis=-1)
-    right = np.concatenate([b, np.ones_like(b[..., :1]), (b * b).sum(-1, keepdims=True)], axis=-1)
+    left = np.concatenate([-2 * a, np.vecdot(a, a)[..., None], np.ones((*a.shape[:-1], 1))], axis=-1)
+    right = np.concatenate([b, np.ones((*b.shape[:-1], 1)), np.vecdot(b, b)[..., None]], axis=-1)
     return left, right
 
 

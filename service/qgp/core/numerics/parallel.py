@@ -23,6 +23,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _AHEAD = 2  # results that may wait, per thread; it bounds their memory
+# Once glibc has freed an array this large, it reuses smaller ones' pages, and does not fault them in anew for
+# every step of tuning. That saves a small fit up to a tenth of its time.
+_KEPT_BYTES = 30_000_000
 _pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
 
 
@@ -34,6 +37,7 @@ def _blas() -> ThreadpoolController:
 @contextmanager
 def own_threads() -> Iterator[None]:
     """Give `each` as many threads as BLAS was allowed, and BLAS one."""
+    np.empty(_KEPT_BYTES, np.uint8)
     count = max((library["num_threads"] for library in _blas().info()), default=1)
     if count == 1:
         yield
