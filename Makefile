@@ -10,7 +10,7 @@ TABLES = $(if $(DATA),--data "$(DATA)")
 # Two workers, which take whole files, so that a file's fixtures are built once. For none: ARGS="-n 0"
 # The tests' tables are small, and more BLAS threads would only spin against their servers.
 # They start hundreds of processes, and without cached bytecode each would compile the service again.
-PYTEST = OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(1)/bin/python -m pytest -n 2 --dist loadfile
+PYTEST = OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(1)/bin/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: run test quick lowest lint openapi paper bench soak constraints
 

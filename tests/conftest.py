@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -37,6 +39,13 @@ SLOW = (
 def pytest_itemcollected(item):
     if item.nodeid.startswith(SLOW) or "postgresql" in item.name:
         item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that no worker is left alone with one at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow)
+    gc.freeze()  # or each full collection would walk every module and test
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,6 @@ from qgp import QuantileGP
 from qgp.core.data import Floats
 
 _TAU = np.array([0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95])
-_TEST_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,8 @@ def simulate(rows: int, seed: int) -> tuple[Floats, Floats]:
     return x, true_quantiles(x, rng.random((rows, 1)))[:, 0]
 
 
-def measure(rows: int) -> Measured:
-    (x, y), (new, truth) = simulate(rows, 0), simulate(_TEST_ROWS, 1)
+def measure(rows: int, test_rows: int) -> Measured:
+    (x, y), (new, truth) = simulate(rows, 0), simulate(test_rows, 1)
     start = time.process_time()
     model = QuantileGP().fit(x, y)
     seconds = time.process_time() - start
@@ -56,10 +55,12 @@ def measure(rows: int) -> Measured:
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.accuracy.scale", description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000], help="the sizes, if several")
-    rows, first = parser.parse_args(arguments).rows, None
+    parser.add_argument("--test-rows", type=int, default=50_000, help="that are scored; default: 50,000")
+    options = parser.parse_args(arguments)
+    rows, first = options.rows, None
     print(header("Rows", "Fit, CPU s", "Times the first", "Peak, GB", "Loss over the truth's", "Model, MB"))
     for count in rows if len(rows) > 1 else [rows[0] // 10, rows[0]]:
-        found = in_fresh_process(measure, count)
+        found = in_fresh_process(measure, count, options.test_rows)
         first = first or found
         times = f"{found.seconds:.1f}", f"{found.seconds / first.seconds:.1f}"
         rest = f"{found.peak_bytes / 1e9:.2f}", f"{found.loss:.3f}", f"{found.model_bytes / 1e6:.1f}"

@@ -11,7 +11,7 @@ def test_the_simulation_has_the_quantiles_that_it_claims():
 
 
 def test_a_tiny_run_reports_both_sizes_and_learns_from_more_rows(capsys):
-    scale.main(["--rows", "300"])
+    scale.main(["--rows", "300", "--test-rows", "2000"])
     small, large = (line.split(" | ") for line in capsys.readouterr().out.splitlines()[2:])
     assert (small[0], large[0]) == ("| 30", "| 300")
     assert 1 < float(large[4]) < float(small[4])
