@@ -16,7 +16,7 @@ from qgp.core.censoring.tobit import Tobit
 from qgp.core.constraints.ordering import in_order
 from qgp.core.data import Bools, Dataset, Floats, Ints, Roles, StalePlanError
 from qgp.core.fit import Fit, HeldOut
-from qgp.core.numerics.arrays import spread_evenly
+from qgp.core.numerics.arrays import spread_along
 from qgp.core.preprocessing.repeats import distinct_rows
 from qgp.core.run import Run
 from qgp.core.scoring.censored import follow_up
@@ -128,13 +128,10 @@ def _cure(rows: Dataset, order: Roles, plan: CompletionPlan | None, run: Run) ->
 
 def _ending(rows: Dataset, will_end: Floats, rng: np.random.Generator) -> tuple[Dataset, Bools]:
     """Draws which rows end. The others are censored just before the first ending, which says nothing."""
-    ends = (
-        spread_evenly(len(will_end), rng.random())[np.argsort(np.argsort(will_end, kind="stable"))] < will_end
-    )
+    ends = spread_along(will_end, rng.random()) < will_end
     first, step = rows.y[rows.seen].min(), grid_step(rows.y) or grid_step(rows.y[rows.seen])
-    return replace(
-        rows, y=np.where(ends, rows.y, first - step if step else np.nextafter(first, -np.inf))
-    ), ends
+    before = first - step if step else np.nextafter(first, -np.inf)
+    return replace(rows, y=np.where(ends, rows.y, before)), ends
 
 
 def _time_matters(rows: Dataset, time: int | None, run: Run) -> bool:

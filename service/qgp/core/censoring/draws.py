@@ -9,7 +9,7 @@ from scipy import special
 from qgp.core.data import Dataset, Floats, Ints
 from qgp.core.distributions import ByRow, Distribution
 from qgp.core.fit import HeldOut
-from qgp.core.numerics.arrays import TINY, blocks, spread_evenly
+from qgp.core.numerics.arrays import TINY, blocks, spread_along
 from qgp.core.preprocessing import support
 from qgp.core.scoring.kaplan_meier import LevelCurve, levels_of
 
@@ -62,7 +62,7 @@ class Draws:
     def _chances(self, distribution: Distribution, rows: Ints) -> Floats:
         """Uniform numbers, spread evenly among rows with a like time, or else with a like median."""
         along = distribution.quantiles(np.array([0.5]))[:, 0] if self.time is None else self.time[rows]
-        return spread_evenly(len(rows), self.rng.random())[np.argsort(np.argsort(along, kind="stable"))]
+        return spread_along(along, self.rng.random())
 
 
 def _on_forecasts(time: Floats, weight: Floats) -> Floats:

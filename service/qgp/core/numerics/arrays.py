@@ -41,6 +41,11 @@ def spread_evenly(count: int, start: float = 0.5) -> Floats:
     return np.asarray((start + np.arange(count) * 0.6180339887498949) % 1)
 
 
+def spread_along(values: Floats, start: float = 0.5) -> Floats:
+    """`spread_evenly`, in the order of the `values` (n, ...), so that like ones get unlike numbers."""
+    return spread_evenly(len(values), start)[values.argsort(axis=0, kind="stable").argsort(axis=0)]
+
+
 def labels_of(values: Floats | Ints) -> Ints:
     """Each value's place among the distinct ones, from 0."""
     return np.unique(values, return_inverse=True)[1]
