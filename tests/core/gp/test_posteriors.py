@@ -90,3 +90,16 @@ def test_single_precision_moves_no_answer_by_a_hundredth_of_its_deviation(induci
     wanted = answers()
     assert np.abs((found.mean - wanted.mean) / np.sqrt(wanted.variance)).max() < 0.01
     assert found.variance == pytest.approx(wanted.variance, rel=0.01)
+
+
+@pytest.mark.parametrize("kept_rows", [0, 300])
+def test_a_sparse_gp_is_the_same_however_many_kernel_values_it_keeps(kept_rows, rng, monkeypatch):
+    data = Observations(rng.normal(size=(500, 3)), rng.normal(size=500), np.ones(500))
+
+    def held_out():
+        gp = sparse.SparseGP.condition(KERNEL, data, data.x[:20], 900)
+        return np.array(gp.held_out(Validation.leave_one_out(500, 500)).moments)
+
+    with_all = held_out()
+    monkeypatch.setattr(sparse, "_KEPT_BYTES", kept_rows * 20 * 8)
+    assert held_out() == pytest.approx(with_all, abs=1e-8)

@@ -34,6 +34,7 @@ from qgp.core.validation import Validation
 _BLOCK = 1024
 _GRAM_BLOCK = 2048  # adding up the blocks' Gram matrices then costs little beside making them
 _CACHE_BLOCK = 64  # rows whose kernel values fit in the processor's cache
+_KEPT_BYTES = 64e6  # of kernel values, which is small beside a process's other memory
 _CANDIDATES_PER_POINT = 8  # rows that are searched for distinct inducing points
 _DETAIL_ROWS = 200  # enough for a mean
 _INDUCING_JITTER = 1e-8  # of the kernel's variance
@@ -49,12 +50,16 @@ def inducing_points(x: Floats, count: int) -> Floats:
 
 @dataclass(frozen=True)
 class _Regression:
-    """The rows as the regression sees them: `width` explicit features, then one for each of the `points`."""
+    """The rows as the regression sees them: `width` explicit features, then one for each of the `points`.
+
+    kept: the kernel between the first rows and the points.
+    """
 
     kernel: Kernel
     data: Observations
     points: Floats
     dtype: type[np.floating]
+    kept: Floats
 
     @property
     def width(self) -> int:
@@ -86,12 +91,22 @@ class _Regression:
     def _against(self) -> Callable[[Rows], Floats]:
         return self.kernel.against(self._points, self.dtype)
 
+    def keeping_first_rows(self) -> "_Regression":
+        """With as many `kept` as memory allows. They are needed twice: to fit, and to be held out."""
+        x = self.data.x[: int(_KEPT_BYTES / np.dtype(self.dtype).itemsize / len(self.points))]
+        kept, parts = np.empty((len(x), len(self.points)), self.dtype), list(blocks(len(x), _CACHE_BLOCK))
+        found = each(lambda few: self._against(self.kernel.basis(x[few])), parts)
+        for few, values in zip(parts, found, strict=True):
+            kept[few] = values
+        return replace(self, kept=kept)
+
     def features(self, rows: Ints, dtype: type[np.floating] = np.float64) -> Floats:
         expanded = self.kernel.basis(self.data.x[rows])
         features = np.empty((len(rows), self.size), dtype)
         features[:, : self.width] = expanded.explicit
         for few in blocks(len(features), _CACHE_BLOCK):
-            features[few, self.width :] = self._against(expanded[few])
+            is_kept = rows[few].max() < len(self.kept)
+            features[few, self.width :] = self.kept[rows[few]] if is_kept else self._against(expanded[few])
         return features
 
     def statistics_by_part(self, progress: Progress) -> list[tuple[Floats, Floats]]:
@@ -173,7 +188,7 @@ class SparseGP:
         progress: Progress = silent,
     ) -> "SparseGP":
         """The variance uses the first `rank` features. dtype: as in `Kernel.against`."""
-        regression = _Regression(kernel, data, points, dtype)
+        regression = _Regression(kernel, data, points, dtype, np.empty(0)).keeping_first_rows()
         by_part = regression.statistics_by_part(progress)
         gram, moment = regression.total(by_part)
         precision = np.r_[1 / kernel.explicit_variances, np.zeros(len(points))]
