@@ -189,29 +189,6 @@ class AutoConfig:
     inducing_points: int = 1000
     noisy_inducing_points: int = 250
 
-    # ---- The nearest-neighbour GP, which corrects a sparse one
-
-    # Neighbours in a prediction, and while the metric is tuned.
-    neighbours: int = 48
-    tuning_neighbours: int = 32
-    # The dimensions that the metric keeps, and those that are searched: a KD-tree is slow in more.
-    metric_dimensions: int = 16
-    search_dimensions: int = 10
-    # The metric has a parameter for each pair of columns, and each needs this many rows to settle it.
-    rows_per_metric_parameter: int = 12
-    # The metric is tuned only if neighbours' predictions already correlate this well with the residuals.
-    # That is two standard errors, and about half the correlation that would give `neighbour_gain`.
-    neighbour_agreement: float = 0.07
-    # The least fall in mean |residual| that pays for the slower predictions.
-    neighbour_gain: float = 0.008
-    # The rows on which that is checked, which the metric is not tuned to predict.
-    neighbour_check_rows: int = 1500
-
-    # ---- The residuals' scale
-
-    # The scale may always reach this, the mean |t| of a standard normal, and beyond it the largest errors.
-    least_scale_cap: float = 0.8
-
     # ---- New groups and later rows
 
     # Fewer groups cannot show how a new one differs, and fewer moments leave nothing to forecast from.

@@ -14,7 +14,7 @@ from tests.core.small import CONFIG, differences
 
 
 def test_a_row_is_never_its_own_neighbour_even_among_ties():
-    neighbours = NeighbourSearch.fit(np.repeat(np.eye(3), 10, axis=0), np.eye(3), 3, 3)
+    neighbours = NeighbourSearch.fit(np.repeat(np.eye(3), 10, axis=0), np.eye(3))
     index = neighbours.nearest_others(neighbours.points, 4, np.arange(30))
     assert (index != np.arange(30)[:, None]).all()
     assert (index // 10 == np.arange(30)[:, None] // 10).all()
@@ -46,8 +46,8 @@ def test_the_nearest_neighbour_gp_is_kept_only_where_neighbours_know_something()
 
     def fit(residual):
         data = Observations(x, residual, np.ones(3000))
-        metric = search_metric(data, none, kernel, CONFIG, silent)
-        return metric and metric.fit(data, CONFIG)
+        metric = search_metric(data, none, kernel, 2, silent)
+        return metric and metric.fit(data)
 
     assert fit(noise) is None
     found = fit(detail + 0.5 * noise).held_out(x[:300], none)

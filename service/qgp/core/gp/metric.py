@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Floats, Ints
 from qgp.core.gp.influence import Influence
 from qgp.core.gp.kernels import SOFTENING
@@ -12,7 +11,11 @@ from qgp.core.gp.search import NeighbourSearch
 from qgp.core.numerics.arrays import TINY, blocks, normal_scores
 from qgp.core.numerics.parallel import each
 
+ROUNDS = 10
+"""The neighbours are found again for each."""
+
 _STEPS, _BATCH = 12, 192  # in a round
+_NEIGHBOURS = 32  # fewer than in a prediction, which hardly changes the best metric
 _BLOCK = 48  # rows whose small matrices fit in the processor's cache
 _START_LOG_VARIANCES = -1.5, -1.5, -0.7  # half is noise, and the two terms share the rest
 _LEAST_VARIANCES = np.array([0, 0, 1e-3])  # some noise keeps repeated rows solvable
@@ -31,22 +34,15 @@ class MetricLearner:
     The parameters are the three log variances, the log inverse lengths, and the mixing matrix.
     """
 
-    def __init__(
-        self,
-        data: Observations,
-        influence: Influence,
-        inverse_lengths: Floats,
-        rounds: int,
-        config: AutoConfig,
-    ) -> None:
-        self._data, self._influence, self._config = data, influence, config
+    def __init__(self, data: Observations, influence: Influence, inverse_lengths: Floats) -> None:
+        self._data, self._influence = data, influence
         self._width = width = len(inverse_lengths)
         start = np.log(_START_SHARPENING * inverse_lengths + _START_INVERSE_LENGTH)
         self._parameters = np.r_[_START_LOG_VARIANCES, start, np.zeros(width * width)]
         mixing_rate = _MIXING_RATE * min(1, _WIDE / width)
         self._rates = np.r_[np.full(3 + width, _RATE), np.full(width * width, mixing_rate)]
         self._mean, self._square = np.zeros((2, len(self._parameters)))
-        self._done, self._steps = 0, rounds * _STEPS
+        self._done = 0
 
     @property
     def variances(self) -> Floats:
@@ -62,10 +58,7 @@ class MetricLearner:
         return np.asarray(self._inverse_lengths * (np.eye(self._width) + mixing))
 
     def search(self) -> NeighbourSearch:
-        config = self._config
-        return NeighbourSearch.fit(
-            self._data.x, self._metric, config.metric_dimensions, config.search_dimensions
-        )
+        return NeighbourSearch.fit(self._data.x, self._metric)
 
     def agreement(self, rows: Ints) -> float:
         """The correlation between these rows' t and what their neighbours predict, as the metric is now."""
@@ -84,7 +77,7 @@ class MetricLearner:
 
     def _neighbours(self, rows: Ints) -> Ints:
         search = self.search()
-        return search.nearest_others(search.points[rows], self._config.tuning_neighbours, rows)
+        return search.nearest_others(search.points[rows], _NEIGHBOURS, rows)
 
     def _step(self, rows: Ints, neighbours: Ints) -> float:
         """Returns the sum of |error| before the step."""
@@ -118,7 +111,7 @@ class MetricLearner:
         """One step of Adam, at a rate that falls to 0 by the last."""
         self._mean += _MEAN_UPDATE * (gradient - self._mean)
         self._square += _SQUARE_UPDATE * (gradient**2 - self._square)
-        rates = self._rates * (1 - self._done / self._steps)
+        rates = self._rates * (1 - self._done / (ROUNDS * _STEPS))
         self._parameters -= rates * self._mean / np.sqrt(self._square + _EPSILON)
         np.clip(self._parameters, *_LOG_RANGE, out=self._parameters)
         self._done += 1

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Floats, Ints, Progress
 from qgp.core.gp.influence import Influence
 from qgp.core.gp.kernels import SOFTENING, Kernel
 from qgp.core.gp.kriging import Kriging
-from qgp.core.gp.metric import MetricLearner
+from qgp.core.gp.metric import ROUNDS, MetricLearner
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.search import NeighbourSearch
 from qgp.core.numerics.arrays import DEVIATIONS_PER_MEAN_SIZE, TINY, blocks, have_length
@@ -18,10 +17,15 @@ from qgp.core.numerics.parallel import by_blocks
 from qgp.core.state import stored
 
 _BLOCK = 32  # rows whose small matrices fit in the processor's cache
-_MOST_NEIGHBOURS = 256  # far more than a fit uses; their square is memory for every row that is answered
-_ROUNDS = 10  # of tuning; the neighbours are found again for each
+_NEIGHBOURS, _MOST_NEIGHBOURS = 48, 256  # in a fit, and in an imported model: their square is memory per row
+_ROWS_PER_PARAMETER = 12  # the metric has one for each pair of columns
 _START_ROWS = 768  # that choose where tuning starts
-_PROBE_ROUNDS = 2  # after which it is given up, if it gains nothing
+# Tuning starts only if neighbours' predictions already correlate this well with the residuals.
+# That is two standard errors, and about half the correlation that would give `_LEAST_GAIN`.
+_LEAST_AGREEMENT = 0.07
+_LEAST_GAIN = 0.008  # the fall in mean |residual| that pays for the slower predictions
+_PROBE_ROUNDS = 2  # after which tuning is given up, if it gains less
+_CHECKED_ROWS = 1500  # on which the gain is checked at the end
 
 
 class Correction(NamedTuple):
@@ -89,11 +93,10 @@ class Metric:
     matrix: Floats
     variances: Floats
 
-    def fit(self, residuals: Observations, config: AutoConfig) -> NearestNeighbourGP:
-        search = NeighbourSearch.under(residuals.x, self.matrix, config.search_dimensions)
-        unit = _unit(residuals)
+    def fit(self, residuals: Observations) -> NearestNeighbourGP:
+        search, unit = NeighbourSearch.under(residuals.x, self.matrix), _unit(residuals)
         residual, noise = (residuals.t / unit).astype(np.float32), residuals.noise.astype(np.float32)
-        return NearestNeighbourGP(search, config.neighbours, self.variances, SOFTENING, residual, noise, unit)
+        return NearestNeighbourGP(search, _NEIGHBOURS, self.variances, SOFTENING, residual, noise, unit)
 
 
 def _unit(residuals: Observations) -> float:
@@ -101,38 +104,34 @@ def _unit(residuals: Observations) -> float:
 
 
 def search_metric(
-    residuals: Observations,
-    influence: Influence,
-    kernel: Kernel,
-    config: AutoConfig,
-    progress: Progress,
+    residuals: Observations, influence: Influence, kernel: Kernel, most_columns: int, progress: Progress
 ) -> Metric | None:
     """For the held-out `residuals` of a GP with that kernel; None if neighbours say nothing that it did not.
 
     That is judged at the end on the first rows, which the metric is not tuned to predict.
     """
-    affordable = int((len(residuals) / config.rows_per_metric_parameter) ** 0.5)
-    columns = kernel.leading_columns(min(affordable, config.regression_columns))
+    affordable = int((len(residuals) / _ROWS_PER_PARAMETER) ** 0.5)
+    columns = kernel.leading_columns(min(affordable, most_columns))
     unit = _unit(residuals)
     data = Observations(residuals.x.take(columns, axis=1), residuals.t / unit, residuals.noise)
-    checked = min(len(data) // 4, config.neighbour_check_rows)
+    checked = min(len(data) // 4, _CHECKED_ROWS)
 
     # The metric seldom moves far from its start, and any term may be the one that has the detail.
     starts = [term.inverse_lengths[columns] for term in kernel.terms]
     in_units, judged = influence.over(unit), np.arange(checked, len(data))[:_START_ROWS]
-    learners = [MetricLearner(data, in_units, start, _ROUNDS, config) for start in starts]
+    learners = [MetricLearner(data, in_units, start) for start in starts]
     agreements = [each.agreement(judged) for each in learners]
-    if max(agreements) < config.neighbour_agreement:
+    if max(agreements) < _LEAST_AGREEMENT:
         return None
     learner = learners[np.argmax(agreements)]
-    for done in range(1, _ROUNDS + 1):
+    for done in range(1, ROUNDS + 1):
         gain = learner.run_round(first_row=checked)
-        if done >= _PROBE_ROUNDS and gain < config.neighbour_gain:
+        if done >= _PROBE_ROUNDS and gain < _LEAST_GAIN:
             return None
-        progress(done / _ROUNDS, "")
+        progress(done / ROUNDS, "")
 
     metric = Metric(np.eye(residuals.x.shape[1])[:, columns] @ learner.search().metric, learner.variances)
-    correction = metric.fit(residuals, config).held_out(residuals.x[:checked], influence)
+    correction = metric.fit(residuals).held_out(residuals.x[:checked], influence)
     before = residuals.t[:checked]
-    helps = np.abs(before - correction.shift).sum() <= (1 - config.neighbour_gain / 2) * np.abs(before).sum()
+    helps = np.abs(before - correction.shift).sum() <= (1 - _LEAST_GAIN / 2) * np.abs(before).sum()
     return metric if helps else None

@@ -81,10 +81,9 @@ class Posterior:
         )
         return Moments(*moments)
 
-    def mean_at(self, x: Floats, progress: Progress = silent) -> Floats:
+    def mean_at(self, x: Floats) -> Floats:
         """`at`, without the variance."""
-        means = by_blocks(lambda rows: self.mean(self.kernel.basis(x[rows])), (1, len(x)), _BLOCK, progress)
-        return means.ravel()
+        return by_blocks(lambda rows: self.mean(self.kernel.basis(x[rows])), (1, len(x)), _BLOCK).ravel()
 
     def covariance_against(self, points: Floats) -> Callable[[Floats], Floats]:
         """The function from n encoded rows to their latent posterior covariances (n, m) with the m points."""

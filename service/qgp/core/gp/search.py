@@ -12,6 +12,10 @@ from qgp.core.numerics.arrays import quantised
 from qgp.core.numerics.parallel import threads
 from qgp.core.state import stored
 
+DIMENSIONS = 16
+"""The principal axes that a metric keeps."""
+
+_SEARCHED = 10  # of those; a KD-tree is slow in more
 _AXES_ROWS = 2000  # enough to find the principal axes
 _BITS = 20  # kept of a coordinate. The others vary with the batch, and would change a row's neighbours.
 _LEAF = 24
@@ -39,15 +43,15 @@ class NeighbourSearch:
     slack: float
 
     @classmethod
-    def fit(cls, x: Floats, metric: Floats, kept: int, dimensions: int) -> "NeighbourSearch":
-        """Keep that many principal axes of x @ metric."""
+    def fit(cls, x: Floats, metric: Floats) -> "NeighbourSearch":
+        """Keep the principal axes of x @ metric."""
         sample = (x[:_AXES_ROWS] - x[:_AXES_ROWS].mean(axis=0)) @ metric
-        axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :kept]
-        return cls.under(x, metric @ axes, dimensions)
+        axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :DIMENSIONS]
+        return cls.under(x, metric @ axes)
 
     @classmethod
-    def under(cls, x: Floats, metric: Floats, dimensions: int) -> "NeighbourSearch":
-        return cls(metric, _single(x @ metric), dimensions, _SLACK)
+    def under(cls, x: Floats, metric: Floats) -> "NeighbourSearch":
+        return cls(metric, _single(x @ metric), _SEARCHED, _SLACK)
 
     @cached_property
     def _tree(self) -> KDTree:

@@ -10,7 +10,7 @@ import numpy as np
 from qgp.core.data import Bools, Dataset, Floats, Ints
 from qgp.core.distributions import Clipped
 from qgp.core.fit import TAU, Fit, HeldOut
-from qgp.core.numerics.arrays import effective_rows
+from qgp.core.numerics.arrays import effective_rows, labels_of
 from qgp.core.preprocessing.repeats import originals
 from qgp.core.scoring.censored import Scoring
 from qgp.core.scoring.kaplan_meier import levels_of
@@ -95,7 +95,7 @@ class _Scores:
 
 def _series_moments(data: Dataset) -> int:
     """How many moments the series of the median row has."""
-    series, moment = data.roles.groups(data.x), np.unique(data.x[:, data.roles.time], return_inverse=True)[1]
+    series, moment = data.roles.groups(data.x), labels_of(data.x[:, data.roles.time])
     counts = np.bincount(np.unique(moment * len(series) + series) % len(series))
     return int(np.median(counts[series]))
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import fft, special
 
 from qgp.core.data import Floats, Ints
+from qgp.core.numerics.arrays import labels_of
 
 _LEVEL = 0.95  # the upper end of a 90% interval
 _MOST_WAVES = 8  # more would narrow the interval by a tenth at best, and miss the slow errors of a forecast
@@ -27,7 +28,7 @@ def margin(shares: Floats, weight: Floats, times: list[Floats], groups: list[Int
 
 def _between(group: Ints, surplus: Floats, weight: Floats) -> float:
     """The jackknife, which leaves out a group at a time, and so stays honest if a few groups are large."""
-    label = np.unique(group, return_inverse=True)[1]
+    label = labels_of(group)
     rest = np.maximum(1 - np.bincount(label, weight), np.finfo(float).eps)
     moves = np.bincount(label, surplus) / rest
     freedom = len(moves) - 1
@@ -36,7 +37,7 @@ def _between(group: Ints, surplus: Floats, weight: Floats) -> float:
 
 def _along(time: Floats, surplus: Floats) -> float:
     """From the slowest cosine waves of the moments' sums, which are nearly independent of each other."""
-    sums = np.bincount(np.unique(time, return_inverse=True)[1], surplus)
+    sums = np.bincount(labels_of(time), surplus)
     waves = int(np.clip(0.4 * len(sums) ** (2 / 3), 1, _MOST_WAVES))  # more moments bear more waves
     sizes = fft.dct(sums, norm="ortho")[1 : waves + 1]
     return float(special.stdtrit(waves, _LEVEL) * np.sqrt(len(sums) * np.mean(sizes**2)))

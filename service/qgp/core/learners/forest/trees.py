@@ -30,9 +30,9 @@ class Trees:
     left: Ints
     leans_above: Bools
 
-    def leaves(self, x: Floats, trees: Ints | None = None) -> Ints:
-        """The leaf (n, k) of each row in each of its `trees` (n, k); by default, in all."""
-        node = np.tile(np.arange(self.count), (len(x), 1)) if trees is None else trees
+    def leaves(self, x: Floats) -> Ints:
+        """The leaf (n, `count`) of each row in each tree."""
+        node = np.tile(np.arange(self.count), (len(x), 1))
         cells, start = x.astype(np.float32).ravel(), x.shape[1] * np.arange(len(x))[:, None]
         has_gaps = np.isnan(cells).any()
         while True:

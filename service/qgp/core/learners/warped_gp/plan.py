@@ -12,6 +12,7 @@ from qgp.core.gp.conditioning import condition
 from qgp.core.gp.nearest import Metric
 from qgp.core.gp.observations import Observations
 from qgp.core.gp.posterior import LeftOut, Posterior
+from qgp.core.gp.search import DIMENSIONS
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import summarise
 from qgp.core.learners.warped_gp.noise import RowNoise, with_noise
@@ -43,7 +44,7 @@ class ConditionedMean:
         problem, held_out = self.problem, self.held_out.mean
         # Neighbours share much of their noise level, so only its root is left to tell them apart.
         data = replace(self.data, noise=np.sqrt(self.data.noise)).weighted(problem.weight)
-        numbers_per_row = min(data.x.shape[1], problem.config.metric_dimensions) + 2
+        numbers_per_row = min(data.x.shape[1], DIMENSIONS) + 2
         data = data[: problem.storable_rows(numbers_per_row)]
         # Past the held-out rows, one row has too little say in the mean for it to matter.
         of_rest = self.posterior.mean_at(data.x[len(held_out) :])
@@ -104,7 +105,7 @@ class WarpedGPPlan:
         problem, held_out, nearest, correction = found.problem, found.held_out, None, None
         if self.metric and held_out.influence:
             metric = replace(self.metric, matrix=self.metric.matrix[problem.places])
-            nearest = metric.fit(found.residuals, problem.config)
+            nearest = metric.fit(found.residuals)
             correction = nearest.held_out(problem.x[: len(held_out.mean)], held_out.influence)
         summary = summarise(held_out.moments, correction)
         return fit_residuals(problem, found.warp, found.posterior, summary, self.degrees_of_freedom, nearest)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from qgp.core.config import AutoConfig
 from qgp.core.data import Bools, Floats
 from qgp.core.ensemble.members import Fitted
 from qgp.core.ensemble.outcomes import Outcomes
@@ -19,6 +18,7 @@ from qgp.core.preprocessing.target import Target
 from qgp.core.preprocessing.warps import Warp
 
 _LARGEST_SHARE = 1 / 1000  # of the errors, whose mean size caps the scale
+_LEAST_CAP = 0.8  # the mean |t| of a standard normal
 _LEAST_ROWS = 5  # for a table
 # Of the log variance. Its slight differences betray a row's own error, through its neighbours' noise.
 _VARIANCE_BLUR = 0.1
@@ -82,7 +82,7 @@ def _fit_scale(
     columns = kernel.leading_columns(problem.config.regression_columns)
     inputs = np.c_[safe_summary, problem.x[: len(summary), columns]]
     regression, log_ratio = log_scale(inputs, summary.shape[1], replace(errors, y=errors.y / deviation))
-    scale = Scale(columns, regression, _scale_cap(errors.y, problem.config), float(deviation.max() ** 2))
+    scale = Scale(columns, regression, _scale_cap(errors.y), float(deviation.max() ** 2))
     return scale, np.minimum(deviation * np.exp(log_ratio), scale.cap)
 
 
@@ -102,7 +102,7 @@ def _least_mean(target: Target, warp: Warp) -> float | None:
     return float(warp.forward(floor)[0]) if -np.inf < floor[0] < target.y.min() else None
 
 
-def _scale_cap(error: Floats, config: AutoConfig) -> float:
+def _scale_cap(error: Floats) -> float:
     """At an odd row both factors of the scale can be huge. Let it reach t's own, or the largest errors."""
     count = max(2, int(_LARGEST_SHARE * len(error)))
-    return max(config.least_scale_cap, float(np.sort(np.abs(error))[-count:].mean()))
+    return max(_LEAST_CAP, float(np.sort(np.abs(error))[-count:].mean()))

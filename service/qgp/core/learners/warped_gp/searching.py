@@ -110,7 +110,7 @@ def _plan_from(problem: Problem, pilot: Pilot, progress: Progress) -> tuple[Warp
     # A sparse GP leaves fine detail in its errors, which a row's neighbours may know.
     trial, metric = mean.condition(problem, solving), None
     if influence := trial.held_out.influence:
-        metric = search_metric(trial.residuals, influence, tuned.kernel, config, refining)
+        metric = search_metric(trial.residuals, influence, tuned.kernel, config.regression_columns, refining)
     plan = WarpedGPPlan(mean, metric, tuned.degrees_of_freedom)
     return plan, plan.fit_around(trial)
 
