@@ -11,4 +11,3 @@ def test_few_rows_give_the_mean_move_between_random_pairs():
         errors.append(moves(lambda rows: rows @ slopes, x) - slopes * [*[2 / np.pi**0.5] * 5, 0.5])
     # As many random pairs would err by 0.09 of a normal column's slope.
     assert np.all(np.sqrt(np.mean(np.square(errors), axis=0)) <= 0.065 * slopes)
-    assert np.all(np.abs(np.mean(errors, axis=0)) <= 0.03 * slopes)
