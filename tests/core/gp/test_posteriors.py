@@ -103,3 +103,16 @@ def test_a_sparse_gp_is_the_same_however_many_kernel_values_it_keeps(kept_rows, 
     with_all = held_out()
     monkeypatch.setattr(sparse, "_KEPT_BYTES", kept_rows * 20 * 8)
     assert held_out() == pytest.approx(with_all, abs=1e-8)
+
+
+def test_rows_with_one_x_tell_a_sparse_gp_what_they_would_a_hair_apart(rng):
+    x, t, noise = DATA.x[rng.integers(50, size=400)], rng.normal(size=400), rng.uniform(0.5, 2, 400)
+
+    def held_out(x):
+        gp = sparse.SparseGP.condition(KERNEL, Observations(x, t, noise), DATA.x[:20], 900)
+        found = gp.held_out(Validation.leave_one_out(400, 300))
+        return len(gp.regression.first), np.c_[found.mean, found.variance, found.influence.pull]
+
+    (few, shared), (many, apart) = held_out(x), held_out(x + 1e-10 * rng.normal(size=x.shape))
+    assert (few, many) == (50, 400)
+    assert shared == pytest.approx(apart, abs=1e-6)

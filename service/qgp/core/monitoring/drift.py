@@ -19,7 +19,7 @@ from scipy.linalg import blas
 
 from qgp.core.data import Bools, Floats, Ints
 from qgp.core.distributions.copula import Copula
-from qgp.core.numerics.arrays import TINY
+from qgp.core.numerics.arrays import TINY, by_first_rows
 
 Cause = Literal["higher", "lower", "wider", "narrower"]
 
@@ -103,7 +103,7 @@ class DriftTest:
 
     def __init__(self, evidence: Evidence, trained: int, false_alarms: float = FALSE_ALARMS) -> None:
         self._enough = 1 / false_alarms
-        cluster = _in_order_of_appearance(evidence.clusters)
+        _, cluster = by_first_rows(evidence.clusters)
         size = np.bincount(cluster)
         worth = size / (1 + (size - 1) * _correlation_within(evidence.errors, cluster))
         means, errors = (np.bincount(cluster, each) / size for each in (evidence.scores, evidence.errors))
@@ -189,11 +189,6 @@ def _log_likelihood_ratios(scores: Floats, error: Floats) -> Floats:
         ratios.append((1 - stretch**-2) * (z**2 - (stretch * offset) ** 2) / (2 * widest) - np.log(stretch))
     ratios += [np.log(stretch) - (stretch**2 - 1) * scores**2 * widest / 2 for stretch in _STRETCHES]
     return np.column_stack(ratios)
-
-
-def _in_order_of_appearance(labels: Ints) -> Ints:
-    _, first, label = np.unique(labels, return_index=True, return_inverse=True)
-    return np.asarray(np.argsort(np.argsort(first))[label])
 
 
 def _correlation_within(errors: Floats, cluster: Ints) -> Floats:

@@ -51,6 +51,12 @@ def labels_of(values: Floats | Ints) -> Ints:
     return np.unique(values, return_inverse=True)[1]
 
 
+def by_first_rows(values: Floats | Ints) -> tuple[Ints, Ints]:
+    """The row in which each distinct value first occurs, in order; and each value's place among those."""
+    _, first, label = np.unique(values, return_index=True, return_inverse=True)
+    return np.sort(first), labels_of(first)[label]
+
+
 def ranks_of(values: Floats) -> Floats:
     """From 1; equal values share their mean rank. It spares every process the import of `scipy.stats`."""
     _, place, count = np.unique(values, return_inverse=True, return_counts=True)
