@@ -17,6 +17,7 @@ from qgp.tables.table import Column, Table, check_name
 
 _SHAPES = "records [{...}], columns {name: [...]}, rows [[...]] or a flat list [...]"
 _LONGEST_DECIMAL = 76  # digits, in Arrow's widest type
+_PLAIN = frozenset([float, int, str, bool])  # the types of cell that JSON has too
 
 
 def from_json(x: Any, limits: Limits = DEFAULT_LIMITS) -> Table:
@@ -63,7 +64,8 @@ def python_column(cells: Any) -> Any:
     if not isinstance(cells, list | np.ndarray):
         cells = series_values(cells)
     if isinstance(cells, list | tuple | range):
-        return [_python_cell(cell) for cell in cells]
+        is_plain = _PLAIN.issuperset(map(type, cells))
+        return list(cells) if is_plain else [_python_cell(cell) for cell in cells]
     array = unmasked(cells)
     if array.ndim != 1:
         raise InputError(f"A column must be a sequence of cells, but has the shape {array.shape}.")
@@ -171,7 +173,7 @@ def _python_row(row: Any) -> Any:
 
 def _python_cell(cell: Any) -> Any:
     """The JSON cell of the same meaning. What has none is left to be refused with its address."""
-    if type(cell) in (float, int, str, bool):
+    if type(cell) in _PLAIN:
         return cell
     if isinstance(cell, np.datetime64 | np.timedelta64):
         cell = cell.astype(f"{cell.dtype.char}8[us]")

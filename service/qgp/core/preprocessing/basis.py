@@ -51,7 +51,7 @@ class PiecewiseLinear:
 
 def _knots(column: Floats, segments: int) -> Floats:
     ordered = np.sort(column)
-    distinct = np.unique(ordered)
+    distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     if len(distinct) <= segments + 1:
         return distinct
     places = np.rint(np.linspace(0, len(ordered) - 1, segments + 1)).astype(int)

@@ -166,7 +166,8 @@ def _grow(problem: Problem, plan: ForestPlan, rows: int, rounds: int) -> Fitted:
     leaf = leaves[row, tree]
     weight, nodes = problem.weight[row], len(trees.left)
     means = np.bincount(leaf, weight * t[row], nodes) / (np.bincount(leaf, weight, nodes) + TINY)
-    samples = row[_samples(leaf, t[row], weight, nodes, rng)].astype(np.int32)
+    rank = np.argsort(np.argsort(t, kind="stable"))
+    samples = row[_samples(leaf, rank[row], weight, nodes, rng)].astype(np.int32)
 
     unseen = np.take_along_axis(leaves, kept_out, axis=1)
     residual = t - means[unseen].mean(axis=1)
@@ -185,9 +186,9 @@ def _kept_out(problem: Problem, rows: int, rounds: int, rng: np.random.Generator
     return np.asarray(parts.T[unit] + _BAGS * np.arange(rounds))
 
 
-def _samples(leaf: Ints, t: Floats, weight: Floats, nodes: int, rng: np.random.Generator) -> Ints:
-    """For each node, the places (nodes, `_SAMPLES`) of a stratified sample of its rows, drawn by weight."""
-    order = np.lexsort((t, leaf))
+def _samples(leaf: Ints, rank: Ints, weight: Floats, nodes: int, rng: np.random.Generator) -> Ints:
+    """For each node, the places (nodes, `_SAMPLES`) of its rows, drawn by weight and spread along t."""
+    order = np.argsort(leaf * (rank.max() + 1) + rank)  # several times as fast as a sort by two keys
     total, size = np.bincount(leaf, weight, nodes)[:, None], np.bincount(leaf, minlength=nodes)[:, None]
     share = (np.arange(_SAMPLES) + rng.random((nodes, 1))) / _SAMPLES
     place = np.cumsum(weight[order]).searchsorted(np.cumsum(total)[:, None] - total * (1 - share))
