@@ -13,10 +13,9 @@ _MOST_ORIGINS = 240  # each costs a few milliseconds, and so many place a covera
 _ROWS_PER_ORIGIN = 6  # a small table's fit is quick, and its backtest must not take much longer
 _FIRST_ORIGIN = 0.5  # the share of the moments before it. A shorter past forecasts unlike the whole.
 _FAR_SHARE = 0.15  # of the span: how far those origins look, unless the horizon is further
-_NEAR_PAIRS, _FAR_PAIRS = (
-    10_000,
-    5000,
-)  # enough to place the 1% quantile, and few enough to learn from quickly
+# Within the horizon: one for each row, since a row's errors from several origins say much the same. The most
+# place the 1% quantile. Half as many lie beyond the horizon.
+_LEAST_PAIRS, _MOST_PAIRS = 4000, 10_000
 _PERIODS = 20  # errors of different periods are nearly independent
 _SETTLING_MOMENTS = 6  # in which the filters follow a jump
 
@@ -61,7 +60,7 @@ def plan_backtest(
     moments = np.unique(time)
     span = moments[-1] - moments[0]
     reach = max(horizon, _FAR_SHARE * span)
-    affordable = min(_NEAR_PAIRS * span / (len(time) * horizon), len(time) / _ROWS_PER_ORIGIN)
+    affordable = min(_MOST_PAIRS * span / (len(time) * horizon), len(time) / _ROWS_PER_ORIGIN)
     places = _origins(moments, reach, int(np.clip(affordable, _LEAST_ORIGINS, _MOST_ORIGINS)))
     looks_far = np.zeros(len(places), bool)
     looks_far[np.linspace(0, len(places) - 1, _LEAST_ORIGINS).astype(int)] = True
@@ -71,10 +70,10 @@ def plan_backtest(
     # The next moment is always forecast, however far off it is.
     near_ends = np.maximum(origins + horizon * (1 + 1e-9), moments[places + 1])
     far_ends = np.maximum(origins + looks_far * reach * (1 + 1e-9), near_ends)
-    parts = []
+    pairs, parts = np.clip(len(time), _LEAST_PAIRS, _MOST_PAIRS), []
     for is_near, after, ends, most in (
-        (True, origins, near_ends, _NEAR_PAIRS),
-        (False, near_ends, far_ends, _FAR_PAIRS),
+        (True, origins, near_ends, pairs),
+        (False, near_ends, far_ends, pairs / 2),
     ):
         starts, stops = ordered.searchsorted(after, "right"), ordered.searchsorted(ends, "right")
         share = most / max((stops - starts).sum(), 1)

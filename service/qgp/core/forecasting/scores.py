@@ -12,7 +12,7 @@ from qgp.core.series import find_step
 from qgp.core.series.panel import sum_by
 
 _SUMMED_ORIGINS = 10, 30  # between these, two for each horizon; sums from closer origins would overlap more
-_DRAWS = 200  # which place a range's end to a seventh of a deviation, and its coverage to 0.2 points
+_DRAWS = 59  # a sum that is like them lies between the third from each end just 90% of the time
 _ENDS = 0.05, 0.95
 
 

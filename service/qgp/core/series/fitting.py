@@ -22,9 +22,9 @@ from qgp.core.series.track import Track
 from qgp.core.series.tuning import OUTLIER_SCORE, Priors, Variances, tune, tuning_sample
 from qgp.core.series.warps import SeriesWarp, choose_warps
 
-# Newton steps, as `tune` takes them. Further ones change the forecasts very little.
-_SEARCH_STEPS, _FIT_STEPS = (9, 0), (1, 2)
-_NEXT_WARP_STEPS = 4, 0  # which starts from the last one's variances
+# Newton steps, as `tune` takes them. Twice as many give forecasts that are no better.
+_SEARCH_STEPS, _FIT_STEPS = (5, 0), (1, 2)
+_NEXT_WARP_STEPS = 1, 0  # which starts from the last one's variances
 _MOST_SERIES_ROWS = 60_000  # a longer series is thinned, all but its latest rows: tuning holds it in memory
 _MOST_ABSORBED = 600_000  # numbers kept in `StatePosterior.absorbed`: enough for a hundred daily series
 _MOST_INTERACTING = _MOST_DELAYED = 6  # the most telling features also act together, and with delay
