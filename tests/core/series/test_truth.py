@@ -1,11 +1,14 @@
 """Forecasts of made-up series, against their known distributions."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import signal, stats
 
 from qgp.core.forecasting import observing, training
-from qgp.core.forecasting.joint import SharedShocks
+from qgp.core.forecasting.correction import Corrected
+from qgp.core.forecasting.joint import LastingErrors, SharedShocks
 from qgp.core.run import Run
 from qgp.core.series import NEW_SERIES, dates, tuning
 from tests.core.series.tools import NEW_YEAR_2018, dataset, encoded, fit, grid, panel, rms
@@ -257,3 +260,27 @@ def test_errors_that_come_to_last_are_drawn_so():
 
     assert correlation(fitted, 80) < 0.15
     assert correlation(after.forecaster, 140) == pytest.approx(0.4, abs=0.12)
+
+
+def test_ranges_that_fail_in_runs_widen_as_far_as_they_must():
+    """The four rows of a period share one error, so a miss is a whole period's."""
+    rng = np.random.default_rng(0)
+    correction = fit(panel(np.arange(60)), rng.normal(size=60), horizon=4).forecaster.correction
+    correction = replace(correction, width_life=400.0)
+    rows = Corrected(np.zeros((4, correction.trees.count), int), np.zeros((4, 5)), np.zeros(4), np.ones(4))
+    for score in rng.permutation(1.2 * stats.norm.ppf((np.arange(1000) + 0.5) / 1000)):
+        correction = correction.observe(rows, np.tile([score, score**2], (4, 1)), np.ones(4), 4)
+    assert correction.width == pytest.approx(1.2, abs=0.1)
+
+
+@pytest.mark.parametrize("of_largest", [1.0, 1.4])
+def test_sums_get_their_true_spread_even_if_the_largest_rows_ranges_are_too_narrow(of_largest):
+    rng, size = np.random.default_rng(0), np.r_[5.0, 5.0, np.ones(8)]
+    scores = np.sqrt(0.3) * rng.normal(size=(2000, 1)) + np.sqrt(0.7) * rng.normal(size=(2000, 10))
+    scores[:, :2] *= of_largest
+    (sum_, row), sizes, flat = np.divmod(np.arange(20_000), 10), np.tile(size, 2000), scores.ravel()
+    shared = SharedShocks.none(10, 0).observe(flat, sizes, sum_, row, np.empty((20_000, 0), int), 0)
+    lasting = LastingErrors().observe(flat, sizes, rng.normal(size=(20_000, 24)), sum_, 0)
+    for share in (shared.loadings[0, 0] ** 2, lasting.share):
+        variance = (1 - share) * size @ size + share * size.sum() ** 2
+        assert variance == pytest.approx((scores @ size).var(), rel=0.03)

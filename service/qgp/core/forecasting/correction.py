@@ -25,7 +25,7 @@ from qgp.core.series.track import SHOCK, SIZE, VALUE
 from qgp.core.state import stored
 
 _FARTHEST_SCORE = 4.0  # an outcome further out counts as this, so that a wild one moves little
-_LARGEST_SQUARE = 9.0  # the same for the width
+_LARGEST_SQUARE = 9.0  # the same for the width; one row in 370 passes it by chance
 _TIE_POINTS = 8
 
 _MOST_FEATURES = 24
@@ -42,7 +42,6 @@ _TRUST_PRECISION = np.array([5.0, 100, 100, 100, 100])
 _LARGEST_SHOCK = 1.0  # a larger mean of shocks comes of a jump, which the filters follow by themselves
 
 _WIDTHS = 0.6, 3.0
-_JUMP_SQUARE = 6.0  # which one row in 70 passes by chance
 # The width's memory lets chance move its square by about this, and spans at least so many horizons.
 _WIDTH_NOISE, _LEAST_HORIZONS = 0.11, 3.0
 
@@ -138,7 +137,8 @@ class Correction:
         squares = (scores[:, 1] - 2 * rows.shift * scores[:, 0] + rows.shift**2) / rows.stretch**2
         # Where most of several rows lie far out, a level has jumped or a storm has begun. The filters and
         # the volatility answer those within steps, and the correction would remember them for weeks.
-        far = np.count_nonzero(squares > _JUMP_SQUARE * max(self.square, 1))
+        # Lesser misses count, even in a run: errors go together, so that is how a narrow range fails.
+        far = np.count_nonzero(squares > _LARGEST_SQUARE * max(self.square, 1))
         if not len(squares) or far > max(len(squares) / 2, 1):
             return self
         added = np.c_[weight, weight[:, None] * scores].repeat(self.trees.count, axis=0)

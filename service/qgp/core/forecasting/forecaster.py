@@ -64,7 +64,7 @@ class Forecaster:
     @property
     def shared_life(self) -> float:
         """In steps, of what the errors have shown of how they go together."""
-        return max(_SHARED_STEPS, _SHARED_HORIZONS * self.correction.horizon)
+        return max(_SHARED_STEPS, _SHARED_HORIZONS * self.correction.horizon, self.correction.width_life)
 
     def are_later(self, x: Floats) -> Bools:
         """Whether each row comes after its series' last one. All rows of a new series do."""
@@ -106,14 +106,15 @@ class Forecaster:
         steps = float(np.clip(np.ptp(panel.time) / self.gap + 1, 1, len(np.unique(panel.time))))
         correction = self.correction.observe(given, scores, rows.weight[known], steps)
 
-        errors, kept = (scores[:, 0] - given.shift) / given.stretch, np.exp(-steps / self.shared_life)
+        stretch = given.stretch * origin.correction.width
+        size = sizes_of(blend)[known] * stretch
+        errors, kept = (scores[:, 0] - given.shift) / stretch, np.exp(-steps / self.shared_life)
         x, panel, shared, lasting = rows.x[known], panel.take(known), self.shared, self.lasting
-        if np.count_nonzero(filters.counts) > 1:
-            size, levels = sizes_of(blend)[known] * given.stretch, self.roles.group_levels(x)
-            shared = shared.observe(errors, size, panel.time, panel.series, levels, kept)
+        if len(panel) > len(np.unique(panel.time)):
+            shared = shared.observe(errors, size, panel.time, panel.series, self.roles.group_levels(x), kept)
         if len(panel) > len(np.unique(panel.series)):
             drawn = origin.filters_copula(x).draw(LASTING_DRAWS, np.random.default_rng(filters.counts.sum()))
-            lasting = lasting.observe(errors / origin.correction.width, drawn, panel.series, kept)
+            lasting = lasting.observe(errors, size, drawn, panel.series, kept)
         after = replace(self, filters=filters, correction=correction)
         return replace(after, weights=after._usable_weights(), shared=shared, lasting=lasting)
 

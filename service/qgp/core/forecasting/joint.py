@@ -1,4 +1,8 @@
-"""Draws of forecast errors that go together over time and across series."""
+"""Draws of forecast errors that go together over time and across series.
+
+How far they do is set so that the latest sums would have had their true variance. So where sums' ranges fail,
+they widen, even if the cause is that the largest rows' own ranges are too narrow.
+"""
 
 from dataclasses import dataclass, field, replace
 
@@ -9,14 +13,14 @@ from qgp.core.data import Floats, Ints
 from qgp.core.numerics.arrays import TINY, labels_of
 from qgp.core.series.filters import Filters
 from qgp.core.series.kalman import blocks_of
-from qgp.core.series.panel import NEW_SERIES, Panel, chunks, sum_by
+from qgp.core.series.panel import NEW_SERIES, Panel, chunks
 from qgp.core.series.posterior import StatePosterior
 from qgp.core.state import stored
 
 _CHUNK_ROWS = 2000  # simulated at once, which bounds the memory that their series' filters take
 _CHUNK_STATES = 2**22  # numbers in the filters of one chunk; each draw of each series has a state of its own
-_MOST_LASTING = 0.5  # the filters keep at least half of the say
-_PRIOR_ROOM = 35.0  # of errors that are as the filters expect; about as many rows place the share to a tenth
+_MOST_LASTING = 0.9  # the filters always keep some say
+_PRIOR_ROOM = 15.0  # of errors that are as the filters expect; so that one wild sum cannot set the share
 _PRIOR_PAIRS = 2.0  # of rows that share nothing, so that the first few outcomes cannot set a share
 
 
@@ -27,9 +31,9 @@ class SharedShocks:
 
     loadings: (series + 1, factors), on shocks that all series meet.
     shares: (columns,), of the variance, for the series with one value of each of the group's columns.
-    evidence: (columns + 1, columns + 4), the fading sums behind both. A model of format 2 has none.
-        For all series and for each column: the products of two errors that share it, the errors' squares,
-        the sizes' squares, and the products of two sizes that share it and each of the others.
+    evidence: (columns + 1, columns + 2), the fading totals behind both. A model of format 2 has none.
+        For the sums over all series and by each column: how far their squared errors passed those of
+        independent rows, and how far they would if each of the effects had all of the variance.
     """
 
     loadings: Floats
@@ -39,7 +43,7 @@ class SharedShocks:
     @classmethod
     def none(cls, series: int, columns: int) -> "SharedShocks":
         """Before any error is seen."""
-        return cls(np.zeros((series + 1, 1)), np.zeros(columns), np.zeros((columns + 1, columns + 4)))
+        return cls(np.zeros((series + 1, 1)), np.zeros(columns), np.zeros((columns + 1, columns + 2)))
 
     def observe(
         self,
@@ -53,42 +57,28 @@ class SharedShocks:
     ) -> "SharedShocks":
         """After forecasts' normal `scores`, which count by `weight`. That share of the evidence is `kept`.
 
+        size: the length of each one's range.
         occasion: equal for forecasts of one moment from one origin. levels: (n, columns).
-        The shares must give sums their true variance, so each forecast counts by its range's `size`.
         """
-        if not self.evidence.size or not size.any():
+        if not self.evidence.size:
             return self
         codes = labels_of(occasion)
         first = np.unique(_combined(codes, series), return_index=True)[1]
-        size = size[first] / size.max()
-        size /= np.sqrt(np.mean(size**2)) + TINY
-        errors = size * scores[first]
         keys = [codes[first], *(_combined(codes, column)[first] for column in levels.T)]
-
-        def between(values: Floats, key: Ints) -> float:
-            """The sum of the products of two rows with one key."""
-            return float((sum_by(key, values, 0) ** 2).sum() - values @ values)
-
-        added = [
-            [
-                between(errors, key),
-                errors @ errors,
-                size @ size,
-                *(between(size, _combined(key, other)) for other in keys),
-            ]
-            for key in keys
-        ]
+        added = []
+        for key in keys:
+            part = _parts_of_sums(size[first], key)
+            together = [_squared_sums(part, _combined(key, other)) for other in keys]
+            added.append(np.r_[_squared_sums(part * scores[first], key), together] - part @ part)
         evidence = kept * self.evidence + weight * np.array(added)
-        products, squares, sizes = evidence[:, :3].T
-        pairs = evidence[:, 3:] + _PRIOR_PAIRS * np.eye(len(keys))
-        covariances = products * sizes / (squares + TINY) / pairs.diagonal()
-        shares = optimize.nnls(pairs / pairs.diagonal()[:, None], covariances)[0]
+        excess, room = evidence[:, 0], evidence[:, 1:] + _PRIOR_PAIRS * np.eye(len(keys))
+        shares = optimize.nnls(room / room.diagonal()[:, None], excess / room.diagonal())[0]
         shares /= max(shares.sum(), 1)
         return SharedShocks(np.full_like(self.loadings, np.sqrt(shares[0])), shares[1:], evidence)
 
     def is_sound(self) -> bool:
         """Only outcomes would reach the evidence."""
-        return self.evidence.shape in ((0, 0), (len(self.shares) + 1, len(self.shares) + 4))
+        return self.evidence.shape in ((0, 0), (len(self.shares) + 1, len(self.shares) + 2))
 
     def draw(self, panel: Panel, series: Ints, levels: Ints, count: int, rng: np.random.Generator) -> Floats:
         """(n, count), for rows in order. `series` tells the new ones apart.
@@ -115,8 +105,8 @@ class SharedShocks:
 class LastingErrors:
     """A level that is off stays off, by more than filters that were tuned on the past expect.
 
-    excess, room: fading sums over rows, each with the others of its series and origin: of how far their
-    errors' product passed the filters' correlation, and of how far that correlation is below 1.
+    excess, room: fading totals over the sums of a series' rows from one origin: of how far their squared
+    errors passed what the filters expect, and of how far they would if each series had but one error.
     """
 
     excess: float = 0.0
@@ -127,16 +117,27 @@ class LastingErrors:
         """Of an error's variance, for an effect that is the same in all rows of its series."""
         return float(np.clip(self.excess / (self.room + _PRIOR_ROOM), 0, _MOST_LASTING))
 
-    def observe(self, errors: Floats, drawn: Floats, series: Ints, kept: float) -> "LastingErrors":
+    def observe(
+        self, errors: Floats, size: Floats, drawn: Floats, series: Ints, kept: float
+    ) -> "LastingErrors":
         """After normal scores from one origin, of which the filters gave draws (n, k)."""
-        order, (_, counts) = np.argsort(series, kind="stable"), np.unique(series, return_counts=True)
-        values, starts = np.c_[errors, np.ones(len(errors)), drawn][order], np.cumsum(counts) - counts
-        products = np.add.reduceat(values, starts) ** 2 - np.add.reduceat(values**2, starts)
-        pairs = 1 / np.maximum(counts - 1, 1) @ products
-        seen, most, expected = pairs[0], pairs[1], pairs[2:].mean()
-        return LastingErrors(
-            float(kept * self.excess + seen - expected), float(kept * self.room + most - expected)
-        )
+        part = _parts_of_sums(size, series)
+        seen, most = _squared_sums(part * errors, series), _squared_sums(part, series)
+        expected = float(np.mean([_squared_sums(part * each, series) for each in drawn.T]))
+        return LastingErrors(kept * self.excess + seen - expected, kept * self.room + most - expected)
+
+
+def _parts_of_sums(size: Floats, key: Ints) -> Floats:
+    """Each row's weight in the sum of those with its key, such that independent errors give a variance of 1.
+
+    So every sum counts alike, and within it each row by the `size` of its range. A lone row is no sum.
+    """
+    size = size / (size.max(initial=0) or 1) * (np.bincount(key)[key] > 1)
+    return np.asarray(size / np.sqrt(np.bincount(key, size**2)[key] + TINY**2))
+
+
+def _squared_sums(values: Floats, key: Ints) -> float:
+    return float((np.bincount(key, values) ** 2).sum())
 
 
 def _combined(first: Ints, second: Ints) -> Ints:

@@ -24,8 +24,6 @@ from qgp.core.run import Run
 from qgp.core.series.fitting import Observed, pass_through, search_series
 from qgp.core.series.plan import ForecasterPlan
 
-_LASTING_ORIGINS = 10  # as many horizons as outcomes are remembered for
-
 
 @dataclass(frozen=True)
 class Backtested:
@@ -109,14 +107,14 @@ def _with_dependence(
     scores, series = scores_of(own, data.y[backtest.rows[near]])[:, 0], roles.groups(x)
     occasion = labels_of(row_keys(np.c_[origin, x[:, roles.time]]))
     weight = min(len(np.unique(x[:, roles.time])), forecaster.shared_life) / (occasion.max() + 1)
-    levels = roles.group_levels(x)
-    shared = forecaster.shared.observe(scores, sizes_of(own), 1.0 * occasion, series, levels, 0.0, weight)
+    size, levels = sizes_of(own), roles.group_levels(x)
+    shared = forecaster.shared.observe(scores, size, 1.0 * occasion, series, levels, 0.0, weight)
 
-    # The latest origins that are about a horizon apart.
-    stretch = (origin.max() - origin) // (forecaster.correction.horizon * forecaster.gap)
-    lasting = forecaster.lasting
-    for each in origin[np.unique(stretch, return_index=True)[1][:_LASTING_ORIGINS]]:
+    # Origins that are about a horizon apart, as far back as outcomes are remembered.
+    age, lasting = (origin.max() - origin) / forecaster.gap, forecaster.lasting
+    spaced = np.unique(age // forecaster.correction.horizon, return_index=True)[1]
+    for each in origin[spaced[age[spaced] < forecaster.shared_life]]:
         rows = origin == each
         drawn = forecaster.filters_copula(forecaster.as_far_ahead(x[rows], each)).draw(LASTING_DRAWS, rng)
-        lasting = lasting.observe(scores[rows], drawn, series[rows], 1.0)
+        lasting = lasting.observe(scores[rows], size[rows], drawn, series[rows], 1.0)
     return replace(forecaster, shared=shared, lasting=lasting)
