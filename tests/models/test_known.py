@@ -181,6 +181,40 @@ def test_forecasts_keep_the_order_and_follow_their_outcomes():
     assert (medians[0] > medians[1] + 2).all()
 
 
+@pytest.mark.parametrize("rate", [0.4, 30.0])
+def test_forecasts_are_in_proportion_to_the_exposure_and_follow_their_outcomes(rate):
+    rng = np.random.default_rng(0)
+
+    def sales(count, first, rate):
+        rows = pd.concat([daily(count, first, shop) for shop in "ns"])
+        hours = rng.uniform(2, 12, len(rows))
+        return rows.assign(hours=hours, y=rng.poisson(rate * hours))
+
+    kept = trained(sales(80, 0, rate), time="day", group="shop", exposure="hours", horizon=3)
+    assert kept.model.diagnostics["validation"] == "forward"
+    later, hours = sales(30, 80, 3 * rate), np.geomspace(0.1, 100, 12)
+    asked = pd.concat([daily(1, 110, "n"), daily(1, 400, "new"), daily(1, 7, "s")], ignore_index=True)
+    asked = asked.loc[asked.index.repeat(12)].assign(hours=np.tile(hours, 3))
+    found = []
+    for model in observed(kept.model, later), *lives(kept, later):
+        assert never_falls(ask(model, asked, TAU).reshape(3, 12, -1))
+        rates = means(model, asked).reshape(3, 12) / hours
+        np.testing.assert_allclose(rates / rates[:, :1], 1, rtol=1e-6)
+        found.append(rates[0, 0] / rate)
+    assert found == pytest.approx([3, 1, 1, 3], rel=0.25)
+
+
+def test_a_total_over_an_exposure_has_the_errors_that_last_in_its_series():
+    rng = np.random.default_rng(0)
+    hours = rng.uniform(6, 10, 110)
+    rows = (
+        daily(110).drop(columns="shop").assign(hours=hours, y=hours * (100 + rng.normal(size=110).cumsum()))
+    )
+    model = trained(rows[:100], time="day", exposure="hours", horizon=10).model
+    of_total = np.ptp(model.totals(from_python(rows[100:]), [0.1, 0.9]).quantiles)
+    assert of_total > 2 * np.linalg.norm(np.diff(ask(model, rows[100:], [0.1, 0.9])))
+
+
 def test_pooling_is_the_weighted_isotonic_regression():
     rng = np.random.default_rng(0)
     tables, weight = np.sort(rng.normal(size=(20, 9, 3))), rng.random((20, 9))
@@ -381,7 +415,7 @@ def test_the_negative_binomial_agrees_with_scipy():
         ({"increasing": ["town"]}, "'town' holds categories"),
         ({"increasing": ["a"], "categorical": ["a"]}, "both increasing and categorical"),
         ({"decreasing": ["a"], "method": "qgp"}, "decreasing needs method auto"),
-        ({"exposure": "a", "time": "d"}, "exposure cannot be combined with time"),
+        ({"exposure": "a", "time": "d", "increasing": ["b"]}, "combined with both time and increasing"),
         ({"exposure": "a", "event": "d"}, "exposure cannot be combined with event"),
         ({"exposure": "a"}, "is below 0"),
         ({"exposure": "c", "target": "d"}, "not an exposure"),

@@ -10,7 +10,7 @@ import numpy as np
 
 from qgp.core.constraints.counts import events_if_any, expected, fit_rate, level_error, shared_level
 from qgp.core.constraints.tables import LEVELS, MASSES, distribution_of, read_off
-from qgp.core.data import UNSEEN, Dataset, Floats
+from qgp.core.data import UNSEEN, Bools, Dataset, Floats
 from qgp.core.distributions import Distribution, PointMass
 from qgp.core.distributions.copula import Copula
 from qgp.core.fit import TAU, Fit, HeldOut, Predictor
@@ -46,6 +46,10 @@ class ChanceOfAny:
         events = expected(self.log_rate(x) if held_out is None else held_out, exposure**self.accumulates)
         return -np.expm1(-events), events_if_any(events) if self.accumulates else exposure
 
+    def are_sizes(self, y: Floats) -> Bools:
+        """Which amounts are left to the model of their size. With no rate, any zeros are too."""
+        return (y > 0) | (self.log_rate is None)
+
 
 @stored("amounts")
 @dataclass(frozen=True)
@@ -56,6 +60,7 @@ class Amounts:
     steadying: the spread of the log amount shrinks as this power of the multiple, from the `typical` one.
     level_error: as `level_error` gives.
     widening: an update's factor on the spread of the size, which leaves its mean alone.
+    in_time: whether the sizes are series, whose model says how their errors go together.
     """
 
     chance: ChanceOfAny
@@ -65,6 +70,7 @@ class Amounts:
     level_error: float
     steadying: float = 0.0
     widening: float = 1.0
+    in_time: bool = False
 
     def predict(self, x: Floats) -> Distribution:
         return self.joined(*self.chance(x), self.sizes(x))
@@ -74,7 +80,7 @@ class Amounts:
         return sizes if self.log_scale is None else expected(self.log_scale(x)[:, None], sizes)
 
     def copula(self, x: Floats) -> Copula:
-        return shared_level(self.predict(x), self.level_error)
+        return self.predictor.copula(x) if self.in_time else shared_level(self.predict(x), self.level_error)
 
     def describe(self) -> dict[str, object]:
         return {"family": "amounts", "accumulates": self.chance.accumulates, "steadying": self.steadying}
@@ -111,7 +117,7 @@ def fit_chance(data: Dataset, rng: np.random.Generator) -> tuple[ChanceOfAny, Fl
     """To shuffled rows. Also gives their held-out log rates."""
     column = data.roles.exposure
     assert column is not None
-    if data.y.all():
+    if data.y.all() or data.roles.time is not None:  # a series needs its zeros in their places
         return ChanceOfAny(column, None, False), np.zeros(len(data.y))
     fitted, losses = [], []
     for accumulates in (False, True):
@@ -144,12 +150,19 @@ def fit_amounts(
 ) -> tuple[Amounts, HeldOut]:
     """From what `fit_chance` and `fit_scale` gave, and a fit to what they have `left` of the rows above 0."""
     (chance, log_rates), (log_scale, scales) = of_chance, of_scale
-    positive, zeros = np.flatnonzero(data.y > 0), np.flatnonzero(data.y == 0)
+    positive, zeros = np.flatnonzero(chance.are_sizes(data.y)), np.flatnonzero(~chance.are_sizes(data.y))
     rows = positive[left.scored.rows]
     sizes = left.scored.distribution.quantiles(LEVELS) * scales[left.scored.rows, None]
     multiple = chance(data.x[rows])[1]
     typical = float(np.exp(np.log(multiple).mean()))
-    model = Amounts(chance, log_scale, left.predictor, typical, level_error(data, data.y))
+    model = Amounts(
+        chance,
+        log_scale,
+        left.predictor,
+        typical,
+        level_error(data, data.y),
+        in_time=data.roles.time is not None,
+    )
 
     def loss(steadying: float) -> float:
         quantiles = (

@@ -3,6 +3,7 @@
 Either way `auto` is fitted to what is left once the exposure is taken out, and never sees that column.
 Nor does it see any ordered column: those only multiply the rate and the size, by factors that rise.
 With a group there are two such models, since new groups have no rate of their own.
+With a time, y over the exposure is forecast as any series is, and counts are taken as amounts.
 """
 
 from collections.abc import Callable
@@ -46,7 +47,8 @@ class _Parts(NamedTuple):
 
 
 def search(table: Dataset, run: Run) -> tuple[ExposedPlan, Fit]:
-    is_counted = bool(not (table.y % 1).any() and np.median(table.y[table.y > 0]) <= _TYPICAL_COUNT)
+    is_few = not (table.y % 1).any() and np.median(table.y[table.y > 0]) <= _TYPICAL_COUNT
+    is_counted = bool(is_few and table.roles.time is None)
     plans, fits = [], []
     for kind, its_run in _kinds(table, run):
         parts = _parts(kind, is_counted, its_run)
@@ -68,14 +70,14 @@ def fit(table: Dataset, plan: ExposedPlan, run: Run) -> Fit:
 
 def _kinds(table: Dataset, run: Run) -> list[tuple[Dataset, Run]]:
     """To the model of known groups, which comes first, a group is a category like any other."""
-    if table.roles.group is None:
+    if table.roles.group is None or table.roles.time is not None:
         return [(table, run)]
     of_known, of_new = run.split(1, 2)
     return [(replace(table, roles=replace(table.roles, group=None)), of_known), (table, of_new)]
 
 
 def _routed(table: Dataset, fits: list[Fit]) -> Fit:
-    if table.roles.group is None:
+    if table.roles.group is None or table.roles.time is not None:
         return fits[0]
     known, new = fits
     model = KnownOrNew(table.roles.group, known.predictor, new.predictor)
@@ -86,6 +88,10 @@ def _routed(table: Dataset, fits: list[Fit]) -> Fit:
 def _joined(parts: _Parts, found: Fit) -> Fit:
     distinct, _, join = parts
     model, scored = join(found)
+    if (ahead := found.scored.ahead) and found.scored.baseline is not None:
+        exposure = distinct.data.x[scored.rows, distinct.data.roles.exposure, None]
+        baseline, ahead = found.scored.baseline * exposure, ahead._replace(naive=ahead.naive * exposure)
+        scored = replace(found.scored, distribution=scored.distribution, baseline=baseline, ahead=ahead)
     relevance = moves(lambda x: mean_of(model.predict(x)), distinct.data.x)
     shown = found.hyperparameters | {"exposure": model.describe()}
     order = Order(None, 1, contradicted(distinct.data, scored)) if distinct.data.roles.ordered else None
@@ -101,7 +107,7 @@ def _parts(table: Dataset, is_counted: bool, run: Run) -> _Parts:
         mean = expected(held_out, exposure)
         return _Parts(distinct, _for_auto(left_over(rest, mean)), partial(fit_counts, data, log_rate, mean))
     of_chance = fit_chance(data, rng)
-    sizes = replace(rest, y=data.y / of_chance[0](data.x)[1]).take(data.y > 0)
+    sizes = replace(rest, y=data.y / of_chance[0](data.x)[1]).take(of_chance[0].are_sizes(data.y))
     of_scale = fit_scale(sizes, rng)
     left = replace(sizes, y=sizes.y / of_scale[1])
     return _Parts(distinct, _for_auto(left), partial(fit_amounts, data, of_chance, of_scale))

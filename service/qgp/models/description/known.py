@@ -34,10 +34,10 @@ def check_known(columns: RoleColumns, method: str, event: str | None) -> None:
             "exposure cannot be combined with event, since a duration does not accumulate over an exposure. "
             "Give the time at risk as the target, with event; or the number of events, with exposure."
         )
-    if columns.exposure is not None and columns.time is not None:
+    if columns.exposure is not None and columns.time is not None and ordered:
         raise InputError(
-            "exposure cannot be combined with time. To forecast, name that column in increasing instead. "
-            "For a mean in proportion to it, leave out time, and the date is used as a feature."
+            f"exposure cannot be combined with both time and {ordered}. Leave out {ordered}; "
+            "or leave out exposure, and name that column in increasing too."
         )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from qgp.core.censoring.mixture import MayNeverEnd
 from qgp.core.censoring.tail import WithTail
+from qgp.core.constraints.amounts import Amounts
 from qgp.core.constraints.ordered import Ordered
 from qgp.core.data import UNSEEN, Bools, Dataset, Floats, Ints
 from qgp.core.fit import Parts, Predictor, Router, parted
@@ -62,7 +63,9 @@ def observed(
         start = predictor.tail.start
         seen = None if rows.seen is None else rows.seen | (rows.y >= start)
         rows = replace(rows, y=np.minimum(rows.y, start), seen=seen)
-    if isinstance(predictor, Ordered | WithTail | MayNeverEnd):
+    if isinstance(predictor, Amounts):  # its forecaster knows y over the exposure
+        rows = replace(rows, y=rows.y / rows.x[:, predictor.chance.exposure])
+    if isinstance(predictor, Ordered | WithTail | MayNeverEnd | Amounts):
         inner = observed(predictor.predictor, levels, rows, sieve)
         if isinstance(predictor, Ordered) and isinstance(inner, Observing):
             predictor = _on_support_of(predictor, inner.state.forecaster.scaler)
