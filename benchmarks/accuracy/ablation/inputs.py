@@ -50,6 +50,18 @@ def varying_noise(rng: np.random.Generator, rows: int) -> tuple[Any, Floats]:
     return x, mean + 0.3 * np.exp(2 * x[:, 2]) * rng.normal(size=rows)
 
 
+@_input(2000)
+def varying_skew(rng: np.random.Generator, rows: int) -> tuple[Any, Floats]:
+    x, mean = _wave(rng, rows)
+    return x, mean + np.tanh(4 * x[:, 2]) * (rng.exponential(size=rows) - 1) + 0.3 * rng.normal(size=rows)
+
+
+@_input(600)
+def three_grades(rng: np.random.Generator, rows: int) -> tuple[Any, Floats]:
+    x, mean = _wave(rng, rows)
+    return x, np.searchsorted([0.5, 1.5], mean + 0.4 * rng.normal(size=rows)).astype(float)
+
+
 @_input(600)
 def typos(rng: np.random.Generator, rows: int) -> tuple[Any, Floats]:
     """In 2% of the training rows. Among the test rows, their own loss would hide what they did to the fit."""

@@ -91,7 +91,15 @@ MECHANISMS = [
         reused_in=f"{_GP}.searching.search_metric",
     ),
     Mechanism("Optimism", f"{_GP}.residuals._optimism", _gives(0.0), made_for="many columns"),
+    Mechanism("Skew that varies", f"{_GP}.residuals.fit_skew", _gives(None), bool, "varying skew"),
     Mechanism("Shape by the mean", f"{_GP}.residuals.fit_shapes", _one_shape, made_for="two humps"),
     Mechanism("Forest", "qgp.core.learners.forest._fit_if_it_helps", _gives(None), bool, "sharp rules"),
     Mechanism("Calibration", "qgp.core.ensemble.calibration._true_scores", _gives(SCORES)),
+    Mechanism(
+        "Chances on a coarse grid",
+        "qgp.core.methods.auto.conditional.calibrate_cells",
+        lambda step, calibration, *rest: calibration,
+        lambda calibration: calibration.edges is not None,
+        "three grades",
+    ),
 ]

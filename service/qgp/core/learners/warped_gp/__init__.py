@@ -10,7 +10,8 @@ The fit, in `plan`:
 1. Condition on all rows, and take the mean and variance at each row as if it had been held out. For a new
    row, even an exact GP takes its variance from only 900 rows, since the next step corrects it.
 2. s is the GP's own deviation, times a gamma regression of |error| / deviation on μ, the variance and x.
-3. Q_Z tabulates error / s twice: for all rows, and by μ. So a GP offers the stack two candidates.
+3. If the skew of error / s changes with those inputs too, another regression says how, and it is taken out.
+4. Q_Z tabulates what is left twice: for all rows, and by μ. So a GP offers the stack two candidates.
 
 The search, in `searching`:
 

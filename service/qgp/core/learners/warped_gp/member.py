@@ -1,6 +1,6 @@
-"""A fitted warped GP: a warp, a mean, a scale and tables of the residuals' shape."""
+"""A fitted warped GP: a warp, a mean, a scale, a skew and tables of the residuals' shape."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any
 
@@ -12,6 +12,7 @@ from qgp.core.gp.groups import group_factor, members_of
 from qgp.core.gp.nearest import Correction, NearestNeighbourGP
 from qgp.core.gp.posterior import Moments, Posterior
 from qgp.core.learners.warped_gp.shapes import ShapeTable
+from qgp.core.learners.warped_gp.skew import skewed
 from qgp.core.numerics.arrays import DEVIATIONS_PER_MEAN_SIZE, blocks
 from qgp.core.preprocessing.additive import Additive
 from qgp.core.preprocessing.basis import Rows
@@ -56,11 +57,13 @@ class Scale:
     seen_variance: float
 
     def __call__(self, summary: Floats, x: Floats) -> Floats:
-        inputs = np.concatenate([summary, x.take(self.columns, axis=1)], axis=1)
-        scale = np.exp(self.regression(inputs) + summary[:, LOG_VARIANCE] / 2)
+        scale = np.exp(self.regression(self.inputs(summary, x)) + summary[:, LOG_VARIANCE] / 2)
         unseen = np.maximum(np.exp(summary[:, LOG_VARIANCE]) - self.seen_variance, 0)
         scale = np.maximum(scale, np.sqrt(unseen) / DEVIATIONS_PER_MEAN_SIZE)
         return np.asarray(np.minimum(scale, self.cap))
+
+    def inputs(self, summary: Floats, x: Floats) -> Floats:
+        return np.concatenate([summary, x.take(self.columns, axis=1)], axis=1)
 
 
 @stored("warped_gp")
@@ -69,6 +72,7 @@ class WarpedGP:
     """Offers a candidate for each table of Z in `shapes`.
 
     least_mean: the warped floor of y, if it has one that no row lay on.
+    skew: a regression on the inputs of the scale, if the errors' skew changes with those.
     """
 
     warp: Warp
@@ -77,10 +81,12 @@ class WarpedGP:
     scale: Scale
     shapes: tuple[ShapeTable, ...]
     least_mean: float | None
+    skew: Additive | None = field(default=None, kw_only=True)
 
     def __call__(self, rows: Rows) -> list[Floats]:
         summary = self._summary(rows)
-        return self.candidates(summary[:, MEAN], self.scale(summary, rows.x))
+        skew = self.skew(self.scale.inputs(summary, rows.x)) if self.skew else None
+        return self.candidates(summary[:, MEAN], self.scale(summary, rows.x), skew)
 
     def _summary(self, rows: Rows) -> Floats:
         return summarise(self.posterior(rows), self.nearest(rows.x) if self.nearest else None)
@@ -103,13 +109,16 @@ class WarpedGP:
         ]
         return FactorCopula(loadings, local)
 
-    def candidates(self, mean: Floats, scale: Floats) -> list[Floats]:
+    def candidates(self, mean: Floats, scale: Floats, skew: Floats | None) -> list[Floats]:
         location, spread = mean[:, None], scale[:, None]
         if self.least_mean is not None:
             # A mean below the floor is wrong by at least that much, and would pile every quantile on it.
             deficit = np.maximum(self.least_mean - location, 0)
             location, spread = location + deficit, np.maximum(spread, np.minimum(deficit, self.scale.cap))
-        return [self.warp.backward(location + spread * shape(mean)) for shape in self.shapes]
+        tables = [
+            shape(mean) if skew is None else skewed(shape(mean), skew[:, None]) for shape in self.shapes
+        ]
+        return [self.warp.backward(location + spread * table) for table in tables]
 
     def keeping(self, wanted: Bools) -> "WarpedGP":
         return replace(self, shapes=tuple(compress(self.shapes, wanted)))

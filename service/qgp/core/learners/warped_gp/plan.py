@@ -108,7 +108,9 @@ class WarpedGPPlan:
             nearest = metric.fit(found.residuals)
             correction = nearest.held_out(problem.x[: len(held_out.mean)], held_out.influence)
         summary = summarise(held_out.moments, correction)
-        return fit_residuals(problem, found.warp, found.posterior, summary, self.degrees_of_freedom, nearest)
+        return fit_residuals(
+            problem, found.warp, found.posterior, summary, self.degrees_of_freedom, nearest, may_skew=True
+        )
 
 
 def _outlying(mean: ConditionedMean, varying: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Learning a warped GP's scale and shape from its held-out errors."""
+"""Learning a warped GP's scale, skew and shape from its held-out errors."""
 
 from dataclasses import replace
 
@@ -14,6 +14,7 @@ from qgp.core.learners.glm import blurred, log_scale
 from qgp.core.learners.problem import Problem
 from qgp.core.learners.warped_gp.member import LOG_VARIANCE, MEAN, Scale, WarpedGP
 from qgp.core.learners.warped_gp.shapes import fit_shapes
+from qgp.core.learners.warped_gp.skew import fit_skew, unskewed
 from qgp.core.preprocessing.target import Target
 from qgp.core.preprocessing.warps import Warp
 
@@ -31,6 +32,7 @@ def fit_residuals(
     summary: Floats,
     degrees_of_freedom: float = 0.0,
     nearest: NearestNeighbourGP | None = None,
+    may_skew: bool = False,
 ) -> Fitted:
     """The member and its held-out quantiles.
 
@@ -43,21 +45,25 @@ def fit_residuals(
 
     safe_summary = _blurred(summary, posterior.kernel)
     scale, held_out_scale = _fit_scale(problem, posterior.kernel, summary, safe_summary, errors)
-    z = errors.y / held_out_scale
+    standardised = replace(errors, y=errors.y / held_out_scale)
+    inputs = scale.inputs(safe_summary, problem.x[: len(summary)])
+    found = fit_skew(inputs, summary.shape[1], standardised) if may_skew else None
+    skew, held_out_skew = found or (None, np.zeros(len(summary)))
+    z = unskewed(standardised.y, held_out_skew)
     design_effect, least_mean = outcomes.design_effect(np.sign(z)), _least_mean(problem.target, warp)
 
     def member_from(rows: Bools | slice) -> WarpedGP:
         shapes = fit_shapes(safe_summary[rows, MEAN], z[rows], outcomes.weight[rows], design_effect)
-        return WarpedGP(warp, posterior, nearest, scale, shapes, least_mean)
+        return WarpedGP(warp, posterior, nearest, scale, shapes, least_mean, skew=skew)
 
     member, scored = member_from(slice(None)), slice(problem.config.scored_rows)
-    location, spread = mean[scored], held_out_scale[scored] / (1 + optimism)
-    quantiles = member.candidates(location, spread)
+    of_rows = np.array([mean, held_out_scale / (1 + optimism), held_out_skew])[:, scored]
+    quantiles = member.candidates(*of_rows)
     # Only dependent rows have folds. A window may hold one cluster alone, so each gets tables without it.
     for held in outcomes.folds():
         if (~held).sum() < _LEAST_ROWS or not held[scored].any():
             continue
-        unseen = member_from(~held).candidates(location[held[scored]], spread[held[scored]])
+        unseen = member_from(~held).candidates(*of_rows[:, held[scored]])
         for table, values in zip(quantiles, unseen, strict=True):
             table[held[scored]] = values
 

@@ -54,8 +54,8 @@ class EarlierWarpedGP(WarpedGP):
         assert isinstance(rows, RawRows)
         return np.column_stack([self.posterior.mean(rows), np.zeros(len(rows.x)), self.horizon(rows.raw)])
 
-    def candidates(self, mean: Floats, scale: Floats) -> list[Floats]:
-        quantiles = super().candidates(mean, scale)
+    def candidates(self, mean: Floats, scale: Floats, skew: Floats | None) -> list[Floats]:
+        quantiles = super().candidates(mean, scale, skew)
         return [*quantiles, self.raw(mean)] if self.raw else quantiles
 
 
