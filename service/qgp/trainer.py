@@ -4,6 +4,7 @@ Jobs arrive and reports leave as lines of JSON on the socket FD. The child moves
 process that answers requests never holds a training set; it never sees the database.
 """
 
+import gc
 import json
 import logging
 import os
@@ -15,6 +16,9 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import TextIO, TypeVar
+
+if __name__ == "__main__":
+    gc.disable()  # until `main`: modules are never garbage, and looking for some would slow the start
 
 from qgp import logs
 from qgp.errors import QgpError, UnavailableError
@@ -95,6 +99,8 @@ def _die_with_parent() -> None:
 
 
 def main() -> None:
+    gc.freeze()
+    gc.enable()
     # systemd sends SIGTERM to every process of a service. Dying of that would use up the job's one retry.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()

@@ -49,8 +49,8 @@ def test_a_constant_target(method):
 
 
 def test_a_constant_column_is_ignored_and_a_tiny_one_is_used(method):
-    x, y = wave(1000)
-    model = fit({"same": [14.62] * 1000, "tiny": x * 1e-12}, y, method)
+    x, y = wave(300 if method == "hqgp" else 1000)  # whose tuning takes many more steps
+    model = fit({"same": [14.62] * len(y), "tiny": x * 1e-12}, y, method)
     assert [feature.type for feature in model.features] == ["ignored", "number"]
     assert "'same'" in warning(model.warnings, "ignored_column")["message"]
     assert ask(model, {"tiny": GRID * 1e-12}, 0.5)[:, 0] == pytest.approx(np.sin(6 * GRID), abs=0.1)

@@ -1,5 +1,7 @@
 """What another seed, or a few more rows, may not change."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -31,10 +33,16 @@ def fine_detail(rng):
     return x, y
 
 
-def test_neither_a_seed_nor_an_update_with_a_few_rows_moves_a_sparse_gp(rng):
-    x, y = fine_detail(rng)
-    old = Dataset.of(x[:3000], y[:3000])
-    plan, first = methods.search("auto", old)
+@cache
+def searched(seed):
+    """All rows' x and y, the first 3,000 rows, and the plan and the fit for those."""
+    x, y = fine_detail(np.random.default_rng(seed))
+    data = Dataset.of(x[:3000], y[:3000])
+    return x, y, data, *methods.search("auto", data)
+
+
+def test_neither_a_seed_nor_an_update_with_a_few_rows_moves_a_sparse_gp():
+    x, y, old, plan, first = searched(0)
     fits = first, trained("auto", old, seed=1), methods.fit(Dataset.of(x[:3010], y[:3010]), plan)
     before, *others = (fit.predictor.predict(x[6000:]).quantiles(np.array([0.1, 0.5, 0.9])) for fit in fits)
     for after in others:
@@ -44,9 +52,7 @@ def test_neither_a_seed_nor_an_update_with_a_few_rows_moves_a_sparse_gp(rng):
 @pytest.mark.parametrize("seed", [0, 1])
 def test_detail_beyond_the_inducing_points_is_kept_and_scored_as_new_rows_find_it(seed):
     """Held out beside neighbours that had seen its y, a row would seem far harder than a new one."""
-    x, y = fine_detail(np.random.default_rng(seed))
-    data = Dataset.of(x[:3000], y[:3000])
-    fit = trained("auto", data)
+    x, y, data, _, fit = searched(seed)
     assert fit.hyperparameters["members"][0]["local"]
     loss = pinball_loss(y[3000:, None], fit.predictor.predict(x[3000:]).quantiles(TAU), TAU).mean()
     assert np.mean(summarise(data, fit)["pinball"]) == pytest.approx(loss, rel=0.06)
