@@ -20,7 +20,7 @@ _LEAST_GAIN = 1.0  # in held-out log likelihood, which chance seldom reaches
 
 def skewed(z: Floats, skew: Floats) -> Floats:
     skew = np.clip(skew, -_MOST_SKEW, _MOST_SKEW)
-    return np.asarray(z + skew * (np.hypot(z, _UNIT) - _MEAN_HYPOT * _UNIT))
+    return np.asarray(z + skew * (np.sqrt(z * z + _UNIT**2) - _MEAN_HYPOT * _UNIT))  # `hypot` is slow
 
 
 def unskewed(errors: Floats, skew: Floats) -> Floats:
