@@ -327,3 +327,17 @@ def test_an_update_refits_for_what_outcomes_cannot_teach():
     assert is_carried_on(first.updated(rows[80:]))
     assert not is_carried_on(first.updated(rows[80:], rows[30:31]))
     assert not is_carried_on(first.updated(rows[80:].assign(sign="d")))
+
+
+def test_one_wild_value_does_not_make_an_update_search_afresh():
+    """It stretches y's range so far that a refit tries a warp more."""
+    updated = trained(daily(90), time="day").updated(daily(5, 90).assign(y=[20, 21, 9999, 19, 20]))
+    assert is_carried_on(updated)
+    assert ask(updated.model, daily(1, 95), [0.5]) == pytest.approx(20, abs=1)
+
+
+def test_the_forecast_of_a_constant_starts_after_its_outcomes():
+    model = trained(daily(30).assign(y=0), time="day", group="shop").model
+    forecast = observed(model, daily(2, 30).assign(y=0), daily(1, 31, "new")).forecast(1, [0.5])
+    assert forecast.x == {"day": ["2024-02-02"] * 2, "shop": ["new", "north"]}
+    assert not forecast.quantiles.any()

@@ -36,7 +36,7 @@ def observe(model: Model, rows: NewRows) -> Model:
     """A model that forecasts from these rows too. The result does not depend on how rows are batched.
 
     rows: as `read_batches` gives them, for this model or any from which it was observed.
-    A model with no time or a constant target is returned as it is.
+    A model with no time is returned as it is. One of a constant target only moves its series' ends.
     """
     if model.history is None:
         return model
@@ -45,9 +45,7 @@ def observe(model: Model, rows: NewRows) -> Model:
         return model
     encoder, x = _with_new_series(model.encoder, rows)
     outcomes = Dataset(x, rows.y, rows.weight, encoder.levels, encoder.roles, rows.seen)
-    predictor = observed(model.predictor, model.trained.encoder.levels, outcomes)
-    if predictor is None:
-        return model
+    predictor = observed(model.predictor, model.trained.encoder.levels, outcomes) or model.predictor
 
     own = {field.name: getattr(model, field.name) for field in fields(Model)}
     own |= {

@@ -284,3 +284,12 @@ def test_sums_get_their_true_spread_even_if_the_largest_rows_ranges_are_too_narr
     for share in (shared.loadings[0, 0] ** 2, lasting.share):
         variance = (1 - share) * size @ size + share * size.sum() ** 2
         assert variance == pytest.approx((scores @ size).var(), rel=0.03)
+
+
+def test_amounts_that_are_often_zero_get_that_chance_and_a_small_series_does_not():
+    rng, chances = np.random.default_rng(0), np.array([0.2, 0.3, 0.5])
+    amounts = (rng.random((3, 200)) < chances[:, None]) * rng.gamma(2, 500, (3, 200))
+    model = fit(grid(np.arange(200), 4), np.r_[amounts.ravel(), rng.gamma(9, 0.1, 200)], horizon=7)
+    of_zero = model.forecaster.predict(encoded(grid([203], 4))).cdf(np.zeros(4))
+    assert of_zero[:3].mean() == pytest.approx(1 - chances.mean(), abs=0.08)
+    assert of_zero[3] < 0.03

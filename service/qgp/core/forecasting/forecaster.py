@@ -12,6 +12,7 @@ from qgp.core.ensemble.levels import SCORES
 from qgp.core.forecasting.correction import Correction, circumstances, moved, scores_of
 from qgp.core.forecasting.joint import ForecastErrors, LastingErrors, SharedShocks
 from qgp.core.forecasting.spread import Spread
+from qgp.core.forecasting.zeros import with_zeros
 from qgp.core.preprocessing.encoding import OneHotEncoder
 from qgp.core.preprocessing.target import TargetScaler
 from qgp.core.series.fading import with_room
@@ -38,6 +39,7 @@ class Forecaster:
     spreads, weights: one for each of the filters' tracks. Draws and the correction go by the heaviest.
     bend: (2,), of the tails, as in `QuantileTable`.
     least_plausible: a negative outcome down to this is no typo, even if it is the first.
+    near_zero: as `fit_near_zero` gives it.
     """
 
     roles: Roles
@@ -51,6 +53,7 @@ class Forecaster:
     shared: SharedShocks
     lasting: LastingErrors = field(default_factory=LastingErrors)
     least_plausible: float = 0.0
+    near_zero: float = 0.0
 
     @property
     def gap(self) -> float:
@@ -138,7 +141,7 @@ class Forecaster:
         """(n, `SCORES`), of standardised y."""
         used = np.flatnonzero(self.weights).tolist()
         tables = [self.spreads[place].quantiles(self.filters, outlook, place) for place in used]
-        return np.asarray(np.einsum("c,cnl->nl", self.weights[used], tables))
+        return with_zeros(np.einsum("c,cnl->nl", self.weights[used], tables), self.near_zero)
 
     def distribution(self, table: Floats) -> Distribution:
         return self.scaler.on_support(QuantileTable(SCORES, self.scaler.backward(table), self.bend))

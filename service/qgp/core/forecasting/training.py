@@ -15,6 +15,7 @@ from qgp.core.forecasting.correction import circumstances, fit_correction, moved
 from qgp.core.forecasting.forecaster import LASTING_DRAWS, Forecaster, panel_of, sizes_of
 from qgp.core.forecasting.joint import SharedShocks
 from qgp.core.forecasting.spread import fit_spread
+from qgp.core.forecasting.zeros import fit_near_zero, with_zeros
 from qgp.core.numerics.arrays import labels_of
 from qgp.core.preprocessing.encoding import OneHotEncoder
 from qgp.core.preprocessing.repeats import row_keys
@@ -60,6 +61,9 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run) -> Backte
     weights = convex_weights(list(tables[:, near]), outcomes)
     blend = np.einsum("c,cnl->nl", weights, tables)
     bend = calibrate(blend[near], outcomes).bend
+    is_amount = target.scaler.grid is None and target.scaler.floor == 0  # a grid rounds to 0 by itself
+    near_zero = fit_near_zero(blend[near], data.y[rows[near]]) if is_amount else 0.0
+    blend = with_zeros(blend, near_zero)
 
     of_rest(0.3, "calibrating")
     x, timeline = circumstances(filters, outlook, int(weights.argmax())), filters.terms.timeline
@@ -79,6 +83,7 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run) -> Backte
         correction=correction,
         shared=SharedShocks.none(len(filters.counts) - 1, len(roles.group_columns)),
         least_plausible=least_plausible(data.y),
+        near_zero=near_zero,
     )
     distribution = forecaster.distribution(moved(blend, shift, stretch))
     joined = _with_dependence(forecaster, data, backtest, distribution, run.rng("dependence"))

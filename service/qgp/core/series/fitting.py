@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qgp.core.data import Floats, Ints, Progress, StalePlanError, split
+from qgp.core.data import Floats, Ints, Progress, split
 from qgp.core.numerics.arrays import TINY, blocks
 from qgp.core.series import dates
 from qgp.core.series.delays import Delays
@@ -88,8 +88,6 @@ def pass_through(
     Last come, for each track, the series' latest levels in deviations from a new one's.
     """
     warps, starts = choose_warps(observed.y), {each.warp: each for each in plan.starts}
-    if any(warp.kind not in starts for warp in warps):
-        raise StalePlanError("its target now needs another warp")
     rows, (of_tuning, of_pass) = observed.in_order(rng), split(progress, 1, 2)
     filters, priors, panel = _structure(rows.panel, warps[-1].forward(rows.y), plan.periods, plan.holidays)
     sample = tuning_sample(panel.series, rng)
@@ -98,7 +96,8 @@ def pass_through(
     for place, warp in enumerate(warps):
         of_tuning(place / len(warps), "fitting the series")
         target = ScaledTarget.of(panel, warp.forward(rows.y), rows.weight)
-        start = starts[warp.kind].variances(priors, len(target.units), rows.keys)
+        # One wild value can call for a warp that the plan lacks. As in a search, it starts from another's.
+        start = starts.get(warp.kind, plan.starts[-1]).variances(priors, len(target.units), rows.keys)
         tuned = tune(panel, filters.design, target, priors, start, sample, _FIT_STEPS)
         variances = target.variances(tuned.own)
         noise[:, place] = target.noise(variances, panel.series) + tuned.extra
