@@ -29,6 +29,7 @@ _ROUNDS = 24
 _BAGS = 3  # a round parts the rows in three, and grows a tree without each part
 _SAMPLES = 4  # rows that stand for a leaf
 _CUTS, _LEAF_ROWS = 8, 3  # the random cuts that a node tries, and the fewest rows in a leaf
+_GROUP_CUTS = 3  # the best of many cuts would often just part one group from another
 _LEAST_LEVEL = 0.02  # a row's fellows are a few dozen distinct rows, and say nothing beyond it
 _TRIAL_ROWS, _TRIAL_ROUNDS = 3000, 6
 _TRIAL_GAIN = 0.003  # in the stack's loss. Where no sharp rule calls for trees, a lesser one is luck.
@@ -160,7 +161,7 @@ def _grow(problem: Problem, plan: ForestPlan, rows: int, rounds: int) -> Fitted:
     chance = (sensitivity + sensitivity.mean()) * (np.ptp(x, axis=0) > 0) / np.sqrt(
         np.bincount(problem.ties)[problem.ties]
     ) + TINY
-    grower = Grower(x, t, chance, _CUTS, _LEAF_ROWS)
+    grower = Grower(x, t, chance, _GROUP_CUTS if problem.validation.by_group else _CUTS, _LEAF_ROWS)
     trees = grower.grow(bags, rng)
     leaves, (tree, row) = trees.leaves(x), np.nonzero(bags)
     leaf = leaves[row, tree]
