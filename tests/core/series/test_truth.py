@@ -202,7 +202,7 @@ def test_series_with_one_value_of_a_group_column_share_their_shocks():
     moment = np.arange(200).repeat(30)
     scores = np.sqrt(0.5) * (rng.normal(size=(200, 5))[moment, brand] + rng.normal(size=6000))
     shared = SharedShocks.none(30, 2).observe(
-        scores, np.ones(6000), moment, 6 * brand + store, np.c_[brand, store], 0
+        scores, np.ones(6000), panel(moment, 6 * brand + store), np.c_[brand, store], 0
     )
     np.testing.assert_allclose([*shared.loadings[0] ** 2, *shared.shares], [0, 0.5, 0], atol=0.05)
     drawn = shared.draw(grid([0], 30), np.arange(30), np.c_[brand, store][:30], 4000, rng)
@@ -242,6 +242,7 @@ def test_two_weeks_after_a_jump_the_ranges_are_as_narrow_as_without_it():
         after = observing.observe(start, dataset(panel(np.arange(200, 214)), y[200:] + jump)).forecaster
         lengths.append(np.ptp(after.predict(encoded(panel([214]))).quantiles([0.05, 0.95])))
     assert lengths[1] < 1.2 * lengths[0]
+    assert after.lasting.share < start.forecaster.lasting.share + 0.15
 
 
 def test_errors_that_come_to_last_are_drawn_so():
@@ -279,7 +280,7 @@ def test_sums_get_their_true_spread_even_if_the_largest_rows_ranges_are_too_narr
     scores = np.sqrt(0.3) * rng.normal(size=(2000, 1)) + np.sqrt(0.7) * rng.normal(size=(2000, 10))
     scores[:, :2] *= of_largest
     (sum_, row), sizes, flat = np.divmod(np.arange(20_000), 10), np.tile(size, 2000), scores.ravel()
-    shared = SharedShocks.none(10, 0).observe(flat, sizes, sum_, row, np.empty((20_000, 0), int), 0)
+    shared = SharedShocks.none(10, 0).observe(flat, sizes, panel(sum_, row), np.empty((20_000, 0), int), 0)
     lasting = LastingErrors().observe(flat, sizes, rng.normal(size=(20_000, 24)), sum_, 0)
     for share in (shared.loadings[0, 0] ** 2, lasting.share):
         variance = (1 - share) * size @ size + share * size.sum() ** 2

@@ -39,6 +39,12 @@ class Backtest:
         moment = labels_of(self.time)
         return np.asarray(moment * _PERIODS // (moment.max() + 1))
 
+    def spaced(self, start: float, horizon: float) -> list[tuple[float, Ints]]:
+        """The first origin in each `horizon` from `start` on, with its near pairs. Those hardly overlap."""
+        origins = np.unique(self.origin[self.is_near & (self.origin >= start)])
+        origins = origins[np.unique((origins - start) // horizon, return_index=True)[1]]
+        return [(origin, np.flatnonzero(self.is_near & (self.origin == origin))) for origin in origins]
+
     def rounds(self, gap: float) -> Iterator[tuple[Ints, float, Ints]]:
         """For each origin, and last for the end: the near pairs whose outcomes have come since the one
         before, the steps of `gap` that took, and the pairs that are forecast from it."""

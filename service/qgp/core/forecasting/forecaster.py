@@ -7,7 +7,6 @@ import numpy as np
 
 from qgp.core.data import Bools, Dataset, Floats, Roles
 from qgp.core.distributions import Distribution, QuantileTable
-from qgp.core.distributions.copula import Copula
 from qgp.core.ensemble.levels import SCORES
 from qgp.core.forecasting.correction import Correction, circumstances, moved, scores_of
 from qgp.core.forecasting.joint import ForecastErrors, LastingErrors, SharedShocks
@@ -21,12 +20,10 @@ from qgp.core.series.panel import NEW_SERIES, Panel
 from qgp.core.series.track import VALUE
 from qgp.core.state import stored
 
-LASTING_DRAWS = 24
-"""For the filters' correlations. Their noise is then small beside that of the one real outcome."""
-
+_LASTING_DRAWS = 24  # of the filters' sums, whose noise is then small beside that of the one real outcome
 _DOUBT = 3.0  # widens a range by up to a quarter, four steps ahead of 24 rows. Yearly series need about that.
 _LEAST_ROWS = 10  # a shorter series is taken to have so many
-# The shared shocks' memory. It places a sum's deviation to a tenth; a horizon's errors count as one.
+# The least memory of how errors go together. Where few sums arrive, it is as long as that of the width.
 _SHARED_STEPS, _SHARED_HORIZONS = 30.0, 10.0
 
 
@@ -64,11 +61,6 @@ class Forecaster:
     def lead(self) -> int:
         return int(self.weights.argmax())
 
-    @property
-    def shared_life(self) -> float:
-        """In steps, of what the errors have shown of how they go together."""
-        return max(_SHARED_STEPS, _SHARED_HORIZONS * self.correction.horizon, self.correction.width_life)
-
     def are_later(self, x: Floats) -> Bools:
         """Whether each row comes after its series' last one. All rows of a new series do."""
         last = self.filters.last
@@ -83,12 +75,11 @@ class Forecaster:
         shift[is_new], stretch[is_new] = 0, 1
         return self.distribution(moved(self.blend(outlook), shift, stretch))
 
-    def copula(self, x: Floats) -> Copula:
-        return replace(self.filters_copula(x), lasting=self.lasting.share)
-
-    def filters_copula(self, x: Floats) -> ForecastErrors:
+    def copula(self, x: Floats) -> ForecastErrors:
         posterior, levels = self.filters.tracks[self.lead].posterior, self.roles.group_levels(x)
-        return ForecastErrors(self.filters, posterior, self.shared, self._panel(x), levels)
+        return ForecastErrors(
+            self.filters, posterior, self.shared, self._panel(x), levels, self.lasting.share
+        )
 
     def observe(self, rows: Dataset, origin: "Forecaster") -> "Forecaster":
         """After the rows of a few steps, which are in order of series and then time.
@@ -109,17 +100,25 @@ class Forecaster:
         steps = float(np.clip(np.ptp(panel.time) / self.gap + 1, 1, len(np.unique(panel.time))))
         correction = self.correction.observe(given, scores, rows.weight[known], steps)
 
-        stretch = given.stretch * origin.correction.width
-        size = sizes_of(blend)[known] * stretch
-        errors, kept = (scores[:, 0] - given.shift) / stretch, np.exp(-steps / self.shared_life)
-        x, panel, shared, lasting = rows.x[known], panel.take(known), self.shared, self.lasting
-        if len(panel) > len(np.unique(panel.time)):
-            shared = shared.observe(errors, size, panel.time, panel.series, self.roles.group_levels(x), kept)
-        if len(panel) > len(np.unique(panel.series)):
-            drawn = origin.filters_copula(x).draw(LASTING_DRAWS, np.random.default_rng(filters.counts.sum()))
-            lasting = lasting.observe(errors, size, drawn, panel.series, kept)
         after = replace(self, filters=filters, correction=correction)
-        return replace(after, weights=after._usable_weights(), shared=shared, lasting=lasting)
+        after = replace(after, weights=after._usable_weights())
+        if correction is self.correction:  # it passed over a jump, which says nothing of later sums either
+            return after
+        stretch = given.stretch * origin.correction.width
+        errors, size = (scores[:, 0] - given.shift) / stretch, sizes_of(blend)[known] * stretch
+        return after.with_sums(origin.copula(rows.x[known]), errors, size, steps)
+
+    def with_sums(self, given: ForecastErrors, errors: Floats, size: Floats, steps: float) -> "Forecaster":
+        """After so many `steps`, whose rows had ranges of that `size`, and these normal scores."""
+        life = max(_SHARED_STEPS, _SHARED_HORIZONS * self.correction.horizon, self.correction.width_life)
+        panel, shared, lasting, kept = given.panel, self.shared, self.lasting, np.exp(-steps / life)
+        if len(panel) > len(np.unique(panel.time)):
+            shared = shared.observe(errors, size, panel, given.levels, kept)
+        if len(panel) > len(np.unique(panel.series)):
+            rng = np.random.default_rng(given.filters.counts.sum())
+            drawn = replace(given, lasting=0).draw(_LASTING_DRAWS, rng)
+            lasting = lasting.observe(errors, size, drawn, panel.series, kept)
+        return replace(self, shared=shared, lasting=lasting)
 
     def with_room(self, series: int) -> "Forecaster":
         """For that many series. Those that are added are new until they have had a row."""

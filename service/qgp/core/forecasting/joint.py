@@ -46,31 +46,20 @@ class SharedShocks:
         return cls(np.zeros((series + 1, 1)), np.zeros(columns), np.zeros((columns + 1, columns + 2)))
 
     def observe(
-        self,
-        scores: Floats,
-        size: Floats,
-        occasion: Floats,
-        series: Ints,
-        levels: Ints,
-        kept: float,
-        weight: float = 1,
+        self, errors: Floats, size: Floats, panel: Panel, levels: Ints, kept: float
     ) -> "SharedShocks":
-        """After forecasts' normal `scores`, which count by `weight`. That share of the evidence is `kept`.
-
-        size: the length of each one's range.
-        occasion: equal for forecasts of one moment from one origin. levels: (n, columns).
-        """
+        """After normal scores from one origin. That share of the evidence is `kept`. levels: (n, columns)."""
         if not self.evidence.size:
             return self
-        codes = labels_of(occasion)
-        first = np.unique(_combined(codes, series), return_index=True)[1]
-        keys = [codes[first], *(_combined(codes, column)[first] for column in levels.T)]
+        moment = labels_of(panel.time)
+        first = np.unique(_combined(moment, panel.series), return_index=True)[1]
+        keys = [moment[first], *(_combined(moment, column)[first] for column in levels.T)]
         added = []
         for key in keys:
             part = _parts_of_sums(size[first], key)
             together = [_squared_sums(part, _combined(key, other)) for other in keys]
-            added.append(np.r_[_squared_sums(part * scores[first], key), together] - part @ part)
-        evidence = kept * self.evidence + weight * np.array(added)
+            added.append(np.r_[_squared_sums(part * errors[first], key), together] - part @ part)
+        evidence = kept * self.evidence + np.array(added)
         excess, room = evidence[:, 0], evidence[:, 1:] + _PRIOR_PAIRS * np.eye(len(keys))
         shares = optimize.nnls(room / room.diagonal()[:, None], excess / room.diagonal())[0]
         shares /= max(shares.sum(), 1)
@@ -157,7 +146,7 @@ class ForecastErrors:
     shared: SharedShocks
     panel: Panel
     levels: Ints
-    lasting: float = 0.0
+    lasting: float
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
         if not len(self.panel):

@@ -30,9 +30,7 @@ _MAIN_SPREAD, _SIZE_SPREAD, _MINOR_SPREAD = 0.25, 0.15, 0.08
 _USUAL_WIDENING = 1.05  # real errors are a little larger than a model that was tuned on the same rows expects
 _FEATURES, _HARMONICS = 12, 3  # the most telling features and each season's broad shape are covariates
 _FARTHEST_COVARIATE = 2.5  # in deviations
-_LARGEST_ERROR = (
-    6.0  # in typical errors. A larger one counts as this toward the size, and is left to the tails.
-)
+_LARGEST_ERROR = 6.0  # in typical errors. A larger one counts as this in the size, and is left to the tails.
 _SIZE_VARIANCE = 0.8  # of |Z| / E|Z|: 0.57 for a normal Z, and 1 for a Laplace one
 _SCORING_STEPS = 8
 _LASTING_BIAS = 0.1  # in deviations: about the most that skewed noise shifts the errors' mean

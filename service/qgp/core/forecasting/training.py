@@ -12,11 +12,10 @@ from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.ensemble.stacking import convex_weights
 from qgp.core.forecasting.backtest import Backtest, plan_backtest
 from qgp.core.forecasting.correction import circumstances, fit_correction, moved, scores_of
-from qgp.core.forecasting.forecaster import LASTING_DRAWS, Forecaster, panel_of, sizes_of
+from qgp.core.forecasting.forecaster import Forecaster, panel_of, sizes_of
 from qgp.core.forecasting.joint import SharedShocks
 from qgp.core.forecasting.spread import fit_spread
 from qgp.core.forecasting.zeros import fit_near_zero, with_zeros
-from qgp.core.numerics.arrays import labels_of
 from qgp.core.preprocessing.encoding import OneHotEncoder
 from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.preprocessing.support import least_plausible
@@ -24,6 +23,8 @@ from qgp.core.preprocessing.target import Target, fit_target
 from qgp.core.run import Run
 from qgp.core.series.fitting import Observed, pass_through, search_series
 from qgp.core.series.plan import ForecasterPlan
+
+_SUMMED_ORIGINS = 30  # earlier ones would have faded
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,7 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run) -> Backte
         near_zero=near_zero,
     )
     distribution = forecaster.distribution(moved(blend, shift, stretch))
-    joined = _with_dependence(forecaster, data, backtest, distribution, run.rng("dependence"))
-    return Backtested(joined, backtest, distribution)
+    return Backtested(_with_dependence(forecaster, data, backtest, distribution), backtest, distribution)
 
 
 def _observed(data: Dataset, run: Run) -> tuple[Target, OneHotEncoder | None, Observed]:
@@ -100,26 +100,12 @@ def _observed(data: Dataset, run: Run) -> tuple[Target, OneHotEncoder | None, Ob
 
 
 def _with_dependence(
-    forecaster: Forecaster,
-    data: Dataset,
-    backtest: Backtest,
-    forecasts: Distribution,
-    rng: np.random.Generator,
+    forecaster: Forecaster, data: Dataset, backtest: Backtest, given: Distribution
 ) -> Forecaster:
-    """From the forecasts within the horizon. Together they count as the outcomes of one life at most."""
-    near, roles = np.flatnonzero(backtest.is_near), data.roles
-    x, origin, own = data.x[backtest.rows[near]], backtest.origin[near], forecasts.take(near)
-    scores, series = scores_of(own, data.y[backtest.rows[near]])[:, 0], roles.groups(x)
-    occasion = labels_of(row_keys(np.c_[origin, x[:, roles.time]]))
-    weight = min(len(np.unique(x[:, roles.time])), forecaster.shared_life) / (occasion.max() + 1)
-    size, levels = sizes_of(own), roles.group_levels(x)
-    shared = forecaster.shared.observe(scores, size, 1.0 * occasion, series, levels, 0.0, weight)
-
-    # Origins that are about a horizon apart, as far back as outcomes are remembered.
-    age, lasting = (origin.max() - origin) / forecaster.gap, forecaster.lasting
-    spaced = np.unique(age // forecaster.correction.horizon, return_index=True)[1]
-    for each in origin[spaced[age[spaced] < forecaster.shared_life]]:
-        rows = origin == each
-        drawn = forecaster.filters_copula(forecaster.as_far_ahead(x[rows], each)).draw(LASTING_DRAWS, rng)
-        lasting = lasting.observe(scores[rows], size[rows], drawn, series[rows], 1.0)
-    return replace(forecaster, shared=shared, lasting=lasting)
+    """The latest sums of the backtest arrive as outcomes will, a horizon at a time."""
+    horizon = forecaster.correction.horizon
+    for origin, pairs in backtest.spaced(backtest.origin[0], horizon * forecaster.gap)[-_SUMMED_ORIGINS:]:
+        rows, own = backtest.rows[pairs], given.take(pairs)
+        copula = forecaster.copula(forecaster.as_far_ahead(data.x[rows], origin))
+        forecaster = forecaster.with_sums(copula, scores_of(own, data.y[rows])[:, 0], sizes_of(own), horizon)
+    return forecaster

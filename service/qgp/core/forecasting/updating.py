@@ -50,7 +50,8 @@ class Standing:
                 state, Dataset(data.x[rows], data.y[rows], weight[rows], data.levels, data.roles)
             )
 
-        for origin, pairs in self._trials(refit):
+        horizon = self.forecaster.correction.horizon * self.forecaster.gap
+        for origin, pairs in refit.backtest.spaced(self.forecaster.filters.terms.timeline.end, horizon):
             state = observed(is_outcome & (time <= origin))
             is_outcome &= time > origin
             rows = refit.backtest.rows[pairs]
@@ -71,15 +72,6 @@ class Standing:
             return False
         grown = np.flatnonzero(data.levels != self.levels)
         return set(grown.tolist()) <= {data.roles.group, *data.roles.group_columns}
-
-    def _trials(self, refit: Backtested) -> list[tuple[float, Ints]]:
-        """The refit's first origin in each horizon since this fit, with its pairs. Those hardly overlap."""
-        backtest, forecaster = refit.backtest, self.forecaster
-        since = backtest.origin - forecaster.filters.terms.timeline.end
-        pairs = np.flatnonzero(backtest.is_near & (since >= 0))
-        stretch = since[pairs] // (forecaster.correction.horizon * forecaster.gap)
-        origins = backtest.origin[pairs[np.unique(stretch, return_index=True)[1]]]
-        return [(origin, pairs[backtest.origin[pairs] == origin]) for origin in origins]
 
 
 def _is_shown(gains: Floats) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qgp.core.data import Bools, Floats, Ints
+from qgp.core.data import Floats, Ints
 from qgp.core.numerics.arrays import blocks
 from qgp.core.series.delays import Delays
 from qgp.core.series.effects import Effects
@@ -44,9 +44,6 @@ class Outlook:
 
     def forecasts(self, track: int) -> Forecasts:
         return Forecasts(*self.moments[:, track].T)
-
-    def take(self, rows: Ints | Bools | slice) -> "Outlook":
-        return Outlook(self.panel.take(rows), self.moments[rows], self.memory[rows], self.pooled[rows])
 
 
 @stored("series_filters")

@@ -18,7 +18,7 @@ from qgp.core.series.seasons import find_periods
 from qgp.core.series.target import ScaledTarget, in_units
 from qgp.core.series.terms import LEVEL, NOISE, choose_terms
 from qgp.core.series.timeline import Timeline
-from qgp.core.series.track import Track
+from qgp.core.series.track import LIVES, SIZE, Track
 from qgp.core.series.tuning import OUTLIER_SCORE, Priors, Variances, tune, tuning_sample
 from qgp.core.series.warps import SeriesWarp, choose_warps
 
@@ -136,7 +136,9 @@ def _before_any_row(warp: SeriesWarp, target: ScaledTarget, tuned: Variances, pr
     noise, of_columns = variances[:, NOISE] + target.least_noise, variances[:, :NOISE] @ priors.own.mixing
     posterior = StatePosterior.prior(target.units, noise, of_columns, deviations)
     wild = _CROWDED_OUTLIER_SCORE if target.crowded else OUTLIER_SCORE
-    return Track(warp, target.centre, target.unit, wild, posterior, *Track.fresh_memory(len(target.units)))
+    memory = np.zeros((len(posterior.last), 3, len(LIVES)))
+    memory[:, SIZE] = 1
+    return Track(warp, target.centre, target.unit, wild, posterior, memory, np.zeros((len(memory), 2)))
 
 
 def _backtest(

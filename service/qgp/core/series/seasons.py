@@ -14,9 +14,7 @@ MOST_HARMONICS = 26
 """Of a period: every shape of a year of weeks, or of a day of half hours."""
 
 _MOST_PERIODS = 4  # a day, a week, a year and one more; each pair of periods adds columns
-_PERIOD_SEARCHES = (
-    4  # peaks taken in turn. A season may need two, if its strongest is not its first harmonic.
-)
+_PERIOD_SEARCHES = 4  # peaks taken in turn. A season needs two if its first harmonic is not its strongest.
 _LEAST_TICKS_FOR_SEARCH = 16  # a shorter spectrum has too few frequencies to tell a peak from its background
 _PADDED = 8  # frequencies tried per one that the span resolves, which places a peak well enough
 _MOST_TICKS = 2**15  # of the spectrum, which is of as many series as fill four times that

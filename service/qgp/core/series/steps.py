@@ -11,9 +11,7 @@ from qgp.core.series.ticks import OFF_GRID, Step
 
 __all__ = ["Step", "find_step", "sparse_step"]
 
-_LEAST_ADJACENT = (
-    0.5  # the share of neighbouring moments that are one step apart; with fewer, they are events
-)
+_LEAST_ADJACENT = 0.5  # the share of neighbouring moments one step apart; with fewer, they are events
 _LEAST_CYCLES = 3  # so many days or weeks must show a slot empty before it counts as closed
 _LEAST_FILLED = 0.8  # the share of open slots that hold a moment, or the empty ones may be empty by chance
 _LEAST_OBEYING = 0.8  # the share of moments that fall on a rule's very day; holidays move the others

@@ -48,12 +48,6 @@ class Track:
     memory: Floats
     runs: Floats
 
-    @classmethod
-    def fresh_memory(cls, series: int) -> tuple[Floats, Floats]:
-        memory = np.zeros((series + 1, 3, len(LIVES)))
-        memory[:, SIZE] = 1
-        return memory, np.zeros((series + 1, 2))
-
     def values(self, y: Floats) -> Floats:
         """−inf for a y that is too low for the warp."""
         with np.errstate(divide="ignore"):
