@@ -245,6 +245,11 @@ def test_two_weeks_after_a_jump_the_ranges_are_as_narrow_as_without_it():
     assert after.lasting.share < start.forecaster.lasting.share + 0.15
 
 
+def test_one_wild_sum_does_not_set_how_far_errors_last():
+    drawn, usual = np.random.default_rng(0).normal(size=(4, 24)), LastingErrors(0.0, 60.0)
+    assert usual.observe(np.full(4, 2.9), np.ones(4), drawn, np.zeros(4, int), 1.0).share < 0.15
+
+
 def test_errors_that_come_to_last_are_drawn_so():
     """Each week of each series gets a level of its own, which the filters were not tuned to expect."""
     rng = np.random.default_rng(0)

@@ -20,7 +20,8 @@ from qgp.core.state import stored
 _CHUNK_ROWS = 2000  # simulated at once, which bounds the memory that their series' filters take
 _CHUNK_STATES = 2**22  # numbers in the filters of one chunk; each draw of each series has a state of its own
 _MOST_LASTING = 0.9  # the filters always keep some say
-_PRIOR_ROOM = 15.0  # of errors that are as the filters expect; so that one wild sum cannot set the share
+_PRIOR_ROOM = 15.0  # of errors that are as the filters expect, so that the first sums cannot set the share
+_LARGEST_SURPRISE = 9.0  # times a sum's variance. More comes of a jump, which the level soon follows.
 _PRIOR_PAIRS = 2.0  # of rows that share nothing, so that the first few outcomes cannot set a share
 
 
@@ -113,6 +114,7 @@ class LastingErrors:
         part = _parts_of_sums(size, series)
         seen, most = _squared_sums(part * errors, series), _squared_sums(part, series)
         expected = float(np.mean([_squared_sums(part * each, series) for each in drawn.T]))
+        seen = min(seen, _LARGEST_SURPRISE * (expected + self.share * (most - expected)))
         return LastingErrors(kept * self.excess + seen - expected, kept * self.room + most - expected)
 
 
