@@ -246,7 +246,7 @@ def test_two_weeks_after_a_jump_the_ranges_are_as_narrow_as_without_it():
 
 
 def test_one_wild_sum_does_not_set_how_far_errors_last():
-    drawn, usual = np.random.default_rng(0).normal(size=(4, 24)), LastingErrors(0.0, 60.0)
+    drawn, usual = np.random.default_rng(0).normal(size=(4, 2000)), LastingErrors(0.0, 60.0)
     assert usual.observe(np.full(4, 2.9), np.ones(4), drawn, np.zeros(4, int), 1.0).share < 0.15
 
 
