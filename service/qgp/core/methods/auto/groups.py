@@ -68,8 +68,8 @@ class NewGroups:
         data = distinct.data
         if (kind := _kind(data, dependence)) is None:
             return None
-        labels = labels_of(kind.groups(data.x))
-        groups = run.rng("groups").permutation(labels.max() + 1)[labels]
+        _, first_rows, labels = np.unique(kind.groups(data.x), return_index=True, return_inverse=True)
+        groups = labels_of(first_rows)[labels]  # numbered as the shuffled rows bring them
         order = _whole_groups_first(groups, run.config)
         features = data.ignoring(_names_of_groups(data, groups)).take(order)
         return cls(distinct, kind, features, order, Validation(groups[order], run.config.held_out_rows))
