@@ -42,13 +42,13 @@ class Design(Regression):
     segments. The other inputs share two families.
     """
 
-    def __init__(self, inputs: Floats, summaries: int = 0) -> None:
+    def __init__(self, inputs: Floats, summaries: int = 0, functions: int = _FUNCTIONS) -> None:
         width = inputs.shape[1]
         self.low, self.high = inputs.min(axis=0), inputs.max(axis=0)
         self.centre = inputs.mean(axis=0)
         self.spread = np.maximum(inputs.std(axis=0), _LEAST_SPREAD)
 
-        piecewise = PiecewiseLinear.fit(inputs, int(np.clip(_FUNCTIONS // width, *_SEGMENTS)))
+        piecewise = PiecewiseLinear.fit(inputs, int(np.clip(functions // width, *_SEGMENTS)))
         # Slight differences in a leave-one-out summary betray the row's own y, so narrow steps count less.
         damping = np.sqrt(np.minimum((piecewise.end - piecewise.start) / _FULL_SEGMENT, 1))
         slope = np.where(piecewise.column < summaries, piecewise.slope * damping, piecewise.slope)

@@ -14,6 +14,7 @@ from qgp.core.preprocessing.additive import Additive, Design
 _MOST_SKEW = 0.6  # at which one tail is four times as long as the other
 _UNIT = DEVIATIONS_PER_MEAN_SIZE  # Z's standard deviation, as the scale is the errors' mean size
 _MEAN_HYPOT = 1.3545  # the mean of √(1 + u²), for a standard normal u
+_FUNCTIONS = 48  # a row says little of the skew, so its effects are coarse
 _SWEEPS = 6  # of the regression's priors
 _LEAST_GAIN = 1.0  # in held-out log likelihood, which chance seldom reaches
 
@@ -38,7 +39,8 @@ def fit_skew(inputs: Floats, summaries: int, errors: Outcomes) -> tuple[Additive
     u = normal_scores(errors.y)
     slope = u * (np.hypot(u, 1) - _MEAN_HYPOT) - u / np.hypot(u, 1)  # of a row's log likelihood in γ
     weight = errors.weight / errors.design_effect(slope)
-    design, precision, pull = Design(inputs, summaries), weight * slope.var(), weight * slope
+    precision, pull = weight * slope.var(), weight * slope
+    design = Design(inputs, summaries, _FUNCTIONS)
     gram = design.gram(precision)
     for _ in range(_SWEEPS):
         solved = design.solve(gram, pull)
