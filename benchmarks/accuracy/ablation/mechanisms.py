@@ -98,8 +98,8 @@ MECHANISMS = [
     Mechanism(
         "Chances on a coarse grid",
         "qgp.core.methods.auto.conditional.calibrate_cells",
-        lambda step, calibration, *rest: calibration,
-        lambda calibration: calibration.edges is not None,
+        lambda step, table, outcomes, scaler: (scaler, 0.0),
+        lambda found: found[0].moves is not None,
         "three grades",
     ),
 ]

@@ -1,12 +1,14 @@
 """On a coarse grid, each value gets the chance that it really has."""
 
-from dataclasses import replace
-
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special, stats
 
+from qgp import QuantileGP
 from qgp.core.data import Dataset
+from qgp.core.distributions import Gaussian, Rounded
+from qgp.core.forecasting.correction import scores_of
 from qgp.core.state import dump, load
 from tests.core.small import trained
 
@@ -43,7 +45,7 @@ def test_a_clear_case_is_all_but_certain(rng):
     assert no == pytest.approx([1, 0], abs=0.01)
 
 
-def test_quantiles_agree_with_the_cdf_once_stored_and_edges_must_fit_the_grid(rng):
+def test_quantiles_agree_with_the_cdf_once_stored(rng):
     x, _, model = fitted("three grades", rng, rows=400)
     conditional = load(type(model), dump(model)).conditional
     distribution, tau = conditional.predict(x), np.linspace(0.01, 0.99, 50)
@@ -51,6 +53,18 @@ def test_quantiles_agree_with_the_cdf_once_stored_and_edges_must_fit_the_grid(rn
         assert np.all(distribution.cdf(quantiles) >= level)
         assert np.all(distribution.cdf(quantiles - 0.5) < level)
 
-    too_many = replace(conditional.calibration, edges=conditional.scaler.grid)
-    assert conditional.is_sound()
-    assert not replace(conditional, calibration=too_many).is_sound()
+
+def test_tied_outcomes_of_a_right_forecast_have_standard_normal_scores(rng):
+    mean = np.exp(rng.normal(size=20_000) - 1.5)
+    forecast = Rounded(Gaussian(mean, np.full(len(mean), 0.4)), np.arange(40.0))
+    y = forecast.samples(1, rng)[:, 0]
+    assert scores_of(forecast, y).mean(axis=0) == pytest.approx([0, 1], abs=0.02)
+
+
+def test_a_forecast_gives_a_rare_event_its_chance(rng):
+    a, (step, shop) = rng.normal(size=2000), np.divmod(np.arange(2000), 10)
+    rows = pd.DataFrame({"a": a, "step": step, "shop": shop.astype(str)})
+    y = KINDS["a rare yes"](a, rng.random(2000)).astype(float)
+    model = QuantileGP(time="step", group="shop", horizon=5).fit(rows, y)
+    later = rows.assign(step=200 + step % 5)
+    assert 1 - model.cdf(later, np.zeros(2000)).mean() == pytest.approx(y.mean(), rel=0.25)

@@ -24,14 +24,10 @@ _BEND_RANGE = 0.1, 3  # a tail is never quite Gaussian, nor explosive
 @stored("calibration")
 @dataclass(frozen=True)
 class Calibration:
-    """The `scores` and `bend` that make a `QuantileTable` of the ensemble's quantiles.
-
-    edges: between the values of y's grid, if `cells` has moved them.
-    """
+    """The `scores` and `bend` that make a `QuantileTable` of the ensemble's quantiles."""
 
     scores: Floats
     bend: Floats
-    edges: Floats | None = None
 
     def __call__(self, quantiles: Floats) -> QuantileTable:
         return QuantileTable(self.scores, quantiles, self.bend)

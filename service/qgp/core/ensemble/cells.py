@@ -13,7 +13,6 @@ from scipy import special
 from qgp.core.data import Floats
 from qgp.core.distributions import QuantileTable
 from qgp.core.distributions.atoms import halfway
-from qgp.core.ensemble.calibration import Calibration
 from qgp.core.ensemble.levels import LEVELS
 from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.numerics.arrays import effective_rows, weighted_quantiles
@@ -28,11 +27,14 @@ _LEAST_CHANCE = 1e-4  # so that one wild row does not choose the width
 
 
 def calibrate_cells(
-    calibration: Calibration, quantiles: Floats, outcomes: Outcomes, scaler: TargetScaler
-) -> Calibration:
-    """From the ensemble's held-out `quantiles` (m, levels). The same calibration, if y has no coarse grid."""
+    table: QuantileTable, outcomes: Outcomes, scaler: TargetScaler, widenings: Floats = _WIDENINGS
+) -> tuple[TargetScaler, float]:
+    """The scaler with its edges moved, and the best of the `widenings` for the held-out `table` of y.
+
+    Neither changes anything unless y has a coarse grid.
+    """
     if scaler.grid is None:
-        return calibration
+        return scaler, 0.0
     y, halves = scaler.backward(outcomes.y), halfway(scaler.grid)
     cell = halves.searchsorted(y)
     share = np.bincount(cell, outcomes.weight) / outcomes.weight.sum()
@@ -40,12 +42,11 @@ def calibrate_cells(
     usual = np.unique(halves.searchsorted(weighted_quantiles(y, outcomes.weight, LEVELS[::2])))
     judged = usual[usual < cell.max()]
     if share.max() < _COARSE_SHARE or not len(judged):
-        return calibration
+        return scaler, 0.0
 
     edges, is_below = halves[judged], cell <= judged[:, None]
     rows = effective_rows(outcomes.weight) / outcomes.design_effect(cell.astype(float))
     trust = rows / (rows + _PRIOR_ROWS)
-    table = calibration(scaler.backward(quantiles))
     claimed = special.ndtr(_scores(table, edges))
     wanted = np.average(trust * is_below + (1 - trust) * claimed, axis=1, weights=outcomes.weight)
 
@@ -61,8 +62,8 @@ def calibrate_cells(
         of_outcome = np.maximum(np.where(is_below, chance, 1 - chance), _LEAST_CHANCE)
         return float(-np.log(of_outcome).sum(axis=0) @ outcomes.weight)
 
-    best = min(_WIDENINGS, key=loss)
-    return replace(calibration.widened(best), edges=halves + np.interp(halves, edges, moved(best) - edges))
+    best = float(min(widenings, key=loss))
+    return replace(scaler, moves=np.array([edges, moved(best) - edges])), best
 
 
 def _around(edges: Floats, step: float) -> Floats:

@@ -26,7 +26,7 @@ from qgp.core.state import stored
 
 _FARTHEST_SCORE = 4.0  # an outcome further out counts as this, so that a wild one moves little
 _LARGEST_SQUARE = 9.0  # the same for the width; one row in 370 passes it by chance
-_TIE_POINTS = 8
+_LEAST_TIE = 1e-4  # in score; a narrower mass is taken as its midpoint
 
 _MOST_FEATURES = 24
 _LEAST_CYCLES = 8  # of a season; with fewer, its phase would only stand for the time
@@ -48,10 +48,15 @@ _WIDTH_NOISE, _LEAST_HORIZONS = 0.11, 3.0
 
 def scores_of(distribution: Distribution, y: Floats) -> Floats:
     """(n, 2): the mean of each y's normal score, and of its square. A tie may have any level of its mass."""
-    below, through = distribution.cdf(np.nextafter(y, -np.inf)), distribution.cdf(y)
-    levels = below[:, None] + np.outer(through - below, (np.arange(_TIE_POINTS) + 0.5) / _TIE_POINTS)
-    scores = np.clip(special.ndtri(levels.clip(0, 1)), -_FARTHEST_SCORE, _FARTHEST_SCORE)
-    return np.column_stack([scores.mean(axis=1), (scores**2).mean(axis=1)])
+    levels = np.array([distribution.cdf(np.nextafter(y, -np.inf)), distribution.cdf(y)])
+    ends = np.clip(special.ndtri(levels.clip(0, 1)), -_FARTHEST_SCORE, _FARTHEST_SCORE)
+    mean, square = ends.mean(axis=0), ends.mean(axis=0) ** 2
+    is_tie = ends[1] - ends[0] > _LEAST_TIE
+    low, high = ends[:, is_tie]  # between which the score is a truncated normal
+    mass = np.sqrt(2 * np.pi) * (special.ndtr(high) - special.ndtr(low))
+    at_low, at_high = np.exp(-(low**2) / 2) / mass, np.exp(-(high**2) / 2) / mass
+    mean[is_tie], square[is_tie] = at_low - at_high, 1 + low * at_low - high * at_high
+    return np.column_stack([mean, square])
 
 
 def moved(table: Floats, shift: Floats, stretch: Floats) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 from qgp.core.data import Dataset, split
 from qgp.core.distributions import Distribution, QuantileTable
 from qgp.core.ensemble.calibration import calibrate
+from qgp.core.ensemble.cells import calibrate_cells
 from qgp.core.ensemble.levels import SCORES
 from qgp.core.ensemble.outcomes import Outcomes
 from qgp.core.ensemble.stacking import convex_weights
@@ -68,7 +69,12 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run) -> Backte
 
     of_rest(0.3, "calibrating")
     x, timeline = circumstances(filters, outlook, int(weights.argmax())), filters.terms.timeline
-    uncorrected = target.scaler.on_support(QuantileTable(SCORES, target.scaler.backward(blend), bend))
+    table = QuantileTable(SCORES, target.scaler.backward(blend), bend)
+    near_table = replace(table, values=table.values[near])
+    scaler, _ = calibrate_cells(
+        near_table, outcomes, target.scaler, np.zeros(1)
+    )  # the correction sets the width
+    uncorrected = scaler.on_support(table)
     scores, steps = scores_of(uncorrected, data.y[rows]), max(horizon / timeline.gap, 1.0)
     correction, shift, stretch = fit_correction(x, scores, backtest, steps, timeline, run.rng("correction"))
 
@@ -76,7 +82,7 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run) -> Backte
     forecaster = Forecaster(
         roles=roles,
         encoder=encoder,
-        scaler=target.scaler,
+        scaler=scaler,
         filters=replace(filters, tracks=tuple(filters.tracks[place] for place in used)),
         spreads=tuple(spreads[place] for place in used),
         weights=weights[used],

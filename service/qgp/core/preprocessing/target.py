@@ -6,6 +6,7 @@ import numpy as np
 
 from qgp.core.data import Bools, Floats
 from qgp.core.distributions import Clipped, Distribution, Rounded
+from qgp.core.distributions.atoms import halfway
 from qgp.core.numerics.arrays import quantised
 from qgp.core.preprocessing import support
 from qgp.core.preprocessing.outliers import fences
@@ -31,13 +32,17 @@ class Target:
 @stored("target_scaler")
 @dataclass(frozen=True)
 class TargetScaler:
-    """y = origin + unit · standardised y: rounded to `grid` if there is one, or within `floor` and `cap`."""
+    """y = origin + unit · standardised y: rounded to `grid` if there is one, or within `floor` and `cap`.
+
+    moves: (2, k), some edges between the grid's values, and how far each has moved from halfway.
+    """
 
     origin: float
     unit: float
     floor: float = -np.inf
     cap: float = np.inf
     grid: Floats | None = None
+    moves: Floats | None = None
 
     def forward(self, y: Floats) -> Floats:
         return quantised((y - self.origin) / self.unit)
@@ -57,11 +62,14 @@ class TargetScaler:
         grid = None if self.grid is None else support.grid_after(self.grid, floor, cap, y)
         return replace(self, floor=floor, cap=cap, grid=grid)
 
-    def on_support(self, distribution: Distribution, edges: Floats | None = None) -> Distribution:
+    def on_support(self, distribution: Distribution) -> Distribution:
         """A continuous distribution in y's units, moved to the values that y can take."""
-        if self.grid is not None:
-            return Rounded(distribution, self.grid, edges)
-        return Clipped(distribution, self.floor, self.cap)
+        if self.grid is None:
+            return Clipped(distribution, self.floor, self.cap)
+        if self.moves is None:
+            return Rounded(distribution, self.grid)
+        edges = halfway(self.grid)
+        return Rounded(distribution, self.grid, edges + np.interp(edges, *self.moves))
 
 
 def fit_target(y: Floats, left_out: Floats, rng: np.random.Generator) -> Target:

@@ -70,8 +70,9 @@ def _finished(problem: Problem, spikes: SpikePlan, rest: Problem, stacked: Stack
     hurdles, held_out_log_odds = fit_hurdles(problem, spikes)
     problem.run.progress(0.97, "calibrating")
     calibration = calibrate(stacked.quantiles, rest.outcomes())
-    calibration = calibrate_cells(calibration, stacked.quantiles, rest.outcomes(), rest.target.scaler)
-    model = Conditional(problem.inputs, stacked.ensemble, calibration, rest.target.scaler, hurdles)
+    table = calibration(rest.target.scaler.backward(stacked.quantiles))
+    scaler, widening = calibrate_cells(table, rest.outcomes(), rest.target.scaler)
+    model = Conditional(problem.inputs, stacked.ensemble, calibration.widened(widening), scaler, hurdles)
 
     # The diagnostics score the rows on spikes too, which the learners have never seen.
     held_out_quantiles = problem.held_out(stacked.ensemble, stacked.quantiles, unseen=spikes.values)

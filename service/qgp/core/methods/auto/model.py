@@ -14,7 +14,7 @@ from qgp.core.ensemble.members import Ensemble
 from qgp.core.fit import Parts, Router, parted
 from qgp.core.learners.hurdle import Hurdle
 from qgp.core.learners.lookup import Lookup
-from qgp.core.numerics.arrays import blocks, have_length
+from qgp.core.numerics.arrays import blocks
 from qgp.core.preprocessing.inputs import Inputs
 from qgp.core.preprocessing.target import TargetScaler
 from qgp.core.state import stored
@@ -46,8 +46,7 @@ class Conditional:
 
     def distribution(self, quantiles: Floats, log_odds: Iterable[Floats]) -> Distribution:
         """From the ensemble's quantiles (n, levels), and each hurdle's log odds (n,)."""
-        calibrated = self.calibration(self.scaler.backward(quantiles))
-        distribution = self.scaler.on_support(calibrated, self.calibration.edges)
+        distribution = self.scaler.on_support(self.calibration(self.scaler.backward(quantiles)))
         for hurdle, own in zip(self.hurdles, log_odds, strict=True):
             distribution = hurdle.add_to(distribution, own)
         return distribution
@@ -58,10 +57,6 @@ class Conditional:
             if copula := member.copula(encoded, groups):
                 return copula
         return FactorCopula.independent(len(x))
-
-    def is_sound(self) -> bool:
-        edges, grid = self.calibration.edges, self.scaler.grid
-        return edges is None or (grid is not None and have_length(len(grid) - 1, edges))
 
     def describe(self) -> dict[str, Any]:
         """The diagnostics' `hyperparameters`."""
