@@ -9,6 +9,7 @@ from qgp import QuantileGP
 from qgp.core.data import Dataset
 from qgp.core.distributions import Gaussian, Rounded
 from qgp.core.forecasting.correction import scores_of
+from qgp.core.preprocessing.support import grid_after
 from qgp.core.state import dump, load
 from tests.core.small import trained
 
@@ -68,3 +69,32 @@ def test_a_forecast_gives_a_rare_event_its_chance(rng):
     model = QuantileGP(time="step", group="shop", horizon=5).fit(rows, y)
     later = rows.assign(step=200 + step % 5)
     assert 1 - model.cdf(later, np.zeros(2000)).mean() == pytest.approx(y.mean(), rel=0.25)
+
+
+@pytest.mark.parametrize("values", [[10, 20, 50, 100], [-60, -10, -3.3, 0]], ids=["pack sizes", "uneven"])
+def test_a_few_values_with_gaps_are_the_only_answers_and_keep_their_shares(values, rng):
+    x, y = rng.normal(size=(600, 1)), rng.choice(values, 600, p=[0.1, 0.3, 0.4, 0.2]).astype(float)
+    distribution = trained("auto", Dataset.of(x, y)).predictor.predict(x)
+    assert np.isin(distribution.quantiles(np.linspace(0.001, 0.999, 99)), values).all()
+    for value in values:
+        assert distribution.cdf(np.full(600, value)).mean() == pytest.approx(np.mean(y <= value), abs=0.015)
+
+
+def test_a_new_value_in_a_gap_ends_the_rounding_of_forecasts():
+    sizes = np.array([10.0, 20, 50, 100])
+    np.testing.assert_array_equal(grid_after(sizes, 10, 100, np.array([50.0])), sizes)
+    assert grid_after(sizes, 10, 100, np.array([30.0])) is None
+
+
+def test_a_yes_or_no_is_never_two_however_few_its_rows(rng):
+    x = rng.normal(size=(14, 1))
+    model = trained("auto", Dataset.of(x, np.arange(14.0) % 2)).predictor
+    assert model.predict(x).quantiles(np.array([0.9999])).max() == 1
+
+
+def test_an_order_leaves_a_smooth_chance_with_no_cliff(rng):
+    x = rng.normal(size=(400, 1))
+    y = (rng.random(400) < special.expit(x[:, 0] - 1)).astype(float)
+    chance = QuantileGP(increasing=[0]).fit(x, y).summary(np.arange(-1.5, 1.5, 0.05)[:, None]).mean
+    assert np.all((np.diff(chance) > -1e-9) & (np.diff(chance) < 0.04))
+    assert chance[-1] - chance[0] > 0.3

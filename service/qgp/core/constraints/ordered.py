@@ -18,8 +18,8 @@ from qgp.core.constraints.tables import (
     MASSES,
     distribution_of,
     pooled,
-    quantiles_at,
     read_off,
+    tables_at,
 )
 from qgp.core.data import Floats, Ints
 from qgp.core.distributions import Distribution, Rounded
@@ -87,7 +87,7 @@ class Ordered(Wrapper):
         usual = self.neighbours.usual(others, _CANDIDATES, columns.cells(x) if held_out else None)
         index = self.index(columns.with_gaps_of(x, usual), others)
         chosen = np.arange(len(x))[:, None], _chosen(index, self.knots)
-        tables = self.widened(quantiles_at(self.predictor, columns.rows(x, usual[chosen]), LEVELS))
+        tables = self.widened(tables_at(self.predictor, columns.rows(x, usual[chosen]), self.grid))
         return index[chosen], pooled(tables, _sureness(tables[..., CENTRAL]))
 
     def _moved(self, tables: Floats, by: Floats) -> Floats:

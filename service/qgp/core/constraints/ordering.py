@@ -8,7 +8,7 @@ from qgp.core.constraints.contradiction import contradicted
 from qgp.core.constraints.index import Index, fit_index
 from qgp.core.constraints.neighbours import Neighbours
 from qgp.core.constraints.ordered import MOST_KNOTS, Ordered
-from qgp.core.constraints.tables import CENTRAL, LEVELS, MASSES, distribution_of, quantiles_at
+from qgp.core.constraints.tables import CENTRAL, LEVELS, MASSES, distribution_of, table_of, tables_at
 from qgp.core.data import UNSEEN, Dataset, Floats
 from qgp.core.distributions import Distribution
 from qgp.core.fit import TAU, Fit, HeldOut, Order, Predictor
@@ -22,7 +22,8 @@ from qgp.core.scoring.scores import pinball_loss
 _KNOWN_ROWS = 2000  # that may be neighbours
 _TAUGHT_ROWS, _TAUGHT_CELLS = 600, 12  # the index learns from so many rows, each with so many sets of cells
 # The index follows the median, which is sharp at a jump, and a little the tails, which may move alone.
-_FOLLOWED, _SHARES = np.array([0.001, 0.1, 0.5, 0.9, 0.999]), np.array([0.001, 0.009, 0.98, 0.009, 0.001])
+_FOLLOWED = np.abs(LEVELS[:, None] - [0.001, 0.1, 0.5, 0.9, 0.999]).argmin(axis=0)
+_SHARES = np.array([0.001, 0.009, 0.98, 0.009, 0.001])
 _FEWER_KNOTS, _PROBED_ROWS = (8, 16), 64
 _AFFORDED = 0.01  # the share of loss that fewer knots may cost
 _PREDICTIONS = 16_000  # of the free model, with which held-out rows are scored
@@ -38,8 +39,9 @@ def in_order(fit: Fit, table: Dataset, run: Run) -> Fit:
     data = distinct_rows(table).data
     columns, known = OrderedColumns.of(data), data.take(slice(_KNOWN_ROWS))
     neighbours = Neighbours.fit(known, columns.cells(known.x))
-    index = _taught(fit.predictor, columns, neighbours, data.x[:_TAUGHT_ROWS], rng)
-    model = Ordered(fit.predictor, neighbours, index, np.array(support.limits(data.y)), support.grid(data.y))
+    grid = support.grid(data.y)
+    index = _taught(fit.predictor, grid, columns, neighbours, data.x[:_TAUGHT_ROWS], rng)
+    model = Ordered(fit.predictor, neighbours, index, np.array(support.limits(data.y)), grid)
     model = _with_fewest_knots(model, data.x[:_PROBED_ROWS])
 
     sample = _sample(fit.scored, model, rng)
@@ -55,7 +57,12 @@ def in_order(fit: Fit, table: Dataset, run: Run) -> Fit:
 
 
 def _taught(
-    free: Predictor, columns: OrderedColumns, neighbours: Neighbours, x: Floats, rng: np.random.Generator
+    free: Predictor,
+    grid: Floats | None,
+    columns: OrderedColumns,
+    neighbours: Neighbours,
+    x: Floats,
+    rng: np.random.Generator,
 ) -> Index:
     """By the `free` model's answers for the rows x: at their own cells, and between those and usual ones."""
     others, own = neighbours.encoder(x), columns.cells(x)[:, None]
@@ -63,7 +70,7 @@ def _taught(
     usual = np.take_along_axis(neighbours.usual(others, MOST_KNOTS), picked, axis=1)
     between = usual + (own - usual) * rng.random(usual.shape)  # so that no gap or corner goes untaught
     cells = np.concatenate([own, columns.with_gaps_of(x, between)], axis=1)
-    answers = quantiles_at(free, columns.rows(x, cells), _FOLLOWED) @ _SHARES
+    answers = tables_at(free, columns.rows(x, cells), grid)[..., _FOLLOWED] @ _SHARES
     return fit_index(columns, cells, others, answers, rng)
 
 
@@ -105,10 +112,10 @@ def _held_out(model: Ordered, free: HeldOut, data: Dataset) -> Floats:
     some share of that, which a regression finds, and which is taken off. If it still beats the free model,
     that is likelier to be leaning than a gain, and the free model's table serves.
     """
-    x, unseen = data.x[free.rows], free.distribution.quantiles(LEVELS)
+    x, unseen = data.x[free.rows], table_of(free.distribution, model.grid)
     if free.validation == "by_group" and data.roles.group is not None:
         x[:, data.roles.group] = UNSEEN
-    ordered, leaning = model.table(x, held_out=True), quantiles_at(model.predictor, x, LEVELS) - unseen
+    ordered, leaning = model.table(x, held_out=True), tables_at(model.predictor, x, model.grid) - unseen
     scale = np.ptp(unseen[:, CENTRAL], axis=1, keepdims=True)
     scale += scale.mean() + _least(data)
     moved, leant = ((each[:, CENTRAL] / scale).ravel() for each in (ordered - unseen, leaning))

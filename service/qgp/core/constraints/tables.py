@@ -10,6 +10,7 @@ from qgp.core.data import Floats
 from qgp.core.distributions import Distribution, QuantileTable
 from qgp.core.fit import Predictor
 from qgp.core.preprocessing.repeats import row_keys
+from qgp.core.preprocessing.support import within_cells
 
 _SCORES = np.sinh(np.linspace(-2.6, 2.6, 97)) * (8 / np.sinh(2.6))  # out to τ = 6e-16
 LEVELS: Floats = special.ndtr(_SCORES)
@@ -32,11 +33,26 @@ MASSES = np.maximum(_masses(), 0)
 """What each level counts in a table's mean."""
 
 
-def quantiles_at(predictor: Predictor, x: Floats, tau: Floats) -> Floats:
-    """(..., τ), for rows (..., d), of which many may be equal."""
+def tables_at(predictor: Predictor, x: Floats, grid: Floats | None) -> Floats:
+    """(..., `LEVELS`), for rows (..., d), of which many may be equal."""
     rows = x.reshape(-1, x.shape[-1])
     _, first, place = np.unique(row_keys(rows), return_index=True, return_inverse=True)
-    return predictor.predict(rows[first]).quantiles(tau)[place.reshape(x.shape[:-1])]
+    return table_of(predictor.predict(rows[first]), grid)[place.reshape(x.shape[:-1])]
+
+
+def table_of(distribution: Distribution, grid: Floats | None) -> Floats:
+    """(n, `LEVELS`). On a grid, each run of equal quantiles is spread evenly over its cell.
+
+    Between two rounded tables, all the levels at which they differ would flip at once, in a cliff.
+    """
+    table = distribution.quantiles(LEVELS)
+    if grid is None:
+        return table
+    level, is_first = np.arange(len(LEVELS)), np.diff(table, prepend=-np.inf) > 0
+    is_last = np.roll(is_first, -1, axis=1)
+    first = np.maximum.accumulate(np.where(is_first, level, 0), axis=1)
+    last = np.minimum.accumulate(np.where(is_last, level, level[-1])[:, ::-1], axis=1)[:, ::-1]
+    return within_cells(table, grid, (level - first + 0.5) / (last - first + 1))
 
 
 def pooled(tables: Floats, weight: Floats) -> Floats:

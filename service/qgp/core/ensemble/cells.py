@@ -21,8 +21,8 @@ from qgp.core.preprocessing.target import TargetScaler
 _COARSE_SHARE = 0.2  # of the rows, in the fullest cell. On a finer grid, the jumps are slight.
 _PRIOR_ROWS = 50.0  # at which the measured shares count as much as the model's own
 _WIDENINGS = 2 ** np.linspace(0, -1, 7) - 1  # from none to half the width
-_PLACES = 32  # or so, at which the model's shares are worked out; between them, they are interpolated
-_LEAST_STEPS = 4  # from one edge to the next
+_PLACES = 48  # at which the model's shares are worked out; between them, they are interpolated
+_PLACING_ROWS = 500  # over whose quantiles those places are spread
 _LEAST_CHANCE = 1e-4  # so that one wild row does not choose the width
 
 
@@ -50,7 +50,7 @@ def calibrate_cells(
     claimed = special.ndtr(_scores(table, edges))
     wanted = np.average(trust * is_below + (1 - trust) * claimed, axis=1, weights=outcomes.weight)
 
-    places = _around(edges, step=np.diff(scaler.grid).min())
+    places = np.union1d(edges, np.quantile(table.values[:_PLACING_ROWS], np.linspace(0, 1, _PLACES)))
     scores = _scores(table, places)
 
     def moved(widening: float) -> Floats:
@@ -64,12 +64,6 @@ def calibrate_cells(
 
     best = float(min(widenings, key=loss))
     return replace(scaler, moves=np.array([edges, moved(best) - edges])), best
-
-
-def _around(edges: Floats, step: float) -> Floats:
-    """Where the edges may move to: between them, and up to a cell beyond."""
-    ends = np.r_[edges[0] - step, edges, edges[-1] + step]
-    return np.unique(np.linspace(ends[:-1], ends[1:], max(_PLACES // len(ends), _LEAST_STEPS) + 1))
 
 
 def _scores(table: QuantileTable, places: Floats) -> Floats:

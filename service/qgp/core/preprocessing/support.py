@@ -8,6 +8,7 @@ from qgp.core.numerics.arrays import spread_evenly
 _ROWS_PER_VALUE = 3  # y is discrete only if each value has so many, on average
 _GRID_STEPS = 5000  # to either side of the commonest value; past that, rounding is moot
 _UNEVEN_VALUES = 50  # values on no even grid are the only possible ones if they are this few
+_SURE_ROWS = 8  # if each value has so many, the gaps between them are no chance, as between pack sizes
 _OFF_GRID = 1e-6  # of a step: more than rounding error
 _FAR_SHARE = 1 / 1000  # of the rows may lie too far out to be checked against the grid
 _SINGLE_SHARE = 1 / 100  # of the rows may have a value of their own; Good–Turing's chance of a new value
@@ -33,6 +34,8 @@ def grid(y: Floats) -> Floats | None:
     near = np.abs(values - mode) / _GRID_STEPS < step
     place = (values[near] - mode) / step
     is_even = np.abs(place - np.rint(place)).max() <= _OFF_GRID
+    if _has_gaps(values) and counts.min() >= _SURE_ROWS and len(values) <= _UNEVEN_VALUES:
+        return values
     if not is_even or counts[~near].sum() > 1 + _FAR_SHARE * len(y):
         # Off an even grid, the values must recur so surely that a new one would be a surprise.
         all_recur = np.sum(counts == 1) <= _SINGLE_SHARE * len(y)
@@ -45,13 +48,23 @@ def grid(y: Floats) -> Floats | None:
     return np.unique(even[(even >= floor) & (even <= cap)])
 
 
+def _has_gaps(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool(np.ptp(steps) > steps.min() / 2)
+
+
 def dither(y: Floats, values: Floats, rng: np.random.Generator) -> Floats:
     """Spread each y evenly over the numbers that round to it, so that its quantiles become continuous."""
+    along = np.empty(len(y))
+    along[np.argsort(y, kind="stable")] = spread_evenly(len(y), rng.random())
+    return within_cells(y, values, along)
+
+
+def within_cells(y: Floats, values: Floats, along: Floats) -> Floats:
+    """For each y, the number that lies that share `along` the cell of the numbers that round to it."""
     gaps = np.diff(values)
     edges = np.r_[values[0] - gaps[0] / 2, values[:-1] + gaps / 2, values[-1] + gaps[-1] / 2]
-    cell = np.minimum(values.searchsorted(y), len(values) - 1)
-    along = np.empty(len(y))
-    along[np.argsort(cell, kind="stable")] = spread_evenly(len(y), rng.random())
+    cell = edges[1:-1].searchsorted(y)
     return np.asarray(edges[cell] + along * (edges[cell + 1] - edges[cell]))
 
 
@@ -70,11 +83,15 @@ def point_masses(y: Floats) -> Floats:
 
 
 def limits(y: Floats) -> tuple[float, float]:
-    """An extreme that many rows sit on is a floor or a cap; and what was never negative stays so."""
+    """An extreme that many rows sit on is a floor or a cap; and what was never negative stays so.
+
+    A y of only 0 and 1 is a yes or no, however few its rows.
+    """
     low, high = float(y.min()), float(y.max())
     many = max(_LIMIT_ROWS, _LIMIT_SHARE * len(y))
     floor = low if np.sum(y == low) >= many else 0.0 if low >= 0 else -np.inf
-    cap = high if np.sum(y == high) >= many else np.inf
+    is_yes_or_no = high == 1 and np.isin(y, (0, 1)).all()
+    cap = high if is_yes_or_no or np.sum(y == high) >= many else np.inf
     return floor, cap
 
 
@@ -116,7 +133,7 @@ def grid_after(values: Floats, floor: float, cap: float, y: Floats) -> Floats | 
     """A grid that reaches well beyond later y too, within the limits; None if one is off it or far out."""
     step, anchor = np.diff(values).min(), values[len(values) // 2]
     places = (np.r_[values, y] - anchor) / step
-    if np.abs(places - np.rint(places)).max() > _OFF_GRID:
+    if _has_gaps(values) or np.abs(places - np.rint(places)).max() > _OFF_GRID:
         return values if np.isin(y, values).all() else None
     farthest = np.abs(places[len(values) :]).max(initial=0)
     if farthest > _GRID_STEPS and not np.isin(y, values).all():

@@ -5,13 +5,15 @@ are learned from that GP's held-out errors, which it gives in closed form. The k
 additive effect of each column, and stationary terms. As a rule those are a Matérn 5/2 on the columns' values
 and a Matérn 3/2 on their ranks. The formula above is `member.WarpedGP.candidates`.
 
-The fit, in `plan`:
+The fit has its first step in `plan`, and the others in `residuals`:
 
-1. Condition on all rows, and take the mean and variance at each row as if it had been held out. For a new
-   row, even an exact GP takes its variance from only 900 rows, since the next step corrects it.
+1. Condition on all rows, and take the mean and variance at each row as if it had been held out. A new row's
+   mean uses all rows. For speed, its variance uses 900 or the inducing points; step 2 corrects its size.
 2. s is the GP's own deviation, times a gamma regression of |error| / deviation on μ, the variance and x.
-3. If the skew of error / s changes with those inputs too, another regression says how, and it is taken out.
-4. Q_Z tabulates what is left twice: for all rows, and by μ. So a GP offers the stack two candidates.
+3. If the skew of error / s changes with those inputs too, another regression follows it, and Z is bent to
+   suit each row. On most tables it does not.
+4. Q_Z is the quantiles of what remains. It has two tables, one for all rows and one that varies with μ, and
+   each is a candidate for the stack.
 
 The search, in `searching`:
 

@@ -16,6 +16,9 @@ _UNIT = DEVIATIONS_PER_MEAN_SIZE  # Z's standard deviation, as the scale is the 
 _MEAN_HYPOT = 1.3545  # the mean of √(1 + u²), for a standard normal u
 _FUNCTIONS = 48  # a row says little of the skew, so its effects are coarse
 _SWEEPS = 6  # of the regression's priors
+_LEAST_LIKENESS = (
+    0.9  # the errors' correlation with their normal scores; a bend would throw a far hump further
+)
 _LEAST_GAIN = 1.0  # in held-out log likelihood, which chance seldom reaches
 
 
@@ -35,8 +38,11 @@ def fit_skew(inputs: Floats, summaries: int, errors: Outcomes) -> tuple[Additive
     """The regression for γ and its held-out values, as `glm` gives them; None if the skew does not change.
 
     It is one step of Fisher's scoring from γ = 0, on the errors' normal scores, which no wild row can sway.
+    So it only holds for errors that are much like those scores.
     """
     u = normal_scores(errors.y)
+    if errors.y @ u <= _LEAST_LIKENESS * len(u) * errors.y.std() * u.std():
+        return None
     slope = u * (np.hypot(u, 1) - _MEAN_HYPOT) - u / np.hypot(u, 1)  # of a row's log likelihood in γ
     weight = errors.weight / errors.design_effect(slope)
     precision, pull = weight * slope.var(), weight * slope

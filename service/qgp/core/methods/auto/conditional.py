@@ -1,14 +1,15 @@
 """One conditional distribution, p(y | x):
 
-1. Encode the columns as numbers.
-2. Set aside the rows on a spike: a value that y often takes exactly, such as zero. A hurdle gives its chance.
+1. Encode the columns as numbers. If y takes few values, its *grid*, spread each y over its cell.
+2. Set aside the rows on a spike, or point mass: a value that y often takes exactly, such as zero. A hurdle
+   gives its chance.
 3. Fit the learners to the rest: warped GPs, and a forest if it helps. Each gives quantiles at 45 levels.
 4. Stack them: take the weighted mean of those quantiles that has the least pinball loss.
-5. Calibrate: find the levels that the blend's quantiles really have. On a coarse grid, also each value's
-   real chance.
+5. Calibrate: find the levels that the blend's quantiles really have. On a coarse grid, move the edges
+   between cells until each value has its real share.
 
-Each learner also gives its quantiles at training rows whose y its mean was kept from seeing, as `validation`
-says. Steps 4 and 5, and the diagnostics, use those alone.
+Each learner also predicts the training rows as if they had been held out, in the way that `validation` says.
+Steps 4 and 5, and the diagnostics, use those predictions alone.
 
 To predict, `model.Conditional` averages the learners' quantiles, gives them their calibrated levels, and
 interpolates between those in normal score. It then keeps to the values that y can take, and adds the spikes.
