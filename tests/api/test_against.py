@@ -26,6 +26,7 @@ def test_the_difference_is_that_of_the_two_evaluations(client, shop, blind, fiel
     other = ok(client.post(f"/models/{blind}/evaluate", json=body))
     found, expected = own["difference"], np.subtract(own["pinball"], other["pinball"])
     assert (f"/models/{own['model']}", found["against"], other["difference"]) == (shop, blind, None)
+    assert own["warnings"] == ok(client.post(f"{shop}/evaluate", json=body))["warnings"]
     assert found["pinball"] == pytest.approx(expected)
     assert found["lower"] < found["mean"] == pytest.approx(expected.mean())
     assert found["mean"] < found["upper"] < 0
@@ -63,3 +64,15 @@ def test_the_group_of_either_estimator_widens_the_interval():
     own, other = (np.abs(y[new] - each.predict(rows[new])) / 2 for each in (plain, grouped))
     if_independent = 1.65 * (own - other).sem()
     assert found.upper - found.mean > 2 * if_independent
+
+
+def test_a_model_of_another_target_is_compared_with_a_warning(server, client, blind, tmp_path):
+    other = server.train(x=shop_table(), target="size", features=["city"], method="qgp")["id"]
+    cause = "predicts 'price', but the one in against predicts 'size'"
+    with qgp.Client(str(client.base_url)) as python:
+        with pytest.warns(qgp.ServerWarning, match=cause) as caught:
+            assert python.evaluate(blind, NEW, against=other).difference.upper < 0
+        own, rival = (qgp.load(python.export(each, tmp_path / each)) for each in (blind, other))
+    assert caught[0].message.code == "different_targets"
+    with pytest.warns(qgp.EstimatorWarning, match=cause):
+        assert own.evaluate(NEW, against=rival).difference.upper < 0

@@ -81,6 +81,16 @@ def test_equal_weights_change_nothing_and_zero_drops_the_row():
     assert (model.rows, warning(model.warnings, "dropped_rows")["rows"]) == (80, [80])
 
 
+@pytest.mark.parametrize(("heavy", "removed"), [(5, None), (20, None), (121, "50%"), (1001, "90%")])
+def test_a_cap_that_removes_much_of_the_weight_is_reported(heavy, removed):
+    """Beside 99 weights of 1 the cap is 11, which is √100 times the mean of 1.1."""
+    x, y = wave(100)
+    model = fit({"x": x, "w": [heavy] + [1] * 99}, y, "qgp", weight="w")
+    assert codes(model.warnings) == ["capped_weights"] * bool(removed)
+    if removed:
+        assert f"10 times the mean, which removed {removed}" in model.warnings[0]["message"]
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_heavy_rows_pull_the_median(method):
     x, y = wave(120)

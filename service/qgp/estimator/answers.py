@@ -26,12 +26,13 @@ from qgp.models.answers.answering import Levels
 from qgp.models.answers.evaluation import Period, scored_rows
 from qgp.models.answers.plans import planned_features
 from qgp.models.answers.questions import OnError
-from qgp.models.comparison import difference
+from qgp.models.comparison import difference, target_warnings
 from qgp.replies import Evaluation
 from qgp.results import Explanation, Forecast, Intervals, Summary, Totals
 from qgp.tables import Notice, Table
 from qgp.tables.limits import UNLIMITED
 from qgp.tables.shapes import listed_groups, python_column
+from qgp.tables.table import folded
 from qgp.warning import EstimatorWarning
 
 
@@ -256,7 +257,8 @@ class Answers:
                 expected = f"QuantileGP is expecting {self.n_features_in_} features as input"
                 raise InputError(f"X has {width} features, but {expected}.")
             table = table.named_by_position(self._names)
-        if apart and groups is None and table.has(apart[0]):
+        further = {folded(name) for name in table.names if name not in self._names}
+        if apart and groups is None and folded(apart[0]) in further:
             return table
         if apart:
             return with_column(table, apart[0], [None] * table.rows if groups is None else groups, "groups")

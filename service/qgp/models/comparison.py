@@ -12,7 +12,8 @@ from qgp.errors import InputError
 from qgp.models.answers.chunks import level_blocks
 from qgp.models.answers.evaluation import scored_rows
 from qgp.models.model import Model
-from qgp.tables.table import Table
+from qgp.tables.notices import Notice, shown
+from qgp.tables.table import Table, folded
 
 
 def difference(
@@ -59,6 +60,17 @@ def difference(
         "upper": None if half is None else mean + half,
         "pinball": (own_levels - other_levels).tolist(),
     }
+
+
+def target_warnings(model: Model, other: Model) -> list[Notice]:
+    """Targets with different names are no error, since a column may only have been renamed."""
+    if folded(model.target) == folded(other.target):
+        return []
+    message = (
+        f"This model predicts {shown(model.target)}, but the one in against predicts {shown(other.target)}. "
+        "Their difference means nothing unless both are the same quantity, in the same unit."
+    )
+    return [Notice(code="different_targets", message=message)]
 
 
 def _losses(model: Model, x: Floats, scoring: Scoring, tau: Floats) -> tuple[Floats, Floats]:

@@ -51,7 +51,7 @@ from qgp.models import (
 )
 from qgp.models.answers.csv_reply import RowAnswer, answer_csv, forecast_csv, totals_csv
 from qgp.models.answers.joint import draws_for, working_numbers
-from qgp.models.comparison import difference
+from qgp.models.comparison import difference, target_warnings
 from qgp.models.updating.held_out import HeldOutRows, held_out_rows
 from qgp.tables import Limits, from_json
 
@@ -200,7 +200,8 @@ def _evaluation(
         return scores
     other_id, other = against
     found = difference(model, other, *rows, scores.tau, weight=weight, event=event)
-    return replace(scores, difference={"against": other_id, **found})
+    warnings = [*target_warnings(model, other), *scores.warnings]
+    return replace(scores, difference={"against": other_id, **found}, warnings=warnings)
 
 
 @router.get(

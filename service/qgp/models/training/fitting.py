@@ -18,6 +18,7 @@ from qgp.models.description.dependent_rows import dependence_warnings, horizon_w
 from qgp.models.description.events import unchecked_warnings
 from qgp.models.description.history import History, times_of
 from qgp.models.description.known import order_diagnostics, order_warnings
+from qgp.models.description.weights import capped_warnings
 from qgp.models.model import Constant, Model
 from qgp.models.training.training_set import TrainingSet
 from qgp.tables.parsing.cells import spread
@@ -75,6 +76,7 @@ def _model(given: TrainingSet, fit: Fit) -> Model:
         diagnostics["totals"] = _totals(encoder, fit.scored.ahead)
     described = {field.name: getattr(given, field.name) for field in fields(Description)}
     described["warnings"] += (
+        *capped_warnings(given.data, given.weight_column),
         *dependence_warnings(fit.dependence, encoder),
         *horizon_warnings(encoder.columns.horizon, diagnostics.get("horizon")),
         *unchecked_warnings(diagnostics, TAU),
