@@ -187,6 +187,25 @@ def test_an_export_gives_the_same_answers_and_can_be_updated_if_it_has_its_rows(
     assert (export.lineage is not None, export.options["lower"], loaded.lower) == (training_rows, -9, -9)
 
 
+@pytest.mark.filterwarnings("ignore::qgp.warning.QgpWarning")
+@pytest.mark.parametrize("as_x", [np.asarray, lambda x: pd.DataFrame(x, columns=["a", "b", "groups"])])
+@pytest.mark.parametrize("argument", ["groups", "sample_weight", "event"])
+def test_a_loaded_estimator_is_called_as_the_exported_one_was(tmp_path, as_x, argument):
+    rng = np.random.default_rng(0)
+    x, group = rng.normal(size=(40, 3)), np.arange(40) % 5
+    X, y = as_x(x), np.exp(x[:, 0] + group / 2 + rng.normal(0, 0.1, 40))
+    given = {argument: {"groups": group, "sample_weight": 1 + group, "event": group > 0}[argument]}
+    fitted = QuantileGP(features=[0, 2], quantiles=[0.2, 0.9]).fit(X, y, **given)
+    loaded = qgp.load(qgp.load(fitted.export(tmp_path / "a.qgp")).export(tmp_path / "b.qgp"))
+
+    for rows in (X, x, pd.DataFrame(x, columns=["a", "b", "groups"])):
+        for groups in (None, given.get("groups")):
+            expected = fitted.predict(rows, groups=groups)
+            np.testing.assert_array_equal(loaded.predict(rows, groups=groups), expected)
+    assert loaded.evaluate(X, y, **given) == fitted.evaluate(X, y, **given)
+    np.testing.assert_array_equal(loaded.fit(X, y, **given).predict(X), fitted.predict(X))
+
+
 def test_an_estimator_from_an_earlier_release_can_be_exported(tmp_path):
     estimator = pickle.loads((FOLDER / "estimator-v1.pickle").read_bytes())
     assert qgp.load(estimator.export(tmp_path / "old.qgp")).diagnostics_ == estimator.diagnostics_

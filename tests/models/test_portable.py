@@ -123,9 +123,9 @@ def places(value):
 def spoiled(value, rng):
     choices = [None, "text", -1, 10**9, 0.5, float("nan"), [], {}, np.zeros(2)]
     if isinstance(value, np.ndarray) and value.size:
-        one_off = value.copy()
+        one_off, zeros = value.copy(), np.zeros_like(value)
         one_off.flat[rng.integers(value.size)] = rng.choice([0, 100])
-        choices = [value[:-1], value[..., :-1], value[None], value * 0, value.astype(float), one_off, None]
+        choices = [value[:-1], value[..., :-1], value[None], zeros, value.astype(float), one_off, None]
     elif isinstance(value, list):
         choices += [value[:-1], value * 2]
     return choices[rng.integers(len(choices))]

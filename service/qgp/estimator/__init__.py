@@ -26,7 +26,8 @@ from qgp.estimator.conventions import BaseEstimator, RegressorMixin
 from qgp.estimator.observed import Observed
 from qgp.models import Model, TrainOptions, prepare
 from qgp.models.answers.answering import Levels
-from qgp.models.storage import Export
+from qgp.models.description.arguments import checked_tau
+from qgp.models.storage import Export, Signature
 from qgp.models.updating.held_out import held_out_rows
 from qgp.models.updating.lineage import Lineage
 from qgp.results import Backtest
@@ -210,7 +211,11 @@ class QuantileGP(Answers, RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
         Without `training_rows` it is smaller and cannot be updated, but it still holds some of them.
         """
-        export = Export(self._fitted(), **self._origin, lineage=self._lineage if training_rows else None)
+        model, levels = self._fitted(), checked_tau(np.ravel(self.quantiles), UNLIMITED).tolist()
+        quantiles = tuple(levels) if np.ndim(self.quantiles) else levels[0]
+        signature = Signature(tuple(self._names), hasattr(self, "feature_names_in_"), quantiles)
+        lineage = self._lineage if training_rows else None
+        export = Export(model, **self._origin, lineage=lineage, signature=signature)
         file = Path(path).expanduser()
         file.write_bytes(export.to_bytes())
         return file

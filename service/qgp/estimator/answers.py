@@ -210,6 +210,7 @@ class Answers:
         if against is not None:
             models = self._model, against._fitted()
             found = difference(*models, table, *outcomes, answer.tau, weight=weight_name, event=event_name)
+            issue(target_warnings(*models))
             scores["difference"] = {"against": "", **found}
         return Evaluation.model_validate(scores | {"model": ""})  # only a server gives ids
 

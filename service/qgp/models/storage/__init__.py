@@ -17,6 +17,21 @@ from qgp.models.updating.lineage import Lineage
 MEDIA_TYPE = "application/vnd.qgp.model"
 
 
+@stored("signature")
+@dataclass(frozen=True)
+class Signature:
+    """How an estimator is called, which its model does not know.
+
+    names: the columns of X, used or not. They lack the groups if those came apart.
+    has_names: whether X had these names, or only positions.
+    quantiles: the level or levels that it gives unless told.
+    """
+
+    names: tuple[str, ...]
+    has_names: bool
+    quantiles: float | tuple[float, ...]
+
+
 @stored("export")
 @dataclass(frozen=True)
 class Export:
@@ -28,6 +43,7 @@ class Export:
     parent: str | None
     fit_seconds: float
     lineage: Lineage | None = None
+    signature: Signature | None = None
 
     def to_bytes(self) -> bytes:
         return pack(stamped(self))
