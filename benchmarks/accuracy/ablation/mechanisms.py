@@ -15,7 +15,7 @@ _PRE = "qgp.core.preprocessing"
 
 
 def _gives(result: Any) -> Step:
-    return lambda *arguments: result
+    return lambda *arguments, **options: result
 
 
 def _equal_noise(place: int) -> Step:

@@ -26,6 +26,17 @@ def test_a_skew_that_is_the_same_everywhere_is_seldom_taken_to_change(rng):
     assert sum(is_found() for _ in range(20)) <= 5
 
 
+def test_one_wild_row_does_not_hide_a_changing_skew_but_a_far_hump_is_not_bent(rng):
+    x = rng.uniform(-1, 1, (2000, 1))
+
+    def is_found(errors):
+        return fit_skew(x, 0, Outcomes(errors, np.ones(2000), np.array([-np.inf, np.inf]))) is not None
+
+    errors = skewed(rng.normal(size=2000), 0.4 * x[:, 0])
+    assert is_found(np.r_[1e6, errors[1:]])
+    assert not is_found(errors + 30 * (rng.random(2000) < 0.04 * (1 + x[:, 0])))
+
+
 def test_both_tails_hold_where_the_skew_turns_round_and_the_mean_stays(rng):
     x = rng.uniform(-1, 1, (12_000, 2))
     y = x[:, 0] + np.sign(x[:, 1]) * (rng.gamma(4, size=12_000) - 4) / 2

@@ -71,9 +71,8 @@ def fit(data: Dataset, plan: ForecasterPlan, horizon: float, run: Run) -> Backte
     x, timeline = circumstances(filters, outlook, int(weights.argmax())), filters.terms.timeline
     table = QuantileTable(SCORES, target.scaler.backward(blend), bend)
     near_table = replace(table, values=table.values[near])
-    scaler, _ = calibrate_cells(
-        near_table, outcomes, target.scaler, np.zeros(1)
-    )  # the correction sets the width
+    # The width is left to the correction.
+    scaler, _ = calibrate_cells(near_table, outcomes, target.scaler, widenings=np.zeros(1))
     uncorrected = scaler.on_support(table)
     scores, steps = scores_of(uncorrected, data.y[rows]), max(horizon / timeline.gap, 1.0)
     correction, shift, stretch = fit_correction(x, scores, backtest, steps, timeline, run.rng("correction"))

@@ -8,7 +8,7 @@ import numpy as np
 
 from qgp.core.data import Floats
 from qgp.core.ensemble.outcomes import Outcomes
-from qgp.core.numerics.arrays import DEVIATIONS_PER_MEAN_SIZE, normal_scores
+from qgp.core.numerics.arrays import DEVIATIONS_PER_MEAN_SIZE, normal_scores, z_scores
 from qgp.core.preprocessing.additive import Additive, Design
 
 _MOST_SKEW = 0.6  # at which one tail is four times as long as the other
@@ -16,9 +16,8 @@ _UNIT = DEVIATIONS_PER_MEAN_SIZE  # Z's standard deviation, as the scale is the 
 _MEAN_HYPOT = 1.3545  # the mean of √(1 + u²), for a standard normal u
 _FUNCTIONS = 48  # a row says little of the skew, so its effects are coarse
 _SWEEPS = 6  # of the regression's priors
-_LEAST_LIKENESS = (
-    0.9  # the errors' correlation with their normal scores; a bend would throw a far hump further
-)
+# The errors' correlation with their normal scores, wild rows aside. A bend would throw a far hump further.
+_LEAST_LIKENESS, _WILD_SHARE = 0.9, 0.005
 _LEAST_GAIN = 1.0  # in held-out log likelihood, which chance seldom reaches
 
 
@@ -41,7 +40,8 @@ def fit_skew(inputs: Floats, summaries: int, errors: Outcomes) -> tuple[Additive
     So it only holds for errors that are much like those scores.
     """
     u = normal_scores(errors.y)
-    if errors.y @ u <= _LEAST_LIKENESS * len(u) * errors.y.std() * u.std():
+    tame = np.clip(errors.y, *np.quantile(errors.y, [_WILD_SHARE, 1 - _WILD_SHARE]))
+    if np.mean(z_scores(tame) * z_scores(u)) < _LEAST_LIKENESS:
         return None
     slope = u * (np.hypot(u, 1) - _MEAN_HYPOT) - u / np.hypot(u, 1)  # of a row's log likelihood in γ
     weight = errors.weight / errors.design_effect(slope)

@@ -11,7 +11,7 @@ from qgp.core.fit import TAU, Fit, HeldOut
 from qgp.core.methods.auto import conditional
 from qgp.core.methods.auto.conditional import ConditionalPlan, Validated
 from qgp.core.methods.auto.model import AutoModel, Kind, Route
-from qgp.core.numerics.arrays import labels_of, weighted_quantiles
+from qgp.core.numerics.arrays import by_first_rows, weighted_quantiles
 from qgp.core.preprocessing.dependence import Dependence
 from qgp.core.preprocessing.nearness import NearSubject
 from qgp.core.preprocessing.repeats import Distinct, row_keys
@@ -68,8 +68,7 @@ class NewGroups:
         data = distinct.data
         if (kind := _kind(data, dependence)) is None:
             return None
-        _, first_rows, labels = np.unique(kind.groups(data.x), return_index=True, return_inverse=True)
-        groups = labels_of(first_rows)[labels]  # numbered as the shuffled rows bring them
+        _, groups = by_first_rows(kind.groups(data.x))  # numbered as the shuffled rows bring them
         order = _whole_groups_first(groups, run.config)
         features = data.ignoring(_names_of_groups(data, groups)).take(order)
         return cls(distinct, kind, features, order, Validation(groups[order], run.config.held_out_rows))
