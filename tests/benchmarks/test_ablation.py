@@ -1,16 +1,27 @@
 import pkgutil
 
+import numpy as np
 import pytest
 
 from benchmarks.accuracy.ablation.__main__ import main
 from benchmarks.accuracy.ablation.inputs import INPUTS
 from benchmarks.accuracy.ablation.mechanisms import MECHANISMS
+from qgp import QuantileGP
 
 
 def test_each_mechanism_names_a_step_and_an_input_that_exist():
     for mechanism in MECHANISMS:
         assert callable(pkgutil.resolve_name(mechanism.step))
         assert mechanism.made_for in (None, *INPUTS)
+
+
+@pytest.mark.slow
+def test_a_fit_runs_with_each_mechanism_off(rng):
+    x = rng.normal(size=(90, 2))
+    y = np.rint(np.exp(x[:, 0] / 2) + 0.1 * x[:, 1])
+    for mechanism in MECHANISMS:
+        with mechanism.off():
+            assert np.isfinite(QuantileGP().fit(x, y).predict(x)).all(), mechanism.name
 
 
 @pytest.mark.slow

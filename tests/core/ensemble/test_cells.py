@@ -6,6 +6,7 @@ import pytest
 from scipy import special, stats
 
 from qgp import QuantileGP
+from qgp.core.censoring.draws import grid_step
 from qgp.core.data import Dataset
 from qgp.core.distributions import Gaussian, Rounded
 from qgp.core.forecasting.correction import scores_of
@@ -84,6 +85,11 @@ def test_a_new_value_in_a_gap_ends_the_rounding_of_forecasts():
     sizes = np.array([10.0, 20, 50, 100])
     np.testing.assert_array_equal(grid_after(sizes, 10, 100, np.array([50.0])), sizes)
     assert grid_after(sizes, 10, 100, np.array([30.0])) is None
+
+
+def test_censored_values_with_gaps_are_still_drawn_on_their_step():
+    assert grid_step(np.repeat([1.0, 2, 3, 6, 12], 20)) == 1
+    assert grid_step(np.repeat([1.0, 2.3, 7], 20)) == 0
 
 
 def test_a_yes_or_no_is_never_two_however_few_its_rows(rng):

@@ -101,4 +101,5 @@ def grid_step(y: Floats) -> float:
     if grid is None:
         return 0.0
     gaps = np.diff(grid)
-    return float(np.median(gaps)) if np.allclose(gaps, gaps[0], rtol=1e-5, atol=0) else 0.0
+    steps = np.rint(gaps / gaps.min())  # a grid may skip some
+    return float(np.median(gaps / steps)) if np.allclose(gaps / gaps.min(), steps, rtol=1e-5, atol=0) else 0.0
