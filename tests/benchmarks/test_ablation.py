@@ -16,8 +16,8 @@ def test_each_mechanism_names_a_step_and_an_input_that_exist():
 
 
 @pytest.mark.slow
-def test_a_fit_runs_with_each_mechanism_off(rng):
-    x = rng.normal(size=(90, 2))
+def test_a_fit_runs_with_each_mechanism_off():
+    x = np.random.default_rng(0).normal(size=(90, 2))
     y = np.rint(np.exp(x[:, 0] / 2) + 0.1 * x[:, 1])
     for mechanism in MECHANISMS:
         with mechanism.off():
