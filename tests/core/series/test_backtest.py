@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+from qgp import QuantileGP
 from qgp.core.forecasting.backtest import plan_backtest
 
 
@@ -32,3 +34,10 @@ def test_a_series_is_forecast_only_once_it_has_begun():
     series = np.repeat([0, 1], [100, 20])
     backtest = plan(time, series)
     assert backtest.origin[series[backtest.rows] == 1].min() >= 80
+
+
+def test_a_launch_in_the_backtest_does_not_multiply_later_ranges(rng):
+    sales = np.r_[np.zeros((300, 4)), rng.uniform(15, 25, (30, 4))]
+    rows = pd.DataFrame({"day": np.arange(330).repeat(4), "shop": list("abcd") * 330})
+    model = QuantileGP(time="day", group="shop", horizon=7).fit(rows, sales.ravel())
+    assert model.predict(rows[-4:].assign(day=333), quantiles=[0.99]).max() < 150

@@ -52,10 +52,13 @@ def calibrate_cells(
 
     places = np.union1d(edges, np.quantile(table.values[:_PLACING_ROWS], np.linspace(0, 1, _PLACES)))
     scores = _scores(table, places)
+    room = np.gradient(scaler.grid)  # each cell's width. A larger misfit is no spill, and need not recur.
 
     def moved(widening: float) -> Floats:
         below = np.average(special.ndtr(scores / (1 + widening)), axis=1, weights=outcomes.weight)
-        return np.asarray(np.interp(wanted, below, places))
+        return np.asarray(
+            np.clip(np.interp(wanted, below, places), edges - room[judged], edges + room[judged + 1])
+        )
 
     def loss(widening: float) -> float:
         chance = special.ndtr(_scores(table, moved(widening)) / (1 + widening))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from qgp.core.data import Floats
+from qgp.core.data import Floats, Ints
 from qgp.core.ensemble.levels import LEVELS
 from qgp.core.forecasting.backtest import Backtest
 from qgp.core.numerics.arrays import TINY, labels_of
@@ -113,6 +113,9 @@ def fit_spread(
     errors = (track.values(y) - ahead.mean) / np.sqrt(ahead.variance) * np.exp(-log_volatility)
     coefficients = _fit_size(np.abs(errors), worth / _SIZE_VARIANCE, covariates, expected, prior)
     errors *= np.exp(-covariates @ coefficients)
+    errors = _at_latest_size(
+        errors, log_volatility + covariates @ coefficients, outlook.panel.series, backtest.origin
+    )
     errors -= _chance_bias(errors, backtest)
     return replace(spread, coefficients=coefficients, shape=_shape(errors, worth, _SHAPE_TRUST))
 
@@ -127,6 +130,17 @@ def _fit_size(
         slope = covariates.T @ (information * excess) - (found - expected) / prior**2
         found += np.clip(np.linalg.solve(gram, slope), -1, 1)
     return found
+
+
+def _at_latest_size(errors: Floats, log_size: Floats, series: Ints, origin: Floats) -> Floats:
+    """An error that ended a calm, as a launch does, was huge only beside that calm.
+
+    Times a later size, it would dwarf all that was ever seen. So it is measured by its series' latest.
+    """
+    latest, order = np.zeros(series.max() + 1), np.argsort(origin, kind="stable")
+    latest[series[order]] = log_size[order]
+    bound = np.maximum(np.abs(errors) * np.exp(log_size - latest[series]), _LARGEST_ERROR)
+    return np.asarray(np.clip(errors, -bound, bound))
 
 
 def _chance_bias(errors: Floats, backtest: Backtest) -> float:
