@@ -16,6 +16,7 @@ _SCORES = np.sinh(np.linspace(-2.6, 2.6, 97)) * (8 / np.sinh(2.6))  # out to τ 
 LEVELS: Floats = special.ndtr(_SCORES)
 CENTRAL = np.abs(LEVELS - 0.5) < 0.45
 
+_BETWEEN = np.r_[0, (LEVELS[:-1] + LEVELS[1:]) / 2, 1]
 _PADDED = np.r_[_SCORES[0] - 1, _SCORES, _SCORES[-1] + 1]
 
 
@@ -52,7 +53,8 @@ def table_of(distribution: Distribution, grid: Floats | None) -> Floats:
     is_last = np.roll(is_first, -1, axis=1)
     first = np.maximum.accumulate(np.where(is_first, level, 0), axis=1)
     last = np.minimum.accumulate(np.where(is_last, level, level[-1])[:, ::-1], axis=1)[:, ::-1]
-    return within_cells(table, grid, (level - first + 0.5) / (last - first + 1))
+    below, through = _BETWEEN[first], _BETWEEN[last + 1]
+    return within_cells(table, grid, (LEVELS - below) / (through - below))
 
 
 def pooled(tables: Floats, weight: Floats) -> Floats:

@@ -110,12 +110,11 @@ def fit_spread(
     log_volatility, covariates, prior = spread.covariates(filters, outlook, place)
     expected = np.log(_USUAL_WIDENING) * np.eye(len(prior))[0]
 
-    errors = (track.values(y) - ahead.mean) / np.sqrt(ahead.variance) * np.exp(-log_volatility)
+    errors: Floats = (track.values(y) - ahead.mean) / np.sqrt(ahead.variance) * np.exp(-log_volatility)
     coefficients = _fit_size(np.abs(errors), worth / _SIZE_VARIANCE, covariates, expected, prior)
     errors *= np.exp(-covariates @ coefficients)
-    errors = _at_latest_size(
-        errors, log_volatility + covariates @ coefficients, outlook.panel.series, backtest.origin
-    )
+    log_size = log_volatility + covariates @ coefficients
+    errors = _at_latest_size(errors, log_size, outlook.panel.series, backtest.origin)
     errors -= _chance_bias(errors, backtest)
     return replace(spread, coefficients=coefficients, shape=_shape(errors, worth, _SHAPE_TRUST))
 
