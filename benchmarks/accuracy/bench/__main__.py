@@ -19,7 +19,7 @@ from benchmarks.datasets import SUITES, Source, Table
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = command.parser("bench", __doc__)
+    parser = command.parser("accuracy.bench", __doc__)
     unsealed = ",".join(suite for suite in SUITES if suite != "sealed")
     parser.add_argument("--suites", metavar="A,B", help=f"default: {unsealed}; or with --data, none")
     parser.add_argument("--again", action="store_true", help="measure even where a result is kept")
