@@ -9,6 +9,7 @@ from scipy import special
 from qgp.core.data import Floats
 from qgp.core.distributions import Distribution, QuantileTable
 from qgp.core.fit import Predictor
+from qgp.core.numerics.arrays import halfway
 from qgp.core.preprocessing.repeats import row_keys
 from qgp.core.preprocessing.support import within_cells
 
@@ -16,7 +17,7 @@ _SCORES = np.sinh(np.linspace(-2.6, 2.6, 97)) * (8 / np.sinh(2.6))  # out to τ 
 LEVELS: Floats = special.ndtr(_SCORES)
 CENTRAL = np.abs(LEVELS - 0.5) < 0.45
 
-_BETWEEN = np.r_[0, (LEVELS[:-1] + LEVELS[1:]) / 2, 1]
+_BETWEEN = np.r_[0, halfway(LEVELS), 1]
 _PADDED = np.r_[_SCORES[0] - 1, _SCORES, _SCORES[-1] + 1]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from qgp.core.data import Floats
 from qgp.core.distributions.base import Distribution
-from qgp.core.numerics.arrays import blocks
+from qgp.core.numerics.arrays import blocks, halfway
 
 OPEN_UNIT_INTERVAL = 5e-324, 1 - 2.0**-53
 _SUMMED_LEVELS = np.array([2.0**-53, 1 - 2.0**-53])  # a grid's values beyond these add nothing to a moment
@@ -126,10 +126,6 @@ class PointMass(Distribution):
         return np.asarray(
             rest + _powers(np.where(on_value > 0, (self.value - centre)[:, None], 0)) * on_value
         )
-
-
-def halfway(values: Floats) -> Floats:
-    return np.asarray(values[:-1] + np.diff(values) / 2)
 
 
 def _powers(values: Floats) -> Floats:

@@ -12,10 +12,9 @@ from scipy import special
 
 from qgp.core.data import Floats
 from qgp.core.distributions import QuantileTable
-from qgp.core.distributions.atoms import halfway
 from qgp.core.ensemble.levels import LEVELS
 from qgp.core.ensemble.outcomes import Outcomes
-from qgp.core.numerics.arrays import effective_rows, weighted_quantiles
+from qgp.core.numerics.arrays import effective_rows, halfway, weighted_quantiles
 from qgp.core.preprocessing.target import TargetScaler
 
 _COARSE_SHARE = 0.2  # of the rows, in the fullest cell. On a finer grid, the jumps are slight.

@@ -112,9 +112,9 @@ def fit_spread(
 
     errors: Floats = (track.values(y) - ahead.mean) / np.sqrt(ahead.variance) * np.exp(-log_volatility)
     coefficients = _fit_size(np.abs(errors), worth / _SIZE_VARIANCE, covariates, expected, prior)
-    errors *= np.exp(-covariates @ coefficients)
-    log_size = log_volatility + covariates @ coefficients
-    errors = _at_latest_size(errors, log_size, outlook.panel.series, backtest.origin)
+    log_factor = covariates @ coefficients
+    errors *= np.exp(-log_factor)
+    errors = _at_latest_size(errors, log_volatility + log_factor, outlook.panel.series, backtest.origin)
     errors -= _chance_bias(errors, backtest)
     return replace(spread, coefficients=coefficients, shape=_shape(errors, worth, _SHAPE_TRUST))
 

@@ -46,6 +46,11 @@ def spread_along(values: Floats, start: float = 0.5) -> Floats:
     return spread_evenly(len(values), start)[values.argsort(axis=0, kind="stable").argsort(axis=0)]
 
 
+def halfway(values: Floats) -> Floats:
+    """Between each value and the next."""
+    return np.asarray(values[:-1] + np.diff(values) / 2)
+
+
 def labels_of(values: Floats | Ints) -> Ints:
     """Each value's place among the distinct ones, from 0."""
     return np.unique(values, return_inverse=True)[1]

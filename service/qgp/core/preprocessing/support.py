@@ -3,7 +3,7 @@
 import numpy as np
 
 from qgp.core.data import Bools, Floats
-from qgp.core.numerics.arrays import spread_evenly
+from qgp.core.numerics.arrays import halfway, spread_along
 
 _ROWS_PER_VALUE = 3  # y is discrete only if each value has so many, on average
 _GRID_STEPS = 5000  # to either side of the commonest value; past that, rounding is moot
@@ -55,15 +55,13 @@ def _has_gaps(values: Floats) -> bool:
 
 def dither(y: Floats, values: Floats, rng: np.random.Generator) -> Floats:
     """Spread each y evenly over the numbers that round to it, so that its quantiles become continuous."""
-    along = np.empty(len(y))
-    along[np.argsort(y, kind="stable")] = spread_evenly(len(y), rng.random())
-    return within_cells(y, values, along)
+    return within_cells(y, values, spread_along(y, rng.random()))
 
 
 def within_cells(y: Floats, values: Floats, along: Floats) -> Floats:
     """For each y, the number that lies that share `along` the cell of the numbers that round to it."""
     gaps = np.diff(values)
-    edges = np.r_[values[0] - gaps[0] / 2, values[:-1] + gaps / 2, values[-1] + gaps[-1] / 2]
+    edges = np.r_[values[0] - gaps[0] / 2, halfway(values), values[-1] + gaps[-1] / 2]
     cell = edges[1:-1].searchsorted(y)
     return np.asarray(edges[cell] + along * (edges[cell + 1] - edges[cell]))
 
@@ -118,9 +116,8 @@ def without_typos(y: Floats) -> Floats:
 
 def are_on_grid(values: Floats, y: Floats) -> Bools:
     """Whether each y is one of the `values`, up to rounding error."""
-    gaps = np.diff(values)
-    nearest = values[(values[:-1] + gaps / 2).searchsorted(y)]
-    return np.asarray(np.abs(y - nearest) <= _OFF_GRID * gaps.min())
+    nearest = values[halfway(values).searchsorted(y)]
+    return np.asarray(np.abs(y - nearest) <= _OFF_GRID * np.diff(values).min())
 
 
 def limits_after(floor: float, cap: float, y: Floats) -> tuple[float, float]:

@@ -6,8 +6,7 @@ import numpy as np
 
 from qgp.core.data import Bools, Floats
 from qgp.core.distributions import Clipped, Distribution, Rounded
-from qgp.core.distributions.atoms import halfway
-from qgp.core.numerics.arrays import quantised
+from qgp.core.numerics.arrays import halfway, quantised
 from qgp.core.preprocessing import support
 from qgp.core.preprocessing.outliers import fences
 from qgp.core.state import stored
